@@ -1,0 +1,95 @@
+// Package chat is the vocabulary that every layer shares: the messages of a
+// conversation, the events of a turn, and the asks put to the user. It is plain
+// data and imports nothing else of Belay's.
+//
+// The JSON names are public: sessions are stored, and events sent, in this form.
+package chat
+
+import "encoding/json"
+
+// A Role says who wrote a message.
+type Role string
+
+// The roles. The system prompt is no message: see [Request].
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Result    Role = "tool"
+)
+
+// A Message is one entry of a conversation, as the model sees it.
+type Message struct {
+	Role Role   `json:"role"`
+	Text string `json:"text,omitempty"`
+
+	// Calls are the tools that an assistant message asks for.
+	Calls []Call `json:"calls,omitempty"`
+	// CallID names the call that a result answers.
+	CallID string `json:"callId,omitempty"`
+
+	// Model wrote this assistant message. Only that model gets Extra back.
+	Model string `json:"model,omitempty"`
+	// Extra holds the fields, such as reasoning, that a server wants replayed.
+	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+}
+
+// A Call is the model's request to run a tool.
+type Call struct {
+	// ID is Belay's own, and unique in the session: servers' ids are not.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is the argument text as the model wrote it, which may not be JSON.
+	Args string `json:"args"`
+	// Extra is like [Message.Extra].
+	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+}
+
+// A Tool describes a tool to the model.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// A Request is one call to a model.
+type Request struct {
+	System   string
+	Messages []Message
+	Tools    []Tool
+	// TextOnly forbids calls. The tools stay listed, so a cached prefix holds.
+	TextOnly bool
+}
+
+// A Reply is a model's whole answer to a [Request].
+type Reply struct {
+	Message Message
+	Usage   Usage
+	// Cut reports that the server stopped the answer early, at its length limit
+	// or by a filter. The calls of such a reply must not run.
+	Cut bool
+}
+
+// Usage counts what model calls have consumed.
+type Usage struct {
+	In      int     `json:"inputTokens"`
+	Cached  int     `json:"cachedTokens,omitempty"` // the part of In that was read from a cache
+	Out     int     `json:"outputTokens"`
+	CostUSD float64 `json:"costUsd"`
+}
+
+// Add counts v into u.
+func (u *Usage) Add(v Usage) {
+	u.In += v.In
+	u.Cached += v.Cached
+	u.Out += v.Out
+	u.CostUSD += v.CostUSD
+}
+
+// A Todo is one item of the agent's plan.
+type Todo struct {
+	ID      string `json:"id"`
+	Content string `json:"content"`
+	Status  string `json:"status"`
+	// Retries counts how often the item was taken up again after it failed.
+	Retries int `json:"retries,omitempty"`
+}

@@ -1,0 +1,55 @@
+package chat
+
+// An EventType says what an [Event] reports, and so which of its fields are set.
+type EventType string
+
+// The event types, in the order in which a turn tends to bring them.
+const (
+	EventStart      EventType = "start"       // Model, Mode, Sandbox
+	EventReasoning  EventType = "reasoning"   // Text: the next piece
+	EventText       EventType = "text"        // Text: the next piece of the reply
+	EventRetry      EventType = "retry"       // Text: why. The reply so far is void
+	EventUsage      EventType = "usage"       // Usage: the session's total
+	EventToolCall   EventType = "tool_call"   // CallID, Tool, Text: a one-line title
+	EventToolOutput EventType = "tool_output" // CallID, Text: live output of a command
+	EventToolResult EventType = "tool_result" // CallID, Tool, Text, Failed, Diff
+	EventTodos      EventType = "todos"       // Todos: the whole plan
+	EventNotice     EventType = "notice"      // Text: something the user should know
+	EventDone       EventType = "done"        // StopReason, Text, Changed
+)
+
+// A StopReason says why a turn ended.
+type StopReason string
+
+// The stop reasons.
+const (
+	StopDone      StopReason = "done"
+	StopLimit     StopReason = "limit"
+	StopCancelled StopReason = "cancelled"
+	StopError     StopReason = "error"
+)
+
+// An Event is one thing that happened in a turn. Its text comes from models,
+// files and commands: a front end must show it as text and nothing more.
+type Event struct {
+	Type      EventType `json:"type"`
+	SessionID string    `json:"sessionId"`
+
+	Model   string `json:"model,omitempty"`
+	Mode    string `json:"mode,omitempty"`
+	Sandbox string `json:"sandbox,omitempty"`
+
+	CallID string `json:"callId,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	Diff   string `json:"diff,omitempty"`
+
+	Todos []Todo `json:"todos,omitempty"`
+	Usage *Usage `json:"usage,omitempty"`
+
+	StopReason StopReason `json:"stopReason,omitempty"`
+	// Changed lists the files that the turn edited, which undo would restore.
+	Changed []string `json:"changed,omitempty"`
+
+	Text string `json:"text"`
+}
