@@ -1,0 +1,187 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// forms judges a command by what it does, whatever the program list says.
+func (a *analysis) forms(name string, args []word) {
+	switch name {
+	case "cd", "pushd", "popd":
+		a.changeDir(name, args)
+	case "rm":
+		if opts, operands := anywhere(args, ""); opts.has("-r -R --recursive") {
+			for _, operand := range operands {
+				a.deleteTree(operand)
+			}
+		}
+	case "history":
+		if opts, _ := anywhere(args, "-d"); opts.has("-c") {
+			a.deny("history -c erases the shell's history")
+		}
+	case "export", "declare", "typeset", "local", "readonly":
+		opts, operands := anywhere(args, "")
+		if name == "export" || opts.has("-x") {
+			for i := range operands {
+				operands[i] = operands[i].plus(literal("="))
+			}
+		}
+		a.declare(operands)
+	}
+	for _, file := range written(name, args) {
+		a.write(file)
+	}
+}
+
+func (a *analysis) changeDir(name string, args []word) {
+	_, operands := leading(args, "")
+	switch {
+	case len(operands) > 0 && operands[0].value != "-":
+		a.dir = a.resolve(operands[0])
+	case len(operands) == 0 && name == "cd":
+		a.dir = a.home
+	default:
+		a.dir = unknown
+	}
+}
+
+// resolve returns the clean path that w names. It is absolute unless its start is unknown.
+func (a *analysis) resolve(w word) string {
+	if path.IsAbs(w.value) || strings.HasPrefix(w.value, unknown) {
+		return path.Clean(w.value)
+	}
+	return path.Join(a.dir, w.value)
+}
+
+// within reports whether file is dir or lies below it.
+func within(file, dir string) bool {
+	return file == dir || strings.HasPrefix(file, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func (a *analysis) inProject(file string) bool {
+	return slices.ContainsFunc(a.roots, func(root string) bool { return within(file, root) })
+}
+
+func (a *analysis) declare(assigns []word) {
+	for _, w := range assigns {
+		if strings.HasPrefix(w.value, "PATH=") || strings.HasPrefix(w.value, "PATH+=") {
+			a.deny("it exports PATH; call the program by its path instead")
+		}
+	}
+}
+
+// deleteTree refuses to delete the current folder, the project, home, or a
+// folder above them, or all that is in one of these.
+func (a *analysis) deleteTree(target word) {
+	if target.value == "" {
+		return
+	}
+	tree := path.Clean(target.value)
+	for matchesAll(path.Base(tree)) {
+		tree = path.Dir(tree)
+	}
+	dir := a.resolve(literal(tree))
+	holds := func(kept string) bool { return within(kept, dir) }
+	if among(path.Base(tree), ". ..") || holds(a.home) || slices.ContainsFunc(a.roots, holds) {
+		a.deny("it recursively deletes %s; name the files or subfolders to delete", target.text)
+	}
+}
+
+// matchesAll reports whether pattern is a way to write all of a folder's files.
+func matchesAll(pattern string) bool {
+	return strings.Contains(pattern, "*") && strings.Trim(pattern, "*?.") == "" || among(pattern, ".[!.]* .[^.]*")
+}
+
+// written returns the files that the common file utilities would change.
+func written(name string, args []word) []word {
+	switch name {
+	case "tee", "touch", "mkdir", "rm", "rmdir", "unlink", "truncate", "shred", "sponge", "wipefs", "blkdiscard", "mkswap":
+		_, operands := anywhere(args, "--reference")
+		return operands
+	case "cp", "mv", "ln", "install", "rsync":
+		valued := "-t -S --target-directory --suffix"
+		if name == "rsync" {
+			valued = "-e --exclude --include"
+		}
+		opts, operands := anywhere(args, valued)
+		targets := opts.values("-t --target-directory")
+		if name == "mv" || name == "install" && opts.has("-d") {
+			return append(targets, operands...)
+		}
+		if name != "rsync" && len(targets) > 0 {
+			return targets
+		}
+		if len(operands) > 1 {
+			return operands[len(operands)-1:]
+		}
+	case "sed", "perl":
+		opts, operands := anywhere(args, "-e -f --expression --file")
+		if opts.has("-i --in-place") && len(operands) > 0 {
+			if !opts.has("-e -f --expression --file") {
+				return operands[1:] // the first is the script
+			}
+			return operands
+		}
+	case "tar":
+		if opts, _ := anywhere(args, "-f -C --file --directory"); opts.has("-x --extract") {
+			return opts.values("-C --directory")
+		}
+	case "unzip":
+		opts, _ := anywhere(args, "-d")
+		return opts.values("-d")
+	case "dd":
+		if i := slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.value, "of=") }); i >= 0 {
+			return []word{args[i].after("of=")}
+		}
+	}
+	return nil
+}
+
+// blockDevices holds how the names of disks under /dev begin, on Linux and macOS.
+const blockDevices = "sd hd vd xvd nvme mmcblk loop nbd md dm- sr mapper/ block/ disk rdisk root"
+
+// write refuses a write to /etc or to a disk.
+func (a *analysis) write(target word) {
+	file := a.resolve(target)
+	if a.inProject(file) {
+		return
+	}
+	if within(file, "/etc") || within(file, "/private/etc") {
+		a.deny("it writes to %s, and /etc is the system's configuration", target.text)
+	}
+	for prefix := range strings.FieldsSeq(blockDevices) {
+		if strings.HasPrefix(file, "/dev/"+prefix) {
+			a.deny("it writes to the block device %s", target.text)
+		}
+	}
+}
+
+// isForkBomb reports whether a function calls itself in the background, or at
+// both ends of a pipe.
+func isForkBomb(f *syntax.FuncDecl) bool {
+	recurses := func(node syntax.Node) bool {
+		for n := range syntax.Preorder(node) {
+			if s, ok := n.(*syntax.Stmt); ok && f.Name != nil && callee(s) == f.Name.Value {
+				return true
+			}
+		}
+		return false
+	}
+	for node := range syntax.Preorder(f.Body) {
+		switch n := node.(type) {
+		case *syntax.Stmt:
+			if n.Background && recurses(n) {
+				return true
+			}
+		case *syntax.BinaryCmd:
+			if isPipe(n) && recurses(n.Y) && recurses(n.X) {
+				return true
+			}
+		}
+	}
+	return false
+}

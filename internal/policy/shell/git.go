@@ -1,0 +1,125 @@
+package shell
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// The options before a git subcommand.
+const (
+	gitValued = "-c -C --git-dir --work-tree --namespace --config-env --attr-source"
+	gitPlain  = "-P -h -v --help --version --no-pager --no-optional-locks --no-replace-objects --no-advice --literal-pathspecs"
+)
+
+// git judges a git command.
+func (a *analysis) git(args []word) {
+	global, rest := leading(args, gitValued)
+	for _, o := range global {
+		// Another folder may hold a repository whose configuration the model wrote.
+		atRoot := o.name == "-C" && slices.Contains(a.roots, a.resolve(o.value))
+		a.beyondGit = a.beyondGit || !atRoot && !among(o.name, gitPlain)
+	}
+	if len(rest) == 0 {
+		return
+	}
+	name, args := rest[0].value, rest[1:]
+	if !rest[0].known() || rest[0].glob {
+		a.Computed = true
+	}
+	settings := global.values("-c")
+	a.gitAlias(name, args, settings)
+
+	sub, known := gitSubcommand(name)
+	opts, operands := anywhere(args, sub.valued)
+	if sub.writes == nil || sub.writes(opts, operands) {
+		a.GitWrite = true
+		a.beyondGit = a.beyondGit || name == "config" // a setting can name a program
+	}
+	a.Destructive = cmp.Or(a.Destructive, gitDestroys(name, opts, operands, settings))
+
+	if !known || opts.has(sub.unsafe+" "+sub.script) || slices.ContainsFunc(args, sub.mayHideOption) {
+		a.beyondGit = true
+	}
+	if among(name, "merge pull rebase cherry-pick revert") && slices.ContainsFunc(opts.values("--strategy -s"), isCustomStrategy) {
+		a.beyondGit = true
+	}
+	a.subshell(func() {
+		for _, script := range opts.values(sub.script) {
+			a.script(script)
+		}
+		a.gitRuns(name, args)
+	})
+}
+
+// mayHideOption reports whether an argument could turn into an unsafe option, or
+// names a remote that is reached by running a program.
+func (s subcommand) mayHideOption(arg word) bool {
+	if !arg.known() {
+		return true
+	}
+	globsOption := arg.glob && strings.ContainsAny(arg.value[:1], "*?[-")
+	return globsOption && s.unsafe+s.script != "" || strings.HasPrefix(arg.value, "ext::")
+}
+
+func isCustomStrategy(w word) bool {
+	return w.value != "" && !among(w.value, "ort recursive resolve octopus ours subtree")
+}
+
+// gitRuns judges the command in the arguments of bisect run and submodule foreach.
+func (a *analysis) gitRuns(name string, args []word) {
+	_, args = leading(args, "")
+	if len(args) == 0 {
+		return
+	}
+	_, command := leading(args[1:], "")
+	switch name + " " + args[0].value {
+	case "bisect run", "bisect visualize", "bisect view":
+		a.beyondGit = true
+		a.run(command)
+	case "submodule foreach":
+		a.beyondGit = true
+		a.script(join(command))
+	}
+}
+
+// gitAlias judges what name stands for, if the line itself defines it.
+func (a *analysis) gitAlias(name string, args, settings []word) {
+	for _, setting := range settings {
+		key, _, _ := strings.Cut(setting.value, "=")
+		if !strings.EqualFold(key, "alias."+name) {
+			continue
+		}
+		body := setting.after(key + "=")
+		if strings.HasPrefix(body.value, "!") {
+			body = body.after("!")
+		} else {
+			body = literal("git ").plus(body)
+		}
+		a.subshell(func() { a.script(join(append([]word{body}, args...))) })
+	}
+}
+
+// gitDestroys returns why a git command may destroy work for good, or "".
+func gitDestroys(name string, opts options, operands, settings []word) string {
+	set := func(fragment string) bool {
+		return slices.ContainsFunc(settings, func(w word) bool { return strings.Contains(strings.ToLower(w.value), fragment) })
+	}
+	switch name {
+	case "push", "send-pack":
+		forced := slices.ContainsFunc(operands, func(w word) bool { return strings.HasPrefix(w.value, "+") })
+		if forced || opts.has("-f --force --force-with-lease --mirror") || set(".mirror") || set(".push=+") {
+			return "a force push can overwrite commits on the remote"
+		}
+	case "reset":
+		if opts.has("--hard") {
+			return "git reset --hard discards uncommitted changes"
+		}
+	case "clean":
+		dryRun := opts.has("-n --dry-run") && !opts.has("--no-dry-run")
+		if !dryRun && (opts.has("-f --force") || set("clean.requireforce")) {
+			return "git clean -f deletes untracked files"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,134 @@
+// Package shell reads a Bash script and reports what it would do, for the
+// policy to decide on. It judges the parsed script, so a word that is only data
+// matches nothing, and a command is found however it is quoted or wrapped.
+//
+// It does no I/O and knows nothing of modes, rules or the sandbox. It cannot see
+// into a script file, follow a link or learn a variable's value: it is a guard
+// rail, and the sandbox is the boundary.
+package shell
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+)
+
+// DeniedPrograms returns the default for [Options.Denied].
+func DeniedPrograms() []string {
+	return []string{
+		"docker", "sudo", "su", "nc", "netcat", "ncat", "curl", "wget", "chmod", "chown", "mkfs*", "dd",
+		"shutdown", "reboot", "halt", "poweroff", "systemctl", "service", "crontab", "at", "eval", "exec",
+	}
+}
+
+// Options are the circumstances in which a script is judged.
+type Options struct {
+	Denied []string // names of programs, or patterns in the syntax of [path.Match]
+	Roots  []string // the project's folders; commands start in the first
+	Home   string
+}
+
+// A Report is what a script would do. Where several parts of it give a reason,
+// the first stands.
+type Report struct {
+	// Denied is why hard policy refuses the script, or "" if it does not.
+	Denied string
+	// Program is set with Denied when the cause is [Options.Denied].
+	Program string
+	// Destructive is why the script may destroy work for good, or "".
+	Destructive string
+	// Computed says that a program's name, a script handed to a shell or the
+	// target of chmod is not known until the script runs.
+	Computed bool
+
+	// Commands holds the words of each simple command as written, with its
+	// wrappers and assignments but without quotes. It leaves out the commands of
+	// substitutions and nested scripts.
+	Commands [][]string
+	// Opaque says that Commands is not the whole story, so that no standing rule
+	// may cover the script: it has a substitution, a function, a redirection to or
+	// from a file, or an interpreter that reads its program from standard input.
+	Opaque bool
+
+	// GitWrite says that a git command may change the repository.
+	GitWrite bool
+	// OnlyGit says that the script is nothing but git commands, and that nothing
+	// in it makes git run another program.
+	OnlyGit bool
+
+	// Words holds every word and redirection target, those of nested scripts
+	// too, without quotes and escapes.
+	Words []string
+}
+
+// Analyze judges script. Its error says where the script does not parse.
+func Analyze(script string, o Options) (Report, error) {
+	a := analysis{
+		denied: o.Denied,
+		home:   path.Clean(cmp.Or(o.Home, "/nonexistent")),
+		scope:  scope{dir: unknown},
+		budget: maxSteps,
+	}
+	for _, root := range o.Roots {
+		a.roots = append(a.roots, path.Clean(root))
+	}
+	if len(a.roots) > 0 {
+		a.dir = a.roots[0]
+	}
+	if err := cmp.Or(a.source(script), a.err); err != nil {
+		return Report{}, fmt.Errorf("the command does not parse: %w", err)
+	}
+	a.OnlyGit = len(a.Commands) > 0 && !a.beyondGit && !a.Opaque && !a.Computed
+	return a.Report, nil
+}
+
+// What lies beyond these bounds is not read, and counts as computed.
+const (
+	maxDepth = 32     // wrappers and scripts within one another
+	maxSteps = 20_000 // commands, and words that braces expand to
+)
+
+// An analysis is one pass over a script, in the order that it would run.
+type analysis struct {
+	Report
+	scope
+
+	denied []string
+	roots  []string
+	home   string
+
+	beyondGit bool  // something other than a plain git command runs
+	budget    int   // steps left
+	err       error // from a nested script that does not parse
+}
+
+// A scope is what a subshell inherits, and cannot change for its parent.
+type scope struct {
+	dir   string
+	stdin word // the text on standard input; the zero word if there is none to read
+	depth int
+}
+
+// subshell runs f in a copy of the scope.
+func (a *analysis) subshell(f func()) {
+	outer := a.scope
+	f()
+	a.scope = outer
+}
+
+// spend takes a step from the budget, and reports whether there was one.
+func (a *analysis) spend() bool {
+	a.budget--
+	if a.budget < 0 || a.depth > maxDepth {
+		a.Computed = true
+		return false
+	}
+	return true
+}
+
+// deny refuses a form. That outranks the program list, as no setting lifts it.
+func (a *analysis) deny(format string, args ...any) {
+	if a.Denied == "" || a.Program != "" {
+		a.Denied, a.Program = fmt.Sprintf(format, args...), ""
+	}
+}
