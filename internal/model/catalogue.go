@@ -1,0 +1,72 @@
+package model
+
+import (
+	"strings"
+	"sync"
+
+	"charm.land/catwalk/pkg/catwalk"
+	"charm.land/catwalk/pkg/embedded"
+
+	"belay/internal/chat"
+)
+
+// catalogue lists hosted models. Parsing it is slow, so that waits until needed.
+var catalogue = sync.OnceValue(embedded.GetAll)
+
+// facts are what is known of a model. Prices are in dollars per million tokens.
+type facts struct {
+	window          int
+	priced          bool
+	in, cached, out float64
+}
+
+// lookUp returns the facts of a model as e serves it.
+func lookUp(e endpoint, model string) facts {
+	if e.loopback() {
+		return facts{priced: true}
+	}
+	for _, entry := range catalogue() {
+		if f, ok := factsIn(entry, model); ok && e.servedBy(entry.APIEndpoint) {
+			return f
+		}
+	}
+	// A maker's own name for a model means the same at a gateway. A name like
+	// "maker/model" is a reseller's, whose terms hold nowhere else.
+	if !strings.Contains(model, "/") {
+		for _, p := range providers() {
+			if f, ok := factsIn(p.entry(), model); ok {
+				return f
+			}
+		}
+	}
+	return facts{}
+}
+
+func factsIn(entry catwalk.Provider, model string) (facts, bool) {
+	m, ok := first(entry.Models, func(m catwalk.Model) bool { return m.ID == model })
+	f := facts{window: int(m.ContextWindow), priced: ok, in: m.CostPer1MIn, cached: m.CostPer1MIn, out: m.CostPer1MOut}
+	// Entries differ on which field is for reading the cache and which for
+	// writing it. Reading is the cheaper.
+	for _, price := range []float64{m.CostPer1MInCached, m.CostPer1MOutCached} {
+		if price > 0 {
+			f.cached = min(f.cached, price)
+		}
+	}
+	return f, ok
+}
+
+// pricedAt returns f with those of the user's prices that are set.
+func (f facts) pricedAt(in, out float64) facts {
+	if in > 0 {
+		f.in, f.cached, f.priced = in, in, true
+	}
+	if out > 0 {
+		f.out, f.priced = out, true
+	}
+	return f
+}
+
+// cost returns the price of u in dollars.
+func (f facts) cost(u chat.Usage) float64 {
+	return (float64(u.In-u.Cached)*f.in + float64(u.Cached)*f.cached + float64(u.Out)*f.out) / 1e6
+}

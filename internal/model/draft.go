@@ -1,0 +1,63 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"belay/internal/chat"
+)
+
+// A draft is a reply that is still arriving.
+type draft struct {
+	text      strings.Builder
+	reasoning reasoning
+	calls     calls
+	usage     chat.Usage
+	finish    string // the server's reason for stopping, once it has given one
+	size      int    // bytes of text, reasoning and calls
+}
+
+// add takes in a chunk, and emits what the user can see of it.
+func (d *draft) add(ch chunk, emit func(chat.Event)) {
+	if ch.Usage != nil {
+		ch.Usage.into(&d.usage)
+	}
+	for _, c := range ch.Choices {
+		if !d.cut() {
+			d.finish = cmp.Or(c.FinishReason, d.finish)
+		}
+	}
+
+	delta := ch.delta()
+	d.reasoning.add(delta)
+	if thought := delta.thought(); thought != "" {
+		d.size += len(thought)
+		emit(chat.Event{Type: chat.EventReasoning, Text: thought})
+	}
+	if text := delta.text(); text != "" {
+		d.size += len(text)
+		d.text.WriteString(text)
+		emit(chat.Event{Type: chat.EventText, Text: text})
+	}
+	for _, piece := range delta.ToolCalls {
+		d.size += len(piece.Function.Name) + len(piece.Function.Arguments)
+		d.calls.add(piece)
+	}
+}
+
+// cut reports whether the server stopped the model. No other finish reason is
+// trusted: servers say "stop" with calls, and "tool_calls" with none.
+func (d *draft) cut() bool {
+	return slices.Contains([]string{"length", "max_tokens", "model_length", "content_filter"}, strings.ToLower(d.finish))
+}
+
+func (d *draft) reply() chat.Reply {
+	usage := d.usage
+	usage.Out = cmp.Or(usage.Out, estimateTokens(d.size))
+	return chat.Reply{
+		Message: chat.Message{Role: chat.Assistant, Text: d.text.String(), Calls: d.calls.whole(), Extra: d.reasoning.fields()},
+		Usage:   usage,
+		Cut:     d.cut(),
+	}
+}

@@ -1,0 +1,109 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// ownKeyEnv holds the key for whichever base URL the user names.
+const ownKeyEnv = "BELAY_API_KEY"
+
+// An endpoint is a server, and the key that may be sent to it.
+type endpoint struct {
+	base *url.URL
+	key  string
+	// keyEnv is the variable that the key comes from, or would if it were set.
+	keyEnv string
+}
+
+// parseEndpoint reads a base URL as people type it. Its error does not quote
+// the URL, which may hold a password.
+func parseEndpoint(raw string) (endpoint, error) {
+	raw = strings.TrimSpace(raw)
+	bare := !strings.Contains(raw, "://")
+	if bare {
+		raw = "https://" + raw
+	}
+	u, err := url.Parse(raw)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return endpoint{}, errors.New("not an http or https URL, such as http://localhost:11434/v1")
+	}
+	u.Host = strings.ToLower(u.Host)
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions")
+	e := endpoint{base: u, keyEnv: ownKeyEnv}
+	if bare && e.nearby() {
+		u.Scheme = "http"
+	}
+	return e, nil
+}
+
+// String returns the host, the one part of a URL that never holds a secret.
+func (e endpoint) String() string { return e.base.Host }
+
+// loopback reports whether the server runs on this machine.
+func (e endpoint) loopback() bool {
+	addr, _ := netip.ParseAddr(e.base.Hostname())
+	return addr.IsLoopback() || addr.IsUnspecified() || e.base.Hostname() == "localhost"
+}
+
+// nearby reports whether the server runs on this machine or a private network.
+func (e endpoint) nearby() bool {
+	addr, _ := netip.ParseAddr(e.base.Hostname())
+	return e.loopback() || addr.IsPrivate()
+}
+
+// servedBy reports whether e has exactly the host of a hosted API, over https.
+func (e endpoint) servedBy(api string) bool {
+	u, err := url.Parse(api)
+	return err == nil && e.base.Scheme == "https" && strings.TrimSuffix(e.base.Host, ":443") == u.Host
+}
+
+// withKey returns e with the first key that is set and may be sent there.
+func (e endpoint) withKey(o Options) endpoint {
+	names := []string{o.KeyEnv, ownKeyEnv}
+	if p, ok := providerAt(e); ok {
+		names = append(names, p.keyEnv)
+		e.keyEnv = p.keyEnv
+	}
+	if paired, err := parseEndpoint(o.env("OPENAI_BASE_URL")); err == nil && paired.base.String() == e.base.String() {
+		names = append(names, "OPENAI_API_KEY")
+	}
+	for _, name := range names {
+		if key := o.env(name); key != "" {
+			e.key, e.keyEnv = key, name
+			break
+		}
+	}
+	return e
+}
+
+// checkKeyEnv reports a KeyEnv that names no variable. People put the key itself
+// there, so the name is quoted only if it looks like one.
+func checkKeyEnv(o Options) error {
+	switch {
+	case o.KeyEnv == "" || o.env(o.KeyEnv) != "":
+		return nil
+	case strings.Trim(o.KeyEnv, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == "":
+		return fmt.Errorf("--api-key-env names %s, which is not set: export it with your key", o.KeyEnv)
+	default:
+		return errors.New("--api-key-env names no variable that is set: give it the variable's name, not the key")
+	}
+}
+
+// redact removes e's credentials from text that a server may have echoed them in.
+func (e endpoint) redact(text string) string {
+	password, _ := e.base.User.Password()
+	secrets := []string{e.key, password}
+	for _, values := range e.base.Query() {
+		secrets = append(secrets, values...)
+	}
+	for _, secret := range secrets {
+		if len(secret) >= 4 { // anything shorter is a placeholder, and would match ordinary words
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	return text
+}

@@ -1,0 +1,176 @@
+package model
+
+import (
+	"cmp"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	maxErrorBody = 64 << 10 // bytes read of a server's error
+	maxQuote     = 400      // characters shown of it
+)
+
+// errStreamOptions is a server's refusal of the field that asks for usage.
+var errStreamOptions = errors.New("the server does not accept stream_options")
+
+// unreachable explains a request that got no response.
+func (e endpoint) unreachable(err error) error {
+	if u, ok := errors.AsType[*url.Error](err); ok {
+		err = u.Err // without the URL, which may hold a secret
+	}
+	what := fmt.Sprintf("cannot reach the model server at %s (%s)", e, e.quote(err.Error()))
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
+		return fmt.Errorf("%s; check --base-url and the server's certificate", what)
+	}
+	t := &transient{what: what, fix: "check that it is running, and --base-url", retries: maxRetries}
+	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		t.retries = maxRedials
+		if op.Timeout() {
+			t.retries = 0 // the user has waited long enough
+		}
+	}
+	return t
+}
+
+// interrupted explains a response that ended too soon.
+func (e endpoint) interrupted(err error) error {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return e.endless()
+	}
+	what := fmt.Sprintf("%s broke off its answer (%s)", e, e.quote(err.Error()))
+	return &transient{what: what, fix: "check the server and the connection", retries: maxRetries}
+}
+
+// endless explains a response that does not end.
+func (e endpoint) endless() error {
+	return fmt.Errorf("%s sent more than any reply could hold; try again, or choose another model", e)
+}
+
+// silent explains a response that does not come.
+func (e endpoint) silent(d time.Duration) error {
+	return fmt.Errorf("the model at %s timed out after %v of silence; try again, or raise --llm-timeout", e, d)
+}
+
+// nonsense explains a body that is not in the protocol.
+func (e endpoint) nonsense(body []byte) error {
+	return fmt.Errorf("%s does not answer like a model server (%s); check --base-url, which usually ends in /v1", e, e.quote(string(body)))
+}
+
+// reported explains an error inside a response that began well.
+func (e endpoint) reported(body []byte) error {
+	what := fmt.Sprintf("%s reported an error: %s", e, e.quote(message(body)))
+	if overflowed(body) {
+		return fmt.Errorf("%w: %s", ErrOverflow, what)
+	}
+	return errors.New(what)
+}
+
+// refused explains a response whose status is not a success.
+func (e endpoint) refused(res *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody)) // the status is enough to go on
+	status := res.StatusCode
+	what := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", e, status, http.StatusText(status)))
+	if said := e.quote(message(body)); said != "" {
+		what += " (" + said + ")"
+	}
+
+	switch {
+	case status == http.StatusTooManyRequests && containsAny(string(body), "insufficient_quota"),
+		status == http.StatusPaymentRequired:
+		return fmt.Errorf("%s; check the account's credit", what)
+	case status != http.StatusTooManyRequests && overflowed(body), status == http.StatusRequestEntityTooLarge:
+		return fmt.Errorf("%w: %s", ErrOverflow, what)
+	case status == http.StatusRequestTimeout, status == http.StatusConflict,
+		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		return &transient{what: what, fix: "try again later", retries: maxRetries, wait: retryAfter(res.Header)}
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		if e.key == "" {
+			return fmt.Errorf("%s; no key was sent, so set %s and --base-url", what, e.keyEnv)
+		}
+		return fmt.Errorf("%s; check the key in %s", what, e.keyEnv)
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
+		return fmt.Errorf("%s; check --model, and --base-url, which usually ends in /v1", what)
+	case status < http.StatusBadRequest:
+		return fmt.Errorf("%s; if you trust %s, set --base-url to match", what, e.quote(res.Header.Get("Location")))
+	case containsAny(string(body), "stream_options"):
+		return fmt.Errorf("%w: %s", errStreamOptions, what)
+	default:
+		return errors.New(what)
+	}
+}
+
+// overflowed recognises each server's way to say that a request is too long.
+func overflowed(body []byte) bool {
+	return containsAny(string(body),
+		"context_length_exceeded",              // OpenAI, Groq
+		"exceeds the context window",           // OpenAI
+		"maximum context length",               // OpenAI, vLLM, OpenRouter, DeepSeek, Mistral
+		"maximum model length",                 // vLLM
+		"exceed_context_size_error",            // llama.cpp
+		"exceeds the available context size",   // llama.cpp
+		"greater than the context length",      // LM Studio
+		"when context the overflows",           // LM Studio, in just these words
+		"exceeds the context length",           // Ollama
+		"prompt is too long",                   // Anthropic
+		"exceed context limit",                 // Anthropic
+		"exceeds the maximum number of tokens", // Gemini
+		"maximum prompt length",                // xAI
+		"reduce the length of the messages",    // Groq
+	)
+}
+
+// message finds the words for people in an error body, or returns it whole.
+func message(body []byte) string {
+	var value any
+	if json.Unmarshal(body, &value) != nil {
+		return string(body)
+	}
+	return cmp.Or(messageIn(value), string(body))
+}
+
+func messageIn(value any) string {
+	switch v := value.(type) {
+	case string:
+		return v
+	case []any:
+		if len(v) > 0 {
+			return messageIn(v[0])
+		}
+	case map[string]any:
+		// OpenRouter keeps the real reason in metadata.raw.
+		for _, key := range []string{"error", "metadata", "raw", "message", "detail"} {
+			if found := messageIn(v[key]); found != "" {
+				return found
+			}
+		}
+	}
+	return ""
+}
+
+// quote makes a server's text fit for an error: one short line, without
+// credentials or control characters.
+func (e endpoint) quote(text string) string {
+	words := strings.FieldsFunc(e.redact(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	line := strings.Join(words, " ")
+	if short := fmt.Sprintf("%.*s", maxQuote, line); short != line {
+		return short + "…"
+	}
+	return line
+}
+
+// containsAny reports whether text, in any case, holds one of the lower-case phrases.
+func containsAny(text string, phrases ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

@@ -1,0 +1,76 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"charm.land/catwalk/pkg/catwalk"
+)
+
+// A provider is a hosted service that Belay can use given only its key.
+type provider struct {
+	id      catwalk.InferenceProvider
+	keyEnv  string
+	baseURL string
+}
+
+// mistral is the one provider that the catalogue lacks.
+const (
+	mistral        catwalk.InferenceProvider = "mistral"
+	mistralDefault                           = "mistral-medium-latest"
+)
+
+// providers lists the providers in order of preference.
+func providers() []provider {
+	return []provider{
+		{catwalk.InferenceProviderOpenAI, "OPENAI_API_KEY", "https://api.openai.com/v1"},
+		{catwalk.InferenceProviderAnthropic, "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1"},
+		{catwalk.InferenceProviderGemini, "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai"},
+		{catwalk.InferenceProviderOpenRouter, "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1"},
+		{"deepseek", "DEEPSEEK_API_KEY", "https://api.deepseek.com/v1"},
+		{mistral, "MISTRAL_API_KEY", "https://api.mistral.ai/v1"},
+		{catwalk.InferenceProviderGROQ, "GROQ_API_KEY", "https://api.groq.com/openai/v1"},
+		{catwalk.InferenceProviderXAI, "XAI_API_KEY", "https://api.x.ai/v1"},
+	}
+}
+
+// providerAt returns the provider whose endpoint e is.
+func providerAt(e endpoint) (provider, bool) {
+	return first(providers(), func(p provider) bool { return e.servedBy(p.baseURL) })
+}
+
+// entry returns what the catalogue says of p, which may be nothing.
+func (p provider) entry() catwalk.Provider {
+	entry, _ := first(catalogue(), func(c catwalk.Provider) bool { return c.ID == p.id })
+	return entry
+}
+
+func (p provider) defaultModel() string {
+	if p.id == mistral {
+		return mistralDefault
+	}
+	return p.entry().DefaultLargeModelID
+}
+
+// has reports whether p is known to serve a model.
+func (p provider) has(model string) bool {
+	if p.id == mistral {
+		// Other hosts name the same models "maker/model" or "model:size".
+		return byMistral(model) && !strings.ContainsAny(model, "/:")
+	}
+	_, ok := factsIn(p.entry(), model)
+	return ok
+}
+
+// byMistral recognises Mistral, Codestral, Devstral and the rest of the family.
+func byMistral(model string) bool {
+	return strings.Contains(strings.ToLower(model), "stral")
+}
+
+// first returns the first element of s that matches.
+func first[T any](s []T, match func(T) bool) (found T, ok bool) {
+	if i := slices.IndexFunc(s, match); i >= 0 {
+		return s[i], true
+	}
+	return found, false
+}
