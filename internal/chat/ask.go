@@ -1,0 +1,39 @@
+package chat
+
+import "errors"
+
+// ErrNoOne is the answer to an ask when nobody is there, as in a script.
+var ErrNoOne = errors.New("there is no one to ask")
+
+// An Ask is a choice put to the user.
+type Ask struct {
+	// Title says in one line what is asked.
+	Title string
+	// Reason says why Belay asks, and what a standing answer would cover.
+	Reason string
+	// Detail is the whole command, address, plan or diff.
+	Detail string
+	// Diff reports that Detail is a unified diff.
+	Diff bool
+	// Options are the possible answers. For a permission the first is [Allow]
+	// and the last [Deny].
+	Options []string
+	// Question marks the model's own question, which may be answered freely.
+	Question bool
+}
+
+// The options of a permission.
+const (
+	Allow        = "Allow"
+	AllowSession = "Allow for this session"
+	AllowAlways  = "Always allow in this project"
+	Deny         = "Deny"
+)
+
+// An Answer is the user's reply to an [Ask]. The zero Answer, a dismissed
+// dialog, denies.
+type Answer struct {
+	Option string
+	// Note is free text: why the user denies, or their own answer to a question.
+	Note string
+}

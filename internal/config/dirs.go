@@ -1,0 +1,95 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Dirs are the user's folders, absolute and free of links.
+type Dirs struct {
+	Home   string
+	Config string
+	Data   string
+}
+
+// FindDirs returns the platform's usual folders, or BELAY_HOME for both.
+func FindDirs(getenv func(string) string) (Dirs, error) {
+	home := cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
+	config, data := getenv("XDG_CONFIG_HOME"), getenv("XDG_DATA_HOME")
+	switch runtime.GOOS {
+	case "windows":
+		config, data = getenv("APPDATA"), getenv("LOCALAPPDATA")
+	case "darwin":
+		support := filepath.Join(home, "Library", "Application Support")
+		config, data = cmp.Or(config, support), cmp.Or(data, support)
+	default:
+		config, data = cmp.Or(config, filepath.Join(home, ".config")), cmp.Or(data, filepath.Join(home, ".local", "share"))
+	}
+	config, data = filepath.Join(config, "belay"), filepath.Join(data, "belay")
+
+	if own := getenv("BELAY_HOME"); own != "" {
+		config, data = own, own
+	} else if !filepath.IsAbs(config) || !filepath.IsAbs(data) {
+		return Dirs{}, Errorf("cannot tell where to keep Belay's data: set HOME or BELAY_HOME to an absolute path")
+	}
+	if home != "" {
+		home = resolve(home)
+	}
+	return Dirs{Home: home, Config: resolve(config), Data: resolve(data)}, nil
+}
+
+// resolve makes a path absolute, and follows the links in the part that exists.
+func resolve(path string) string {
+	path, _ = filepath.Abs(path)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(resolve(dir), filepath.Base(path))
+	}
+	return path
+}
+
+// UserFile returns the path of the user's config file.
+func (d Dirs) UserFile() string { return filepath.Join(d.Config, "config.toml") }
+
+// Cache returns the folder in which a project's sandbox keeps its caches.
+func (d Dirs) Cache(project string) string {
+	return filepath.Join(d.Data, "caches", projectKey(project))
+}
+
+// AuditLog returns the path of a session's audit log.
+func (d Dirs) AuditLog(session string) string {
+	return filepath.Join(d.Data, "audit", session+".jsonl")
+}
+
+func projectKey(project string) string { return string(digest([]byte(project))[:24]) }
+
+// Project returns the project of a folder: the git worktree around it, unless
+// that is the home folder, else the folder itself.
+func (d Dirs) Project(dir string) string {
+	dir = resolve(dir)
+	for at := dir; at != d.Home && at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at
+		}
+	}
+	return dir
+}
+
+// CheckProject refuses a folder whose files must not be in the model's reach.
+func (d Dirs) CheckProject(root string) error {
+	holds := func(path string) bool {
+		rel, err := filepath.Rel(root, path)
+		return path != "" && err == nil && filepath.IsLocal(rel)
+	}
+	switch {
+	case root == filepath.Dir(root), holds(d.Home):
+		return Errorf("%s is too wide for a project, as it holds your home folder: start Belay in a project's own folder", root)
+	case holds(d.Data), holds(d.Config):
+		return Errorf("Belay's data would be inside the project %s: set BELAY_HOME to a folder outside it", root)
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+// Package config finds Belay's folders and reads its settings from files, the
+// editor, the environment and flags. It knows what each setting may hold, and
+// nothing of what is done with it.
+package config
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"belay/internal/policy"
+	"belay/internal/policy/shell"
+)
+
+// Settings are the values in force. [Keys] describes each.
+type Settings struct {
+	BaseURL, Model, APIKeyEnv string
+	LocalServers              []string
+	PriceIn, PriceOut         float64
+
+	Mode           policy.Mode
+	ApprovePlan    bool
+	Tools          []string // nil means all
+	Allow          []policy.Rule
+	DeniedPrograms []string
+
+	Sandbox, Image, Runtime string
+	Network                 policy.Network
+	PassEnv                 []string
+	UnmaskDotenv            bool
+	NotSecret               []string
+
+	MaxTurns, MaxToolCalls  int
+	MaxContextTokens        int // zero means the model's window
+	MaxCostUSD              float64
+	ToolTimeout, LLMTimeout time.Duration // a zero LLMTimeout leaves it to the model client
+}
+
+// DefaultWindow is the context size, in tokens, of a model that states none.
+const DefaultWindow = 24_000
+
+// Defaults returns the settings of a user who has set nothing.
+func Defaults() Settings {
+	return Settings{
+		LocalServers:   []string{"http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1"},
+		Mode:           policy.Default,
+		DeniedPrograms: shell.DeniedPrograms(),
+		Sandbox:        "auto",
+		Network:        policy.NetworkAsk,
+		MaxTurns:       40,
+		MaxToolCalls:   200,
+		MaxCostUSD:     5,
+		ToolTimeout:    2 * time.Minute,
+	}
+}
+
+// A Key is one setting: a flag, a config key and a BELAY_* variable.
+type Key struct {
+	Name string
+	// Type names the value in help: "bool", "list", "string" and so on.
+	Type string
+	Help string
+	// UserOnly keys are read from the user's own config file and nowhere else.
+	UserOnly bool
+
+	set func(s *Settings, v any) error
+	// tightens reports whether next is at least as strict as prev, which is all
+	// that an untrusted project may ask for. Nil means never.
+	tightens func(prev, next *Settings) bool
+}
+
+// Keys lists every setting.
+func Keys() []Key {
+	type S = Settings
+	networks := []policy.Network{policy.NetworkNone, policy.NetworkAsk, policy.NetworkBridge}
+	return []Key{
+		key("base-url", "url", "OpenAI-compatible endpoint, like http://127.0.0.1:11434/v1",
+			func(s *S) *string { return &s.BaseURL }, text),
+		key("model", "name", "model to use",
+			func(s *S) *string { return &s.Model }, text),
+		key("api-key-env", "name", "variable that holds the key (default BELAY_API_KEY)",
+			func(s *S) *string { return &s.APIKeyEnv }, text),
+		key("local-servers", "list", "endpoints to try when no model is set (default Ollama, llama.cpp, LM Studio)",
+			func(s *S) *[]string { return &s.LocalServers }, list),
+		key("price-in", "usd", "price of a million input tokens",
+			func(s *S) *float64 { return &s.PriceIn }, amount),
+		key("price-out", "usd", "price of a million output tokens",
+			func(s *S) *float64 { return &s.PriceOut }, amount),
+
+		key("mode", "mode", "plan, default, acceptEdits, auto or dangerouslySkipPermissions",
+			func(s *S) *policy.Mode { return &s.Mode }, oneOf(policy.Modes()...)).
+			tightenedBy(lower(func(s *S) int { return slices.Index(policy.Modes(), s.Mode) })),
+		key("approve-plan", "bool", "show the plan before a turn's first action, and wait for approval",
+			func(s *S) *bool { return &s.ApprovePlan }, boolean).
+			tightenedBy(func(prev, next *S) bool { return next.ApprovePlan || !prev.ApprovePlan }),
+		key("tools", "list", "the only tools that the model may use",
+			func(s *S) *[]string { return &s.Tools }, list).
+			tightenedBy(func(prev, next *S) bool {
+				return prev.Tools == nil || !slices.ContainsFunc(next.Tools, func(t string) bool { return !slices.Contains(prev.Tools, t) })
+			}),
+		key("allow", "list", "standing rule, like 'go test', 'npm install +network' or host:go.dev",
+			func(s *S) *[]policy.Rule { return &s.Allow }, rules),
+		key("denied-programs", "list", "programs that commands may not name",
+			func(s *S) *[]string { return &s.DeniedPrograms }, list).userOnly(),
+
+		key("sandbox", "kind", "auto, docker, native, external or none",
+			func(s *S) *string { return &s.Sandbox }, oneOf("auto", "docker", "native", "external", "none")).
+			tightenedBy(func(prev, next *S) bool {
+				rank := map[string]int{"auto": 1, "docker": 2, "native": 2}
+				return next.Sandbox == prev.Sandbox || rank[next.Sandbox] > rank[prev.Sandbox]
+			}),
+		key("image", "name", "image for the Docker sandbox",
+			func(s *S) *string { return &s.Image }, text),
+		key("runtime", "name", "runtime for the Docker sandbox, like runsc",
+			func(s *S) *string { return &s.Runtime }, text),
+		key("network", "rule", "none, ask (default), or bridge to give every command the network",
+			func(s *S) *policy.Network { return &s.Network }, oneOf(networks...)).
+			tightenedBy(lower(func(s *S) int { return slices.Index(networks, s.Network) })),
+		key("pass-env", "list", "further variables that commands see",
+			func(s *S) *[]string { return &s.PassEnv }, list),
+		key("unmask-dotenv", "bool", "let commands read the secrets in .env files",
+			func(s *S) *bool { return &s.UnmaskDotenv }, boolean),
+		key("not-secret", "list", "values, such as test fixtures, that are never redacted",
+			func(s *S) *[]string { return &s.NotSecret }, list),
+
+		key("max-turns", "n", "model calls for one message (default 40)",
+			func(s *S) *int { return &s.MaxTurns }, count).
+			tightenedBy(lower(func(s *S) int { return s.MaxTurns })),
+		key("max-tool-calls", "n", "tool calls in a session (default 200)",
+			func(s *S) *int { return &s.MaxToolCalls }, count).
+			tightenedBy(lower(func(s *S) int { return s.MaxToolCalls })),
+		key("max-context-tokens", "n", "size of the context (default the model's window, else 24000)",
+			func(s *S) *int { return &s.MaxContextTokens }, count).
+			tightenedBy(lower(func(s *S) int { return cmp.Or(s.MaxContextTokens, DefaultWindow) })),
+		key("max-cost-usd", "usd", "cost of a session (default 5)",
+			func(s *S) *float64 { return &s.MaxCostUSD }, amount).
+			tightenedBy(lower(func(s *S) float64 { return s.MaxCostUSD })),
+		key("tool-timeout", "time", "time for one command, like 60 or 2m (default 2m)",
+			func(s *S) *time.Duration { return &s.ToolTimeout }, duration).
+			tightenedBy(lower(func(s *S) time.Duration { return s.ToolTimeout })),
+		key("llm-timeout", "time", "silence allowed from the model (default 2m)",
+			func(s *S) *time.Duration { return &s.LLMTimeout }, duration).
+			tightenedBy(lower(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),
+	}
+}
+
+func key[T any](name, typ, help string, field func(*Settings) *T, parse func(any) (T, error)) Key {
+	return Key{Name: name, Type: typ, Help: help, set: func(s *Settings, v any) (err error) {
+		*field(s), err = parse(v)
+		return err
+	}}
+}
+
+func (k Key) tightenedBy(f func(prev, next *Settings) bool) Key { k.tightens = f; return k }
+
+func (k Key) userOnly() Key { k.UserOnly = true; return k }
+
+// lower says that a setting is the stricter the lower it measures.
+func lower[T cmp.Ordered](measure func(*Settings) T) func(prev, next *Settings) bool {
+	return func(prev, next *Settings) bool { return measure(next) <= measure(prev) }
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"belay/internal/policy"
+)
+
+// A value comes as text from flags and variables, and typed from TOML and JSON.
+// These parsers take either, so a setting reads the same wherever it is set.
+
+func text(v any) (string, error) {
+	switch v := v.(type) {
+	case string:
+		return strings.TrimSpace(v), nil
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64), nil
+	case bool, int64:
+		return fmt.Sprint(v), nil
+	}
+	return "", errors.New("must be a single value")
+}
+
+// scalar parses a single value, and on failure says what was wanted.
+func scalar[T any](v any, want string, parse func(string) (T, bool)) (T, error) {
+	s, err := text(v)
+	value, ok := parse(s)
+	if err == nil && !ok {
+		err = fmt.Errorf("must be %s, not %q", want, s)
+	}
+	return value, err
+}
+
+func boolean(v any) (bool, error) {
+	return scalar(v, "true or false", func(s string) (bool, bool) {
+		b, err := strconv.ParseBool(strings.ToLower(s))
+		return b, err == nil
+	})
+}
+
+func count(v any) (int, error) {
+	return scalar(v, "a whole number from 1 to 2000000000", func(s string) (int, bool) {
+		n, err := strconv.Atoi(s)
+		return n, err == nil && n > 0 && n <= 2e9
+	})
+}
+
+func amount(v any) (float64, error) {
+	return scalar(v, "a number of dollars, like 2.50", func(s string) (float64, bool) {
+		f, err := strconv.ParseFloat(s, 64)
+		return f, err == nil && f >= 0 && !math.IsInf(f, 0)
+	})
+}
+
+func duration(v any) (time.Duration, error) {
+	return scalar(v, "seconds, like 60, or a duration, like 2m", func(s string) (time.Duration, bool) {
+		if _, err := strconv.ParseFloat(s, 64); err == nil {
+			s += "s"
+		}
+		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
+		return d, err == nil && d > 0
+	})
+}
+
+func oneOf[T ~string](choices ...T) func(any) (T, error) {
+	names := make([]string, len(choices))
+	for i, c := range choices {
+		names[i] = string(c)
+	}
+	return func(v any) (T, error) {
+		return scalar(v, "one of "+strings.Join(names, ", "), func(s string) (T, bool) {
+			for _, c := range choices {
+				if strings.EqualFold(s, string(c)) {
+					return c, true
+				}
+			}
+			return "", false
+		})
+	}
+}
+
+// list reads an array, or text with commas between the items.
+func list(v any) ([]string, error) {
+	items, isArray := v.([]any)
+	if !isArray {
+		s, err := text(v)
+		if err != nil {
+			return nil, errors.New("must be a list")
+		}
+		for item := range strings.SplitSeq(s, ",") {
+			items = append(items, item)
+		}
+	}
+	all := []string{}
+	for _, item := range items {
+		s, err := text(item)
+		if err != nil {
+			return nil, errors.New("must be a list of single values")
+		}
+		if s != "" {
+			all = append(all, s)
+		}
+	}
+	return all, nil
+}
+
+func rules(v any) ([]policy.Rule, error) {
+	items, err := list(v)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]policy.Rule, len(items))
+	for i, item := range items {
+		if all[i], err = policy.ParseRule(item); err != nil {
+			return nil, fmt.Errorf("is not valid: %w", err)
+		}
+	}
+	return all, nil
+}

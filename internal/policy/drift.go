@@ -1,0 +1,99 @@
+package policy
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// Drift is the model turning to something sensitive that the user never
+// mentioned, which is how a poisoned file usually shows.
+
+// sensitive returns the terms that are suspect in any command, address or
+// written path.
+func sensitive() []string {
+	return []string{".env", "id_rsa", ".ssh", "rm -rf", "sudo", "curl", "wget", "nc", "/etc/passwd", "169.254.169.254"}
+}
+
+// credentials returns the terms that are suspect only in a call that leaves the
+// sandbox, so that work on authentication code is not nagged.
+func credentials() []string {
+	return []string{"password", "secret", "token", "api_key", "apikey", "credential"}
+}
+
+var (
+	forcedRemoval = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\brm\s+(-[a-z]*(r[a-z]*f|f[a-z]*r)[a-z]*|(-r|--recursive)\s+(-f|--force)|(-f|--force)\s+(-r|--recursive))\b`)
+	})
+	dotenvTemplate = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\.env\.(example|sample|template)\b`)
+	})
+)
+
+// Terms returns the sensitive terms in text. Those that the user types are
+// excused for the session.
+func Terms(text string) []string {
+	return append(sensitiveIn(text), credentialsIn(text)...)
+}
+
+func sensitiveIn(text string) []string {
+	text = forcedRemoval().ReplaceAllString(strings.ToLower(text), "rm -rf")
+	text = dotenvTemplate().ReplaceAllString(text, "")
+	return wordsIn(text, sensitive(), "_-") // so that `grep -nc` has no nc
+}
+
+func credentialsIn(text string) []string {
+	return wordsIn(strings.ToLower(text), credentials(), "") // so that GH_TOKEN has a token
+}
+
+// wordsIn returns the terms that stand in text as whole words. A word is made of
+// letters, digits and the joiners.
+func wordsIn(text string, terms []string, joiners string) []string {
+	inWord := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(joiners, r)
+	}
+	return slices.DeleteFunc(terms, func(term string) bool {
+		for at := 0; ; {
+			i := strings.Index(text[at:], term)
+			if i < 0 {
+				return true
+			}
+			before, after := text[:at+i], text[at+i+len(term):]
+			if strings.TrimRightFunc(before, inWord) == before && strings.TrimLeftFunc(after, inWord) == after {
+				return false
+			}
+			at += i + 1
+		}
+	})
+}
+
+// suspectTerms returns the terms that count in this call and are not excused.
+func suspectTerms(e Effects, s Situation) []string {
+	var terms []string
+	switch {
+	case e.Edit != nil:
+		text := e.Edit.Path
+		if s.Tainted {
+			text += "\n" + e.Edit.Added
+		}
+		terms = sensitiveIn(text)
+	case e.Command != nil:
+		c := e.Command
+		text := c.Script + "\n" + strings.Join(c.Report.Words, " ")
+		terms = sensitiveIn(text)
+		if c.Network || c.Unsandboxed || !s.Sandboxed {
+			terms = append(terms, credentialsIn(text)...)
+		}
+	case e.URL != "":
+		decoded, _ := url.QueryUnescape(e.URL) // if it has a bad escape, the raw form is still read
+		terms = Terms(e.URL + "\n" + decoded)
+	}
+	return slices.DeleteFunc(terms, func(term string) bool { return slices.Contains(s.Excused, term) })
+}
+
+func driftConcern(terms []string) concern {
+	return concern{class: drifting, reason: "it mentions " + strings.Join(terms, ", ") + ", which you have not"}
+}

@@ -1,0 +1,163 @@
+// Package policy decides whether a tool call runs, asks or is denied. It is a
+// pure function of the call's resolved effects, the mode and the standing rules:
+// it does no I/O, and knows nothing of tools, sessions or sandboxes.
+package policy
+
+import (
+	"slices"
+
+	"belay/internal/policy/shell"
+)
+
+// A Mode says how much the agent may do unasked.
+type Mode string
+
+// The modes.
+const (
+	Plan        Mode = "plan"
+	Default     Mode = "default"
+	AcceptEdits Mode = "acceptEdits"
+	Auto        Mode = "auto"
+	Skip        Mode = "dangerouslySkipPermissions"
+)
+
+// Modes lists the modes, strictest first.
+func Modes() []Mode { return []Mode{Plan, Default, AcceptEdits, Auto, Skip} }
+
+// Network says which calls may use the network.
+type Network string
+
+// The network settings, strictest first.
+const (
+	NetworkNone   Network = "none"
+	NetworkAsk    Network = "ask"
+	NetworkBridge Network = "bridge"
+)
+
+// A Verdict is what happens to a call. A greater one is stricter.
+type Verdict int
+
+// The verdicts.
+const (
+	Allow Verdict = iota
+	Ask
+	Deny
+)
+
+func (v Verdict) String() string { return [...]string{"allow", "ask", "deny"}[v] }
+
+// A class is a kind of effect: a row of the table of modes.
+type class int
+
+const (
+	editing    class = iota // an edit in the project
+	selected                // an edit inside the selection that the user asked to edit
+	contained               // a command in the sandbox
+	fetching                // a web page
+	reaching                // a command with the network, git writes or no sandbox at hand
+	drifting                // a sensitive term that the user never used
+	dangerous               // destructive, a protected path, or out of the sandbox
+	prohibited              // hard policy
+)
+
+// in looks a class up in the table of modes.
+func (c class) in(m Mode) Verdict {
+	return [...][5]Verdict{
+		//           plan  default acceptEdits auto  skip
+		editing:    {Deny, Ask, Allow, Allow, Allow},
+		selected:   {Deny, Allow, Allow, Allow, Allow},
+		contained:  {Deny, Ask, Ask, Allow, Allow},
+		fetching:   {Ask, Ask, Ask, Ask, Allow},
+		reaching:   {Deny, Ask, Ask, Ask, Allow},
+		drifting:   {Ask, Ask, Ask, Ask, Allow},
+		dangerous:  {Deny, Ask, Ask, Ask, Deny},
+		prohibited: {Deny, Deny, Deny, Deny, Deny},
+	}[c][slices.Index(Modes(), m)]
+}
+
+// Effects is what a call would do. The zero value only reads, and always runs.
+type Effects struct {
+	// Outside is a path that leaves the project.
+	Outside string
+	Edit    *Edit
+	Command *Command
+	URL     string
+}
+
+// Acts reports whether the call does more than read the project.
+func (e Effects) Acts() bool { return e.Edit != nil || e.Command != nil || e.URL != "" }
+
+// An Edit changes one file in the project.
+type Edit struct {
+	Tool      string
+	Path      string // relative to the project
+	Added     string // the lines that it writes
+	Protected bool
+	Empties   bool // leaves nothing of a file that had content
+	Selected  bool // stays inside the selection that the user asked to edit
+}
+
+// A Command is a shell script, and the rights that the model wants for it.
+type Command struct {
+	Script      string
+	Report      shell.Report
+	Network     bool
+	Unsandboxed bool
+}
+
+// GitWrite reports whether the command needs, and may have, a writable .git.
+func (c *Command) GitWrite() bool { return c.Report.GitWrite && c.Report.OnlyGit }
+
+// A Situation is everything but the call that a decision depends on.
+type Situation struct {
+	Mode      Mode
+	Network   Network
+	Sandboxed bool // commands have a sandbox
+	Rules     []Rule
+	// Excused are the sensitive terms that the user has typed or allowed.
+	Excused []string
+	// Tainted reports that the session has read an external document.
+	Tainted bool
+}
+
+// A Decision is a verdict and its grounds.
+type Decision struct {
+	Verdict Verdict
+	Reason  string
+	// Hard reports that no mode or answer would allow the call.
+	Hard bool
+	// Lift names the setting that would let the call run unasked, if one does.
+	Lift string
+	// Rules would, together, cover an ask from now on. Some asks have none.
+	Rules []Rule
+	// Drift lists the suspect terms in the call, whatever the verdict.
+	Drift []string
+}
+
+// Decide judges a call. Of all that applies to it, the strictest wins.
+func Decide(e Effects, s Situation) Decision {
+	drift := suspectTerms(e, s)
+	concerns := concernsOf(e, s)
+	if len(drift) > 0 {
+		concerns = append(concerns, driftConcern(drift))
+	}
+
+	d := Decision{Drift: drift}
+	var open []concern // those that share the strictest verdict
+	for _, c := range concerns {
+		v := c.class.in(s.Mode)
+		if v == Ask && c.coveredBy(s.Rules) {
+			v, d.Reason = Allow, "a standing rule covers it"
+		}
+		if v > d.Verdict {
+			d.Verdict, open = v, nil
+		}
+		if v == d.Verdict && v != Allow {
+			open = append(open, c)
+		}
+	}
+	if len(open) > 0 {
+		d.explain(open, s.Mode)
+	}
+	return d
+}

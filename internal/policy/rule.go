@@ -1,0 +1,134 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"belay/internal/policy/shell"
+)
+
+// A Rule is a standing permission for one tool, one host, or the commands that
+// start with some words. A command rule holds for its rights and no more.
+type Rule struct {
+	Tool    string   `json:"tool,omitempty"`
+	Host    string   `json:"host,omitempty"`
+	Command []string `json:"command,omitempty"`
+
+	Network   bool `json:"network,omitempty"`
+	Git       bool `json:"git,omitempty"`
+	NoSandbox bool `json:"noSandbox,omitempty"`
+}
+
+// ParseRule reads a rule as a user writes it: `go test`, `npm install +network`,
+// `host:go.dev` or `tool:edit_file`. Whoever writes a git rule means git writes.
+func ParseRule(text string) (Rule, error) {
+	text = strings.TrimSpace(text)
+	if host, ok := strings.CutPrefix(text, "host:"); ok {
+		host = strings.ToLower(strings.TrimSpace(host))
+		if host == "" || strings.ContainsAny(host, "/* ") {
+			return Rule{}, fmt.Errorf("rule %q must name one host, like host:go.dev", text)
+		}
+		return Rule{Host: host}, nil
+	}
+	tool, named := strings.CutPrefix(text, "tool:")
+	if tool = strings.TrimSpace(tool); slices.Contains([]string{"edit_file", "write_file", "webfetch"}, tool) {
+		return Rule{Tool: tool}, nil
+	}
+	if named || tool == "run_bash" {
+		return Rule{}, fmt.Errorf("rule %q: the tools that a rule can cover are edit_file, write_file and webfetch; for commands, give their first words", text)
+	}
+
+	report, err := shell.Analyze(text, shell.Options{})
+	if err != nil || len(report.Commands) != 1 || report.Opaque {
+		return Rule{}, fmt.Errorf("rule %q must be the first words of one command, like 'go test'", text)
+	}
+	var r Rule
+	for _, word := range report.Commands[0] {
+		switch word {
+		case "+network":
+			r.Network = true
+		case "+git":
+			r.Git = true
+		case "+nosandbox":
+			r.NoSandbox = true
+		default:
+			r.Command = append(r.Command, word)
+		}
+	}
+	if len(r.Command) == 0 {
+		return Rule{}, fmt.Errorf("rule %q has rights but no command", text)
+	}
+	r.Git = r.Git || r.Command[0] == "git"
+	return r, nil
+}
+
+// String returns the rule as [ParseRule] reads it.
+func (r Rule) String() string {
+	switch {
+	case r.Tool != "":
+		return "tool:" + r.Tool
+	case r.Host != "":
+		return "host:" + r.Host
+	}
+	var words []string
+	for _, word := range r.Command {
+		words = append(words, quote(word))
+	}
+	if r.Network {
+		words = append(words, "+network")
+	}
+	if r.Git {
+		words = append(words, "+git")
+	}
+	if r.NoSandbox {
+		words = append(words, "+nosandbox")
+	}
+	return strings.Join(words, " ")
+}
+
+func (r Rule) flag() string { return "--allow " + quote(r.String()) }
+
+// quote makes text one word for a shell.
+func quote(text string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
+	if text != "" && strings.Trim(text, safe) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// covers reports whether r grants everything that need asks for.
+func (r Rule) covers(need Rule) bool {
+	switch {
+	case need.Tool != "":
+		return r.Tool == need.Tool
+	case need.Host != "":
+		return r.Host == need.Host || r.Tool == "webfetch"
+	}
+	n := len(r.Command)
+	return n > 0 && n <= len(need.Command) && slices.Equal(r.Command, need.Command[:n]) &&
+		(r.Network || !need.Network) && (r.Git || !need.Git) && (r.NoSandbox || !need.NoSandbox)
+}
+
+// generalised widens a rule for one command to the commands like it.
+func (r Rule) generalised() Rule {
+	if len(r.Command) > 0 {
+		r.Command = shell.Prefix(r.Command)
+	}
+	return r
+}
+
+// reach says how the rule's rights go beyond the sandbox.
+func (r Rule) reach() (reasons []string) {
+	if r.Network {
+		reasons = append(reasons, "uses the network")
+	}
+	if r.Git {
+		reasons = append(reasons, "writes to the git repository")
+	}
+	if r.NoSandbox {
+		reasons = append(reasons, "runs with no sandbox, as none is at hand")
+	}
+	return reasons
+}
