@@ -1,0 +1,71 @@
+package secrets
+
+import (
+	"slices"
+	"strings"
+)
+
+// ownRules covers what turns up in commands and their output and has no rule in
+// gitleaks, which is written for repositories.
+func ownRules() []*rule {
+	return []*rule{{
+		ID:        "model-provider-key",
+		Regex:     `\b((?:sk-|gsk_|xai-)[\w-]{20,})`,
+		Keywords:  []string{"sk-", "gsk_", "xai-"},
+		Entropy:   3,
+		plausible: func(m match) bool { return slices.ContainsFunc(strings.Split(m.secret, "-"), isLongAndRandom) },
+	}, {
+		ID:        "authorization-header",
+		Regex:     `(?i)(?:bearer|authorization["']?:[ \t"']*(?:basic|token))[ \t]+([\w.~+/-]{16,}=*)`,
+		Keywords:  []string{"bearer", "authorization"},
+		Entropy:   3,
+		plausible: isGenerated,
+	}, {
+		ID:        "url-password",
+		Regex:     `://[\w.%+-]*:([\w.~%+=!*^-]{8,})@`,
+		Keywords:  []string{"://"},
+		Entropy:   2.5,
+		plausible: func(m match) bool { return changes(m.secret) > 1 },
+	}}
+}
+
+func isGenerated(m match) bool { return isRandom(m.secret) }
+
+func isLongAndRandom(s string) bool { return len(s) >= 16 && isRandom(s) }
+
+// isAssignedSecret narrows gitleaks' generic rule, which takes any unusual value
+// after a word like "key" for a secret, expressions and checksums too.
+func isAssignedSecret(m match) bool {
+	lead := strings.ToLower(m.lead)
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lead, word) })
+	}
+	if has(" h1:", "sha1", "sha256", "sha512", "hash", "digest", "checksum", "commit", "fingerprint") {
+		return false
+	}
+	quoted := strings.ContainsAny(lead[len(lead)-1:], quotes)
+	if !quoted && (has(",", "\n", ":=", "==") || strings.Contains(m.secret, ".") || isIdentifier(m.secret)) {
+		return false
+	}
+	// A key may be that of a map or a cache; a secret or a token is what it says.
+	name := strings.NewReplacer("_", "", "-", "", ".", "").Replace(lead)
+	for _, word := range []string{"secret", "token", "passw", "credential", "apikey", "accesskey", "authkey", "privatekey", "masterkey"} {
+		if strings.Contains(name, word) && !has(",") {
+			return changes(m.secret) > 1
+		}
+	}
+	hexadecimal := strings.Trim(strings.ToLower(m.secret), digits+"abcdefx-") == ""
+	return !hexadecimal && isLongAndRandom(m.secret)
+}
+
+// isIdentifier reports whether s reads as a name in code: mostly words, each a
+// row of three or more small letters and perhaps a capital.
+func isIdentifier(s string) bool {
+	inWords := 0
+	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if len(word) >= 3 {
+			inWords += len(word) + 1
+		}
+	}
+	return 2*inWords >= len(s) && (len(s) < 24 || !isRandom(s))
+}

@@ -1,0 +1,202 @@
+package secrets
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+)
+
+const (
+	placeholderStart  = "[REDACTED:"
+	placeholderLength = len("[REDACTED:01234567]")
+)
+
+// HasPlaceholder reports whether text holds a placeholder, from any vault.
+func HasPlaceholder(text string) bool {
+	for range placeholders(text) {
+		return true
+	}
+	return false
+}
+
+func placeholders(text string) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for s := range occurrences(text, placeholderStart) {
+			end := s.start + placeholderLength
+			if end <= len(text) && text[end-1] == ']' && strings.Trim(text[s.end:end-1], digits+"abcdef") == "" && !yield(span{s.start, end}) {
+				return
+			}
+		}
+	}
+}
+
+func (v *Vault) placeholder(secret string) string {
+	mac := hmac.New(sha256.New, v.key)
+	mac.Write([]byte(secret))
+	return placeholderStart + hex.EncodeToString(mac.Sum(nil)[:4]) + "]"
+}
+
+// Redact replaces each secret in text by a placeholder, one for each of its
+// lines. Every other byte stays, and a second Redact changes nothing.
+func (v *Vault) Redact(text string) string { return v.view(text).text }
+
+// Restore returns edited, a changed copy of Redact(original), with the secrets
+// put back. Its error, for a placeholder from elsewhere, is meant for the model.
+func (v *Vault) Restore(edited, original string) (string, error) {
+	if !HasPlaceholder(edited) {
+		return edited, nil
+	}
+	meanings := v.view(original).meanings()
+	uses := map[string]int{}
+	for s := range placeholders(edited) {
+		uses[s.of(edited)]++
+	}
+	var out strings.Builder
+	var secrets []string
+	at := 0
+	for s := range placeholders(edited) {
+		name := s.of(edited)
+		values := meanings[name]
+		switch {
+		case len(values) == 0:
+			return "", fmt.Errorf("%s stands for a secret that is not in this file, and a secret cannot be copied to another: "+
+				"have the code read it from the environment, or ask the user to put it there", name)
+		case len(values) > 1 && len(values) != uses[name]:
+			return "", fmt.Errorf("%s stands for different text in different places of this file: keep each of them, in order", name)
+		case len(values) > 1:
+			meanings[name] = values[1:]
+			uses[name]--
+		}
+		out.WriteString(edited[at:s.start])
+		out.WriteString(values[0])
+		at = s.end
+		if values[0] != name {
+			secrets = append(secrets, values[0])
+		}
+	}
+	restored := out.String() + edited[at:]
+	v.keepHidden(secrets, restored, original)
+	return restored, nil
+}
+
+// keepHidden learns the secrets that an edit has taken out of the context by
+// which they were recognised, or reading the file again would show them.
+func (v *Vault) keepHidden(secrets []string, restored, original string) {
+	if restored == original {
+		return
+	}
+	shown := v.Redact(restored)
+	for _, secret := range secrets {
+		if len(secret) >= minLength && !isStockValue(secret) && strings.Contains(shown, secret) {
+			v.remember(anywhere(secret))
+		}
+	}
+}
+
+// A view is redacted text, and what each placeholder in it replaced, in order.
+// One that was there from the start replaced itself.
+type view struct {
+	text   string
+	values []string
+}
+
+// meanings returns what each placeholder stands for: one value, or one for each
+// of its places if they differ.
+func (w view) meanings() map[string][]string {
+	meanings := map[string][]string{}
+	i := 0
+	for s := range placeholders(w.text) {
+		meanings[s.of(w.text)] = append(meanings[s.of(w.text)], w.values[i])
+		i++
+	}
+	for name, values := range meanings {
+		if !slices.ContainsFunc(values, func(value string) bool { return value != values[0] }) {
+			meanings[name] = values[:1]
+		}
+	}
+	return meanings
+}
+
+// maxPasses bounds the search for secrets that show only once their neighbour is
+// a placeholder.
+const maxPasses = 8
+
+func (v *Vault) view(text string) view {
+	w := view{text: text}
+	for s := range placeholders(text) {
+		w.values = append(w.values, s.of(text))
+	}
+	for range maxPasses {
+		next := v.hide(w, v.find(w.text))
+		if len(next.values) == len(w.values) {
+			break
+		}
+		w = next
+	}
+	return w
+}
+
+// find returns the secrets in text, in order.
+func (v *Vault) find(text string) []span {
+	return merge(v.withoutExempt(text, slices.Concat(v.knownSpans(text), keySpans(text), v.patternSpans(text))))
+}
+
+func (v *Vault) withoutExempt(text string, spans []span) []span {
+	if len(spans) == 0 {
+		return nil
+	}
+	var exempt []span
+	for _, value := range v.exempt {
+		exempt = slices.AppendSeq(exempt, occurrences(text, value))
+	}
+	exempt = merge(exempt)
+	return slices.DeleteFunc(spans, func(s span) bool { return covers(exempt, s) })
+}
+
+// hide replaces the secrets in w, around line endings and earlier placeholders.
+func (v *Vault) hide(w view, secrets []span) view {
+	if len(secrets) == 0 {
+		return w
+	}
+	var out strings.Builder
+	out.Grow(len(w.text))
+	var values []string
+	earlier := slices.Collect(placeholders(w.text))
+	at, passed := 0, 0
+
+	// advance writes the text up to end, with gap for what lies between placeholders.
+	advance := func(end int, gap func(string)) {
+		for ; passed < len(earlier) && earlier[passed].start < end; passed++ {
+			p := earlier[passed]
+			gap(w.text[at:p.start])
+			out.WriteString(p.of(w.text))
+			values = append(values, w.values[passed])
+			at = p.end
+		}
+		if at < end {
+			gap(w.text[at:end])
+			at = end
+		}
+	}
+	keep := func(text string) { out.WriteString(text) }
+	conceal := func(text string) {
+		for line := range strings.Lines(text) {
+			secret := strings.TrimRight(line, "\r\n")
+			if secret != "" {
+				out.WriteString(v.placeholder(secret))
+				values = append(values, secret)
+			}
+			out.WriteString(line[len(secret):])
+		}
+	}
+	for _, s := range secrets {
+		advance(s.start, keep)
+		advance(s.end, conceal)
+	}
+	advance(len(w.text), keep)
+	return view{out.String(), values}
+}

@@ -1,0 +1,83 @@
+package secrets
+
+import (
+	"iter"
+	"math"
+	"strings"
+)
+
+const (
+	upper  = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	lower  = "abcdefghijklmnopqrstuvwxyz"
+	digits = "0123456789"
+)
+
+func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
+func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
+func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
+
+// suspects yields the stretches of text that could hold a generated secret: ten
+// or more bytes of a token with a digit among them, or sixteen letters and dashes
+// in a row. Little of ordinary code or prose is like that.
+func suspects(text string) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for i := 0; i < len(text); i++ {
+			start, letters, likely := i, 0, false
+		token:
+			for ; i < len(text); i++ {
+				switch c := text[i]; {
+				case isLetter(c) || c == '_' || c == '-':
+					letters++
+					likely = likely || letters >= 16
+				case isDigit(c):
+					likely = true
+				case c > ' ' && strings.IndexByte(".+/=:~%|@!#$^*", c) >= 0:
+					letters = 0
+				default:
+					break token
+				}
+			}
+			if likely && i-start >= 10 && !yield(span{start, i}) {
+				return
+			}
+			if strings.HasPrefix(text[i:], `\n`) || strings.HasPrefix(text[i:], `\t`) {
+				i++
+			}
+		}
+	}
+}
+
+// changes counts the places where s turns from letters to digits or back, or from
+// small letters to capitals.
+func changes(s string) int {
+	n := 0
+	for i := 1; i < len(s); i++ {
+		a, b := s[i-1], s[i]
+		if isDigit(a) && isLetter(b) || isLetter(a) && isDigit(b) || isLower(a) && isUpper(b) {
+			n++
+		}
+	}
+	return n
+}
+
+// isRandom reports whether s looks generated. That changes about every other
+// byte, and a name made of words every fifth or less.
+func isRandom(s string) bool { return 4*changes(s) >= len(s) }
+
+// entropy returns the Shannon entropy of s, in bits a byte.
+func entropy(s string) float64 {
+	var counts [256]int
+	for i := range len(s) {
+		counts[s[i]]++
+	}
+	var bits float64
+	for _, n := range counts {
+		if n > 0 {
+			p := float64(n) / float64(len(s))
+			bits -= p * math.Log2(p)
+		}
+	}
+	return bits
+}

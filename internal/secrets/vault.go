@@ -1,0 +1,90 @@
+// Package secrets keeps secrets out of the text that leaves Belay. It swaps them
+// for placeholders, and swaps them back in an edit to the file they came from.
+//
+// A secret is a value learnt from the environment or a .env file, a private key,
+// or a match of one of gitleaks' patterns. One that has been re-encoded or cut
+// into pieces is not recognised.
+//
+// The package does no I/O, and does not know where a text comes from or goes.
+package secrets
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Vault knows the secrets of one project. It is safe for concurrent use.
+type Vault struct {
+	key       []byte
+	exempt    []string
+	variables int
+	patterns  func() *patterns
+
+	mu    sync.RWMutex
+	known map[needle]struct{}
+}
+
+// New returns a vault that knows the values of the secret-looking variables in
+// environ, and of those named in also. The values in exempt are never redacted.
+//
+// Placeholders are an HMAC under key: the same in every process that has the
+// key, and no help in guessing to anyone without it.
+func New(key []byte, environ, also, exempt []string) *Vault {
+	v := &Vault{key: slices.Clone(key), patterns: sync.OnceValue(loadPatterns), known: map[needle]struct{}{}}
+	for _, value := range exempt {
+		v.exempt = append(v.exempt, pieces(value)...)
+	}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		found := variable{name: name, lead: name + "=", value: value}.needles()
+		if slices.Contains(also, name) && len(value) >= minLength && !isStockValue(value) {
+			found = append(found, anywhere(value)...)
+		}
+		if len(found) > 0 {
+			v.variables++
+			v.remember(found)
+		}
+	}
+	return v
+}
+
+// Variables returns how many variables of the environment held a secret.
+func (v *Vault) Variables() int { return v.variables }
+
+func (v *Vault) remember(needles []needle) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, n := range needles {
+		v.known[n] = struct{}{}
+	}
+}
+
+// knownSpans finds the values that the vault has learnt.
+func (v *Vault) knownSpans(text string) []span {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	var spans []span
+	for n := range v.known {
+		for s := range occurrences(text, n.before+n.secret+n.after) {
+			spans = append(spans, span{s.start + len(n.before), s.end - len(n.after)})
+		}
+	}
+	return spans
+}
+
+// CheckPrompt refuses a system prompt that interpolates the environment or holds
+// a known value.
+func (v *Vault) CheckPrompt(prompt string) error {
+	if len(v.withoutExempt(prompt, v.knownSpans(prompt))) > 0 {
+		return errors.New("the system prompt holds the value of a secret variable: remove it")
+	}
+	reference := regexp.MustCompile(`\$[A-Z_][A-Z0-9_]+|\$\{[A-Za-z_][^}\s]*\}|\$env:\w+|%[A-Z_][A-Z0-9_]+%|(?i:\{\{[^{}]*\benv[^{}]*\}\})`)
+	if found := reference.FindString(prompt); found != "" {
+		return fmt.Errorf("the system prompt interpolates the environment with %s: remove it", v.Redact(found))
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package secrets
+
+import (
+	"bytes"
+	"io"
+	"strings"
+)
+
+const (
+	maxHeld = 128 << 10 // of one line or key
+	overlap = 32 << 10  // of that, what stays held when the rest must go
+)
+
+// Writer returns a writer that redacts a stream into w. It holds back the
+// unfinished line, and a private key until its end, so that a secret split
+// across writes does not pass. Close flushes, and leaves w open.
+//
+// The writer is not safe for concurrent use.
+func (v *Vault) Writer(w io.Writer) io.WriteCloser { return &writer{vault: v, out: w} }
+
+type writer struct {
+	vault    *Vault
+	out      io.Writer
+	held     []byte
+	previous string // the end of the last line written, which may name a secret on the next
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.held = append(w.held, p...)
+	if i := bytes.LastIndexByte(p, '\n'); i >= 0 {
+		lines := string(w.held[:len(w.held)-len(p)+i+1])
+		if begin, open := openKey(lines); open {
+			lines = lines[:strings.LastIndexByte(lines[:begin.start], '\n')+1]
+		}
+		if err := w.release(lines); err != nil {
+			return 0, err
+		}
+	}
+	if len(w.held) > maxHeld {
+		if err := w.release(w.safeHead()); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+func (w *writer) Close() error { return w.release(string(w.held)) }
+
+// release writes head, the start of what is held.
+func (w *writer) release(head string) error {
+	if head == "" {
+		return nil
+	}
+	redacted := w.vault.Redact(w.previous + head)
+	if w.previous != "" {
+		_, redacted, _ = strings.Cut(redacted, "\n")
+	}
+	w.previous = ""
+	if body, ok := strings.CutSuffix(head, "\n"); ok {
+		w.previous = strings.Clone(head[max(strings.LastIndexByte(body, '\n')+1, len(body)-nameReach):])
+	}
+	w.held = append(w.held[:0], w.held[len(head):]...)
+	_, err := io.WriteString(w.out, redacted)
+	return err
+}
+
+// safeHead returns most of what is held, cut where that parts no secret from its
+// other half or its name.
+func (w *writer) safeHead() string {
+	text := string(w.held)
+	whole := w.vault.Redact(text)
+	const tries = 16
+	cut := len(text) - overlap
+	for range tries {
+		if w.vault.Redact(text[:cut])+w.vault.Redact(text[cut:]) == whole {
+			return text[:cut]
+		}
+		cut -= 4<<10 + 1 // odd, to fall out of step with text that repeats
+	}
+	return text // nothing but secrets
+}
