@@ -14,10 +14,10 @@ type provider struct {
 	baseURL string
 }
 
-// mistral is the one provider that the catalogue lacks.
+// Mistral is the one provider that the catalogue lacks.
 const (
-	mistral        catwalk.InferenceProvider = "mistral"
-	mistralDefault                           = "mistral-medium-latest"
+	mistral        = "mistral"
+	mistralDefault = "mistral-medium-latest"
 )
 
 // providers lists the providers in order of preference.
