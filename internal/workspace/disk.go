@@ -1,0 +1,233 @@
+package workspace
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// Every access to the disk goes through an os.Root, one folder at a time, and
+// follows no link. So the path that was judged is the path that is used, even
+// while a command rearranges the project.
+
+// The modes of what Belay creates.
+const (
+	newFileMode fs.FileMode = 0o644
+	newDirMode              = 0o755 | fs.ModeDir
+)
+
+var (
+	errMoved  = errors.New("was replaced while it was being opened")
+	errTooBig = errors.New("is larger than 10 MB")
+)
+
+// parent opens the folder that holds path, making it if asked to.
+func (w *Workspace) parent(path string, create bool) (dir *os.Root, name string, err error) {
+	root, rel, ok := w.split(path)
+	if !ok {
+		return nil, "", &OutsideError{path}
+	}
+	if dir, err = os.OpenRoot(root); err != nil {
+		return nil, "", err
+	}
+	for {
+		name, rest, more := strings.Cut(rel, "/")
+		if !more {
+			return dir, name, nil
+		}
+		sub, err := descend(dir, name)
+		if create && errors.Is(err, fs.ErrNotExist) {
+			if err = dir.Mkdir(name, newDirMode.Perm()); err == nil {
+				sub, err = descend(dir, name)
+			}
+		}
+		dir.Close()
+		if err != nil {
+			return nil, "", err
+		}
+		dir, rel = sub, rest
+	}
+}
+
+func descend(dir *os.Root, name string) (*os.Root, error) {
+	info, err := dir.Lstat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, syscall.ENOTDIR
+	}
+	sub, err := dir.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := sub.Stat("."); err != nil || !os.SameFile(info, opened) {
+		sub.Close()
+		return nil, errMoved
+	}
+	return sub, nil
+}
+
+func openRegular(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
+	info, err := dir.Lstat(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, nil, notRegular(info.Mode())
+	}
+	file, err := openSame(dir, name, os.O_RDONLY, info)
+	return file, info, err
+}
+
+// openSame opens the very file that info describes. It does not wait, should a
+// FIFO have taken its place.
+func openSame(dir *os.Root, name string, flag int, info fs.FileInfo) (*os.File, error) {
+	file, err := dir.OpenFile(name, flag|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
+		file.Close()
+		return nil, errMoved
+	}
+	return file, nil
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// readDisk returns whatever stands at path on disk.
+func (w *Workspace) readDisk(path string) (File, error) {
+	dir, name, err := w.parent(path, false)
+	if missing(err) {
+		return File{Path: path}, nil
+	}
+	if err != nil {
+		return File{}, err
+	}
+	defer dir.Close()
+	return readIn(dir, name, path)
+}
+
+func readIn(dir *os.Root, name, path string) (File, error) {
+	info, err := dir.Lstat(name)
+	if missing(err) {
+		return File{Path: path}, nil
+	}
+	if err != nil {
+		return File{}, err
+	}
+	f := File{Path: path, Exists: true, Mode: info.Mode()}
+	switch {
+	case f.Mode&fs.ModeSymlink != 0:
+		f.Text, err = dir.Readlink(name)
+		return f, err
+	case !f.Mode.IsRegular():
+		return f, nil
+	}
+	data, err := readRegular(dir, name, info)
+	return f.withBytes(data), err
+}
+
+func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
+	if info.Size() > MaxFileSize {
+		return nil, errTooBig
+	}
+	file, err := openSame(dir, name, os.O_RDONLY, info)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if n, err := data.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil || n <= MaxFileSize {
+		return data.Bytes(), err
+	}
+	return nil, errTooBig
+}
+
+// writeDisk turns what stands at a path, now, into next.
+func (w *Workspace) writeDisk(now, next File) error {
+	dir, name, err := w.parent(next.Path, next.Exists)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+
+	// A rename replaces anything but a folder, with anything but a folder.
+	if now.Exists && (!next.Exists || now.Mode.IsDir() != next.Mode.IsDir()) {
+		if err := dir.Remove(name); err != nil {
+			return err
+		}
+		now.Exists = false
+	}
+	switch {
+	case !next.Exists:
+		return nil
+	case next.Mode.IsDir():
+		if !now.Exists {
+			if err := dir.Mkdir(name, next.Mode.Perm()); err != nil {
+				return err
+			}
+		}
+		return dir.Chmod(name, next.Mode)
+	}
+
+	old, _ := dir.Lstat(name) // nil if there is nothing
+	if old != nil && old.Mode().IsRegular() && next.Mode.IsRegular() && hardLinked(old) {
+		// A rename would part the file from its other names.
+		file, err := openSame(dir, name, os.O_WRONLY, old)
+		if err != nil {
+			return err
+		}
+		return fill(file, next)
+	}
+	temp := tempName(name)
+	_ = dir.Remove(temp) // a crash may have left one
+	if err = create(dir, temp, next, old); err == nil {
+		err = dir.Rename(temp, name)
+	}
+	if err != nil {
+		_ = dir.Remove(temp)
+	}
+	return err
+}
+
+const tempPrefix = ".belay-tmp-"
+
+func tempName(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s%x", tempPrefix, sum[:6])
+}
+
+// create makes a link or a regular file, with the owner of old if there is one.
+func create(dir *os.Root, name string, f File, old fs.FileInfo) error {
+	if f.Mode&fs.ModeSymlink != 0 {
+		return dir.Symlink(f.Text, name)
+	}
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		keepOwner(file, old)
+	}
+	return fill(file, f)
+}
+
+// fill gives an open file the content and mode of f, durably, and closes it.
+func fill(file *os.File, f File) error {
+	data := f.Bytes()
+	if _, err := file.Write(data); err != nil {
+		file.Close()
+		return err
+	}
+	return errors.Join(file.Truncate(int64(len(data))), file.Chmod(f.Mode), file.Sync(), file.Close())
+}

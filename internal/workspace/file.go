@@ -1,0 +1,134 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFileSize is the size of the largest file that can be edited and restored.
+const MaxFileSize = 10 << 20
+
+// A File is what stands at a path at one moment.
+type File struct {
+	Path   string
+	Exists bool
+	Mode   fs.FileMode
+	// Text is a regular file's content without its byte order mark, or a link's
+	// target. UTF-16 is decoded; all other bytes are as they stand.
+	Text string
+
+	mark   string  // the byte order mark
+	buffer *Buffer // set if Text came from the editor
+}
+
+// InEditor reports whether the file is an open document.
+func (f File) InEditor() bool { return f.buffer != nil }
+
+// Binary reports whether content is not text.
+func Binary(content string) bool {
+	return strings.Contains(content[:min(len(content), 8000)], "\x00")
+}
+
+const (
+	markUTF8    = "\xef\xbb\xbf"
+	markUTF16LE = "\xff\xfe"
+	markUTF16BE = "\xfe\xff"
+)
+
+// withBytes returns f holding data, which [File.Bytes] gives back exactly.
+func (f File) withBytes(data []byte) File {
+	raw := string(data)
+	for _, mark := range []string{markUTF8, markUTF16LE, markUTF16BE} {
+		if strings.HasPrefix(raw, mark) {
+			text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw)
+			if f.Text, f.mark = text, mark; string(f.Bytes()) == raw {
+				return f
+			}
+		}
+	}
+	f.Text, f.mark = raw, ""
+	return f
+}
+
+// Bytes returns the file's content as it is on disk.
+func (f File) Bytes() []byte {
+	text := f.Text
+	switch f.mark { // the encoders replace what they cannot encode, and never fail
+	case markUTF16LE:
+		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(text)
+	case markUTF16BE:
+		text, _ = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)
+	}
+	return []byte(f.mark + text)
+}
+
+// Read returns a regular file as the user sees it. A missing one is no error.
+func (w *Workspace) Read(path string) (File, error) {
+	f, err := w.readDisk(path)
+	if err == nil && f.Exists && !f.Mode.IsRegular() {
+		err = notRegular(f.Mode)
+	}
+	if err != nil {
+		return f, w.fault(path, err)
+	}
+	return w.overlay(f), nil
+}
+
+// overlay returns the open document for a file on disk, if there is one.
+func (w *Workspace) overlay(f File) File {
+	if b, ok := w.buffer(f.Path); ok {
+		if !f.Exists {
+			f.Exists, f.Mode = true, newFileMode
+		}
+		if f.Text, f.buffer = b.Text, &b; strings.HasPrefix(b.Text, markUTF8) {
+			f.mark = "" // this editor shows the mark as text
+		}
+	}
+	return f
+}
+
+// Open streams the text that [Workspace.Read] would return, at any size.
+func (w *Workspace) Open(path string) (io.ReadCloser, error) {
+	if b, ok := w.buffer(path); ok {
+		return io.NopCloser(strings.NewReader(b.Text)), nil
+	}
+	dir, name, err := w.parent(path, false)
+	if err != nil {
+		return nil, w.fault(path, err)
+	}
+	defer dir.Close()
+	file, _, err := openRegular(dir, name)
+	if err != nil {
+		return nil, w.fault(path, err)
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{transform.NewReader(file, unicode.BOMOverride(transform.Nop)), file}, nil
+}
+
+// fault words an error about a path for the model and the user.
+func (w *Workspace) fault(path string, err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	return fmt.Errorf("%s: %w", w.Name(path), err)
+}
+
+func notRegular(mode fs.FileMode) error {
+	switch {
+	case mode.IsDir():
+		return errors.New("is a folder, not a file")
+	case mode&fs.ModeSymlink != 0:
+		return errors.New("has just become a link")
+	case mode&fs.ModeNamedPipe != 0:
+		return errors.New("is a FIFO, not a regular file")
+	}
+	return errors.New("is a device or socket, not a regular file")
+}

@@ -1,0 +1,173 @@
+// Package workspace is the project's files as the user sees them: the editor's
+// buffers over the disk. It confines paths to the project, applies edits without
+// losing what the user typed meanwhile, and takes changes back.
+//
+// It knows no protocol: an [Editor] speaks in byte offsets.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// An Editor holds the documents that the user has open. Paths are absolute and
+// free of links.
+type Editor interface {
+	// Documents lists the open documents.
+	Documents() []string
+	// Buffer returns an open document.
+	Buffer(path string) (Buffer, bool)
+	// Apply makes edits to a buffer, and returns the text that the editor then
+	// reported. It fails with [ErrStale] if the buffer had moved on.
+	Apply(ctx context.Context, path string, from Buffer, edits []Edit) (string, error)
+}
+
+// A Buffer is one version of an open document.
+type Buffer struct {
+	Text    string
+	Version int32
+}
+
+// The ways in which [Editor.Apply] fails that the workspace acts on.
+var (
+	// ErrStale reports that the editor skipped an edit made for an older version.
+	ErrStale = errors.New("the editor did not apply the edit")
+	// ErrUnconfirmed reports that the editor never said what became of an edit.
+	ErrUnconfirmed = errors.New("the editor did not confirm the edit: read the file to see how it stands")
+)
+
+// An OutsideError reports a path that leaves the project.
+type OutsideError struct{ Path string }
+
+func (e *OutsideError) Error() string { return e.Path + " is outside the project" }
+
+// A Workspace is a project's folders, and the editor that has them open.
+type Workspace struct {
+	roots  []string
+	editor Editor
+}
+
+// New returns the workspace of some folders, which are absolute and free of
+// links. Relative paths start at the first. The editor may be nil.
+func New(roots []string, editor Editor) *Workspace {
+	return &Workspace{roots: roots, editor: editor}
+}
+
+// Root returns the first folder, which names the project.
+func (w *Workspace) Root() string { return w.roots[0] }
+
+// Roots returns all the folders.
+func (w *Workspace) Roots() []string { return w.roots }
+
+// Resolve follows the links and dots in a path, which need not exist, and
+// returns where it leads. That must be inside the project. The other methods
+// take only such paths, and follow no link, so none can be slipped in later.
+func (w *Workspace) Resolve(name string) (string, error) {
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return "", &OutsideError{name}
+	}
+	path := name
+	if !filepath.IsAbs(path) {
+		path = w.Root() + string(filepath.Separator) + path
+	}
+	path, err := Real(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	if _, _, ok := w.split(path); !ok {
+		return "", &OutsideError{name}
+	}
+	return path, nil
+}
+
+// Real follows the links in an absolute path, dangling ones too.
+func Real(path string) (string, error) {
+	const sep = string(filepath.Separator)
+	missing := ""
+	for links := 0; links < 40; {
+		if found, err := filepath.EvalSymlinks(path); err == nil {
+			if missing == "" || filepath.IsLocal(missing) {
+				return filepath.Join(found, missing), nil
+			}
+			path, missing = filepath.Join(found, missing), "" // dots led back out of the missing part
+			links++
+			continue
+		}
+		dir, name := filepath.Split(strings.TrimRight(path, sep))
+		if dir == "" {
+			return "", fs.ErrNotExist
+		}
+		target, err := os.Readlink(dir + name)
+		switch {
+		case err != nil:
+			path, missing = dir, filepath.Join(name, missing)
+		case filepath.IsAbs(target):
+			path, links = target, links+1
+		default:
+			path, links = dir+target, links+1
+		}
+	}
+	return "", errors.New("too many links")
+}
+
+// split returns the folder of the project that holds path, and the rest.
+func (w *Workspace) split(path string) (root, rel string, ok bool) {
+	for _, root := range w.roots {
+		if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
+			return root, filepath.ToSlash(rel), true
+		}
+	}
+	return "", "", false
+}
+
+// Name returns a path as the user and the model write it: relative where it
+// lies in the first folder.
+func (w *Workspace) Name(path string) string {
+	if root, rel, _ := w.split(path); root == w.Root() {
+		return rel
+	}
+	return path
+}
+
+// Unsaved names the project's open documents that differ from the disk, which
+// is what commands see.
+func (w *Workspace) Unsaved() []string {
+	var names []string
+	for _, path := range w.documents() {
+		disk, err := w.readDisk(path)
+		if buffer, ok := w.buffer(path); ok && err == nil && !Alike(disk.Text, buffer.Text) {
+			names = append(names, w.Name(path))
+		}
+	}
+	return names
+}
+
+// Alike reports whether two texts differ only as an editor's view of a file may
+// differ from the file: in line endings and the final newline.
+func Alike(a, b string) bool {
+	bare := func(s string) string { return strings.TrimSuffix(strings.ReplaceAll(s, "\r\n", "\n"), "\n") }
+	return a == b || bare(a) == bare(b)
+}
+
+func (w *Workspace) documents() []string {
+	if w.editor == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(slices.Values(w.editor.Documents())), func(path string) bool {
+		_, _, inside := w.split(path)
+		return !inside
+	})
+}
+
+func (w *Workspace) buffer(path string) (Buffer, bool) {
+	if w.editor == nil {
+		return Buffer{}, false
+	}
+	return w.editor.Buffer(path)
+}

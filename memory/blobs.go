@@ -1,0 +1,116 @@
+package memory
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// Blobs holds file content beside the database, which would never shrink again:
+// one gzip file for each content, named by its SHA-256. It is safe for
+// concurrent use.
+type Blobs struct {
+	dir         string
+	compressors sync.Pool
+
+	mu       sync.Mutex
+	unsynced []string
+}
+
+// Blobs returns the store's content.
+func (s *Store) Blobs() *Blobs {
+	return &Blobs{dir: filepath.Join(s.dir, "blobs"), compressors: sync.Pool{New: func() any {
+		z, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+		return z
+	}}}
+}
+
+func hashOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func (b *Blobs) path(hash string) string {
+	return filepath.Join(b.dir, hash[:min(2, len(hash))], hash)
+}
+
+// Put stores content. It is durable after [Blobs.Sync].
+func (b *Blobs) Put(content []byte) (string, error) {
+	hash := hashOf(content)
+	path := b.path(hash)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 { // a power cut can leave one empty
+		return hash, nil
+	}
+	if err := b.write(path, content); err != nil {
+		return "", fmt.Errorf("saving a snapshot: %w", err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unsynced = append(b.unsynced, path)
+	return hash, nil
+}
+
+func (b *Blobs) write(path string, content []byte) error {
+	var packed bytes.Buffer
+	z := b.compressors.Get().(*gzip.Writer)
+	defer b.compressors.Put(z)
+	z.Reset(&packed)
+	_, err := z.Write(content)
+	if err := errors.Join(err, z.Close(), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	temp := path + "." + newID(4)
+	if err = os.WriteFile(temp, packed.Bytes(), 0o600); err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+	}
+	return err
+}
+
+// Sync makes all that was put durable.
+func (b *Blobs) Sync() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := flush(b.unsynced); err != nil {
+		return fmt.Errorf("saving a snapshot: %w", err)
+	}
+	b.unsynced = nil
+	return nil
+}
+
+func flushEach(paths []string) error {
+	for _, path := range paths {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Get returns content that was put, having checked it.
+func (b *Blobs) Get(hash string) ([]byte, error) {
+	file, err := os.Open(b.path(hash))
+	if err != nil {
+		// Not wrapped: a missing snapshot must never read as a missing file.
+		return nil, fmt.Errorf("its snapshot is missing (%s)", err.Error())
+	}
+	defer file.Close()
+	var content []byte
+	z, err := gzip.NewReader(file)
+	if err == nil {
+		content, err = io.ReadAll(z)
+	}
+	if err != nil || hashOf(content) != hash {
+		return nil, fmt.Errorf("its snapshot %s is damaged", file.Name())
+	}
+	return content, nil
+}

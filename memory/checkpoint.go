@@ -1,0 +1,80 @@
+package memory
+
+import (
+	"errors"
+	"time"
+
+	"belay/internal/workspace"
+)
+
+// A Checkpoint is what one turn changed and is still in effect. Undo moves
+// changes from here into an [Undo], and redo moves them back.
+type Checkpoint struct {
+	Turn    int                `json:"turn"`
+	Time    time.Time          `json:"time"`
+	Changes []workspace.Change `json:"changes"`
+}
+
+// An Undo is what one undo took back, by the turn that it came from.
+type Undo []Checkpoint
+
+// History is a session's checkpoints, by turn, and its undos, the latest last.
+type History struct {
+	Checkpoints []Checkpoint
+	Undos       []Undo
+}
+
+// History returns what can be undone and redone in a session.
+func (s *Store) History(id string) (h History, err error) {
+	err = s.view(func(tx txn) error {
+		if tx.own(checkpointsBucket, id) == nil {
+			return nil
+		}
+		var err1, err2 error
+		h.Checkpoints, err1 = scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
+		h.Undos, err2 = scan[Undo](tx.own(undosBucket, id), nil)
+		return errors.Join(err1, err2)
+	})
+	return h, err
+}
+
+// CommitCheckpoint is [Run.Commit] with one turn's checkpoint.
+func (r *Run) CommitCheckpoint(c Checkpoint) error {
+	return r.commit(nil, func(tx txn) error { return tx.putCheckpoint(r.ID, c) })
+}
+
+// CommitHistory is [Run.Commit] with the whole history.
+func (r *Run) CommitHistory(h History, entries ...Entry) error {
+	return r.commit(entries, func(tx txn) error { return tx.putHistory(r.ID, h) })
+}
+
+func (tx txn) putCheckpoint(id string, c Checkpoint) error {
+	if len(c.Changes) == 0 {
+		return tx.own(checkpointsBucket, id).Delete(number(c.Turn))
+	}
+	return put(tx.own(checkpointsBucket, id), number(c.Turn), c)
+}
+
+func (tx txn) putHistory(id string, h History) error {
+	for _, name := range []string{checkpointsBucket, undosBucket} {
+		if err := tx.bucket(name).DeleteBucket([]byte(id)); err != nil {
+			return err
+		}
+		if _, err := tx.bucket(name).CreateBucket([]byte(id)); err != nil {
+			return err
+		}
+	}
+	for _, c := range h.Checkpoints {
+		if err := tx.putCheckpoint(id, c); err != nil {
+			return err
+		}
+	}
+	for i, u := range h.Undos {
+		if len(u) > 0 {
+			if err := put(tx.own(undosBucket, id), number(i), u); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

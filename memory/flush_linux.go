@@ -1,0 +1,20 @@
+package memory
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// flush makes files durable. Past a few, one call for the file system is cheaper.
+func flush(paths []string) error {
+	if len(paths) < 64 {
+		return flushEach(paths)
+	}
+	file, err := os.Open(paths[0])
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return unix.Syncfs(int(file.Fd()))
+}

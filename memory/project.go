@@ -1,0 +1,42 @@
+package memory
+
+import (
+	"slices"
+
+	"belay/internal/policy"
+)
+
+// project is what is stored about one project.
+type project struct {
+	Rules []policy.Rule `json:"rules,omitempty"`
+}
+
+func (s *Store) project(root string) (p project, err error) {
+	err = s.view(func(tx txn) error {
+		p, err = get[project](tx.bucket(projectsBucket), []byte(root))
+		return err
+	})
+	return p, err
+}
+
+func (tx txn) changeProject(root string, change func(*project)) error {
+	p, err := get[project](tx.bucket(projectsBucket), []byte(root))
+	if err != nil {
+		return err
+	}
+	change(&p)
+	return put(tx.bucket(projectsBucket), []byte(root), p)
+}
+
+// Rules returns a project's standing rules.
+func (s *Store) Rules(root string) ([]policy.Rule, error) {
+	p, err := s.project(root)
+	return p.Rules, err
+}
+
+// ChangeRules replaces a project's standing rules by what change makes of them.
+func (s *Store) ChangeRules(root string, change func([]policy.Rule) []policy.Rule) error {
+	return s.update(func(tx txn) error {
+		return tx.changeProject(root, func(p *project) { p.Rules = change(slices.Clip(p.Rules)) })
+	})
+}

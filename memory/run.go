@@ -1,0 +1,122 @@
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"belay/internal/chat"
+)
+
+// ErrBusy reports that a session is being run by someone else.
+var ErrBusy = errors.New("is running elsewhere")
+
+// A Run is a session in the hands of the one process that may change it. Its
+// fields are the caller's to change; [Run.Commit] stores them.
+type Run struct {
+	Session
+	State
+	// Entries is the transcript.
+	Entries []Entry
+
+	store *Store
+	lock  *flock.Flock
+}
+
+// NewSessionID returns a random id for [Store.Create].
+func NewSessionID() string { return newID(8) }
+
+// Create begins a session, which is stored with its first commit.
+func (s *Store) Create(id, project string) (*Run, error) {
+	r, err := s.claim(id)
+	if err != nil {
+		return nil, err
+	}
+	r.Session = Session{ID: id, Project: project, Created: time.Now().UTC()}
+	return r, nil
+}
+
+// Claim takes a stored session until [Run.Release]. It never waits.
+func (s *Store) Claim(id string) (*Run, error) {
+	r, err := s.claim(id)
+	if err != nil {
+		return nil, err
+	}
+	err = s.view(func(tx txn) error {
+		if r.Session, r.State, err = tx.find(id); err == nil {
+			r.Entries, err = scan[Entry](tx.own(transcriptsBucket, id), nil)
+		}
+		return err
+	})
+	if err != nil {
+		r.Release()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s *Store) claim(id string) (*Run, error) {
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	lock := s.lockFile(id)
+	got, err := lock.TryLock()
+	if err == nil && !got {
+		err = ErrBusy
+	}
+	if err != nil {
+		return nil, fmt.Errorf("session %s %w", id, err)
+	}
+	return &Run{store: s, lock: lock}, nil
+}
+
+// Release lets others claim the session. What is not committed is dropped.
+func (r *Run) Release() { _ = r.lock.Unlock() }
+
+// Commit appends entries to the transcript and stores the session, all or
+// nothing. It is durable when it returns.
+func (r *Run) Commit(entries ...Entry) error {
+	return r.commit(entries, func(txn) error { return nil })
+}
+
+func (r *Run) commit(entries []Entry, also func(txn) error) error {
+	next := r.Session
+	if len(entries) > 0 || next.Updated.IsZero() {
+		next.Updated = time.Now().UTC()
+	}
+	err := r.store.update(func(tx txn) error {
+		id := []byte(r.ID)
+		for _, name := range []string{transcriptsBucket, checkpointsBucket, undosBucket} {
+			if _, err := tx.bucket(name).CreateBucketIfNotExists(id); err != nil {
+				return err
+			}
+		}
+		transcript := tx.own(transcriptsBucket, r.ID)
+		transcript.FillPercent = 1 // it only grows at its end
+		for _, e := range entries {
+			if err := put(transcript, number(next.Messages), e); err != nil {
+				return err
+			}
+			next.Messages++
+		}
+		return errors.Join(put(tx.bucket(sessionsBucket), id, next), put(tx.bucket(statesBucket), id, r.State), also(tx))
+	})
+	if err == nil {
+		r.Session, r.Entries = next, append(r.Entries, entries...)
+	}
+	return err
+}
+
+// OpenCalls returns the calls at the transcript's end that have no result, as a
+// crash or a cancel leaves them.
+func (r *Run) OpenCalls() []chat.Call {
+	for i := len(r.Entries) - 1; i >= 0; i-- {
+		if e := r.Entries[i]; e.Role != chat.Result {
+			answered := len(r.Entries) - 1 - i // results are stored in the order of their calls
+			return e.Calls[min(answered, len(e.Calls)):]
+		}
+	}
+	return nil
+}

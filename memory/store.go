@@ -1,0 +1,258 @@
+// Package memory keeps what outlasts a process: sessions, checkpoints, standing
+// rules and notes. It is the only package that knows bbolt, and it knows nothing
+// of models or tools.
+//
+// Many processes share one store, so the database is open only for the length
+// of a transaction, and no transaction waits for anything but the disk.
+package memory
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// format is the version of the layout that docs/storage.md describes.
+const format = 1
+
+// The top-level buckets. The last three hold a bucket for each session.
+const (
+	metaBucket        = "meta"
+	sessionsBucket    = "sessions"
+	statesBucket      = "states"
+	projectsBucket    = "projects"
+	notesBucket       = "notes"
+	transcriptsBucket = "transcripts"
+	checkpointsBucket = "checkpoints"
+	undosBucket       = "undos"
+)
+
+// A Store is the user's data folder. Nothing is opened until it is needed.
+type Store struct{ dir string }
+
+// New returns the store in a folder.
+func New(dir string) *Store { return &Store{dir: dir} }
+
+func (s *Store) path() string { return filepath.Join(s.dir, "belay.db") }
+
+// Key returns the store's own random key.
+func (s *Store) Key() (key []byte, err error) {
+	err = s.view(func(tx txn) error {
+		key = append(key, tx.bucket(metaBucket).Get([]byte("key"))...)
+		return nil
+	})
+	return key, err
+}
+
+func (s *Store) view(f func(txn) error) error   { return s.transact(false, f) }
+func (s *Store) update(f func(txn) error) error { return s.transact(true, f) }
+
+func (s *Store) transact(write bool, f func(txn) error) (err error) {
+	unlock, err := s.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	// bbolt meets a damaged page with a panic, or a fault in its mapping.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if r := recover(); r != nil {
+			err = s.damaged(r)
+		}
+	}()
+
+	db, err := s.open(write)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	tx, err := db.Begin(write)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // it fails only after a commit
+	if err := s.checkFormat(txn{tx}); err != nil {
+		return err
+	}
+	if err := f(txn{tx}); err != nil || !write {
+		if errors.Is(err, errUnreadable) {
+			return s.damaged(err)
+		}
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return fmt.Errorf("saving to %s: %w", s.path(), err)
+	}
+	return nil
+}
+
+// lock waits for the store's turn. bbolt has a lock of its own, but tries it
+// only every 50 ms.
+func (s *Store) lock() (unlock func(), err error) {
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	lock := s.lockFile("store")
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return nil, fmt.Errorf("waiting for %s, which another Belay holds (is one suspended?): %w", s.path(), err)
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+func (s *Store) prepare() error {
+	if err := os.MkdirAll(filepath.Join(s.dir, "locks"), 0o700); err != nil {
+		return fmt.Errorf("making Belay's data folder: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) lockFile(name string) *flock.Flock {
+	return flock.New(filepath.Join(s.dir, "locks", name))
+}
+
+func (s *Store) open(write bool) (*bbolt.DB, error) {
+	info, err := os.Stat(s.path())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := s.create(); err != nil {
+			return nil, fmt.Errorf("creating %s: %w", s.path(), err)
+		}
+	case err == nil && info.Size() < 2*4096: // bbolt would take an empty file for a new one
+		return nil, s.damaged("it is cut short")
+	}
+	db, err := bbolt.Open(s.path(), 0o600, &bbolt.Options{ReadOnly: !write, Timeout: 5 * time.Second})
+	_, system := errors.AsType[*fs.PathError](err)
+	switch {
+	case err == nil:
+		return db, nil
+	case system, errors.Is(err, bolterrors.ErrTimeout):
+		return nil, fmt.Errorf("opening %s: %w", s.path(), err)
+	}
+	return nil, s.damaged(err)
+}
+
+// create makes the database whole or not at all.
+func (s *Store) create() error {
+	temp := s.path() + ".new"
+	_ = os.Remove(temp)
+	defer os.Remove(temp)
+	db, err := bbolt.Open(temp, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range []string{metaBucket, sessionsBucket, statesBucket, projectsBucket, notesBucket,
+			transcriptsBucket, checkpointsBucket, undosBucket} {
+			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		meta := tx.Bucket([]byte(metaBucket))
+		return errors.Join(meta.Put([]byte("format"), []byte(strconv.Itoa(format))), meta.Put([]byte("key"), []byte(rand.Text())))
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp, s.path())
+}
+
+func (s *Store) checkFormat(tx txn) error {
+	meta := tx.bucket(metaBucket)
+	if meta == nil {
+		return s.damaged("it states no format")
+	}
+	found, err := strconv.Atoi(string(meta.Get([]byte("format"))))
+	switch {
+	case err != nil:
+		return s.damaged("it states no format")
+	case found > format:
+		return fmt.Errorf("%s has format %d, from a newer Belay; this one reads format %d and has left it untouched: upgrade Belay", s.path(), found, format)
+	}
+	return nil
+}
+
+func (s *Store) damaged(cause any) error {
+	return fmt.Errorf("%s is damaged (%v) and was left untouched: restore it from a backup, or move it away to start afresh", s.path(), cause)
+}
+
+// A txn is a transaction on a store whose format has been checked.
+type txn struct{ *bbolt.Tx }
+
+func (tx txn) bucket(name string) *bbolt.Bucket { return tx.Bucket([]byte(name)) }
+
+// own returns a session's bucket within one of the top-level ones.
+func (tx txn) own(name, session string) *bbolt.Bucket { return tx.bucket(name).Bucket([]byte(session)) }
+
+var errUnreadable = errors.New("a record is unreadable")
+
+func decode[T any](data []byte) (v T, err error) {
+	if data != nil && json.Unmarshal(data, &v) != nil {
+		err = errUnreadable
+	}
+	return v, err
+}
+
+// get returns the value at a key, or the zero value if there is none.
+func get[T any](b *bbolt.Bucket, key []byte) (T, error) { return decode[T](b.Get(key)) }
+
+// scan returns the values from a key on, in order.
+func scan[T any](b *bbolt.Bucket, from []byte) ([]T, error) {
+	var all []T
+	c := b.Cursor()
+	for k, data := c.Seek(from); k != nil; k, data = c.Next() {
+		v, err := decode[T](data)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}
+
+func put(b *bbolt.Bucket, key []byte, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return b.Put(key, data)
+}
+
+// number returns the key under which numbers sort in order.
+func number(n int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+func newID(bytes int) string {
+	id := make([]byte, bytes)
+	rand.Read(id)
+	return fmt.Sprintf("%x", id)
+}
+
+// only returns the one key of a bucket that starts with prefix.
+func only(b *bbolt.Bucket, noun, prefix string) ([]byte, error) {
+	want := strings.ToLower(strings.TrimSpace(prefix))
+	c := b.Cursor()
+	first, _ := c.Seek([]byte(want))
+	if want == "" || !strings.HasPrefix(string(first), want) {
+		return nil, fmt.Errorf("there is no %s %q", noun, prefix)
+	}
+	if second, _ := c.Next(); strings.HasPrefix(string(second), want) {
+		return nil, fmt.Errorf("%q could be %s %s or %s: give more of the id", prefix, noun, first, second)
+	}
+	return first, nil
+}
