@@ -127,7 +127,9 @@ func written(name string, args []word) []word {
 			return operands
 		}
 	case "tar":
-		if opts, _ := anywhere(args, "-f -C --file --directory"); opts.has("-x --extract") {
+		opts, operands := anywhere(args, "-f -C --file --directory")
+		oldStyle := len(operands) > 0 && !isOption(args[0]) && strings.Contains(args[0].value, "x")
+		if oldStyle || opts.has("-x --extract") {
 			return opts.values("-C --directory")
 		}
 	case "unzip":
@@ -162,10 +164,10 @@ func (a *analysis) write(target word) {
 
 // isForkBomb reports whether a function calls itself in the background, or at
 // both ends of a pipe.
-func isForkBomb(f *syntax.FuncDecl) bool {
+func (a *analysis) isForkBomb(f *syntax.FuncDecl) bool {
 	recurses := func(node syntax.Node) bool {
 		for n := range syntax.Preorder(node) {
-			if s, ok := n.(*syntax.Stmt); ok && f.Name != nil && callee(s) == f.Name.Value {
+			if call, ok := n.(*syntax.CallExpr); ok && len(call.Args) > 0 && a.unquote(call.Args[0]).value == f.Name.Value {
 				return true
 			}
 		}

@@ -116,8 +116,7 @@ func gitDestroys(name string, opts options, operands, settings []word) string {
 			return "git reset --hard discards uncommitted changes"
 		}
 	case "clean":
-		dryRun := opts.has("-n --dry-run") && !opts.has("--no-dry-run")
-		if !dryRun && (opts.has("-f --force") || set("clean.requireforce")) {
+		if !isDryRun(opts) && (opts.has("-f --force") || set("clean.requireforce")) {
 			return "git clean -f deletes untracked files"
 		}
 	}

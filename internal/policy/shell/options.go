@@ -75,6 +75,14 @@ func anywhere(args []word, valued string) (opts options, operands []word) {
 	return opts, operands
 }
 
+// pastDashes drops the -- that eval and the keyword time allow before a command.
+func pastDashes(words []word) []word {
+	if len(words) > 0 && words[0].value == "--" {
+		return words[1:]
+	}
+	return words
+}
+
 func isOption(w word) bool { return len(w.value) > 1 && w.value[0] == '-' }
 
 // takeOption moves the first of args, a long option or a bundle of short ones,

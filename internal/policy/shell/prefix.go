@@ -37,6 +37,9 @@ var groups = map[string]string{
 // program and its subcommand, such as `go test` or `npm run build`. Where fewer
 // words would cover any command at all, as for a shell, an interpreter or a
 // wrapper, it returns them all.
+//
+// Such a rule covers the commands that have the same Prefix. To start with its
+// words is not enough: `env` alone must not cover `env make`.
 func Prefix(words []string) []string {
 	return slices.Clone(words[:prefixLength(words)])
 }

@@ -93,7 +93,7 @@ func (a *analysis) delegate(name string, args []word) {
 	case name == "xargs":
 		a.xargs(args)
 	case name == "eval":
-		a.script(join(args))
+		a.script(join(pastDashes(args)))
 	case name == "trap":
 		if _, operands := leading(args, ""); len(operands) > 1 {
 			a.subshell(func() { a.script(operands[0]) })

@@ -84,8 +84,9 @@ func Analyze(script string, o Options) (Report, error) {
 
 // What lies beyond these bounds is not read, and counts as computed.
 const (
-	maxDepth = 32     // wrappers and scripts within one another
-	maxSteps = 20_000 // commands, and words that braces expand to
+	maxDepth  = 32     // wrappers and scripts within one another
+	maxFields = 2048   // words that the braces of one word expand to
+	maxSteps  = 20_000 // all such words, and commands
 )
 
 // An analysis is one pass over a script, in the order that it would run.
@@ -116,10 +117,11 @@ func (a *analysis) subshell(f func()) {
 	a.scope = outer
 }
 
-// spend takes a step from the budget, and reports whether there was one.
+// spend takes a step from the budget, and reports whether there was one. The
+// script's own commands, which its length bounds, always get theirs.
 func (a *analysis) spend() bool {
 	a.budget--
-	if a.budget < 0 || a.depth > maxDepth {
+	if a.budget < 0 && a.depth > 0 || a.depth > maxDepth {
 		a.Computed = true
 		return false
 	}

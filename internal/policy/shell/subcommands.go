@@ -58,7 +58,7 @@ func gitSubcommand(name string) (sub subcommand, plain bool) {
 	case "fsck":
 		return subcommand{writes: with("--lost-found")}, true
 	case "clean":
-		return subcommand{valued: "-e --exclude", writes: func(opts options, _ []word) bool { return !opts.has("-n --dry-run") }}, true
+		return subcommand{valued: "-e --exclude", writes: func(opts options, _ []word) bool { return !isDryRun(opts) }}, true
 	case "symbolic-ref":
 		return subcommand{writes: func(opts options, operands []word) bool { return len(operands) > 1 || opts.has("-d --delete") }}, true
 	case "branch":
@@ -87,6 +87,8 @@ func gitSubcommand(name string) (sub subcommand, plain bool) {
 }
 
 func never(options, []word) bool { return false }
+
+func isDryRun(opts options) bool { return opts.has("-n --dry-run") && !opts.has("--no-dry-run") }
 
 func with(set string) writeTest {
 	return func(opts options, _ []word) bool { return opts.has(set) }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -46,7 +47,7 @@ func (a *analysis) visit(node syntax.Node) bool {
 		return false
 	case *syntax.FuncDecl:
 		a.Opaque = true
-		if isForkBomb(n) {
+		if a.isForkBomb(n) {
 			a.deny("it is a fork bomb")
 		}
 	case *syntax.Word:
@@ -222,7 +223,13 @@ func (a *analysis) declaration(d *syntax.DeclClause) {
 	assigns := a.assignments(d.Assigns)
 	a.Words = append(a.Words, d.Variant.Value)
 	words := append([]word{literal(d.Variant.Value)}, a.assignments(d.Args)...)
-	a.command(assigns, argv{words, words})
+	args := argv{written: words, fields: slices.Clone(words)}
+	for _, arg := range d.Args {
+		if arg.Name == nil && arg.Value != nil { // braces may yet make it an assignment
+			args.fields = append(args.fields, a.fields(arg.Value)...)
+		}
+	}
+	a.command(assigns, args)
 }
 
 // command judges one simple command.
@@ -230,11 +237,11 @@ func (a *analysis) command(assigns []word, args argv) {
 	if a.depth == 0 {
 		a.Commands = append(a.Commands, append(texts(assigns), texts(args.written)...))
 	}
-	if len(assigns) > 0 || len(args.fields) == 0 || args.fields[0].text != "git" {
+	if len(assigns) > 0 || len(args.written) == 0 || args.written[0].text != "git" {
 		a.beyondGit = true
 	}
 	if len(args.fields) == 0 {
 		a.declare(assigns) // PATH is exported already, so to set it is to export it
 	}
-	a.run(args.fields)
+	a.run(pastDashes(args.fields))
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -60,14 +61,13 @@ func (a *analysis) fields(w *syntax.Word) []word {
 	}
 	var fields []word
 	for each, err := range expand.BracesSeq(nil, &split) {
-		if err != nil || !a.spend() {
-			return append(fields, computed())
+		if a.budget--; err != nil || a.budget < 0 || len(fields) == maxFields {
+			a.Computed = true
+			break
 		}
-		if field := a.unquote(each); field.value != "" {
-			fields = append(fields, field)
-		}
+		fields = append(fields, a.unquote(each))
 	}
-	return fields
+	return slices.DeleteFunc(fields, func(field word) bool { return field.value == "" })
 }
 
 // The characters that a backslash escapes.
