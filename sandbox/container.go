@@ -1,0 +1,184 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	dockermount "github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"belay/sandbox/internal/runner"
+)
+
+const (
+	// runnerPath is where a container finds Belay's binary.
+	runnerPath = "/.belay-runner"
+	// projectLabel marks Belay's containers with the project that they serve.
+	projectLabel = "belay.project"
+	// engineTimeout bounds the calls that must finish even after a cancel.
+	engineTimeout = 30 * time.Second
+)
+
+// start starts a container for p, with a runner in it if that can run there.
+func (e *engine) start(ctx context.Context, p *plan) (box, error) {
+	if e.missing.Load() {
+		return nil, fmt.Errorf("the image %s is not here: allow Belay to pull it, or run `docker pull %[1]s`", e.image)
+	}
+	if !e.execOnly.Load() {
+		b, err := e.startRunner(ctx, p)
+		if err == nil || ctx.Err() != nil || errors.Is(err, errOverlay) {
+			return b, err
+		}
+	}
+	// The image may be for another processor, or lack the C library that this
+	// binary wants. If the cause was something else, it will show again.
+	b, err := e.startExecs(ctx, p)
+	if err == nil {
+		e.execOnly.Store(true)
+	}
+	return b, err
+}
+
+func (e *engine) startRunner(ctx context.Context, p *plan) (box, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	c, err := e.launch(ctx, p, e.user(), []string{runnerPath, runnerArg}, mount{Op: opRead, Source: binary, Target: runnerPath})
+	if err != nil {
+		return nil, err
+	}
+	setup := p.setup
+	setup.Limits = runner.Limits{} // the engine enforces them
+	client, err := runner.Connect(ctx, c, setup)
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+func (e *engine) user() string { return fmt.Sprintf("%d:%d", e.uid, e.gid) }
+
+// launch starts a container and attaches to its main process, which must exit
+// at the end of its input. The engine then removes the container, so it cannot
+// outlive Belay.
+func (e *engine) launch(ctx context.Context, p *plan, user string, argv []string, extra ...mount) (*attachment, error) {
+	config := &container.Config{
+		Image:       e.image,
+		Entrypoint:  argv,
+		User:        user,
+		WorkingDir:  "/",
+		Labels:      map[string]string{projectLabel: p.setup.Dir},
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		OpenStdin:   true, StdinOnce: true,
+		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	}
+	limits := p.setup.Limits
+	host := &container.HostConfig{
+		AutoRemove:     true,
+		ReadonlyRootfs: true,
+		CapDrop:        []string{"ALL"},
+		SecurityOpt:    []string{"no-new-privileges", "label=disable"}, // SELinux would have the project relabelled
+		NetworkMode:    "none",
+		Runtime:        e.runtime,
+		LogConfig:      container.LogConfig{Type: "none"}, // output may hold secrets
+		ShmSize:        1 << 30,
+		Tmpfs:          map[string]string{"/var/tmp": "exec,mode=1777,size=1g"},
+		Resources:      container.Resources{Memory: limits.Memory, MemorySwap: limits.Memory, PidsLimit: &limits.Tasks},
+	}
+	if p.network {
+		host.NetworkMode = "bridge"
+	}
+	for _, m := range append(extra, p.mounts...) {
+		host.Mounts = append(host.Mounts, m.forDocker())
+	}
+
+	// A cancelled request may create a container all the same, and lose its name.
+	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+	defer cancel()
+	created, err := e.api.ContainerCreate(steady, config, host, nil, nil, "")
+	if err != nil {
+		return nil, markOverlay(err)
+	}
+	stream, err := e.api.ContainerAttach(steady, created.ID, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return nil, errors.Join(err, e.remove(created.ID))
+	}
+	a := e.attach(created.ID, stream)
+	if err := e.api.ContainerStart(steady, created.ID, container.StartOptions{}); err != nil {
+		return nil, errors.Join(markOverlay(err), a.Close())
+	}
+	return a, nil
+}
+
+// markOverlay recognises the failure of an overlay, the only volume in a plan.
+func markOverlay(err error) error {
+	if strings.Contains(err.Error(), "volume") {
+		return fmt.Errorf("%w: %w", errOverlay, err)
+	}
+	return err
+}
+
+func (m mount) forDocker() dockermount.Mount {
+	if m.Op != opOverlay {
+		return dockermount.Mount{Type: dockermount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.Op == opRead || m.Op == opGuard}
+	}
+	// A volume with no name goes with its container.
+	return dockermount.Mount{Type: dockermount.TypeVolume, Target: m.Target, VolumeOptions: &dockermount.VolumeOptions{
+		NoCopy: true,
+		DriverConfig: &dockermount.Driver{Name: "local", Options: map[string]string{
+			"type": "overlay", "device": "overlay",
+			"o": fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,index=off", m.Source, m.Upper, m.Work),
+		}},
+	}}
+}
+
+// remove removes a container, and waits until it is gone.
+func (e *engine) remove(id string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
+	defer cancel()
+	gone, failed := e.api.ContainerWait(ctx, id, container.WaitConditionRemoved)
+	// This fails if the engine is already removing it; the wait is the judge.
+	_ = e.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	select {
+	case <-gone:
+	case err := <-failed:
+		if !isNotFound(err) {
+			return fmt.Errorf("remove the container %.12s: %w", id, err)
+		}
+	}
+	return nil
+}
+
+// An attachment is the input and output of a container's main process. Closing
+// it removes the container.
+type attachment struct {
+	pipes
+	id    string
+	ended chan struct{} // closed when the output has ended
+}
+
+func (e *engine) attach(id string, stream types.HijackedResponse) *attachment {
+	r, w := io.Pipe()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		var stderr complaint
+		_, err := stdcopy.StdCopy(w, &stderr, stream.Reader)
+		w.CloseWithError(stderr.or(err))
+	}()
+	return &attachment{id: id, ended: ended, pipes: pipes{r, stream.Conn, sync.OnceValue(func() error {
+		stream.Close()
+		r.Close()
+		<-ended
+		return e.remove(id)
+	})}}
+}

@@ -1,0 +1,183 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"belay/sandbox/internal/runner"
+)
+
+// These scripts do the runner's work where it cannot run. Like it, they know a
+// command's processes by a number set as their limit on file locks, which
+// nothing heeds and everything inherits. They need no program but the shell.
+const (
+	// keeperScript is the container's main process. It ends with its input,
+	// and reaps orphans while it waits for the subshell.
+	keeperScript = `echo; (while read -r line; do :; done); exit`
+
+	// sweepScript kills the processes marked $1, apart from itself.
+	sweepScript = `
+again=1
+while [ "$again" ]; do
+	again=
+	for p in /proc/[0-9]*; do
+		read -r stat <"$p/stat" || continue
+		case "$p ${stat##*) }" in "/proc/$$ "* | *" Z "*) continue ;; esac
+		while read -r limit; do
+			case $limit in "Max file locks "*" $1 "*) kill -9 "${p#/proc/}" && again=1 ;; esac
+		done <"$p/limits"
+	done
+done
+`
+
+	// commandScript runs the script $2, marked $1, and sweeps up after it.
+	commandScript = `
+ulimit -Sx "$1" || ulimit -Sw "$1"
+shell=$(command -v bash) || shell=sh
+("$shell" -c "$2" 2>&1)
+code=$?` + sweepScript + `exit $code`
+)
+
+// An execBox is a container in which each command is an exec of its own.
+type execBox struct {
+	*attachment
+	engine *engine
+	setup  runner.Setup
+}
+
+func (e *engine) startExecs(ctx context.Context, p *plan) (box, error) {
+	// As another user, the keeper and its input are out of commands' reach.
+	keeper := "65534:65534"
+	if e.uid == 65534 {
+		keeper = "65533:65533"
+	}
+	a, err := e.launch(ctx, p, keeper, []string{"sh", "-c", keeperScript})
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { a.Close() })()
+	if _, err := a.Read(make([]byte, 1)); err != nil {
+		return nil, errors.Join(fmt.Errorf("the image %s needs a working sh: %w", e.image, err), a.Close())
+	}
+	return &execBox{a, e, p.setup}, nil
+}
+
+func (b *execBox) Alive() bool {
+	select {
+	case <-b.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+func (b *execBox) Run(ctx context.Context, script string, out io.Writer) (int, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	mark := strconv.Itoa(1 + rand.IntN(1<<30))
+
+	// Cancelling a request does nothing to its exec, so another has to kill it.
+	done := make(chan struct{})
+	var killer sync.WaitGroup
+	killer.Go(func() {
+		select {
+		case <-ctx.Done():
+			b.kill(mark, done)
+		case <-done:
+		}
+	})
+	exit, err := b.exec(&untilCancelled{ctx, cancel, out}, commandScript, mark, script)
+	close(done)
+	killer.Wait()
+
+	switch {
+	case ctx.Err() != nil:
+		return -1, context.Cause(ctx)
+	case !b.Alive():
+		return -1, runner.ErrDied
+	}
+	return exit, err
+}
+
+// kill sweeps until the command is done, since it may not have begun yet. If
+// that takes too long, the container goes.
+func (b *execBox) kill(mark string, done <-chan struct{}) {
+	defer time.AfterFunc(runner.Grace, func() { b.Close() }).Stop()
+	for {
+		_, _ = b.exec(io.Discard, sweepScript, mark)
+		select {
+		case <-done:
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// exec runs one of the scripts above to its end, or to the container's.
+func (b *execBox) exec(out io.Writer, script string, args ...string) (int, error) {
+	api := b.engine.api
+	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
+	defer cancel()
+	created, err := api.ContainerExecCreate(ctx, b.id, container.ExecOptions{
+		Cmd:          append([]string{"sh", "-c", script, "sh"}, args...),
+		User:         b.engine.user(),
+		Env:          b.setup.Env,
+		WorkingDir:   b.setup.Dir,
+		AttachStdout: true,
+	})
+	if err != nil {
+		return -1, fmt.Errorf("start the command: %w", err)
+	}
+	stream, err := api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	if err != nil {
+		return -1, fmt.Errorf("start the command: %w", err)
+	}
+	defer stream.Close()
+	if _, err := stdcopy.StdCopy(out, out, stream.Reader); err != nil {
+		return -1, fmt.Errorf("read the command's output: %w", err)
+	}
+	return b.exitCode(created.ID)
+}
+
+// exitCode waits for the engine to learn of an exit, which can lag behind the
+// end of the output.
+func (b *execBox) exitCode(id string) (int, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
+	defer cancel()
+	for {
+		state, err := b.engine.api.ContainerExecInspect(ctx, id)
+		if err != nil {
+			return -1, fmt.Errorf("get the command's exit code: %w", err)
+		}
+		if !state.Running {
+			return state.ExitCode, nil
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// untilCancelled passes output on until its context ends, and ends that if out
+// fails. It never fails itself, so that the stream is read to its end.
+type untilCancelled struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	out    io.Writer
+}
+
+func (w *untilCancelled) Write(p []byte) (int, error) {
+	if w.ctx.Err() == nil {
+		if _, err := w.out.Write(p); err != nil {
+			w.cancel(err)
+		}
+	}
+	return len(p), nil
+}

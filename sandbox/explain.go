@@ -1,0 +1,76 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// What programs print when they meet one of the sandbox's walls.
+const (
+	signsOfNoNetwork = `network is unreachable|could not resolve|couldn't resolve|temporary failure in name resolution|` +
+		`name or service not known|no such host|dial (tcp|udp): lookup|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dns error`
+	signsOfCredentials = `permission denied \(publickey|host key verification failed|could not read (username|password)|` +
+		`terminal prompts disabled|authentication (failed|required)|gpg failed to sign|failed to write commit object|` +
+		`no secret key|\bE401\b|ENEEDAUTH|401 unauthorized|unable to locate credentials|` +
+		`/\.(ssh|aws|kube|gnupg|docker|netrc)\b.*no such file`
+	signsOfReadOnly = `read-only file system|EROFS|resource busy|EBUSY`
+	signsOfMemory   = `sandbox's memory limit|out of memory|cannot allocate memory|signal: killed`
+	signsOfTasks    = `sandbox's process limit|fork: (retry: )?resource temporarily|can(no|')t fork|failed to create new OS thread`
+)
+
+// Explain returns a sentence or two for the model on what to ask for, if a
+// failed command's output suggests that the sandbox was the cause; else "".
+func (s *Sandbox) Explain(cmd Command, exit int, output string) string {
+	if exit == 0 || cmd.Unsandboxed || !s.confined() {
+		return ""
+	}
+	// lines returns the lines of the output that show one of the signs.
+	lines := func(signs string) string {
+		return strings.Join(regexp.MustCompile(`(?im)^.*(`+signs+`).*$`).FindAllString(output, -1), "\n")
+	}
+
+	if refused := lines(signsOfReadOnly); refused != "" {
+		if advice := explainRefusedWrite(cmd, refused); advice != "" {
+			return advice
+		}
+	}
+	switch {
+	case !cmd.Network && !s.cfg.Network && lines(signsOfNoNetwork) != "":
+		return "The sandbox has no network. If the command needs it, run it again with `network: true`."
+	case lines(signsOfCredentials) != "":
+		return "The sandbox hides the user's credentials and signing keys. If the command needs them, run it again with `unsandboxed: true`."
+	case lines(signsOfTasks) != "":
+		return fmt.Sprintf("The sandbox allows %d processes and threads. Run fewer jobs at once.", s.limits.Tasks)
+	case exit == 137 || lines(signsOfMemory) != "":
+		return fmt.Sprintf("The command may have hit the sandbox's memory limit of %d MB. Run fewer jobs at once, or a smaller part of the work.", s.limits.Memory>>20)
+	case s.kind == Docker && (exit == 127 || lines(`command not found|executable file not found`) != ""):
+		return fmt.Sprintf("The image %s may lack that program. Use one that it has, or ask the user for another image (--image); `unsandboxed: true` runs the host's.", s.engine.image)
+	}
+	return ""
+}
+
+func explainRefusedWrite(cmd Command, refused string) string {
+	names := func(path string) bool {
+		return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(filepath.Base(path)) + `($|[^\w.-])`).MatchString(refused)
+	}
+	for path := range cmd.View.Masked {
+		if names(path) {
+			return filepath.Base(path) + " is read-only to commands, which see it with its secrets masked. Change it with edit_file."
+		}
+	}
+	inGit := names(".git") || strings.Contains(refused, ".git/") || strings.Contains(refused, "config file")
+	switch {
+	case inGit && (cmd.GitWrite || strings.Contains(refused, "config file")):
+		return "Git's config and hooks are read-only in the sandbox. If they must change, run the command again with `unsandboxed: true`."
+	case inGit:
+		return "The .git folder is read-only to ordinary commands. Run the git commands on their own, in a line of nothing but git commands."
+	case slices.ContainsFunc(cmd.View.ReadOnly, names):
+		return "That path is protected, and read-only to commands. Change it with edit_file or write_file, which ask the user."
+	case strings.Contains(strings.ToLower(refused), "busy"):
+		return "" // many things are busy for reasons of their own
+	}
+	return "Commands can write only to the project, $HOME and /tmp, and toolchains are read-only. Write there instead, or run the command again with `unsandboxed: true`."
+}

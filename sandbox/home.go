@@ -1,0 +1,152 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// furnishHome puts in the private home what tools expect there: the user's
+// settings without their credentials, and the packages already fetched.
+func (p *planner) furnishHome(overlay bool) {
+	p.vars["HOME"] = p.guest
+	p.addGitSettings()
+
+	config, cargo := p.dir("XDG_CONFIG_HOME", ".config"), p.dir("CARGO_HOME", ".cargo")
+	goEnv := p.read(join(config, "go/env"))
+	for name, text := range map[string]string{
+		".config/go/env":           goEnv,
+		".npmrc":                   p.read(p.inHome(".npmrc")),
+		".config/pip/pip.conf":     p.read(join(config, "pip/pip.conf")),
+		".cargo/config.toml":       p.read(join(cargo, "config.toml")),
+		".config/mise/config.toml": p.read(join(config, "mise/config.toml")),
+	} {
+		if text := publicSettings(text); text != "" {
+			p.addFile(filepath.Join(p.guest, name), text)
+		}
+	}
+
+	goVar := func(name string) string { return cmp.Or(p.env[name], setting(goEnv, name)) }
+	goPath, _, _ := strings.Cut(goVar("GOPATH"), ":")
+	goModules := cmp.Or(goVar("GOMODCACHE"), join(cmp.Or(goPath, p.inHome("go")), "pkg/mod"))
+	if !overlay {
+		p.serveGoModules(goModules, cmp.Or(goVar("GOPROXY"), "https://proxy.golang.org,direct"))
+		return
+	}
+	cache := p.dir("XDG_CACHE_HOME", ".cache")
+	for name, source := range map[string]string{
+		"go/pkg/mod":      goModules,
+		".cargo/registry": join(cargo, "registry"),
+		".cargo/git":      join(cargo, "git"),
+		".npm/_cacache":   join(p.dir("npm_config_cache", ".npm"), "_cacache"),
+		".cache/pip":      cmp.Or(p.env["PIP_CACHE_DIR"], join(cache, "pip")),
+		".m2/repository":  p.inHome(".m2/repository"),
+	} {
+		p.addOverlay(source, name)
+	}
+}
+
+// addOverlay shows one of the host's caches at name in home. What commands
+// write there lands where it would have if the host had no such cache.
+func (p *planner) addOverlay(source, name string) {
+	if source = p.cacheDir(source); source == "" {
+		return
+	}
+	p.mounts = append(p.mounts, mount{
+		Op:     opOverlay,
+		Source: source,
+		Target: filepath.Join(p.guest, name),
+		Upper:  p.mkdir(p.store, "overlay", name),
+		Work:   p.mkdir(p.files, "work", name),
+	})
+}
+
+// cacheDir resolves one of the host's caches, or returns "" if it is missing
+// or showing it would show more than packages.
+func (p *planner) cacheDir(dir string) string {
+	dir, _ = p.trace(dir)
+	for _, private := range append(p.secrets(), p.home) {
+		if within(private, dir) {
+			return ""
+		}
+	}
+	if !isDir(dir) || withinAny(dir, p.secrets()) {
+		return ""
+	}
+	return dir
+}
+
+// serveGoModules stands in for an overlay: Go can use a module cache as a
+// proxy. Online it must not, or it would take the cached versions for the latest.
+func (p *planner) serveGoModules(modules, proxy string) {
+	downloads := p.cacheDir(join(modules, "cache/download"))
+	if downloads == "" || p.network {
+		return
+	}
+	target := filepath.Join(p.guest, ".cache/host-go-modules")
+	p.add(opRead, downloads, target)
+	p.vars["GOPROXY"] = (&url.URL{Scheme: "file", Path: target}).String() + "," + withoutCredentials(proxy)
+	p.vars["GONOPROXY"] = "none"
+}
+
+// addCertificates shows the CA bundles that the environment names.
+func (p *planner) addCertificates() {
+	for variable := range strings.FieldsSeq(certificateVars) {
+		path, _ := p.trace(p.vars[variable])
+		if path == "" || within(p.home, path) {
+			continue
+		}
+		if !p.shows(path) {
+			p.add(opRead, path, path)
+		}
+		p.vars[variable] = path
+	}
+}
+
+// addContainerFiles adapts an image to a user whom it does not know, and to
+// being read-only.
+func (p *planner) addContainerFiles(uid, gid int) {
+	p.addFile("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+		p.vars["USER"], uid, gid, p.guest))
+	p.vars["GOPATH"] = filepath.Join(p.guest, "go")
+	p.vars["CARGO_HOME"] = filepath.Join(p.guest, ".cargo")
+	for _, root := range p.roots {
+		p.coverDependencies(root)
+	}
+}
+
+// publicSettings reduces a file in the style of INI to the lines that say where
+// packages come from and which tools to use, or to "" if it has none.
+func publicSettings(text string) string {
+	public := regexp.MustCompile(`^(GO(PROXY|PRIVATE|NOPROXY|NOSUMDB|SUMDB|FLAGS|TOOLCHAIN)|CGO_ENABLED|` +
+		`(@[\w.-]+:)?registry|(extra-)?index(-url)?|trusted-host|replace-with|protocol)\s*=`)
+	var kept strings.Builder
+	var section, written string
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		switch {
+		case strings.HasPrefix(line, "["):
+			section = line + "\n"
+		case public.MatchString(line) || section == "[tools]\n":
+			if section != written {
+				kept.WriteString(withoutCredentials(section))
+				written = section
+			}
+			kept.WriteString(withoutCredentials(line) + "\n")
+		}
+	}
+	return kept.String()
+}
+
+// setting returns the value of name in lines of NAME=value.
+func setting(text, name string) string {
+	for line := range strings.Lines(text) {
+		if value, ok := strings.CutPrefix(line, name+"="); ok {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+// Grace is how long a sandbox may take to kill a command before it is taken
+// for stuck, and ended as a whole.
+const Grace = 3 * time.Second
+
+// ErrDied reports a command that lost its sandbox.
+var ErrDied = errors.New("the sandbox stopped during the command; the next command gets a new one")
+
+// A Client drives one runner. Its methods may be called concurrently.
+type Client struct {
+	conn io.ReadWriteCloser
+	dead chan struct{} // closed once nothing more can be read
+
+	mu       sync.Mutex
+	requests *gob.Encoder
+	lastID   int
+	inboxes  sync.Map // request ID -> chan reply
+}
+
+// Connect sets up the runner at the other end of conn. Closing conn must end
+// the runner and unblock reads, and be safe to repeat. If Connect fails, it has
+// closed conn.
+func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Client, error) {
+	c := &Client{conn: conn, dead: make(chan struct{}), requests: gob.NewEncoder(conn)}
+	replies := gob.NewDecoder(conn)
+
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	err := c.requests.Encode(setup)
+	if err == nil {
+		err = replies.Decode(new(reply))
+	}
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("the runner did not start: %w", err)
+	}
+	go c.deliver(replies)
+	return c, nil
+}
+
+func (c *Client) deliver(replies *gob.Decoder) {
+	defer close(c.dead)
+	for {
+		var r reply
+		if replies.Decode(&r) != nil {
+			return
+		}
+		if inbox, ok := c.inboxes.Load(r.ID); ok {
+			inbox.(chan reply) <- r // Run listens until it is Done
+		}
+		if r.Done {
+			c.inboxes.Delete(r.ID)
+		}
+	}
+}
+
+// Run runs script, copies its output to out and returns its exit code. If ctx
+// ends or out fails, Run kills the command and returns the cause. Either way,
+// every process that the command started is gone when it returns.
+func (c *Client) Run(ctx context.Context, script string, out io.Writer) (int, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+
+	inbox := make(chan reply)
+	c.mu.Lock()
+	c.lastID++
+	id := c.lastID
+	c.mu.Unlock()
+	c.inboxes.Store(id, inbox)
+	c.send(request{ID: id, Script: script})
+
+	cancelled := ctx.Done()
+	var stuck <-chan time.Time
+	for {
+		select {
+		case r := <-inbox:
+			if len(r.Output) > 0 && ctx.Err() == nil {
+				if _, err := out.Write(r.Output); err != nil {
+					cancel(err)
+				}
+			}
+			switch {
+			case !r.Done:
+			case ctx.Err() != nil:
+				return -1, context.Cause(ctx)
+			case r.Err != "":
+				return -1, fmt.Errorf("start the command: %s", r.Err)
+			default:
+				return r.Exit, nil
+			}
+		case <-cancelled:
+			cancelled, stuck = nil, time.After(Grace)
+			c.send(request{ID: id, Kill: true})
+		case <-stuck:
+			c.conn.Close()
+		case <-c.dead:
+			if ctx.Err() != nil {
+				return -1, context.Cause(ctx)
+			}
+			return -1, ErrDied
+		}
+	}
+}
+
+func (c *Client) send(req request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = c.requests.Encode(req) // a runner that cannot hear has died, which deliver sees
+}
+
+// Alive reports whether the runner can take another command.
+func (c *Client) Alive() bool {
+	select {
+	case <-c.dead:
+		return false
+	default:
+		return true
+	}
+}
+
+// Close ends the runner and its commands.
+func (c *Client) Close() error {
+	err := c.conn.Close()
+	<-c.dead
+	return err
+}

@@ -1,0 +1,43 @@
+// Package runner is the resident process that runs commands, and the client
+// that drives it over a pair of pipes.
+//
+// A runner exists for two reasons: starting a shell from it costs far less
+// than entering a sandbox afresh, and it sees the end of its input when Belay
+// dies, however that happens, and takes every command down with it.
+//
+// It may not know how, or whether, it is confined.
+package runner
+
+// Setup is the first message to a runner, which answers it with an empty
+// reply. It travels by pipe so that the environment shows in no process list
+// and in no container's configuration.
+type Setup struct {
+	Dir string   // where commands start
+	Env []string // added to the runner's own environment
+
+	// Limits are enforced by the runner itself. Leave them zero where
+	// something outside does that better.
+	Limits Limits
+}
+
+// Limits bound all the commands of a sandbox together.
+type Limits struct {
+	Memory int64 // bytes
+	Tasks  int64 // processes and threads
+}
+
+// A request starts a command or kills it.
+type request struct {
+	ID     int
+	Script string
+	Kill   bool
+}
+
+// A reply carries a piece of a command's output, or its end.
+type reply struct {
+	ID     int
+	Output []byte
+	Done   bool
+	Exit   int
+	Err    string // why the command could not start
+}

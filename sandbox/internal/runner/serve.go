@@ -1,0 +1,146 @@
+package runner
+
+import (
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// drainTime is how long a finished command's output may stay open. Only a
+// process that could not be killed holds it for that long.
+const drainTime = time.Second
+
+// Serve runs the commands that arrive on in until it ends, and then kills
+// those that remain. It takes over the process: its signals, its environment
+// and its children.
+func Serve(in io.Reader, out io.Writer) error {
+	// A careless pkill must not end the runner. These are caught rather than
+	// ignored, because commands would inherit the ignoring.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGTERM)
+
+	requests := gob.NewDecoder(in)
+	var setup Setup
+	if err := requests.Decode(&setup); err != nil {
+		return fmt.Errorf("read the runner's setup: %w", err)
+	}
+	for _, pair := range setup.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		_ = os.Setenv(name, value) // it refuses only names that no program could read
+	}
+	family, err := newFamily(setup.Limits)
+	if err != nil {
+		return err
+	}
+	defer family.close()
+
+	s := &server{dir: setup.Dir, shell: findShell(), family: family, replies: gob.NewEncoder(out)}
+	s.send(reply{})
+	for {
+		var req request
+		if requests.Decode(&req) != nil {
+			s.stop()
+			return nil //nolint:nilerr // However the input ends, Belay has gone.
+		}
+		if req.Kill {
+			s.kill(req.ID)
+		} else if err := s.start(req); err != nil {
+			s.send(reply{ID: req.ID, Done: true, Err: err.Error()})
+		}
+	}
+}
+
+func findShell() string {
+	for _, name := range []string{"bash", "/bin/bash", "sh"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return "/bin/sh"
+}
+
+type server struct {
+	dir, shell string
+	family     *family
+	running    sync.Map // request ID -> *tree
+	wg         sync.WaitGroup
+
+	sending sync.Mutex
+	replies *gob.Encoder
+}
+
+func (s *server) send(r reply) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	_ = s.replies.Encode(r) // if Belay has gone, the input ends too
+}
+
+func (s *server) start(req request) error {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(s.shell, "-c", req.Script)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, w, w
+	tree, err := s.family.start(cmd)
+	w.Close()
+	if err != nil {
+		r.Close()
+		return err
+	}
+	s.running.Store(req.ID, tree)
+
+	s.wg.Go(func() {
+		defer r.Close()
+		var forwarding sync.WaitGroup
+		forwarding.Go(func() { s.forward(req.ID, r) })
+		exit, note := tree.wait()
+		s.running.Delete(req.ID)
+		_ = r.SetReadDeadline(time.Now().Add(drainTime))
+		forwarding.Wait()
+		s.send(reply{ID: req.ID, Output: []byte(note), Done: true, Exit: exit})
+	})
+	return nil
+}
+
+// forward sends what a command writes. It buffers nothing, so a command that
+// writes faster than Belay reads has to wait.
+func (s *server) forward(id int, output io.Reader) {
+	buf := make([]byte, 64<<10) // all that a pipe holds, so one read drains it
+	for {
+		n, err := output.Read(buf)
+		if n > 0 {
+			s.send(reply{ID: id, Output: buf[:n]})
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (s *server) kill(id int) {
+	if t, ok := s.running.Load(id); ok {
+		t.(*tree).kill()
+	}
+}
+
+func (s *server) stop() {
+	for _, t := range s.running.Range {
+		t.(*tree).kill()
+	}
+	s.wg.Wait()
+}
+
+// exitCode reports a status as a shell would.
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}

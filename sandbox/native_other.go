@@ -1,0 +1,15 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+)
+
+var errNotLinux = errors.New("the native sandbox needs Linux: use Docker, or WSL on Windows")
+
+func probeNative(context.Context) (int64, error)      { return 0, errNotLinux }
+func startNative(context.Context, *plan) (box, error) { return nil, errNotLinux }
+func enterJail() error                                { return errNotLinux }
+func tryJail() error                                  { return errNotLinux }

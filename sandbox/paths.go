@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// In this package the empty path stands for one that does not exist. These
+// functions pass it along, so that callers need check only once.
+
+// resolve returns an absolute path free of links, or "" if it leads nowhere.
+func resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		return ""
+	}
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
+
+// join is filepath.Join, but a missing folder holds nothing.
+func join(dir, name string) string {
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, name)
+}
+
+// from returns path as seen from dir, where it may be relative to.
+func from(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return join(dir, path)
+}
+
+// within reports whether path is dir or lies below it. Both must be clean.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// isDir reports whether path is a folder itself, and no link to one.
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// readSmall returns the content of a regular file of up to 1 MB, or "". A
+// project may hold a FIFO or a link to a device under any name.
+func readSmall(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+// removeTree removes dir even if it holds folders without write permission, as
+// Go's module cache and an overlay's work folder do.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700) // RemoveAll reports what this could not cure
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

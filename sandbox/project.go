@@ -1,0 +1,111 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"path/filepath"
+	"slices"
+)
+
+// addProject guards the protected paths and the git folders.
+func (p *planner) addProject(cmd Command) {
+	var protected, dotGits []string
+	for _, path := range cmd.View.ReadOnly {
+		if filepath.Base(path) == ".git" {
+			dotGits = append(dotGits, path)
+		} else {
+			protected = append(protected, path)
+		}
+	}
+	for _, root := range p.roots {
+		dotGits = append(dotGits, filepath.Join(root, ".git"))
+	}
+	if cmd.GitWrite {
+		protected = p.untracked(protected)
+	}
+
+	// What is to be covered must stay where it is. Guarding comes first, so
+	// that nothing in a guarded folder is made writable by pinning it.
+	fixed := slices.Concat(protected, slices.Collect(maps.Keys(cmd.View.Masked)), p.addGit(dotGits, cmd.GitWrite))
+	for _, path := range slices.Sorted(slices.Values(fixed)) {
+		p.guard(path)
+	}
+	for _, path := range p.secrets() {
+		if p.inProject(path) {
+			p.guard(path)
+		}
+	}
+	p.pinParents()
+}
+
+// guard makes a path in the project or its git folders read-only. If it is a
+// link, so is what it leads to. Nothing is shown that was not visible before.
+func (p *planner) guard(path string) {
+	path = join(resolve(filepath.Dir(path)), filepath.Base(path))
+	target := resolve(path)
+	for _, path := range slices.Compact([]string{path, target}) {
+		if !exists(path) || !p.inProject(path) && !withinAny(path, p.gitDirs) {
+			continue
+		}
+		p.stamp(path)
+		// Docker can only mount on what a link leads to.
+		if path == target || p.kind == Native {
+			p.add(opGuard, path, path)
+		}
+	}
+}
+
+// pinParents fixes the folders above each guarded path. A mount moves with its
+// parent, so a command could otherwise move that aside and make a new one.
+func (p *planner) pinParents() {
+	var guarded []string
+	taken := map[string]bool{}
+	for _, m := range p.mounts {
+		taken[m.Target] = true
+		if m.Op == opGuard {
+			guarded = append(guarded, m.Target)
+		}
+	}
+	for _, path := range guarded {
+		for dir := filepath.Dir(path); !taken[dir] && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			taken[dir] = true
+			if !withinAny(dir, guarded) {
+				p.add(opPin, dir, dir)
+				p.stamp(dir)
+			}
+		}
+	}
+}
+
+// coverDependencies gives a container its own node_modules and .venv, since
+// what it installs there would not run on the host, nor the reverse.
+func (p *planner) coverDependencies(root string) {
+	for name, manifests := range map[string][]string{
+		"node_modules": {"package.json"},
+		".venv":        {"pyproject.toml", "requirements.txt", "setup.py"},
+	} {
+		if slices.ContainsFunc(manifests, func(m string) bool { return exists(filepath.Join(root, m)) }) {
+			p.scratch.mkdir(filepath.Join(root, name))
+		}
+		for _, depth := range []string{"", "*", "*/*"} { // as deep as workspaces keep their packages
+			dirs, _ := filepath.Glob(filepath.Join(root, depth, name))
+			for _, dir := range dirs {
+				if resolve(dir) != dir || !isDir(dir) || !p.writable(filepath.Dir(dir)) {
+					continue
+				}
+				p.mounts = slices.DeleteFunc(p.mounts, func(m mount) bool { return within(m.Target, dir) })
+				sum := sha256.Sum256([]byte(dir))
+				p.add(opWrite, p.mkdir(p.store, "dependencies", hex.EncodeToString(sum[:8])), dir)
+				p.stamp(dir)
+			}
+		}
+	}
+}
+
+// writable reports whether commands can change the host's own dir.
+func (p *planner) writable(dir string) bool {
+	return !slices.ContainsFunc(p.mounts, func(m mount) bool {
+		return p.inProject(m.Target) && within(dir, m.Target) && (m.Op == opGuard || m.Source != m.Target)
+	})
+}

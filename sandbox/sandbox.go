@@ -1,0 +1,160 @@
+// Package sandbox runs shell commands where they can harm nothing but the
+// project: in Linux namespaces that Belay sets up itself, or in a container.
+//
+// Both kinds are built from one description, a plan of mounts and variables
+// (plan.go), and both run commands through a resident copy of Belay's own
+// binary (internal/runner).
+//
+// The package may not know the policy. Its caller decides whether a command
+// runs, with which rights, and which paths are protected; it decides only how
+// to hold the command to that.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"belay/sandbox/internal/runner"
+)
+
+// A Kind is a way to confine commands.
+type Kind string
+
+// The kinds of sandbox.
+const (
+	Auto     Kind = "auto"     // the best that this machine offers
+	Docker   Kind = "docker"   // a container
+	Native   Kind = "native"   // Linux namespaces, with the user's toolchains
+	External Kind = "external" // Belay itself already runs in a container
+	None     Kind = "none"     // a clean environment and nothing more
+)
+
+// Config describes a session's sandbox.
+type Config struct {
+	Kind      Kind
+	Image     string   // may be empty
+	Runtime   string   // a Docker runtime such as runsc; may be empty
+	Roots     []string // the project's folders, absolute and free of links; commands start in the first
+	Cache     string   // the project's lasting private folder; made if missing
+	Hidden    []string // folders that are never visible, wherever they are
+	Environ   []string // the host's environment; the package reads no other
+	PassEnv   []string // further variables that commands may see
+	SessionID string
+	Network   bool // every command has the network
+}
+
+// The hidden arguments by which Belay starts copies of itself.
+const (
+	runnerArg = "__sandbox-runner"
+	jailArg   = "__sandbox-jail"
+	probeArg  = "__sandbox-probe"
+)
+
+// Main runs the runner and exits if this process was started as one; otherwise
+// it returns at once. Both main and TestMain call it first.
+func Main() {
+	if len(os.Args) != 2 {
+		return
+	}
+	var err error
+	switch os.Args[1] {
+	case runnerArg:
+		err = runner.Serve(os.Stdin, os.Stdout)
+	case jailArg:
+		err = enterJail()
+	case probeArg:
+		err = tryJail()
+	default:
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	syscall.Exit(0) // os.Exit would linger for a second under the race detector
+}
+
+// A box is one running sandbox.
+type box interface {
+	Run(ctx context.Context, script string, out io.Writer) (exit int, err error)
+	Alive() bool
+	Close() error
+}
+
+// A Sandbox runs the commands of one session. It is safe for concurrent use.
+type Sandbox struct {
+	cfg    Config
+	host   *host
+	kind   Kind
+	remark string  // why Auto settled for less
+	engine *engine // for Docker only
+	limits runner.Limits
+
+	scratch *scratch
+
+	ctx  context.Context // ends with Close
+	stop context.CancelCauseFunc
+	wg   sync.WaitGroup
+
+	mu        sync.Mutex
+	resident  *resident
+	noOverlay bool  // the kernel or engine has refused an overlay
+	closeErr  error // what went wrong in ending boxes
+}
+
+// maxTasks bounds the processes and threads of a sandbox.
+const maxTasks = 4096
+
+var errClosed = errors.New("the sandbox is closed")
+
+// New chooses a sandbox and checks that it is available. It starts nothing:
+// Warm or the first Run does. The sandbox outlives ctx and must be closed.
+func New(ctx context.Context, cfg Config) (*Sandbox, error) {
+	host, err := newHost(cfg)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{cfg: cfg, host: host, limits: runner.Limits{Tasks: maxTasks}, scratch: &scratch{cache: cfg.Cache}}
+	if err := s.choose(ctx); err != nil {
+		return nil, err
+	}
+	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	return s, nil
+}
+
+// Kind returns the kind in use, which is never Auto.
+func (s *Sandbox) Kind() Kind { return s.kind }
+
+// String describes the sandbox to the user.
+func (s *Sandbox) String() string {
+	switch {
+	case s.kind == Docker:
+		return fmt.Sprintf("%s (%s)", s.kind, s.engine.image)
+	case s.remark != "":
+		return fmt.Sprintf("%s (%s)", s.kind, s.remark)
+	}
+	return string(s.kind)
+}
+
+// confined reports whether the package itself keeps commands in.
+func (s *Sandbox) confined() bool { return s.kind == Native || s.kind == Docker }
+
+// Close ends every command, process and container, and waits for them.
+func (s *Sandbox) Close() error {
+	s.mu.Lock()
+	s.stop(errClosed)
+	s.retire(s.resident)
+	s.mu.Unlock()
+	s.wg.Wait()
+
+	err := errors.Join(s.closeErr, s.scratch.remove())
+	if s.engine != nil {
+		err = errors.Join(err, s.engine.api.Close())
+	}
+	return err
+}
