@@ -44,7 +44,13 @@ func isAssignedSecret(m match) bool {
 		return false
 	}
 	quoted := strings.ContainsAny(lead[len(lead)-1:], quotes)
-	if !quoted && (has(",", "\n", ":=", "==") || strings.Contains(m.secret, ".") || isIdentifier(m.secret)) {
+	expression := has(",", "\n", ":=", "==") || isIdentifier(m.secret) || strings.Contains(m.secret, ".") && len(m.secret) < 40
+	if expression && !quoted {
+		return false
+	}
+	// Hexadecimal often falls short of the entropy that gitleaks asks for.
+	hexadecimal := strings.Trim(strings.ToLower(m.secret), digits+"abcdefx-") == ""
+	if entropy(m.secret) <= 3.5 && (!hexadecimal || len(m.secret) < 32) {
 		return false
 	}
 	// A key may be that of a map or a cache; a secret or a token is what it says.
@@ -54,13 +60,15 @@ func isAssignedSecret(m match) bool {
 			return changes(m.secret) > 1
 		}
 	}
-	hexadecimal := strings.Trim(strings.ToLower(m.secret), digits+"abcdefx-") == ""
-	return !hexadecimal && isLongAndRandom(m.secret)
+	return !hexadecimal && isLongAndRandom(m.secret) && (quoted || len(m.secret) >= 24)
 }
 
 // isIdentifier reports whether s reads as a name in code: mostly words, each a
-// row of three or more small letters and perhaps a capital.
+// row of three or more small letters and perhaps a capital, and two numbers at most.
 func isIdentifier(s string) bool {
+	if numbers := strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }); len(numbers) > 2 {
+		return false
+	}
 	inWords := 0
 	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		if len(word) >= 3 {

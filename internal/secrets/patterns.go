@@ -18,10 +18,34 @@ type patterns struct {
 }
 
 type keyword struct {
-	text    string
-	rule    *rule
-	outside bool // it may come before the secret, as its name, and not be part of it
-	initial bool // it is short enough to turn up by chance, unless it starts a word
+	text  string
+	place place
+	rule  *rule
+}
+
+// A place is where a keyword stands in a match of its rule.
+type place int
+
+const (
+	inToken    place = iota // within the secret, as ghp_ does
+	startsWord              // the same, but so short that elsewhere in a word it is chance
+	inName                  // in the name to which the secret is assigned
+	nearby                  // anywhere close
+)
+
+func (r *rule) placeOf(keyword string) place {
+	spelt := strings.ToLower(strings.ReplaceAll(r.Regex, `\`, ""))
+	_, value, assigned := strings.Cut(spelt, "(?:=|>|:")
+	vendor := len(keyword) > 4 && strings.Trim(keyword, lower) == "" && !strings.Contains(spelt, keyword)
+	switch {
+	case assigned && !strings.Contains(value, keyword):
+		return inName
+	case assigned || vendor || strings.Contains(r.Regex, `[ \t`):
+		return nearby
+	case len(keyword) <= 4 && strings.Trim(keyword, lower+digits) == "":
+		return startsWord
+	}
+	return inToken
 }
 
 func loadPatterns() *patterns {
@@ -34,12 +58,8 @@ func loadPatterns() *patterns {
 			continue
 		}
 		r.prepare(p.Allowlist)
-		spelt := strings.ToLower(strings.ReplaceAll(r.Regex, `\`, ""))
 		for _, text := range r.Keywords {
-			k := keyword{text: text, rule: r}
-			k.outside = strings.Contains(r.Regex, namePrefix) || strings.Contains(r.Regex, `[ \t`) || !strings.Contains(spelt, text)
-			k.initial = !k.outside && len(text) <= 4 && strings.Trim(text, lower+digits) == ""
-			p.keywords[bucket(text)] = append(p.keywords[bucket(text)], k)
+			p.keywords[bucket(text)] = append(p.keywords[bucket(text)], keyword{text, r.placeOf(text), r})
 		}
 	}
 	return p
@@ -64,8 +84,13 @@ func (v *Vault) patternSpans(text string) []span {
 	}
 	var spans []span
 	for r, each := range windows {
+		reached := 0
 		for _, window := range merge(each) {
-			spans = append(spans, r.find(text, window)...)
+			if window.end > reached {
+				for _, s := range r.find(text, window) {
+					spans, reached = append(spans, s), s.end
+				}
+			}
 		}
 	}
 	return spans
@@ -73,24 +98,57 @@ func (v *Vault) patternSpans(text string) []span {
 
 // locate adds to windows the places around suspect where a rule may match.
 func (p *patterns) locate(text string, suspect span, windows map[*rule][]span) {
+	before := suspect.start
+	mixed := changes(suspect.of(text)) > 1 // or else only its own form can give it away
+	if mixed {
+		before = max(0, suspect.start-nameReach)
+	}
 	end := min(suspect.end+1, len(text)) // rules look at the byte after a secret
-	for i := max(0, suspect.start-nameReach); i+1 < suspect.end; i++ {
+	for i := before; i+1 < suspect.end; i++ {
 		for _, k := range p.keywords[bucket(text[i:])] {
-			if i < suspect.start && !k.outside || !hasPrefixFold(text[i:], k.text) {
+			if !hasPrefixFold(text[i:], k.text) {
 				continue
 			}
-			if k.initial && i > suspect.start && isAlnum(text[i-1]) {
+			var window span
+			switch {
+			case k.place == inName && mixed && startsAssignment(text[i:end]):
+				window = span{i, min(end, i+valueReach)}
+			case k.place == nearby && mixed:
+				window = span{max(before, i-tokenLead), min(end, i+valueReach)}
+			case k.place == inToken && i >= suspect.start,
+				k.place == startsWord && (i == suspect.start || i > suspect.start && !isAlnum(text[i-1])):
+				window = span{max(suspect.start, i-tokenLead), min(end, i+tokenReach)}
+			default:
 				continue
-			}
-			window := span{max(suspect.start, i-tokenLead), min(end, i+tokenReach)}
-			if k.outside {
-				window = span{min(i, window.start), min(end, i+valueReach)}
 			}
 			windows[k.rule] = append(windows[k.rule], window)
 		}
 	}
 }
 
+// hasPrefixFold tries the last byte first, as that rules out nearly every keyword.
 func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+	n := len(prefix)
+	return len(s) >= n && s[n-1]&31 == prefix[n-1]&31 && strings.EqualFold(s[:n], prefix)
+}
+
+// startsAssignment reports whether s starts with a name, an operator, and a value
+// that is neither a plain word nor a call.
+func startsAssignment(s string) bool {
+	s = s[:min(len(s), valueReach)]
+	i := skip(s, 0, func(c byte) bool { return isNameByte(c) || c == ' ' || c == '\t' })
+	start := skip(s, i, func(c byte) bool { return c <= ' ' || strings.IndexByte(quotes+"=>:|?,", c) >= 0 })
+	if i > nameReach || !strings.ContainsAny(s[i:start], "=>:|,") {
+		return false
+	}
+	end := skip(s, start, func(c byte) bool { return isNameByte(c) || strings.IndexByte("+/=:%", c) >= 0 })
+	return end-start >= 10 && changes(s[start:end]) > 1 && !strings.HasPrefix(s[end:], "(")
+}
+
+// skip returns the first index from i on whose byte fails the test.
+func skip(s string, i int, test func(byte) bool) int {
+	for i < len(s) && test(s[i]) {
+		i++
+	}
+	return i
 }

@@ -56,7 +56,7 @@ func keyBody(text string, at int) (body []span, open bool) {
 	for skipped := 0; at < len(text) && skipped <= maxPreamble; {
 		line, next := keyLine(text, at)
 		content := line.of(text)
-		data, ok := keyData(content, len(body) > 0 || next == len(text))
+		data, ok := keyData(content, len(body) > 0 || next == len(text) || strings.HasPrefix(text[next:], endMarker))
 		switch {
 		case ok:
 			body, skipped = append(body, data.shift(at)), 0
@@ -124,7 +124,7 @@ const (
 
 // keyData finds the base64 in a line that may be of a key's body, and perhaps its last.
 func keyData(line string, last bool) (span, bool) {
-	end := strings.LastIndexAny(line, base64Bytes[:len(base64Bytes)-len("+/=")]) + 1
+	end := strings.LastIndexAny(line, upper+lower+digits) + 1
 	if end == 0 {
 		return span{}, false
 	}
@@ -139,7 +139,7 @@ func keyData(line string, last bool) (span, bool) {
 	}
 	// Anything shorter must be alone on its line, but for a number and punctuation.
 	margin := strings.TrimRight(line[:start], " \t\"'`#*>|:-→")
-	alone := margin == "" || strings.ContainsAny(margin[len(margin)-1:], digits+"/+")
+	alone := margin == "" || margin == "+" || margin == "//" || isDigit(margin[len(margin)-1])
 	alone = alone && strings.Trim(line[end:], " \t\r\"'`,;+)\\") == "" && strings.Trim(line[start:end], digits) != ""
 	return span{start, end}, alone && (last || end-start >= shortLine)
 }

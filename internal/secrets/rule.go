@@ -36,7 +36,7 @@ func (r *rule) prepare(global *allowlist) {
 	})
 	switch r.ID {
 	case "generic-api-key":
-		r.plausible = isAssignedSecret
+		r.plausible, r.Entropy = isAssignedSecret, 3
 	case "sourcegraph-access-token": // takes any git commit for one
 		r.plausible = func(m match) bool { return strings.HasPrefix(m.secret, "sgp_") }
 	case "vault-service-token": // takes s.anyMethodOfTwentyFourBytes for one
@@ -57,11 +57,15 @@ func (r *rule) find(text string, window span) []span {
 	var spans []span
 	for _, groups := range r.compiled().FindAllStringSubmatchIndex(window.of(text), -1) {
 		s := r.secret(groups).shift(window.start)
+		s.end = s.start + len(strings.TrimRight(s.of(text), `\`)) // that begins an escape
 		name := window.start + groups[0]
-		for limit := max(0, name-nameReach); name > limit && (isAlnum(text[name-1]) || strings.IndexByte("_.-", text[name-1]) >= 0); {
+		for limit := max(0, name-nameReach); name > limit && isNameByte(text[name-1]); {
 			name--
 		}
 		if r.accepts(match{lead: text[name:s.start], secret: s.of(text), line: lineAround(text, s)}) {
+			if s.end == window.end { // it may be longer than the window
+				s.end = len(text) - len(strings.TrimLeft(text[s.end:], base64Bytes+"_-"))
+			}
 			spans = append(spans, s)
 		}
 	}

@@ -18,8 +18,10 @@ func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
 func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
 
+func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '.' || c == '-' }
+
 // suspects yields the stretches of text that could hold a generated secret: ten
-// or more bytes of a token with a digit among them, or sixteen letters and dashes
+// or more bytes of a token with a digit or an @ among them, or sixteen letters and dashes
 // in a row. Little of ordinary code or prose is like that.
 func suspects(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
@@ -31,9 +33,9 @@ func suspects(text string) iter.Seq[span] {
 				case isLetter(c) || c == '_' || c == '-':
 					letters++
 					likely = likely || letters >= 16
-				case isDigit(c):
+				case isDigit(c) || c == '@':
 					likely = true
-				case c > ' ' && strings.IndexByte(".+/=:~%|@!#$^*", c) >= 0:
+				case c > ' ' && strings.IndexByte(".+/=:~%|!#$^*", c) >= 0:
 					letters = 0
 				default:
 					break token

@@ -65,17 +65,14 @@ func (w *writer) release(head string) error {
 }
 
 // safeHead returns most of what is held, cut where that parts no secret from its
-// other half or its name.
+// other half or its name: well before one, or right after.
 func (w *writer) safeHead() string {
 	text := string(w.held)
-	whole := w.vault.Redact(text)
-	const tries = 16
 	cut := len(text) - overlap
-	for range tries {
-		if w.vault.Redact(text[:cut])+w.vault.Redact(text[cut:]) == whole {
-			return text[:cut]
+	for _, s := range w.vault.find(text) {
+		if s.end > cut && s.start < cut+tokenLead && cut < len(text)-overlap/2 {
+			cut = s.end
 		}
-		cut -= 4<<10 + 1 // odd, to fall out of step with text that repeats
 	}
-	return text // nothing but secrets
+	return text[:cut]
 }

@@ -1,0 +1,132 @@
+package secrets_test
+
+import (
+	"strings"
+	"testing"
+
+	"belay/internal/secrets"
+)
+
+func TestEnvironment(t *testing.T) {
+	// Each entry is shown to a vault that has it in its environment.
+	for entry, want := range map[string]string{
+		"OPENAI_API_KEY=plain-value":                   "OPENAI_API_KEY=█",
+		"my_apikey=plain-value":                        "my_apikey=█",
+		"APP_SECRETS=plain=value":                      "APP_SECRETS=█",
+		"npm_config__auth=plain-value":                 "npm_config__auth=█",
+		"TOKEN2=plain-value":                           "TOKEN2=█",
+		"PGPASSWORD=plain-value":                       "PGPASSWORD=█",
+		"DB_PASSWD=two lines\nof secret":               "DB_PASSWD=█\n█",
+		"AWS_SECRET=/" + fake(alnumBytes, 39):          "AWS_SECRET=█",
+		"DATABASE_URL=postgres://app:p@ss/word@db/app": "DATABASE_URL=postgres://app:█@db/app",
+		"CACHE=redis://:short@cache":                   "CACHE=redis://:█@cache",
+		"DSN=https://" + fake(hexBytes, 32) + "@h/1":   "DSN=https://█@h/1",
+		"HOOK=https://h/in?a=1&token=plain-value":      "HOOK=https://h/in?a=1&token=█",
+
+		"KEYBOARD=plain-value":                     "",
+		"GIT_AUTHOR_NAME=Ada Lovelace":             "",
+		"TOKENIZERS_PARALLELISM=disabled":          "",
+		"API_KEY=short":                            "",
+		"API_KEY=":                                 "",
+		"API_KEY=${OTHER_KEY}":                     "",
+		"SSH_AUTH_SOCK=/tmp/ssh-x7Kq2/agent.12":    "",
+		"KEY_FILE=/run/secrets/signing":            "",
+		"GOOGLE_CREDENTIALS=config/account.json":   "",
+		`KEY_FILE=C:\Users\ada\key`:                "",
+		"AUTH_URL=https://login.example.test/in":   "",
+		"REGISTRY=https://example.test:8443/@acme": "",
+		"REMOTE=ssh://git@example.test/app":        "",
+		"no equals sign":                           "",
+	} {
+		variables := 1
+		if want == "" {
+			want, variables = entry, 0
+		}
+		if v := newVault(entry); masked(v, entry) != want || v.Variables() != variables {
+			t.Errorf("%q: got %q and %d variables", entry, masked(v, entry), v.Variables())
+		}
+	}
+}
+
+func TestAValueThatIsAWordIsHiddenOnlyInItsPlace(t *testing.T) {
+	v := newVault("DB_PASSWORD=postgres", "AUTH_PROVIDER=keycloak", "URL=db://app:app@host")
+	got := masked(v, "DB_PASSWORD=postgres AUTH_PROVIDER=keycloak db://app:app@host; app uses postgres and keycloak")
+	if want := "DB_PASSWORD=█ AUTH_PROVIDER=█ db://app:█@host; app uses postgres and keycloak"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestNamedVariablesAreSecret(t *testing.T) {
+	v := secrets.New(nil, []string{"LLM=plain-value", "OTHER=other-value"}, []string{"LLM", "UNSET"}, nil)
+	if got := masked(v, "plain-value other-value"); got != "█ other-value" || v.Variables() != 1 {
+		t.Errorf("got %q and %d variables", got, v.Variables())
+	}
+}
+
+func TestIsDotenv(t *testing.T) {
+	for want, names := range map[bool]string{
+		true:  ".env .env.local .env.production.local .env-test prod.env .ENV",
+		false: ".env.example .env.sample .env.local.template example.env .envrc env env.go .environment",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if secrets.IsDotenv(name) != want {
+				t.Errorf("IsDotenv(%q) is not %v", name, want)
+			}
+		}
+	}
+}
+
+func TestLearn(t *testing.T) {
+	t.Setenv("NAME", "from-the-process")
+	for _, c := range []struct{ file, masked, printed string }{
+		{"A_KEY=plain-value", "A_KEY=█", "plain-value"},
+		{"\ufeffA_KEY=plain-value\r\nPORT=80808080\r\n", "\ufeffA_KEY=█\r\nPORT=80808080\r\n", "plain-value"},
+		{"  export A_KEY = plain-value  # ask Ada\n", "  export A_KEY = █  # ask Ada\n", "plain-value"},
+		{"A_KEY: plain-value", "A_KEY: █", "plain-value"},
+		{"A_KEY=plain#value", "A_KEY=█", "plain#value"},
+		{"A_KEY='plain # value' # note", "A_KEY='█' # note", "plain # value"},
+		{`A_KEY='plain-value\'`, `A_KEY='█'`, `plain-value\`},
+		{`A_KEY="say \"plain\" value"`, `A_KEY="█"`, `say "plain" value`},
+		{`A_KEY="first line\nsecond line"`, `A_KEY="█"`, "second line"},
+		{"A_KEY=\"first line\r\nsecond line\"\r\n", "A_KEY=\"█\r\n█\"\r\n", "first line"},
+		{"A_KEY=plain-$NAME", "A_KEY=█", "plain-$NAME"},
+		{"# A_KEY=former-value\n# Token: whatever you like\n", "# A_KEY=█\n# Token: whatever you like\n", "former-value"},
+		{"A_KEY= # fill this in\nB_KEY=plain-value", "A_KEY= # fill this in\nB_KEY=█", "plain-value"},
+		{"what?\nA_KEY=\"never closed\nB_KEY=\"plain-value\"\n", "what?\nA_KEY=\"█\nB_KEY=\"█\"\n", "plain-value"},
+		{"URL=db://app:plain%20value@host", "URL=db://app:█@host", "plain value"},
+	} {
+		v := newVault()
+		v.Learn([]byte(c.file))
+		v.Learn([]byte(c.file))
+		if got := masked(v, c.file); got != c.masked {
+			t.Errorf("%q: got %q, want %q", c.file, got, c.masked)
+		}
+		if got := masked(v, "<"+c.printed+"> from-the-process"); got != "<█> from-the-process" {
+			t.Errorf("%q: its value is printed as %q", c.file, got)
+		}
+	}
+}
+
+func TestLearnUTF16(t *testing.T) {
+	file := []byte{0xff, 0xfe}
+	for _, c := range []byte("A_KEY=plain-value\r\n") {
+		file = append(file, c, 0)
+	}
+	v := newVault()
+	v.Learn(file)
+	if got := masked(v, "plain-value"); got != "█" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestCheckPrompt(t *testing.T) {
+	v := newVault("A_KEY=plain-value")
+	for _, prompt := range []string{"Use $API_KEY.", "Use ${token}.", "Use %API_KEY%.", "Use {{env.KEY}}.", "Use {{ .Env.KEY }}.", "Use plain-value."} {
+		if err := v.CheckPrompt(prompt); err == nil || strings.Contains(err.Error(), "plain-value") {
+			t.Errorf("%q: got %v", prompt, err)
+		}
+	}
+	if err := v.CheckPrompt("Spend under $5, cover 80% to 90%, mind the environment and {{braces}}."); err != nil {
+		t.Error(err)
+	}
+}
