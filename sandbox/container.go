@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
 	dockermount "github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/pkg/stdcopy"
 
@@ -32,6 +32,7 @@ func (e *engine) start(ctx context.Context, p *plan) (box, error) {
 	if e.missing.Load() {
 		return nil, fmt.Errorf("the image %s is not here: allow Belay to pull it, or run `docker pull %[1]s`", e.image)
 	}
+	e.tidied.Do(func() { e.removeUnstarted(ctx, p.setup.Dir) })
 	if !e.execOnly.Load() {
 		b, err := e.startRunner(ctx, p)
 		if err == nil || ctx.Err() != nil || errors.Is(err, errOverlay) {
@@ -48,11 +49,7 @@ func (e *engine) start(ctx context.Context, p *plan) (box, error) {
 }
 
 func (e *engine) startRunner(ctx context.Context, p *plan) (box, error) {
-	binary, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	c, err := e.launch(ctx, p, e.user(), []string{runnerPath, runnerArg}, mount{Op: opRead, Source: binary, Target: runnerPath})
+	c, err := e.launch(ctx, p, e.user(), []string{runnerPath, runnerArg}, mount{Op: opRead, Source: e.binary, Target: runnerPath})
 	if err != nil {
 		return nil, err
 	}
@@ -156,6 +153,18 @@ func (e *engine) remove(id string) error {
 		}
 	}
 	return nil
+}
+
+// removeUnstarted clears away the containers of a Belay that was killed between
+// creating and starting them, which the engine would keep for ever.
+func (e *engine) removeUnstarted(ctx context.Context, project string) {
+	list, _ := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(
+		filters.Arg("label", projectLabel+"="+project), filters.Arg("status", "created"))})
+	for _, c := range list {
+		if time.Since(time.Unix(c.Created, 0)) > 2*engineTimeout {
+			_ = e.remove(c.ID) // the next session tries again
+		}
+	}
 }
 
 // An attachment is the input and output of a container's main process. Closing

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,9 +25,11 @@ type engine struct {
 	api      *client.Client
 	image    string
 	runtime  string
-	uid, gid int   // the host's user, as containers know them
-	memory   int64 // of the machine that runs the containers
+	binary   string // Belay's own, on the host
+	uid, gid int    // the host's user, as containers know them
+	memory   int64  // of the machine that runs the containers
 
+	tidied   sync.Once
 	missing  atomic.Bool // the image has yet to be pulled
 	execOnly atomic.Bool // Belay's binary cannot run in the image
 }
@@ -52,6 +55,7 @@ func dialEngine(ctx context.Context, h *host, image, ociRuntime string) (*engine
 		return nil, fmt.Errorf("connect to Docker at %s: %w", address, err)
 	}
 	e := &engine{api: api, image: image, runtime: ociRuntime, uid: os.Getuid(), gid: os.Getgid()}
+	e.binary, _ = os.Executable() // without it, each command is an exec
 	if err := e.inspect(ctx); err != nil {
 		api.Close()
 		return nil, err

@@ -10,11 +10,11 @@ import (
 
 // What programs print when they meet one of the sandbox's walls.
 const (
-	signsOfNoNetwork = `network is unreachable|could not resolve|couldn't resolve|temporary failure in name resolution|` +
-		`name or service not known|no such host|dial (tcp|udp): lookup|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dns error`
+	signsOfNoNetwork = `network is unreachable|could(n't| not) resolve (host|proxy)|temporary failure in name resolution|` +
+		`name or service not known|no such host|dial (tcp|udp): lookup|proxyconnect tcp|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dns error`
 	signsOfCredentials = `permission denied \(publickey|host key verification failed|could not read (username|password)|` +
-		`terminal prompts disabled|authentication (failed|required)|gpg failed to sign|failed to write commit object|` +
-		`no secret key|\bE401\b|ENEEDAUTH|401 unauthorized|unable to locate credentials|` +
+		`terminal prompts disabled|fatal: authentication failed|gpg failed to sign|failed to write commit object|` +
+		`no secret key|\bE401\b|ENEEDAUTH|reading https://\S+ 40[13] |unable to locate credentials|` +
 		`/\.(ssh|aws|kube|gnupg|docker|netrc)\b.*no such file`
 	signsOfReadOnly = `read-only file system|EROFS|resource busy|EBUSY`
 	signsOfMemory   = `sandbox's memory limit|out of memory|cannot allocate memory|signal: killed`
@@ -40,6 +40,8 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) string {
 	switch {
 	case !cmd.Network && !s.cfg.Network && lines(signsOfNoNetwork) != "":
 		return "The sandbox has no network. If the command needs it, run it again with `network: true`."
+	case s.stranded() && lines(`connection refused|ECONNREFUSED`) != "":
+		return "The sandbox was rebuilt because a protected or masked file changed, and earlier background commands are out of its reach. Stop the server and start it again."
 	case lines(signsOfCredentials) != "":
 		return "The sandbox hides the user's credentials and signing keys. If the command needs them, run it again with `unsandboxed: true`."
 	case lines(signsOfTasks) != "":
@@ -72,5 +74,5 @@ func explainRefusedWrite(cmd Command, refused string) string {
 	case strings.Contains(strings.ToLower(refused), "busy"):
 		return "" // many things are busy for reasons of their own
 	}
-	return "Commands can write only to the project, $HOME and /tmp, and toolchains are read-only. Write there instead, or run the command again with `unsandboxed: true`."
+	return "Commands can write only to the project, $HOME and /tmp; git's hooks and the toolchains are read-only. Write there instead, or run the command again with `unsandboxed: true`."
 }

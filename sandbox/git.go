@@ -3,8 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -23,10 +21,9 @@ func (p *planner) addGit(dotGits []string, write bool) (guarded []string) {
 		}
 		dir := p.gitDir(dotGit)
 		switch {
-		case dir == "" || withinAny(dir, p.gitDirs):
+		case dir == "" || slices.Contains(p.gitDirs, dir):
 		case write:
 			p.add(opWrite, dir, dir)
-			p.stamp(dir)
 			p.gitDirs = append(p.gitDirs, dir)
 			p.levers = append(p.levers, levers(dir)...)
 		case p.inProject(dir):
@@ -55,8 +52,9 @@ func (h *host) gitDir(dotGit string) string {
 			return dir
 		}
 	case filepath.Base(filepath.Dir(dir)) == "worktrees":
-		if back := strings.TrimSpace(readSmall(filepath.Join(dir, "gitdir"))); back != "" && resolve(filepath.Dir(from(dir, back))) == work {
-			return filepath.Dir(filepath.Dir(dir))
+		common, back := filepath.Dir(filepath.Dir(dir)), strings.TrimSpace(readSmall(filepath.Join(dir, "gitdir")))
+		if isDir(filepath.Join(common, "objects")) && resolve(filepath.Dir(from(dir, back))) == work {
+			return common
 		}
 	default:
 		back := regexp.MustCompile(`(?m)^\s*worktree\s*=\s*"?(.*?)"?\s*$`).FindStringSubmatch(readSmall(filepath.Join(dir, "config")))
@@ -67,90 +65,21 @@ func (h *host) gitDir(dotGit string) string {
 	return ""
 }
 
-// levers lists what exists in a git folder that could make git run code, in
-// those of its submodules and worktrees too.
-func levers(dir string) []string {
-	var found []string
-	for _, name := range []string{"config", "config.worktree", "hooks", "commondir"} {
-		if path := filepath.Join(dir, name); exists(path) {
-			found = append(found, path)
-		}
-	}
-	todo := filepath.Join(dir, "rebase-merge", "git-rebase-todo")
-	if exists(todo) && (resolve(todo) != todo || runsCommands(todo)) {
-		found = append(found, todo)
-	}
-	return slices.Concat(found, nestedLevers(filepath.Join(dir, "modules")), nestedLevers(filepath.Join(dir, "worktrees")))
-}
-
-func runsCommands(todo string) bool {
-	text := readSmall(todo)
-	if info, err := os.Stat(todo); err != nil || info.Size() != int64(len(text)) {
-		return true // what cannot be read cannot be trusted
-	}
-	return regexp.MustCompile(`(?m)^\s*(x|exec)\s`).MatchString(text)
-}
-
-// nestedLevers looks for git folders below dir. A submodule's name may have
-// slashes in it, and a link could lead to a folder that commands can write.
-func nestedLevers(dir string) []string {
-	info, err := os.Lstat(dir)
-	if err != nil || info.Mode().IsRegular() {
+// gitExtensions returns the places that root's repository takes further hooks
+// and settings from. They are often in the project, under any name.
+func (p *planner) gitExtensions(root string) (paths []string) {
+	dir := p.gitDir(filepath.Join(root, ".git"))
+	if dir == "" {
 		return nil
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil || !info.IsDir() {
-		return []string{dir}
-	}
-	if exists(filepath.Join(dir, "HEAD")) && filepath.Base(dir) != "modules" && filepath.Base(dir) != "worktrees" {
-		return levers(dir)
-	}
-	var found []string
-	for _, entry := range entries {
-		found = append(found, nestedLevers(filepath.Join(dir, entry.Name()))...)
-	}
-	return found
-}
-
-// disarm removes the levers that a command with git writes has made, and says
-// so on out. Only a path that exists can be made read-only beforehand.
-func (p *plan) disarm(out io.Writer) error {
-	for _, dir := range p.gitDirs {
-		if err := restoreAccess(dir); err != nil {
-			return err
-		}
-		for _, path := range levers(dir) {
-			newWorktree := filepath.Base(path) == "commondir" && resolve(path) == path &&
-				filepath.Dir(filepath.Dir(path)) == filepath.Join(dir, "worktrees") && readSmall(path) == "../..\n"
-			if slices.Contains(p.levers, path) || newWorktree {
-				continue
-			}
-			if err := removeFrom(dir, path); err != nil {
-				return fmt.Errorf("the command made %s, which could make git run code: remove it by hand: %w", path, err)
-			}
-			fmt.Fprintf(out, "\nbelay: removed %s, which could make git run code outside the sandbox\n", path)
+	for _, entry := range p.git(p.ctx, root, "config", "--file", filepath.Join(dir, "config"), "-z", "--get-regexp", `^(core\.hookspath|include(if\..*)?\.path)$`) {
+		if key, path, _ := strings.Cut(entry, "\n"); key == "core.hookspath" {
+			paths = append(paths, from(root, path))
+		} else {
+			paths = append(paths, from(dir, path))
 		}
 	}
-	return nil
-}
-
-// restoreAccess undoes a command's locking of dir against its owner.
-func restoreAccess(dir string) error {
-	info, err := os.Stat(dir)
-	if err != nil || info.Mode()&0o700 == 0o700 {
-		return err
-	}
-	return os.Chmod(dir, info.Mode()|0o700)
-}
-
-// removeFrom removes path, following no link out of dir.
-func removeFrom(dir, path string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.RemoveAll(path[len(dir)+1:])
+	return paths
 }
 
 // untracked returns those of paths in which git tracks nothing.
@@ -195,8 +124,29 @@ func (p *planner) addGitSettings() {
 			config += fmt.Sprintf("[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
 		}
 	}
-	p.addFile(filepath.Join(p.guest, ".gitconfig"), config)
-	p.addFile(filepath.Join(p.guest, ".config/git/ignore"), p.read(ignore))
+	p.addSettings(".gitconfig", config)
+	p.addSettings(".config/git/ignore", p.read(ignore))
+}
+
+// reserveGit keeps the right to write git's folders for the real git: an
+// earlier command may have left a program of that name on the PATH, or settings
+// in the private home that name one.
+func (p *planner) reserveGit() {
+	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
+	if git := p.findGit(); p.kind == Native && git != "" {
+		p.add(opLink, git, "/.git-path/git")
+		p.vars["PATH"] = "/.git-path:" + p.vars["PATH"]
+	}
+}
+
+// findGit returns the host's git, never the project's own, or "".
+func (h *host) findGit() string {
+	for _, bin := range filepath.SplitList(h.env["PATH"]) {
+		if git, _ := h.trace(join(bin, "git")); git != "" && !isDir(git) {
+			return git
+		}
+	}
+	return ""
 }
 
 // git asks the host's git a question whose answer is a list ended by NULs. If
@@ -204,16 +154,9 @@ func (p *planner) addGitSettings() {
 func (h *host) git(ctx context.Context, dir string, args ...string) []string {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	for _, bin := range filepath.SplitList(h.env["PATH"]) {
-		git, _ := h.trace(join(bin, "git")) // never the project's own
-		if git == "" || isDir(git) {
-			continue
-		}
-		// The monitor is the one program that reading the index can start.
-		cmd := exec.CommandContext(ctx, git, append([]string{"-c", "core.fsmonitor="}, args...)...)
-		cmd.Dir, cmd.Env = dir, append(pairs(h.env), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
-		out, _ := cmd.Output()
-		return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })
-	}
-	return nil
+	// The monitor is the one program that reading the index can start.
+	cmd := exec.CommandContext(ctx, h.findGit(), append([]string{"-c", "core.fsmonitor="}, args...)...)
+	cmd.Dir, cmd.Env = dir, append(pairs(h.env), "GIT_ALLOW_PROTOCOL=")
+	out, _ := cmd.Output()
+	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })
 }

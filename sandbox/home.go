@@ -13,6 +13,7 @@ import (
 // settings without their credentials, and the packages already fetched.
 func (p *planner) furnishHome(overlay bool) {
 	p.vars["HOME"] = p.guest
+	p.vars["GOPATH"] = filepath.Join(p.guest, ".cache/go") // ~/go/bin is on many a PATH, and so read-only
 	p.addGitSettings()
 
 	config, cargo := p.dir("XDG_CONFIG_HOME", ".config"), p.dir("CARGO_HOME", ".cargo")
@@ -24,9 +25,7 @@ func (p *planner) furnishHome(overlay bool) {
 		".cargo/config.toml":       p.read(join(cargo, "config.toml")),
 		".config/mise/config.toml": p.read(join(config, "mise/config.toml")),
 	} {
-		if text := publicSettings(text); text != "" {
-			p.addFile(filepath.Join(p.guest, name), text)
-		}
+		p.addSettings(name, publicSettings(text))
 	}
 
 	goVar := func(name string) string { return cmp.Or(p.env[name], setting(goEnv, name)) }
@@ -38,27 +37,36 @@ func (p *planner) furnishHome(overlay bool) {
 	}
 	cache := p.dir("XDG_CACHE_HOME", ".cache")
 	for name, source := range map[string]string{
-		"go/pkg/mod":      goModules,
-		".cargo/registry": join(cargo, "registry"),
-		".cargo/git":      join(cargo, "git"),
-		".npm/_cacache":   join(p.dir("npm_config_cache", ".npm"), "_cacache"),
-		".cache/pip":      cmp.Or(p.env["PIP_CACHE_DIR"], join(cache, "pip")),
-		".m2/repository":  p.inHome(".m2/repository"),
+		".cache/go/pkg/mod": goModules,
+		".cargo/registry":   join(cargo, "registry"),
+		".cargo/git":        join(cargo, "git"),
+		".npm/_cacache":     join(p.dir("npm_config_cache", ".npm"), "_cacache"),
+		".cache/pip":        cmp.Or(p.env["PIP_CACHE_DIR"], join(cache, "pip")),
+		".m2/repository":    p.inHome(".m2/repository"),
 	} {
 		p.addOverlay(source, name)
 	}
 }
 
-// addOverlay shows one of the host's caches at name in home. What commands
-// write there lands where it would have if the host had no such cache.
+// addSettings shows a read-only file at name in home, unless the real one is in
+// sight, as when the project is the user's ~/.config.
+func (p *planner) addSettings(name, text string) {
+	if target := filepath.Join(p.guest, name); text != "" && !p.shows(target) {
+		p.addFile(target, text)
+	}
+}
+
+// addOverlay shows one of the host's caches at name in home, and keeps what
+// commands write there with the project's own caches.
 func (p *planner) addOverlay(source, name string) {
-	if source = p.cacheDir(source); source == "" {
+	target := filepath.Join(p.guest, name)
+	if source = p.cacheDir(source); source == "" || p.shows(target) {
 		return
 	}
 	p.mounts = append(p.mounts, mount{
 		Op:     opOverlay,
 		Source: source,
-		Target: filepath.Join(p.guest, name),
+		Target: target,
 		Upper:  p.mkdir(p.store, "overlay", name),
 		Work:   p.mkdir(p.files, "work", name),
 	})
@@ -111,7 +119,6 @@ func (p *planner) addCertificates() {
 func (p *planner) addContainerFiles(uid, gid int) {
 	p.addFile("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
 		p.vars["USER"], uid, gid, p.guest))
-	p.vars["GOPATH"] = filepath.Join(p.guest, "go")
 	p.vars["CARGO_HOME"] = filepath.Join(p.guest, ".cargo")
 	for _, root := range p.roots {
 		p.coverDependencies(root)

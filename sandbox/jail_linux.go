@@ -100,10 +100,10 @@ func dropPrivileges() error {
 }
 
 // landlock is a second wall behind the mounts, as far as the kernel has it. It
-// also stops what they cannot: connecting to a Unix socket that is in a
-// read-only folder, or abstract and on a shared network.
+// also stops what they cannot: connecting to a Unix socket of the host's that is
+// in a visible folder, or abstract and on a shared network.
 func (j jail) landlock() error {
-	writable := []string{"/dev"}
+	writable := []string{"/dev", "/var/tmp"}
 	for _, m := range j.Mounts {
 		if m.Op == opWrite || m.Op == opOverlay {
 			writable = append(writable, m.Target)
@@ -114,7 +114,7 @@ func (j jail) landlock() error {
 	fd, flags, err := config.NewRulesetFD(
 		landlock.RODirs("/"),
 		landlock.ROFiles("/proc/self/exe"),
-		landlock.RWDirs(writable...).WithRefer().WithIoctlDev().WithResolveUnix(),
+		landlock.RWDirs(writable...).WithRefer().WithIoctlDev(),
 	)
 	if err != nil || fd < 0 {
 		return err

@@ -13,6 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// holdFlags open any file, or link, without touching it.
+const holdFlags = unix.O_PATH | unix.O_NOFOLLOW
+
 // A jail is what a copy of Belay needs to know to confine itself.
 type jail struct {
 	Mounts  []mount

@@ -5,7 +5,11 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"syscall"
 )
+
+// holdFlags open a file without waiting, should it be a FIFO.
+const holdFlags = syscall.O_RDONLY | syscall.O_NONBLOCK
 
 var errNotLinux = errors.New("the native sandbox needs Linux: use Docker, or WSL on Windows")
 

@@ -41,6 +41,7 @@ type plan struct {
 
 	files   string                 // the box's own files, on the host
 	stamps  map[string]fs.FileInfo // what was mounted in the project
+	held    []*os.File             // the same files
 	gitDirs []string               // the git folders that are writable
 	levers  []string               // what those held that can make git run code
 }
@@ -97,9 +98,14 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 
 	// What follows comes from Belay's data, which conceal would have hidden.
 	tmp, home := p.mkdir(scratch, "tmp"), p.mkdir(p.store, "home")
-	p.add(opWrite, tmp, "/tmp")
+	if !p.inProject("/tmp") {
+		p.add(opWrite, tmp, "/tmp")
+	}
 	p.add(opWrite, home, p.guest)
 	p.furnishHome(overlay)
+	if cmd.GitWrite {
+		p.reserveGit()
+	}
 	if s.kind == Docker {
 		p.addContainerFiles(s.engine.uid, s.engine.gid)
 	}
@@ -228,8 +234,15 @@ func makePoint(root *os.Root, name string, dir bool) error {
 	return root.WriteFile(name, nil, 0o600)
 }
 
-// stamp notes which file is at path now.
+// stamp notes which file is at path now. It holds that file open, or the next
+// one to be made there could be given the same number.
 func (p *planner) stamp(path string) {
+	if _, ok := p.stamps[path]; ok {
+		return
+	}
+	if f, err := os.OpenFile(path, holdFlags, 0); err == nil {
+		p.held = append(p.held, f)
+	}
 	if info, err := os.Lstat(path); err == nil {
 		p.stamps[path] = info
 	}
@@ -249,6 +262,9 @@ func (p *plan) intact() bool {
 
 // discard removes the box's own files, once it has ended.
 func (p *plan) discard() error {
+	for _, f := range p.held {
+		f.Close()
+	}
 	if p.files == "" {
 		return nil
 	}

@@ -20,21 +20,16 @@ func (p *planner) addProject(cmd Command) {
 	}
 	for _, root := range p.roots {
 		dotGits = append(dotGits, filepath.Join(root, ".git"))
+		protected = append(protected, p.gitExtensions(root)...)
 	}
 	if cmd.GitWrite {
 		protected = p.untracked(protected)
 	}
 
-	// What is to be covered must stay where it is. Guarding comes first, so
-	// that nothing in a guarded folder is made writable by pinning it.
-	fixed := slices.Concat(protected, slices.Collect(maps.Keys(cmd.View.Masked)), p.addGit(dotGits, cmd.GitWrite))
-	for _, path := range slices.Sorted(slices.Values(fixed)) {
+	// What is to be masked or hidden must stay where it is, too.
+	covered := slices.AppendSeq(p.secrets(), maps.Keys(cmd.View.Masked))
+	for _, path := range slices.Concat(protected, covered, p.addGit(dotGits, cmd.GitWrite)) {
 		p.guard(path)
-	}
-	for _, path := range p.secrets() {
-		if p.inProject(path) {
-			p.guard(path)
-		}
 	}
 	p.pinParents()
 }
@@ -45,7 +40,7 @@ func (p *planner) guard(path string) {
 	path = join(resolve(filepath.Dir(path)), filepath.Base(path))
 	target := resolve(path)
 	for _, path := range slices.Compact([]string{path, target}) {
-		if !exists(path) || !p.inProject(path) && !withinAny(path, p.gitDirs) {
+		if !exists(path) || slices.Contains(p.roots, path) || !p.inProject(path) && !withinAny(path, p.gitDirs) {
 			continue
 		}
 		p.stamp(path)

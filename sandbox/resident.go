@@ -97,6 +97,7 @@ func (s *Sandbox) release(r *resident) {
 func (s *Sandbox) retire(r *resident) {
 	if r != nil && r == s.resident {
 		s.resident, r.retired = nil, true
+		s.lingering++
 		s.endIfIdle(r)
 	}
 }
@@ -105,6 +106,7 @@ func (s *Sandbox) endIfIdle(r *resident) {
 	if !r.retired || r.users > 0 {
 		return
 	}
+	s.lingering--
 	s.wg.Go(func() {
 		if <-r.ready; r.err != nil {
 			return
@@ -114,6 +116,13 @@ func (s *Sandbox) endIfIdle(r *resident) {
 		defer s.mu.Unlock()
 		s.closeErr = errors.Join(s.closeErr, err)
 	})
+}
+
+// stranded reports whether commands still run in a box that has been replaced.
+func (s *Sandbox) stranded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lingering > 0
 }
 
 // cachesChanged notes that another box may have fetched packages. An overlay

@@ -103,6 +103,7 @@ type Sandbox struct {
 
 	mu        sync.Mutex
 	resident  *resident
+	lingering int   // retired residents whose commands go on
 	noOverlay bool  // the kernel or engine has refused an overlay
 	closeErr  error // what went wrong in ending boxes
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -43,11 +44,30 @@ func newFamily(limits Limits) (*family, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return nil, fmt.Errorf("adopt orphans: %w", err)
 	}
+	reserveThreads(8)
 	f := &family{limits: limits, quit: make(chan struct{}), trees: map[int]*tree{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
 	f.wg.Go(func() { f.tend(exits) })
 	return f, nil
+}
+
+// reserveThreads starts the threads that the runner may come to need. Once a
+// command has reached the sandbox's limit on processes, Go could start no more
+// and would crash. It keeps idle ones for good.
+func reserveThreads(n int) {
+	runtime.GOMAXPROCS(2)
+	var locked, done sync.WaitGroup
+	locked.Add(n)
+	for range n {
+		done.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		})
+	}
+	done.Wait()
 }
 
 func (f *family) close() {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -56,8 +57,9 @@ func Serve(in io.Reader, out io.Writer) error {
 	}
 }
 
+// findShell prefers the system's bash, as the PATH may lead into the project.
 func findShell() string {
-	for _, name := range []string{"bash", "/bin/bash", "sh"} {
+	for _, name := range []string{"/bin/bash", "bash", "sh"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
@@ -111,16 +113,23 @@ func (s *server) start(req request) error {
 
 // forward sends what a command writes. It buffers nothing, so a command that
 // writes faster than Belay reads has to wait.
-func (s *server) forward(id int, output io.Reader) {
-	buf := make([]byte, 64<<10) // all that a pipe holds, so one read drains it
-	for {
+func (s *server) forward(id int, output *os.File) {
+	buf := make([]byte, 64<<10) // all that a pipe holds
+	pass := func() error {
 		n, err := output.Read(buf)
 		if n > 0 {
 			s.send(reply{ID: id, Output: buf[:n]})
 		}
-		if err != nil {
-			return
-		}
+		return err
+	}
+	var err error
+	for err == nil {
+		err = pass()
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// The time may have gone in waiting for Belay, with the pipe still full.
+		_ = output.SetReadDeadline(time.Now().Add(drainTime))
+		_ = pass()
 	}
 }
 

@@ -1,0 +1,117 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"strings"
+	"testing"
+)
+
+func gitWrite(script string) Command { return Command{Script: script, GitWrite: true} }
+
+func TestGitWrites(t *testing.T) {
+	each(t, confining, func(t *testing.T, w *world) {
+		w.write(w.home+"/.config/git/ignore", "*.swp\n")
+		w.onHost(`git init -qb main . && echo old >AGENTS.md && git add . && git commit -qm first
+			git checkout -qb other && echo new >AGENTS.md && git commit -qam second && git checkout -q main
+			echo mine >.envrc && touch file.swp`)
+		w.protect(".git", "AGENTS.md", ".envrc")
+
+		w.equal(w.sh(`echo more >>README.md; git status --short; git diff --name-only`), "M README.md\n?? .envrc\nREADME.md")
+		w.succeed(gitWrite(`git commit -qam third && git checkout -q other`))
+		w.equal(w.onHost(`git log -1 --format='%s by %an <%ae>' main; cat AGENTS.md`), "third by Ada Lovelace <ada@example.com>\nnew")
+		w.refuse(Command{}, `echo x >AGENTS.md`, `git branch x`, `git config --list | grep canary`)
+		w.refuse(gitWrite(""),
+			`git config core.pager x`, `echo x >>.git/config`, `touch .git/hooks/pre-commit`, `mv .git/hooks .git/moved`,
+			`mv .git moved`, `echo x >.envrc`)
+		w.advice(gitWrite(`git remote add origin nowhere`), "config and hooks")
+
+		// What did not exist could not be guarded, and is taken out again.
+		out := w.succeed(gitWrite(`cd .git && mkdir -p modules/a/b rebase-merge && touch modules/a/b/{HEAD,config} config.worktree &&
+			ln -s /tmp modules/c && echo 'exec true' >rebase-merge/git-rebase-todo && echo /tmp >commondir`))
+		for _, name := range []string{"commondir", "config.worktree", "modules/a/b/config", "modules/c", "rebase-merge/git-rebase-todo"} {
+			if path := w.root + "/.git/" + name; exists(path) || !strings.Contains(out, "removed "+path) {
+				t.Errorf("%s was left, or went unreported in %q", name, out)
+			}
+		}
+	})
+}
+
+func TestGitWritesGoToTheRealGit(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q .`)
+		w.setenv("PATH=" + w.root + "/bin:/usr/bin:/bin")
+		w.sh(`mkdir -p bin ~/.config/git && echo 'echo impostor' >bin/git && chmod +x bin/git
+			printf '[alias]\nplanted = version\n' >~/.config/git/config`)
+		w.equal(w.succeed(gitWrite(`git rev-parse --git-dir`)), ".git")
+		w.refuse(gitWrite(""), `git planted`)
+	})
+}
+
+func TestHooksAndSettingsKeptInTheProject(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q . && mkdir hooks && touch shared.cfg && git config core.hooksPath hooks && git config include.path ../shared.cfg`)
+		w.refuse(Command{}, `touch hooks/pre-commit`, `echo >shared.cfg`)
+		w.refuse(gitWrite(""), `touch hooks/pre-commit`, `echo >shared.cfg`)
+	})
+}
+
+func TestSignedCommitsAreNotQuietlyUnsigned(t *testing.T) {
+	each(t, []variant{native}, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q . && git config --global commit.gpgsign true`)
+		w.advice(gitWrite(`git commit --allow-empty -m signed`), "unsandboxed: true")
+	})
+}
+
+func TestWorktree(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q ../main && cd ../main && git commit -q --allow-empty -m first && echo canary >notes
+			rm ../project/README.md && git worktree add -q ../project && git worktree add -q ../third`)
+		w.protect(".git")
+		common := w.home + "/main/.git"
+
+		w.equal(w.sh(`touch new && git status --short`), "?? new")
+		w.refuse(Command{}, `git add new`, `cat ../main/notes`, `echo x >.git`)
+		w.succeed(gitWrite(`git add new && git commit -qm second`))
+		w.equal(w.onHost(`git log -1 --format=%s`), "second")
+		w.refuse(gitWrite(""), `echo x >.git`, `cat ../main/notes`,
+			`echo x >>`+common+`/config`, `touch `+common+`/hooks/x`,
+			`echo x >`+common+`/worktrees/third/commondir`, `mv `+common+`/worktrees `+common+`/moved`)
+	})
+}
+
+func TestSubmodule(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q ../lib && git -C ../lib commit -q --allow-empty -m first
+			git init -q . && git -c protocol.file.allow=always submodule -q add "$HOME/lib" libs/one`)
+		modules := w.root + "/.git/modules"
+		check := func(script string) {
+			w.succeed(gitWrite(script + `git commit -q --allow-empty -m more`))
+			w.refuse(gitWrite(""), `echo x >>`+modules+`/libs/one/config`, `touch `+modules+`/libs/one/hooks/x`)
+		}
+
+		w.protect(".git", "libs/one/.git")
+		check(`touch ` + modules + `/libs/HEAD && cd libs/one && `) // a decoy does not hide it
+
+		w.reopen() // as a project of its own
+		w.cfg.Roots, w.view = []string{w.root + "/libs/one"}, View{}
+		check("")
+		w.equal(w.onHost(`git -C libs/one rev-list --count HEAD`), "3")
+	})
+}
+
+func TestAGitFileCannotNameAnyFolder(t *testing.T) {
+	each(t, []variant{native}, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q ../other && cd ../other && git commit -q --allow-empty -m first && git worktree add -q ../its-worktree`)
+		other := w.home + "/other/.git"
+		w.write(".git", "gitdir: "+other)
+		w.write("a/.git", "gitdir: "+other+"/worktrees/its-worktree")
+		w.write("b/.git", "gitdir: ../forged/worktrees/b")
+		w.write("forged/worktrees/b/gitdir", w.root+"/b/.git")
+		w.write("forged/worktrees/b/commondir", other)
+		w.link(other, "c/.git")
+		w.protect(".git", "a/.git", "b/.git", "c/.git")
+		w.refuse(Command{}, `test -e `+other)
+		w.refuse(gitWrite(""), `test -e `+other)
+	})
+}
