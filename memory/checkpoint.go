@@ -2,6 +2,7 @@ package memory
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"belay/internal/workspace"
@@ -18,10 +19,28 @@ type Checkpoint struct {
 // An Undo is what one undo took back, by the turn that it came from.
 type Undo []Checkpoint
 
+// Changes returns the changes of all its turns, in order.
+func (u Undo) Changes() (all []workspace.Change) {
+	for _, c := range u {
+		all = append(all, c.Changes...)
+	}
+	return all
+}
+
 // History is a session's checkpoints, by turn, and its undos, the latest last.
 type History struct {
 	Checkpoints []Checkpoint
 	Undos       []Undo
+}
+
+// Add puts changes back into their turn's checkpoint.
+func (h *History) Add(c Checkpoint) {
+	i, found := slices.BinarySearchFunc(h.Checkpoints, c.Turn, func(have Checkpoint, turn int) int { return have.Turn - turn })
+	if found {
+		h.Checkpoints[i].Changes = append(h.Checkpoints[i].Changes, c.Changes...)
+	} else {
+		h.Checkpoints = slices.Insert(h.Checkpoints, i, c)
+	}
 }
 
 // History returns what can be undone and redone in a session.

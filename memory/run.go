@@ -75,7 +75,7 @@ func (s *Store) claim(id string) (*Run, error) {
 // Release lets others claim the session. What is not committed is dropped.
 func (r *Run) Release() { _ = r.lock.Unlock() }
 
-// Commit appends entries to the transcript and stores the session, all or
+// Commit appends entries to the latest turn and stores the session, all or
 // nothing. It is durable when it returns.
 func (r *Run) Commit(entries ...Entry) error {
 	return r.commit(entries, func(txn) error { return nil })
@@ -95,8 +95,9 @@ func (r *Run) commit(entries []Entry, also func(txn) error) error {
 		}
 		transcript := tx.own(transcriptsBucket, r.ID)
 		transcript.FillPercent = 1 // it only grows at its end
-		for _, e := range entries {
-			if err := put(transcript, number(next.Messages), e); err != nil {
+		for i := range entries {
+			entries[i].Turn = r.Turns
+			if err := put(transcript, number(next.Messages), entries[i]); err != nil {
 				return err
 			}
 			next.Messages++

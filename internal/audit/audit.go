@@ -103,6 +103,9 @@ func (l *Log) Sync() (Head, error) {
 	return l.head, l.err
 }
 
+// Err returns the failure that has stopped the log, if any.
+func (l *Log) Err() error { return l.err }
+
 // Close closes the log.
 func (l *Log) Close() error { return l.file.Close() }
 

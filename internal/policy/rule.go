@@ -14,6 +14,9 @@ type Rule struct {
 	Tool    string   `json:"tool,omitempty"`
 	Host    string   `json:"host,omitempty"`
 	Command []string `json:"command,omitempty"`
+	// Derived marks a rule that Belay made from an answer. It covers only commands
+	// that would give the same rule, so `npm` alone never covers `npm publish`.
+	Derived bool `json:"derived,omitempty"`
 
 	Network   bool `json:"network,omitempty"`
 	Git       bool `json:"git,omitempty"`
@@ -106,15 +109,18 @@ func (r Rule) covers(need Rule) bool {
 	case need.Host != "":
 		return r.Host == need.Host || r.Tool == "webfetch"
 	}
-	n := len(r.Command)
-	return n > 0 && n <= len(need.Command) && slices.Equal(r.Command, need.Command[:n]) &&
+	start := need.Command[:min(len(r.Command), len(need.Command))]
+	if r.Derived {
+		start = shell.Prefix(need.Command)
+	}
+	return len(r.Command) > 0 && slices.Equal(r.Command, start) &&
 		(r.Network || !need.Network) && (r.Git || !need.Git) && (r.NoSandbox || !need.NoSandbox)
 }
 
 // generalised widens a rule for one command to the commands like it.
 func (r Rule) generalised() Rule {
 	if len(r.Command) > 0 {
-		r.Command = shell.Prefix(r.Command)
+		r.Command, r.Derived = shell.Prefix(r.Command), true
 	}
 	return r
 }

@@ -14,7 +14,7 @@ type Edit = udiff.Edit
 // Edits returns small edits, in order, that turn one text into another. No edit
 // begins or ends inside a character or a CRLF, which no editor position can name.
 func Edits(before, after string) []Edit {
-	edits := lineEdits(before, after)
+	edits := LineEdits(before, after)
 	for i, e := range edits {
 		// Editors disagree about the position after the final newline, so an edit
 		// there takes in the line ending before it, and is trimmed from its end.
@@ -60,8 +60,8 @@ func commonSuffix(a, b string) (n int) {
 	return n
 }
 
-// lineEdits returns edits of whole lines, no two of which touch.
-func lineEdits(before, after string) []Edit {
+// LineEdits returns edits of whole lines, no two of which touch.
+func LineEdits(before, after string) []Edit {
 	var edits []Edit
 	for _, e := range udiff.Lines(before, after) {
 		if last := len(edits) - 1; last >= 0 && edits[last].End == e.Start {
@@ -82,7 +82,7 @@ func merge(base, ours, theirs string) (string, bool) {
 	case theirs == base:
 		return ours, true
 	}
-	all := append(lineEdits(base, ours), lineEdits(base, theirs)...)
+	all := append(LineEdits(base, ours), LineEdits(base, theirs)...)
 	udiff.SortEdits(all)
 	all = slices.Compact(all)
 	for i := 1; i < len(all); i++ {

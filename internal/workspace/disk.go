@@ -22,10 +22,10 @@ const (
 	newDirMode              = 0o755 | fs.ModeDir
 )
 
-var (
-	errMoved  = errors.New("was replaced while it was being opened")
-	errTooBig = errors.New("is larger than 10 MB")
-)
+// ErrTooBig reports a file of more than [MaxFileSize].
+var ErrTooBig = errors.New("is larger than 10 MB")
+
+var errMoved = errors.New("was replaced while it was being opened")
 
 // parent opens the folder that holds path, making it if asked to.
 func (w *Workspace) parent(path string, create bool) (dir *os.Root, name string, err error) {
@@ -139,7 +139,7 @@ func readIn(dir *os.Root, name, path string) (File, error) {
 
 func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 	if info.Size() > MaxFileSize {
-		return nil, errTooBig
+		return nil, ErrTooBig
 	}
 	file, err := openSame(dir, name, os.O_RDONLY, info)
 	if err != nil {
@@ -150,7 +150,7 @@ func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 	if n, err := data.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil || n <= MaxFileSize {
 		return data.Bytes(), err
 	}
-	return nil, errTooBig
+	return nil, ErrTooBig
 }
 
 // writeDisk turns what stands at a path, now, into next.

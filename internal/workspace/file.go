@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -78,6 +79,29 @@ func (w *Workspace) Read(path string) (File, error) {
 		return f, w.fault(path, err)
 	}
 	return w.overlay(f), nil
+}
+
+// ReadSaved returns the regular file that a name leads to, as commands see it.
+func (w *Workspace) ReadSaved(name string) (File, error) {
+	path, err := w.Resolve(name)
+	if err != nil {
+		return File{}, err
+	}
+	return New(w.roots, nil).Read(path)
+}
+
+// ReadAnywhere is [Workspace.Read] for a file that the user chose, which must
+// exist and may lie outside the project.
+func (w *Workspace) ReadAnywhere(path string) (File, error) {
+	path, err := Real(path)
+	if err != nil {
+		return File{}, err
+	}
+	f, err := New([]string{filepath.Dir(path)}, w.editor).Read(path)
+	if err == nil && !f.Exists {
+		err = w.fault(path, fs.ErrNotExist)
+	}
+	return f, err
 }
 
 // overlay returns the open document for a file on disk, if there is one.

@@ -20,10 +20,11 @@ type Survey struct {
 	Dotenv []string
 }
 
-// Guards reports whether path is, or lies in, one of the protected paths.
-func (s Survey) Guards(path string) bool {
-	return slices.ContainsFunc(s.Protected, func(p string) bool {
-		return strings.HasPrefix(path+string(filepath.Separator), p+string(filepath.Separator))
+// Within reports whether path is, or lies in, one of some others.
+func Within(path string, others ...string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		rest, ok := strings.CutPrefix(path, other)
+		return ok && (rest == "" || rest[0] == filepath.Separator)
 	})
 }
 

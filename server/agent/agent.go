@@ -1,0 +1,212 @@
+// Package agent is the loop between a user, a model and the tools, and the one
+// gate that every tool call passes.
+//
+// It knows no front end: it emits events and asks through a [Frontend].
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/tools"
+)
+
+// A Frontend shows a turn to the user and brings back their answers.
+type Frontend interface {
+	// Emit shows an event. Calls for one input never overlap.
+	Emit(chat.Event)
+	// Ask waits for an answer. With nobody there, it fails with [chat.ErrNoOne].
+	Ask(context.Context, chat.Ask) (chat.Answer, error)
+}
+
+// A Model answers requests, and emits its reply as that comes.
+type Model interface {
+	fmt.Stringer
+	Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error)
+	// Window is the size of its context in tokens, or zero if that is not known.
+	Window() int
+	// Priced reports whether replies carry their true cost.
+	Priced() bool
+	Close()
+}
+
+// Options are what an agent takes from its process.
+type Options struct {
+	Sources config.Sources
+	Environ []string
+	// Connect finds the model that settings name.
+	Connect func(context.Context, config.Settings) (Model, error)
+	Web     tools.Web
+}
+
+// An Input is a message from the user. Text that starts with a slash is a chat
+// command.
+type Input struct {
+	// SessionID is an id or a unique prefix. Empty means the current session.
+	SessionID   string
+	Text        string
+	Attachments []Attachment
+	// Selection, if set, is what Text asks to have edited.
+	Selection *tools.Selection
+}
+
+// An Outcome is how an input ended.
+type Outcome struct {
+	SessionID  string          `json:"sessionId"`
+	StopReason chat.StopReason `json:"stopReason"`
+	Text       string          `json:"text"`
+
+	// Changed names the files that the turn changed.
+	Changed []string `json:"changed,omitempty"`
+	// Err is the cause of [chat.StopError].
+	Err error `json:"-"`
+	// Unanswered reports that a call was denied for want of someone to ask.
+	Unanswered bool `json:"-"`
+}
+
+// An Agent serves one user in one project. It is safe for concurrent use.
+type Agent struct {
+	workspace *workspace.Workspace
+	store     *memory.Store
+	blobs     *memory.Blobs
+	dirs      config.Dirs
+	environ   []string
+	connect   func(context.Context, config.Settings) (Model, error)
+	web       tools.Web
+
+	mu       sync.Mutex
+	sources  config.Sources
+	sessions map[string]*session
+	current  *session
+}
+
+// New returns an agent, which touches nothing until its first input.
+func New(ws *workspace.Workspace, o Options) *Agent {
+	store := memory.New(o.Sources.Dirs.Data)
+	return &Agent{
+		workspace: ws, store: store, blobs: store.Blobs(), dirs: o.Sources.Dirs,
+		environ: o.Environ, connect: o.Connect, web: o.Web,
+		sources: o.Sources, sessions: map[string]*session{},
+	}
+}
+
+// Configure sets the editor's settings, which hold from the next turn on, and
+// returns the fault that such a turn would meet.
+func (a *Agent) Configure(editor config.Values) error {
+	a.mu.Lock()
+	a.sources.Editor = editor
+	a.mu.Unlock()
+	_, _, err := a.settings()
+	return err
+}
+
+// settings reads the settings afresh, so that a changed file needs no restart.
+func (a *Agent) settings() (config.Settings, []string, error) {
+	a.mu.Lock()
+	sources := a.sources
+	a.mu.Unlock()
+	return sources.Load(a.workspace.Root())
+}
+
+// Accept takes an input's place in line, and returns at once. The caller must
+// call run, which does the work and ends with a done event. A message that comes
+// during a turn steers it, and shares its outcome.
+func (a *Agent) Accept(ctx context.Context, in Input, ui Frontend) (run func() Outcome) {
+	if name, arg, ok := parseCommand(in.Text); ok && in.Selection == nil {
+		return func() Outcome { return a.command(ctx, name, arg, in.SessionID, ui) }
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s, err := a.session(in.SessionID)
+	if err == nil && strings.TrimSpace(in.Text) == "" {
+		err = config.Errorf("the message is empty")
+	}
+	if err != nil {
+		return func() Outcome { return finish(ui, outcome(in.SessionID, "", err)) }
+	}
+
+	previous := s.turn
+	if previous != nil && previous.inbox.put(in) {
+		return func() Outcome {
+			select {
+			case <-previous.done:
+				return previous.outcome
+			case <-ctx.Done():
+				return outcome(s.id, "", ctx.Err())
+			}
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	t := &turn{Agent: a, session: s, ui: ui, cancel: cancel, done: make(chan struct{})}
+	t.inbox.put(in)
+	s.turn = t
+	return func() Outcome {
+		defer close(t.done)
+		defer cancel()
+		if previous != nil {
+			<-previous.done // it is past taking messages, but may still hold the session
+		}
+		t.outcome = finish(ui, t.run(ctx))
+		return t.outcome
+	}
+}
+
+// Cancel stops a session's turn, if it has one, and returns at once. The channel
+// is closed when the turn has ended.
+func (a *Agent) Cancel(sessionID string) (<-chan struct{}, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s, err := a.session(sessionID)
+	if err != nil {
+		return nil, err
+	}
+	if s.turn == nil {
+		ended := make(chan struct{})
+		close(ended)
+		return ended, nil
+	}
+	s.turn.cancel()
+	return s.turn.done, nil
+}
+
+// Close stops all turns, and ends all sessions with their commands and sandboxes.
+func (a *Agent) Close() error {
+	a.mu.Lock()
+	sessions := slices.Collect(maps.Values(a.sessions))
+	clear(a.sessions)
+	a.current = nil
+	a.mu.Unlock()
+
+	var errs []error
+	for _, s := range sessions {
+		errs = append(errs, a.end(s))
+	}
+	return errors.Join(errs...)
+}
+
+func outcome(sessionID, text string, err error) Outcome {
+	o := Outcome{SessionID: sessionID, StopReason: chat.StopDone, Text: text}
+	switch {
+	case errors.Is(err, errLimit):
+		o.StopReason = chat.StopLimit
+	case errors.Is(err, context.Canceled):
+		o.StopReason = chat.StopCancelled
+	case err != nil:
+		o.StopReason, o.Text, o.Err = chat.StopError, err.Error(), err
+	}
+	return o
+}
+
+func finish(ui Frontend, o Outcome) Outcome {
+	ui.Emit(chat.Event{Type: chat.EventDone, SessionID: o.SessionID, StopReason: o.StopReason, Text: o.Text, Changed: o.Changed})
+	return o
+}

@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/internal/workspace"
+	"belay/tools"
+)
+
+// gate is the one way from a model's call to its effects. A fault on the way is
+// the call's result; gate itself fails only if that cannot be stored.
+func (t *turn) gate(ctx context.Context, call chat.Call) error {
+	t.stored.ToolCalls++
+	var result tools.Result
+
+	action, err := t.declare(call) // validate, and learn the effects
+	if err == nil {
+		err = t.permit(ctx, call, action) // policy, ask, audit
+	}
+	if err == nil {
+		result, err = t.perform(ctx, call, action) // checkpoint, run
+	}
+	if err != nil {
+		result, action.Diff = tools.Result{Text: err.Error(), Failed: true}, ""
+	}
+
+	text := clip(t.vault.Redact(result.Text), t.env.Budget) // in this order, so that no cut splits a secret
+	t.Emit(chat.Event{Type: chat.EventToolResult, CallID: call.ID, Tool: call.Name, Text: text, Failed: result.Failed, Diff: action.Diff})
+	warning := t.repeats.watch(call, text)
+	if result.Source != "" {
+		text = t.external("web", result.Source, text)
+	}
+	return t.stored.answer(call, text+warning, result.Failed) // audit, wrap, store
+}
+
+// declare has the tool check a call and say what it would do.
+func (t *turn) declare(call chat.Call) (tools.Action, error) {
+	action, err := t.tools.Prepare(t.env, call)
+	if outside, ok := errors.AsType[*workspace.OutsideError](err); ok {
+		action, err = tools.Action{Effects: policy.Effects{Outside: outside.Path}}, nil // for the policy to refuse
+	}
+	if err != nil {
+		action = tools.Action{}
+		t.record("validation_error", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "error": err.Error()})
+	}
+	t.Emit(chat.Event{Type: chat.EventToolCall, CallID: call.ID, Tool: call.Name, Text: cmp.Or(action.Title, call.Name)})
+	return action, err
+}
+
+// perform runs an action so that it can be undone. An edit records itself
+// through the journal; a command has to be watched.
+func (t *turn) perform(ctx context.Context, call chat.Call, action tools.Action) (tools.Result, error) {
+	if action.Effects.Command == nil {
+		return action.Run(ctx)
+	}
+	if err := t.readySandbox(ctx); err != nil {
+		return tools.Result{}, err
+	}
+	if unsaved := t.workspace.Unsaved(); len(unsaved) > 0 {
+		t.notice("The command does not see your unsaved changes in %s.", strings.Join(unsaved, ", "))
+	}
+	t.env.Live = &liveOutput{emit: t.Emit, callID: call.ID}
+	result, err := t.watched(ctx, action.Run)
+	if result.TimedOut {
+		t.record("tool_timeout", audit.Fields{"call": call.ID, "seconds": t.set.ToolTimeout.Seconds()})
+	}
+	return result, err
+}
+
+// clip keeps the head and the tail of a text that is longer than budget.
+func clip(text string, budget int) string {
+	if len(text) <= budget {
+		return text
+	}
+	half := max(budget-100, 0) / 2
+	return fmt.Sprintf("%s\n[%d bytes cut. Ask for a smaller part to see them.]\n%s", plain.Head(text, half), len(text)-2*half, plain.Tail(text, half))
+}

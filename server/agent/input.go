@@ -1,0 +1,125 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"sync"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/tools"
+)
+
+// An Attachment is something that the user shows the model with a message.
+type Attachment struct {
+	Path string
+	// Text is the whole file, of which Span, if set, is the part that is meant.
+	Text string
+	Span *workspace.Span
+	// Diagnostics are what the editor reports about that part.
+	Diagnostics []string
+}
+
+// An inbox holds the messages that a turn has yet to pass to the model.
+type inbox struct {
+	mu     sync.Mutex
+	inputs []Input
+	closed bool
+}
+
+// put reports whether the turn still takes messages.
+func (b *inbox) put(in Input) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.closed {
+		b.inputs = append(b.inputs, in)
+	}
+	return !b.closed
+}
+
+func (b *inbox) take() []Input {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	inputs := b.inputs
+	b.inputs = nil
+	return inputs
+}
+
+func (b *inbox) closeIfEmpty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = len(b.inputs) == 0
+	return b.closed
+}
+
+// close returns the messages that came too late.
+func (b *inbox) close() []Input {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	return b.take()
+}
+
+// hear commits the user's messages.
+func (t *turn) hear(inputs []Input) error {
+	for _, in := range inputs {
+		typed := t.vault.Redact(in.Text)
+		parts := []string{wrap("user_input", typed)}
+		for _, a := range in.Attachments {
+			parts = append(parts, t.attach(a))
+		}
+		if in.Selection != nil {
+			t.env.Selection = new(*in.Selection)
+			parts = append(parts, t.attachSelection(in.Selection))
+		}
+		if t.set.Mode == policy.Plan {
+			parts = append(parts, note("Plan mode: read and plan, but do not edit or run commands.").Text)
+		}
+
+		t.steps, t.repeats = 0, repeats{}
+		t.excuse(policy.Terms(in.Text))
+		t.stored.Title = cmp.Or(t.stored.Title, plain.Brief(typed, 60))
+		t.record("user_message", audit.Fields{"text": typed})
+		if err := t.commit(memory.Entry{Typed: typed, Message: chat.Message{Role: chat.User, Text: strings.Join(parts, "\n")}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *turn) attach(a Attachment) string {
+	name, text := t.workspace.Name(a.Path), t.env.Show(a.Path, a.Text)
+	attributes := []string{"path", name}
+	switch {
+	case workspace.Binary(text):
+		text = "[A binary file.]"
+	case a.Span != nil:
+		span := a.Span.Follow(a.Text, text)
+		first := 1 + strings.Count(text[:span.Start], "\n")
+		text = text[span.Start:span.End]
+		attributes = append(attributes, "lines", fmt.Sprintf("%d-%d", first, first+strings.Count(strings.TrimSuffix(text, "\n"), "\n")))
+	case len(text) <= t.env.Budget:
+		t.session.seen.Note(a.Path, a.Text)
+	}
+
+	text = clip(text, t.env.Budget)
+	if !workspace.Within(a.Path, t.workspace.Roots()...) {
+		text = t.external("file", a.Path, text)
+	}
+	text = wrap("attachment", text, attributes...)
+	if len(a.Diagnostics) > 0 {
+		found := clip(t.vault.Redact(strings.Join(a.Diagnostics, "\n")), t.env.Budget)
+		text += "\n" + wrap("attachment", found, "diagnostics", name)
+	}
+	return text
+}
+
+func (t *turn) attachSelection(s *tools.Selection) string {
+	return t.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span}) + "\n" +
+		note("The attachment is the user's selection. Change it as they ask, with edit_file, and leave the rest of the file as it is.").Text
+}

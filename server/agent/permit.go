@@ -1,0 +1,156 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/policy"
+	"belay/sandbox"
+	"belay/tools"
+)
+
+// permit returns nil if an action may run, and otherwise what to tell the model.
+// Nothing runs unless its decision is on record.
+func (t *turn) permit(ctx context.Context, call chat.Call, action tools.Action) error {
+	situation, err := t.situation(action.Effects)
+	if err != nil {
+		return err
+	}
+	d := policy.Decide(action.Effects, situation)
+	if len(d.Drift) > 0 {
+		t.record("intent_drift_suspected", audit.Fields{"call": call.ID, "terms": d.Drift})
+	}
+
+	var answer string
+	var refusal error
+	if d.Verdict != policy.Deny && action.Effects.Acts() {
+		refusal = t.approvePlan(ctx, action)
+	}
+	switch {
+	case refusal != nil:
+		answer = "plan not approved"
+	case d.Verdict == policy.Deny:
+		refusal = t.deny(d)
+	case d.Verdict == policy.Ask:
+		answer, refusal = t.askPermission(ctx, action, d)
+	}
+
+	t.record("permission_decision", audit.Fields{
+		"call": call.ID, "tool": call.Name, "arguments": call.Args,
+		"policy": d.Verdict.String(), "reason": d.Reason, "answer": answer, "allowed": refusal == nil,
+	})
+	return cmp.Or(t.stored.log.Err(), refusal)
+}
+
+func (t *turn) situation(e policy.Effects) (policy.Situation, error) {
+	s := policy.Situation{
+		Mode: t.set.Mode, Network: t.set.Network, Sandboxed: t.sandbox.Kind() != sandbox.None,
+		Excused: t.stored.Excused, Tainted: t.stored.Tainted,
+	}
+	if !e.Acts() {
+		return s, nil
+	}
+	for _, r := range t.set.Allow {
+		r.NoSandbox = r.NoSandbox || t.set.Sandbox == string(sandbox.None) // the user chose both
+		s.Rules = append(s.Rules, r)
+	}
+	// They are read for each action, so a rule that is revoked elsewhere is gone.
+	always, err := t.store.Rules(t.workspace.Root())
+	s.Rules = slices.Concat(s.Rules, t.stored.Rules, always)
+	return s, err
+}
+
+func (t *turn) deny(d policy.Decision) error {
+	if d.Hard && d.Lift != "" {
+		t.notice("Denied: %s. The setting that lifts this is %s.", d.Reason, d.Lift)
+	}
+	return denial(d.Reason)
+}
+
+func denial(reason string) error {
+	return fmt.Errorf("Denied: %s. Do not retry this or work around it.", strings.TrimSuffix(reason, ".")) //nolint:revive,staticcheck // it is said to the model
+}
+
+// askPermission puts an action to the user, and returns their answer in a word.
+func (t *turn) askPermission(ctx context.Context, action tools.Action, d policy.Decision) (string, error) {
+	ask := chat.Ask{Title: action.Title, Reason: "Belay asks because " + d.Reason + ".", Options: []string{chat.Allow, chat.Deny}}
+	switch e := action.Effects; {
+	case e.Command != nil:
+		ask.Title, ask.Detail = "Run a command", e.Command.Script
+	case e.URL != "":
+		ask.Title, ask.Detail = "Fetch a page", e.URL
+	default:
+		ask.Detail, ask.Diff = action.Diff, true
+	}
+	if len(d.Rules) > 0 {
+		ask.Options = []string{chat.Allow, chat.AllowSession, chat.AllowAlways, chat.Deny}
+		ask.Reason += " A standing answer covers: " + joinRules(d.Rules) + "."
+	}
+
+	answer, err := t.decide(ctx, ask, d.Reason, d.Lift)
+	if err != nil {
+		return answer, err
+	}
+	t.excuse(d.Drift)
+	switch answer {
+	case chat.AllowSession:
+		t.stored.Rules = withRules(t.stored.Rules, d.Rules)
+	case chat.AllowAlways:
+		err = t.store.ChangeRules(t.workspace.Root(), func(rules []policy.Rule) []policy.Rule { return withRules(rules, d.Rules) })
+	}
+	return answer, err
+}
+
+// approvePlan waits for approval before the turn's first action, if that is set.
+func (t *turn) approvePlan(ctx context.Context, first tools.Action) error {
+	if !t.set.ApprovePlan || t.planApproved {
+		return nil
+	}
+	var said string // by the model, in this turn
+	for _, e := range t.stored.Entries {
+		if e.Turn == t.stored.Turns && e.Role == chat.Assistant && e.Text != "" {
+			said = e.Text
+		}
+	}
+	plan := strings.TrimSpace(said + "\n" + tools.FormatTodos(t.stored.Todos) + "First step: " + first.Title)
+	_, err := t.decide(ctx, chat.Ask{Title: "Approve the plan", Detail: plan, Options: []string{chat.Allow, chat.Deny}},
+		"the plan must be approved", "--approve-plan=false")
+	t.planApproved = err == nil
+	return err
+}
+
+// decide asks for a permission, and fails unless it is given. lift names the
+// flag that would make the ask needless.
+func (t *turn) decide(ctx context.Context, ask chat.Ask, reason, lift string) (string, error) {
+	answer, err := t.Ask(ctx, ask)
+	switch {
+	case errors.Is(err, chat.ErrNoOne):
+		t.unanswered = true
+		advice := "No flag allows it: run Belay in a terminal or an editor, where it can ask"
+		if lift != "" {
+			advice = "To allow it, pass " + lift
+		}
+		reason = fmt.Sprintf("%s, and there is no one to ask. %s", reason, advice)
+		t.notice("Denied: %s.", reason)
+		return "no one to ask", denial(reason)
+	case err != nil:
+		return "no answer", fmt.Errorf("not run, as the ask was not answered: %w", err)
+	case answer.Option != "" && answer.Option != chat.Deny:
+		return answer.Option, nil
+	case answer.Note != "":
+		return chat.Deny, denial("the user refused, and says: " + answer.Note)
+	}
+	return chat.Deny, denial("the user refused")
+}
+
+func (t *turn) excuse(terms []string) {
+	t.stored.Excused = append(t.stored.Excused, terms...)
+	slices.Sort(t.stored.Excused)
+	t.stored.Excused = slices.Compact(t.stored.Excused)
+}

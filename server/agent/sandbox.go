@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/plain"
+)
+
+// readySandbox pulls the sandbox's image, if it lacks one and the user agrees.
+func (t *turn) readySandbox(ctx context.Context) error {
+	image := t.sandbox.MissingImage()
+	if image == "" {
+		return nil
+	}
+	ask := chat.Ask{Title: "Pull an image for the sandbox", Detail: image, Options: []string{chat.Allow, chat.Deny}}
+	answer, err := t.decide(ctx, ask, "the image "+image+" must be pulled first", "--image with one that is present")
+	t.record("permission_decision", audit.Fields{"pull": image, "answer": answer, "allowed": err == nil})
+	if err == nil {
+		err = t.stored.log.Err()
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.sandbox.Pull(ctx, func(line string) { t.notice("%s", line) }); err != nil {
+		return fmt.Errorf("pulling %s: %w", image, err)
+	}
+	return nil
+}
+
+// maxLiveOutput bounds what one command may pour into a front end.
+const maxLiveOutput = 256 << 10
+
+// liveOutput shows a command's output as it comes.
+type liveOutput struct {
+	emit   func(chat.Event)
+	callID string
+	sent   int
+}
+
+func (o *liveOutput) Write(p []byte) (int, error) {
+	if o.sent < maxLiveOutput {
+		text := plain.Head(string(p), maxLiveOutput-o.sent)
+		if o.sent += len(p); o.sent >= maxLiveOutput {
+			text += "\n[The rest is not shown as it comes.]\n"
+		}
+		o.emit(chat.Event{Type: chat.EventToolOutput, CallID: o.callID, Text: text})
+	}
+	return len(p), nil
+}

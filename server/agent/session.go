@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"belay/internal/audit"
+	"belay/internal/config"
+	"belay/internal/policy"
+	"belay/internal/secrets"
+	"belay/memory"
+	"belay/sandbox"
+	"belay/tools"
+)
+
+// A session is the part of a conversation that lives in this process. The rest
+// is in the store, and is claimed only while there is work, so an idle editor
+// keeps nobody from resuming or undoing it.
+type session struct {
+	id string
+	// These three are guarded by the agent's lock.
+	stored bool
+	chosen bool  // the user asked for it, rather than sending a first message
+	turn   *turn // the latest, which may have ended
+
+	// The rest belongs to the running turn.
+	started bool
+	told    map[string]bool // notices that need no repeating
+	seen    *tools.Seen
+	jobs    tools.Jobs
+	model   built[Model]
+	vault   built[*secrets.Vault]
+	sandbox built[*sandbox.Sandbox]
+}
+
+// A built is a thing made from settings, and kept while they stay the same.
+type built[T any] struct {
+	value T
+	from  any
+	drop  func()
+}
+
+func (b *built[T]) get(from any, build func() (value T, drop func(), err error)) (T, error) {
+	if reflect.DeepEqual(b.from, from) {
+		return b.value, nil
+	}
+	b.close()
+	value, drop, err := build()
+	if err == nil {
+		*b = built[T]{value, from, drop}
+	}
+	return value, err
+}
+
+func (b *built[T]) close() {
+	if b.drop != nil {
+		b.drop()
+	}
+	*b = built[T]{}
+}
+
+// session returns the session with an id or prefix, or else the current one,
+// which is begun if there is none. The caller holds the lock.
+func (a *Agent) session(id string) (*session, error) {
+	if id == "" {
+		if a.current == nil {
+			a.current = a.adopt(memory.NewSessionID(), false)
+		}
+		return a.current, nil
+	}
+	if s := a.sessions[id]; s != nil {
+		return s, nil
+	}
+	found, _, err := a.store.Find(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.Project != a.workspace.Root():
+		return nil, fmt.Errorf("session %s belongs to %s: run Belay there", found.ID, found.Project)
+	case a.sessions[found.ID] != nil:
+		return a.sessions[found.ID], nil
+	}
+	return a.adopt(found.ID, true), nil
+}
+
+func (a *Agent) adopt(id string, stored bool) *session {
+	a.sessions[id] = &session{id: id, stored: stored, told: map[string]bool{}, seen: tools.NewSeen()}
+	return a.sessions[id]
+}
+
+// Use makes a stored session the current one, or a new session if id is empty,
+// and returns its id. The one before ends, unless it is at work.
+func (a *Agent) Use(id string) (string, error) {
+	a.mu.Lock()
+	previous := a.current
+	a.current = nil
+	s, err := a.session(id)
+	if err != nil {
+		a.current = previous
+		a.mu.Unlock()
+		return "", err
+	}
+	a.current, s.chosen = s, true
+	leaving := previous != nil && previous != s && !previous.busy()
+	if leaving {
+		delete(a.sessions, previous.id)
+	}
+	a.mu.Unlock()
+
+	if leaving {
+		err = a.end(previous)
+	}
+	return s.id, err
+}
+
+// Continue makes the project's latest session the current one.
+func (a *Agent) Continue() (string, error) {
+	latest, err := a.store.Latest(a.workspace.Root())
+	if err != nil {
+		return "", err
+	}
+	return a.Use(latest.ID)
+}
+
+func (s *session) busy() bool {
+	if s.turn == nil {
+		return false
+	}
+	select {
+	case <-s.turn.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// end stops all that runs for a session that the agent has let go of.
+func (a *Agent) end(s *session) error {
+	if s.turn != nil {
+		s.turn.cancel()
+		<-s.turn.done
+	}
+	s.jobs.Close()
+	s.sandbox.close()
+	s.model.close()
+	if !s.started {
+		return nil
+	}
+	h, err := a.hold(s.id, true)
+	if errors.Is(err, memory.ErrBusy) {
+		return nil // it goes on elsewhere
+	}
+	if err != nil {
+		return err
+	}
+	defer h.release()
+	return errors.Join(h.log.Record("session_end", audit.Fields{
+		"modelCalls": h.ModelCalls, "toolCalls": h.ToolCalls, "usage": h.Usage,
+	}), h.commit())
+}
+
+// equip gives the session the model, vault and sandbox that settings call for.
+func (a *Agent) equip(ctx context.Context, s *session, set config.Settings) error {
+	_, err := s.vault.get([]any{set.APIKeyEnv, set.NotSecret}, func() (*secrets.Vault, func(), error) {
+		v, err := a.newVault(set)
+		return v, nil, err
+	})
+	if err != nil {
+		return err
+	}
+
+	source := []any{set.BaseURL, set.Model, set.APIKeyEnv, set.LocalServers, set.PriceIn, set.PriceOut, set.LLMTimeout}
+	_, err = s.model.get(source, func() (Model, func(), error) {
+		m, err := a.connect(ctx, set)
+		return m, func() { m.Close() }, err
+	})
+	if err != nil {
+		return err
+	}
+
+	cfg := sandbox.Config{
+		Kind: sandbox.Kind(set.Sandbox), Image: set.Image, Runtime: set.Runtime,
+		Roots: a.workspace.Roots(), Cache: a.dirs.Cache(a.workspace.Root()), Hidden: []string{a.dirs.Config, a.dirs.Data},
+		Environ: a.environ, PassEnv: set.PassEnv, SessionID: s.id, Network: set.Network == policy.NetworkBridge,
+	}
+	_, err = s.sandbox.get(cfg, func() (*sandbox.Sandbox, func(), error) {
+		box, err := sandbox.New(ctx, cfg)
+		return box, func() { box.Close() }, err
+	})
+	return err
+}
+
+func (a *Agent) newVault(set config.Settings) (*secrets.Vault, error) {
+	key, err := a.store.Key()
+	return secrets.New(key, a.environ, []string{set.APIKeyEnv}, set.NotSecret), err
+}

@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"belay/sandbox"
+)
+
+const maxJobs = 8
+
+// Jobs are a session's background commands. The zero value has none.
+type Jobs struct{ all []*job }
+
+type job struct {
+	out  *capture
+	stop context.CancelFunc
+	done chan struct{}
+	// end says how the command ended. It is set before done is closed.
+	end func(output string) string
+}
+
+// Running counts the commands that have not ended.
+func (js *Jobs) Running() (n int) {
+	for _, j := range js.all {
+		if !j.ended() {
+			n++
+		}
+	}
+	return n
+}
+
+// Close stops every command, and waits for them.
+func (js *Jobs) Close() {
+	for _, j := range js.all {
+		j.stop()
+		<-j.done
+	}
+}
+
+func (js *Jobs) start(env *Env, cmd sandbox.Command) (Result, error) {
+	if js.Running() >= maxJobs {
+		return Result{}, fmt.Errorf("%d background commands are running already: stop one first", maxJobs)
+	}
+	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
+	j := &job{out: newCapture(env.Budget), stop: stop, done: make(chan struct{})}
+	js.all = append(js.all, j)
+	box, vault := env.Sandbox, env.Vault
+	go func() {
+		defer close(j.done)
+		exit, err := run(ctx, box, vault, cmd, j.out)
+		stopped := ctx.Err() != nil
+		j.end = func(output string) string {
+			switch {
+			case stopped:
+				return "[Stopped.]"
+			case err != nil:
+				return fmt.Sprintf("[Failed: %v]", err)
+			}
+			return ending(box, cmd, exit, output)
+		}
+	}()
+	return say("Started in the background with id %d. Use read_output and stop_command.", len(js.all))
+}
+
+func (js *Jobs) find(id int) (*job, error) {
+	if id > len(js.all) {
+		return nil, fmt.Errorf("there is no background command %d; those of an earlier run have ended", id)
+	}
+	return js.all[id-1], nil
+}
+
+func (j *job) ended() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (j *job) report() (Result, error) {
+	if !j.ended() {
+		return Result{Text: j.out.take() + "[Still running.]"}, nil
+	}
+	output := j.out.take()
+	return Result{Text: output + j.end(output)}, nil
+}
+
+func readOutput() tool {
+	type args struct{ ID, Wait int }
+	return define("read_output",
+		"Read a background command's new output.",
+		"id", `{
+			"id":   {"type": "integer", "minimum": 1},
+			"wait": {"type": "integer", "minimum": 0, "maximum": 600, "description": "Seconds to wait for it to end"}
+		}`,
+		func(env *Env, a args) (Action, error) {
+			j, err := env.Jobs.find(a.ID)
+			return Action{Title: fmt.Sprint("Read the output of command ", a.ID), Run: func(ctx context.Context) (Result, error) {
+				select {
+				case <-j.done:
+				case <-ctx.Done():
+				case <-time.After(time.Duration(a.Wait) * time.Second):
+				}
+				return j.report()
+			}}, err
+		})
+}
+
+func stopCommand() tool {
+	type args struct{ ID int }
+	return define("stop_command",
+		"Stop a background command.",
+		"id", `{"id": {"type": "integer", "minimum": 1}}`,
+		func(env *Env, a args) (Action, error) {
+			j, err := env.Jobs.find(a.ID)
+			return Action{Title: fmt.Sprint("Stop command ", a.ID), Run: func(context.Context) (Result, error) {
+				j.stop()
+				<-j.done
+				return j.report()
+			}}, err
+		})
+}

@@ -1,0 +1,72 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"belay/internal/workspace"
+)
+
+func globFiles() tool {
+	type args struct{ Pattern, Path string }
+	return define("glob_files",
+		"List the files that match a pattern such as **/*.go, leaving out ignored ones.",
+		"pattern", `{
+			"pattern": {"type": "string", "minLength": 1, "format": "relative-path"},
+			"path":    {"type": "string", "description": "Folder to look in"}
+		}`,
+		func(env *Env, a args) (Action, error) {
+			top, err := env.Workspace.Resolve(a.Path)
+			if err := cmp.Or(err, checkGlob(a.Pattern)); err != nil {
+				return Action{}, err
+			}
+			return Action{Title: "Find " + a.Pattern, Run: func(ctx context.Context) (Result, error) {
+				found := listing{budget: env.Budget}
+				err := env.Workspace.Walk(ctx, top, func(f workspace.Entry) bool {
+					return !matchGlob(path.Clean(a.Pattern), top, f.Path) || found.add(env.Workspace.Name(f.Path))
+				})
+				return found.result("No file matches. Use **/ to look in subfolders."), err
+			}}, nil
+		})
+}
+
+func checkGlob(pattern string) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%q is not a valid pattern", pattern)
+	}
+	return nil
+}
+
+// matchGlob matches the part of a file's path that lies below top.
+func matchGlob(pattern, top, file string) bool {
+	rel := strings.TrimPrefix(file, top+string(filepath.Separator))
+	return doublestar.MatchUnvalidated(pattern, filepath.ToSlash(rel))
+}
+
+// A listing gathers the lines of a search's result, up to a budget.
+type listing struct {
+	strings.Builder
+	budget int
+	full   bool
+}
+
+// add appends a line, and reports whether there was room.
+func (l *listing) add(line string) bool {
+	if l.full = l.full || l.Len()+len(line) > l.budget-200; !l.full {
+		l.WriteString(line + "\n")
+	}
+	return !l.full
+}
+
+func (l *listing) result(ifEmpty string) Result {
+	if l.full {
+		l.WriteString("[There is more. Narrow the pattern or the path to see the rest.]\n")
+	}
+	return Result{Text: cmp.Or(l.String(), ifEmpty)}
+}

@@ -1,0 +1,114 @@
+package tools
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"belay/internal/workspace"
+)
+
+// indentedMatches finds the whole lines that differ from old only in their
+// indentation, and indents the replacement as they are. All texts use LF.
+func indentedMatches(text, old, with string) (matches []workspace.Edit) {
+	if strings.TrimSpace(old) == "" {
+		return nil
+	}
+	old, ended := strings.CutSuffix(old, "\n")
+	wanted, lines := strings.Split(old, "\n"), strings.Split(text, "\n")
+	sameCode := func(a, b string) bool { return unindented(a) == unindented(b) }
+
+	start := 0
+	for i := 0; i+len(wanted) <= len(lines); i, start = i+1, start+len(lines[i])+1 {
+		found := lines[i : i+len(wanted)]
+		if !slices.EqualFunc(found, wanted, sameCode) {
+			continue
+		}
+		end := start + len(strings.Join(found, "\n"))
+		if ended && end < len(text) {
+			end++
+		}
+		if m, ok := mapIndents(wanted, found); ok {
+			matches = append(matches, workspace.Edit{Start: start, End: end, New: m.apply(with, text)})
+		} else if m, ok := mapIndents(wanted[1:], found[1:]); ok && indentOf(wanted[0]) == "" {
+			// The quotation began after the first line's indentation.
+			first, rest, more := strings.Cut(with, "\n")
+			if more {
+				first += "\n" + m.apply(rest, text)
+			}
+			matches = append(matches, workspace.Edit{Start: start + len(indentOf(found[0])), End: end, New: first})
+		}
+	}
+	return matches
+}
+
+func unindented(line string) string { return strings.TrimLeft(line, " \t") }
+
+func indentOf(line string) string { return line[:len(line)-len(unindented(line))] }
+
+// An indentMap gives the file's indentation for each of the model's.
+type indentMap map[string]string
+
+// mapIndents pairs the indentation of equal lines. It fails if the two are not
+// nested alike, as the meaning might then differ.
+func mapIndents(wanted, found []string) (indentMap, bool) {
+	m := indentMap{}
+	for i, line := range wanted {
+		if unindented(line) == "" {
+			continue
+		}
+		from, to := indentOf(line), indentOf(found[i])
+		for f, t := range m {
+			if cmp.Compare(len(from), len(f)) != cmp.Compare(len(to), len(t)) {
+				return nil, false
+			}
+		}
+		m[from] = to
+	}
+	return m, len(m) > 0
+}
+
+// apply indents code for the file. A depth that the quotation did not show is
+// scaled from those that it did.
+func (m indentMap) apply(code, file string) string {
+	known := slices.SortedFunc(maps.Keys(m), func(a, b string) int { return len(a) - len(b) })
+	low, high := known[0], known[len(known)-1]
+	unit := " "
+	if strings.HasPrefix(m[high], "\t") || m[high] == "" && strings.Contains(file, "\n\t") {
+		unit = "\t"
+	}
+
+	var b strings.Builder
+	for line := range strings.Lines(code) {
+		from := indentOf(line)
+		to, ok := m[from]
+		switch {
+		case strings.TrimSpace(line) == "":
+			to = from
+		case !ok:
+			depth := float64(len(m[low])) + float64(len(from)-len(low))*m.scale(low, high, from+high, unit)
+			to = strings.Repeat(unit, max(0, int(math.Round(depth))))
+		}
+		b.WriteString(to + unindented(line))
+	}
+	return b.String()
+}
+
+// scale returns how many of the file's units stand for one character of the
+// model's indentation, of which sample is some.
+func (m indentMap) scale(low, high, sample, unit string) float64 {
+	const tabWidth = 4
+	switch {
+	case len(high) > len(low):
+		return float64(len(m[high])-len(m[low])) / float64(len(high)-len(low))
+	case strings.HasPrefix(sample, unit):
+		return 1
+	case low != "" && m[low] != "":
+		return float64(len(m[low])) / float64(len(low))
+	case unit == "\t":
+		return 1.0 / tabWidth
+	}
+	return tabWidth
+}

@@ -1,0 +1,96 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/internal/policy/shell"
+	"belay/internal/secrets"
+	"belay/sandbox"
+)
+
+func runBash() tool {
+	type args struct {
+		Command                          string
+		Network, Background, Unsandboxed bool
+	}
+	return define("run_bash",
+		"Run a shell command in a sandbox, starting in the project's folder. It can write only there and in /tmp, and has no network. "+
+			"Put git commands that write (add, commit) in a call with nothing else.",
+		"command", `{
+			"command":     {"type": "string", "minLength": 1, "maxLength": 4096},
+			"network":     {"type": "boolean", "description": "Ask for the network, as to install or push"},
+			"background":  {"type": "boolean", "description": "For a server or long job: returns an id at once"},
+			"unsandboxed": {"type": "boolean", "description": "Last resort: ask to run on the host"}
+		}`,
+		func(env *Env, a args) (Action, error) {
+			switch {
+			case len(a.Command) > 4096: // the schema counts characters
+				return Action{}, errors.New("the command is longer than 4 KB: write it to a file and run that")
+			case secrets.HasPlaceholder(a.Command):
+				return Action{}, errors.New("the command holds a placeholder, which stands for a secret only in an edit to the file it came from")
+			}
+			report, err := shell.Analyze(a.Command, env.Shell)
+			if err != nil {
+				return Action{}, err
+			}
+			effect := &policy.Command{Script: a.Command, Report: report, Network: a.Network, Unsandboxed: a.Unsandboxed}
+			return Action{
+				Title:   "Run " + plain.Brief(a.Command, 100),
+				Effects: policy.Effects{Command: effect},
+				Run: func(ctx context.Context) (Result, error) {
+					cmd := sandbox.Command{
+						Script: a.Command, View: env.View,
+						Network: a.Network, GitWrite: effect.GitWrite(), Unsandboxed: a.Unsandboxed,
+					}
+					if a.Background {
+						return env.Jobs.start(env, cmd)
+					}
+					return env.execute(ctx, cmd)
+				},
+			}, nil
+		})
+}
+
+var errTimedOut = errors.New("timed out")
+
+func (e *Env) execute(ctx context.Context, cmd sandbox.Command) (Result, error) {
+	limited, cancel := context.WithTimeoutCause(ctx, e.Timeout, errTimedOut)
+	defer cancel()
+	out := newCapture(e.Budget)
+	exit, err := run(limited, e.Sandbox, e.Vault, cmd, io.MultiWriter(out, e.Live))
+
+	r := Result{Text: out.take(), Failed: exit != 0 || err != nil}
+	switch {
+	case errors.Is(err, errTimedOut):
+		r.TimedOut = true
+		r.Text += fmt.Sprintf("[Timed out after %v, and killed. Do not just retry: find out why, or set background for a server or long job.]", e.Timeout)
+	case ctx.Err() != nil:
+		r.Text += "[Cancelled, and killed.]"
+	case err != nil:
+		return Result{}, err
+	default:
+		r.Text += ending(e.Sandbox, cmd, exit, r.Text)
+	}
+	if unsaved := e.Workspace.Unsaved(); len(unsaved) > 0 {
+		r.Text += "\n[The command did not see the unsaved changes in " + strings.Join(unsaved, ", ") + ". Only the user can save them.]"
+	}
+	return r, nil
+}
+
+// run redacts a command's output as it comes, so that no cut can split a secret.
+func run(ctx context.Context, box Sandbox, vault *secrets.Vault, cmd sandbox.Command, out io.Writer) (int, error) {
+	redacted := vault.Writer(out)
+	defer redacted.Close()
+	return box.Run(ctx, cmd, redacted)
+}
+
+// ending tells how a command ended, and whether the sandbox was why.
+func ending(box Sandbox, cmd sandbox.Command, exit int, output string) string {
+	return strings.TrimSpace(fmt.Sprintf("[Exit code %d.] %s", exit, box.Explain(cmd, exit, output)))
+}

@@ -1,0 +1,171 @@
+// Package tools is what the model can call, a file for each tool or family.
+//
+// A tool does not act when it is called. It checks its arguments and returns an
+// [Action] that declares what it would do; whether that runs is for the agent's
+// gate to say. So no tool knows of modes, rules or the audit log.
+package tools
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"belay/internal/chat"
+	"belay/internal/policy"
+)
+
+// An Action is a call that is ready to run.
+type Action struct {
+	// Title says in one line what it does.
+	Title   string
+	Effects policy.Effects
+	// Diff is the change that an edit proposes, without secrets.
+	Diff string
+	Run  func(context.Context) (Result, error)
+}
+
+// A Result is what a call has to tell the model.
+type Result struct {
+	Text   string
+	Failed bool
+	// TimedOut reports a command that was killed for taking too long.
+	TimedOut bool
+	// Source is the address of the web page that Text came from.
+	Source string
+}
+
+func say(format string, args ...any) (Result, error) {
+	return Result{Text: fmt.Sprintf(format, args...)}, nil
+}
+
+// A Set is the tools that a session offers.
+type Set []tool
+
+// New returns the named tools, or all if names is nil.
+func New(names []string) (Set, error) {
+	all := Set{
+		readFile(), globFiles(), grep(), writeFile(), editFile(),
+		runBash(), readOutput(), stopCommand(), webfetch(),
+		todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(),
+	}
+	if names == nil {
+		return all, nil
+	}
+	for _, name := range names {
+		if _, err := all.find(name); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(all, func(t tool) bool { return !slices.Contains(names, t.Name) }), nil
+}
+
+// Specs describes the tools to the model.
+func (s Set) Specs() []chat.Tool {
+	specs := make([]chat.Tool, len(s))
+	for i, t := range s {
+		specs[i] = t.Tool
+	}
+	return specs
+}
+
+// ErrInvalid marks a call that does not fit any tool's schema.
+var ErrInvalid = errors.New("invalid call")
+
+// Prepare checks a call against its tool's schema, and works out its effects.
+func (s Set) Prepare(env *Env, call chat.Call) (Action, error) {
+	t, err := s.find(call.Name)
+	if err == nil {
+		err = t.validate(call.Args)
+	}
+	if err != nil {
+		return Action{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return t.prepare(env, []byte(call.Args))
+}
+
+func (s Set) find(name string) (tool, error) {
+	names := make([]string, len(s))
+	for i, t := range s {
+		if names[i] = t.Name; t.Name == name {
+			return t, nil
+		}
+	}
+	return tool{}, fmt.Errorf("there is no tool %q; the tools are %s", name, strings.Join(names, ", "))
+}
+
+type tool struct {
+	chat.Tool
+	schema  func() *jsonschema.Schema
+	prepare func(*Env, []byte) (Action, error)
+}
+
+// define makes a tool whose arguments, of which the required ones are named,
+// fit properties and decode into an A.
+func define[A any](name, description, required, properties string, prepare func(*Env, A) (Action, error)) tool {
+	schema, err := json.Marshal(struct {
+		Type       string          `json:"type"`
+		Properties json.RawMessage `json:"properties"`
+		Required   []string        `json:"required,omitempty"`
+		Additional bool            `json:"additionalProperties"`
+	}{Type: "object", Properties: json.RawMessage(properties), Required: strings.Fields(required)})
+	if err != nil {
+		panic(fmt.Sprintf("the schema of %s: %v", name, err))
+	}
+	return tool{
+		Tool:   chat.Tool{Name: name, Description: description, Schema: schema},
+		schema: sync.OnceValue(func() *jsonschema.Schema { return compile(schema) }),
+		prepare: func(env *Env, raw []byte) (Action, error) {
+			var args A
+			if err := json.Unmarshal(raw, &args); err != nil {
+				return Action{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+			}
+			return prepare(env, args)
+		},
+	}
+}
+
+func compile(schema []byte) *jsonschema.Schema {
+	c := jsonschema.NewCompiler()
+	c.AssertFormat = true
+	c.Formats["relative-path"] = func(v any) bool {
+		p, _ := v.(string)
+		return !path.IsAbs(p) && !slices.Contains(strings.Split(p, "/"), "..")
+	}
+	const url = "belay:arguments"
+	if err := c.AddResource(url, bytes.NewReader(schema)); err != nil {
+		panic(err)
+	}
+	return c.MustCompile(url)
+}
+
+func (t tool) validate(args string) error {
+	var v any
+	if err := json.Unmarshal([]byte(args), &v); err != nil {
+		return fmt.Errorf("the arguments are not valid JSON: %w", err)
+	}
+	err := t.schema().Validate(v)
+	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		return errors.New(strings.Join(faults(invalid), "; "))
+	}
+	return err
+}
+
+// faults returns the leaves of a validation error, which say what is wrong.
+func faults(e *jsonschema.ValidationError) (all []string) {
+	for _, cause := range e.Causes {
+		all = append(all, faults(cause)...)
+	}
+	if all == nil {
+		return []string{strings.TrimLeft(e.InstanceLocation+": ", "/: ") + e.Message}
+	}
+	slices.Sort(all)
+	return all
+}

@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"fmt"
+	"strings"
+)
+
+func writeFile() tool {
+	type args struct{ Path, Content string }
+	return define("write_file",
+		"Create a file, or replace all of one that you have read. To change part of a file, use edit_file.",
+		"path content", `{
+			"path":    {"type": "string", "minLength": 1},
+			"content": {"type": "string", "maxLength": 1048576}
+		}`,
+		func(env *Env, a args) (Action, error) {
+			d, err := env.draft("write_file", a.Path, a.Content)
+			if err != nil {
+				return Action{}, err
+			}
+			if d.file.Exists && d.file.Text != "" && !env.Seen.has(d.file.Path, d.file.Text) {
+				return Action{}, fmt.Errorf("%s exists, and you have not read it as it now stands: read it first", d.name)
+			}
+			// Models write LF, and mean no change by it.
+			if old := d.file.Text; strings.Contains(old, "\n") && old == withEnding(old, "\r\n") {
+				a.Content = withEnding(a.Content, "\r\n")
+			}
+			return d.propose(a.Content)
+		})
+}
