@@ -20,6 +20,8 @@ type Selection struct {
 	// Comment is the text that carried the instruction, if one did. It goes with
 	// the first edit.
 	Comment string
+	// Diagnostics are the problems that the editor reports there.
+	Diagnostics []string
 }
 
 // A draft is an edit in the making: what write_file and edit_file share.

@@ -178,6 +178,13 @@ func (a *Agent) Cancel(sessionID string) (<-chan struct{}, error) {
 	return s.turn.done, nil
 }
 
+// Busy reports whether the current session is at work.
+func (a *Agent) Busy() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.current != nil && a.current.busy()
+}
+
 // Close stops all turns, and ends all sessions with their commands and sandboxes.
 func (a *Agent) Close() error {
 	a.mu.Lock()

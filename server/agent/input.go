@@ -21,8 +21,6 @@ type Attachment struct {
 	// Text is the whole file, of which Span, if set, is the part that is meant.
 	Text string
 	Span *workspace.Span
-	// Diagnostics are what the editor reports about that part.
-	Diagnostics []string
 }
 
 // An inbox holds the messages that a turn has yet to pass to the model.
@@ -75,7 +73,7 @@ func (t *turn) hear(inputs []Input) error {
 		}
 		if in.Selection != nil {
 			t.env.Selection = new(*in.Selection)
-			parts = append(parts, t.attachSelection(in.Selection))
+			parts = append(parts, t.attachSelection(in.Selection)...)
 		}
 		if t.set.Mode == policy.Plan {
 			parts = append(parts, note("Plan mode: read and plan, but do not edit or run commands.").Text)
@@ -111,15 +109,14 @@ func (t *turn) attach(a Attachment) string {
 	if !workspace.Within(a.Path, t.workspace.Roots()...) {
 		text = t.external("file", a.Path, text)
 	}
-	text = wrap("attachment", text, attributes...)
-	if len(a.Diagnostics) > 0 {
-		found := clip(t.vault.Redact(strings.Join(a.Diagnostics, "\n")), t.env.Budget)
-		text += "\n" + wrap("attachment", found, "diagnostics", name)
-	}
-	return text
+	return wrap("attachment", text, attributes...)
 }
 
-func (t *turn) attachSelection(s *tools.Selection) string {
-	return t.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span}) + "\n" +
-		note("The attachment is the user's selection. Change it as they ask, with edit_file, and leave the rest of the file as it is.").Text
+func (t *turn) attachSelection(s *tools.Selection) []string {
+	parts := []string{t.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span})}
+	if len(s.Diagnostics) > 0 {
+		found := clip(t.vault.Redact(strings.Join(s.Diagnostics, "\n")), t.env.Budget)
+		parts = append(parts, wrap("attachment", found, "diagnostics", t.workspace.Name(s.Path)))
+	}
+	return append(parts, note("The user has selected those lines. Change them as asked, with edit_file, and leave the rest of the file as it is.").Text)
 }

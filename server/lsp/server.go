@@ -1,0 +1,276 @@
+// Package lsp is the front end for editors: the Language Server Protocol on a
+// byte stream. It is the only package that knows LSP's types, and it holds no
+// agent logic. docs/protocol.md describes what it speaks.
+package lsp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+
+	"belay/internal/workspace"
+	"belay/server/agent"
+)
+
+// Options configure a server.
+type Options struct {
+	Agent   agent.Options
+	Version string
+	// Dir is where the server started, whose project serves if the editor names none.
+	Dir string
+}
+
+type server struct {
+	opts Options
+	conn jsonrpc2.Conn
+	// ctx ends with the connection, and with it all work.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+
+	// Only the reading goroutine writes these, and all but the last only once.
+	client    client
+	documents *documents
+	workspace *workspace.Workspace
+	agent     *agent.Agent
+	shutDown  bool
+
+	mu sync.Mutex
+	// cancels stops the work behind a request's id or a progress token.
+	cancels map[any]context.CancelFunc
+	asks    []*pendingAsk
+	offer   string // the command, undo or redo, that a code action offers
+	banner  string // the model, mode and sandbox that the user was last shown
+	serial  int
+	closing bool
+	work    sync.WaitGroup
+}
+
+// Serve answers one editor until it exits or its stream ends, or ctx does. All
+// work has then stopped, and all sessions are saved.
+func Serve(ctx context.Context, in io.ReadCloser, out io.Writer, opts Options) error {
+	s := &server{opts: opts, cancels: map[any]context.CancelFunc{}}
+	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { s.stop(io.EOF) })()
+
+	stream := newStream(in, out, s.stop)
+	s.conn = jsonrpc2.NewConn(stream, jsonrpc2.WithCodec(codec{}))
+	s.conn.Go(context.WithoutCancel(ctx), s.handle)
+	<-s.ctx.Done()
+
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	s.work.Wait()
+	stream.Close()
+
+	err := context.Cause(s.ctx)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	if s.agent != nil {
+		err = errors.Join(err, s.agent.Close())
+	}
+	return err
+}
+
+// A request is read in two parts. The first runs in the order of the stream, so
+// it sees each document as it stood when the request was sent, and must not
+// wait. If it returns a later, that runs beside the messages that follow.
+type later func() (any, error)
+
+func (s *server) requests() map[string]func(context.Context, []byte) (any, error) {
+	return map[string]func(context.Context, []byte) (any, error){
+		"initialize":               withParams(s.initialize),
+		"shutdown":                 s.shutdown,
+		"textDocument/codeAction":  withParams(s.codeActions),
+		"workspace/executeCommand": withParams(s.executeCommand),
+		"belay/chat":               withParams(s.chat),
+		"belay/commands":           func(context.Context, []byte) (any, error) { return own(agent.Commands()), nil },
+	}
+}
+
+func (s *server) notifications() map[string]func([]byte) error {
+	return map[string]func([]byte) error{
+		"textDocument/didOpen":             s.documents.didOpen,
+		"textDocument/didChange":           s.documents.didChange,
+		"textDocument/didSave":             s.documents.didSave,
+		"textDocument/didClose":            s.documents.didClose,
+		"workspace/didChangeConfiguration": s.didChangeConfiguration,
+		"$/cancelRequest":                  s.cancelRequest,
+		"window/workDoneProgress/cancel":   s.cancelProgress,
+	}
+}
+
+// handle takes each message in turn. Whatever is wrong with one costs only it:
+// the library would close the connection on a panic or a notification's error.
+func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
+	if !s.enter() {
+		return nil, nil
+	}
+	defer s.work.Done()
+	defer func() {
+		if r := recover(); r != nil {
+			result, err = nil, jsonrpc2.Errorf(jsonrpc2.InternalError, "internal error in %s: %v", req.Method(), r)
+		}
+		if err != nil && !req.IsCall() {
+			s.show(protocol.MessageTypeWarning, fmt.Sprintf("%s: %v", req.Method(), err))
+			err = nil
+		}
+	}()
+	if !req.IsCall() {
+		return nil, s.notification(req)
+	}
+
+	work, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	result, err = s.request(work, req)
+	if rest, ok := result.(later); ok && err == nil {
+		defer s.cancellable(req.ID(), cancel)()
+		jsonrpc2.Async(ctx)
+		if result, err = rest(); work.Err() != nil {
+			return nil, jsonrpc2.NewError(jsonrpc2.Code(protocol.LSPErrorCodesRequestCancelled), "cancelled")
+		}
+	}
+	if _, coded := errors.AsType[*jsonrpc2.Error](err); err != nil && !coded {
+		err = jsonrpc2.NewError(jsonrpc2.Code(protocol.LSPErrorCodesRequestFailed), err.Error())
+	}
+	return result, err
+}
+
+// enter counts a message as work that Serve waits for, unless it waits already.
+func (s *server) enter() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closing {
+		s.work.Add(1)
+	}
+	return !s.closing
+}
+
+func (s *server) request(ctx context.Context, req *jsonrpc2.Request) (any, error) {
+	handler := s.requests()[req.Method()]
+	switch {
+	case s.agent == nil && req.Method() != "initialize":
+		return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "send initialize first")
+	case s.shutDown:
+		return nil, jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server has shut down")
+	case handler == nil:
+		return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "there is no method %q", req.Method())
+	}
+	return handler(ctx, req.Params())
+}
+
+func (s *server) notification(req *jsonrpc2.Request) error {
+	switch {
+	case req.Method() == "exit" && s.shutDown:
+		s.stop(io.EOF)
+	case req.Method() == "exit":
+		s.stop(errors.New("the editor sent exit without shutdown"))
+	case s.agent != nil:
+		if handler := s.notifications()[req.Method()]; handler != nil {
+			return handler(req.Params())
+		}
+	}
+	return nil
+}
+
+// cancellable lets the editor cancel by key until the result is called.
+func (s *server) cancellable(key any, cancel context.CancelFunc) (forget func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancels[key] = cancel
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.cancels, key)
+	}
+}
+
+func (s *server) cancel(key any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.cancels[key]; cancel != nil {
+		cancel()
+	}
+}
+
+func (s *server) cancelRequest(raw []byte) error {
+	p, err := decode[protocol.CancelParams](raw)
+	switch id := p.ID.(type) {
+	case protocol.Integer:
+		s.cancel(jsonrpc2.NewNumberID(int64(id)))
+	case protocol.String:
+		s.cancel(jsonrpc2.NewStringID(string(id)))
+	}
+	return err
+}
+
+func (s *server) cancelProgress(raw []byte) error {
+	p, err := decode[protocol.WorkDoneProgressCancelParams](raw)
+	s.cancel(p.Token)
+	return err
+}
+
+// notify sends a notification. If that fails the stream has ended, and stops all.
+func (s *server) notify(method string, params any) {
+	_ = s.conn.Notify(context.WithoutCancel(s.ctx), method, params)
+}
+
+// call sends a request, and withdraws it if ctx ends first.
+func (s *server) call(ctx context.Context, method string, params, result any) error {
+	id, err := s.conn.Call(ctx, method, params, result)
+	if n, ok := id.Number(); ok && err != nil && ctx.Err() != nil {
+		s.notify("$/cancelRequest", &protocol.CancelParams{ID: protocol.Integer(n)})
+	}
+	return err
+}
+
+func withParams[P any](f func(context.Context, P) (any, error)) func(context.Context, []byte) (any, error) {
+	return func(ctx context.Context, raw []byte) (any, error) {
+		p, err := decode[P](raw)
+		if err != nil {
+			return nil, err
+		}
+		return f(ctx, p)
+	}
+}
+
+func decode[P any](raw []byte) (p P, err error) {
+	// The library lends its buffer, and decoded strings may point into it.
+	if err := protocol.Unmarshal(bytes.Clone(raw), &p); err != nil {
+		return p, invalid("%v", err)
+	}
+	return p, nil
+}
+
+func invalid(format string, args ...any) error {
+	return jsonrpc2.Errorf(jsonrpc2.InvalidParams, "invalid params: "+format, args...)
+}
+
+// own encodes one of Belay's own types, just as `belay run --json` would.
+func own(v any) jsonrpc2.RawMessage {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // they are all plain data
+	}
+	return data
+}
+
+// codec encodes LSP's unions, which encoding/json cannot.
+type codec struct{}
+
+func (codec) Marshal(v any) ([]byte, error) {
+	if raw, ok := v.(jsonrpc2.RawMessage); ok {
+		return raw, nil
+	}
+	return protocol.Marshal(v)
+}
+
+func (codec) Unmarshal(data []byte, v any) error { return protocol.Unmarshal(data, v) }
