@@ -63,9 +63,9 @@ func explainRefusedWrite(cmd Command, refused string) string {
 			return filepath.Base(path) + " is read-only to commands, which see it with its secrets masked. Change it with edit_file."
 		}
 	}
-	inGit := names(".git") || strings.Contains(refused, ".git/") || strings.Contains(refused, "config file")
+	inGit := names(".git") || strings.Contains(refused, ".git/")
 	switch {
-	case inGit && (cmd.GitWrite || strings.Contains(refused, "config file")):
+	case inGit && cmd.GitWrite || strings.Contains(refused, "could not write config file") || strings.Contains(refused, "could not lock config file"):
 		return "Git's config and hooks are read-only in the sandbox. If they must change, run the command again with `unsandboxed: true`."
 	case inGit:
 		return "The .git folder is read-only to ordinary commands. Run the git commands on their own, in a line of nothing but git commands."

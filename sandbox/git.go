@@ -109,7 +109,8 @@ func (p *planner) addGitSettings() {
 		`pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign)$`
 
 	// Upkeep detaches itself, and would be killed midway with its command.
-	config := "[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+	var config strings.Builder
+	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
 	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	for _, entry := range p.git(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted) {
@@ -121,10 +122,10 @@ func (p *planner) addGitSettings() {
 		if name == "excludesfile" {
 			ignore = from(p.home, strings.TrimPrefix(value, "~/"))
 		} else {
-			config += fmt.Sprintf("[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
+			fmt.Fprintf(&config, "[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
 		}
 	}
-	p.addSettings(".gitconfig", config)
+	p.addSettings(".gitconfig", config.String())
 	p.addSettings(".config/git/ignore", p.read(ignore))
 }
 

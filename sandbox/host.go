@@ -72,7 +72,7 @@ func (h *host) secrets() []string {
 	}
 	cargo := h.dir("CARGO_HOME", ".cargo")
 	paths = append(paths, join(cargo, "credentials"), join(cargo, "credentials.toml"))
-	for _, variable := range strings.Fields(`
+	for variable := range strings.FieldsSeq(`
 		GNUPGHOME DOCKER_CONFIG DOCKER_CERT_PATH KUBECONFIG NETRC CLOUDSDK_CONFIG
 		AWS_SHARED_CREDENTIALS_FILE GOOGLE_APPLICATION_CREDENTIALS`) {
 		paths = append(paths, h.env[variable])

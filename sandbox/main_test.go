@@ -100,15 +100,11 @@ func (w *world) open() *Sandbox {
 	if w.sandbox != nil {
 		return w.sandbox
 	}
-	if w.kind == Native {
-		if _, err := probeNative(w.Context()); err != nil {
-			testkit.Missing(w, "user namespaces: "+err.Error())
-		}
-	}
 	s, err := New(w.Context(), w.cfg)
-	if err != nil {
-		w.Fatal(err)
+	if err != nil && w.kind == Native {
+		testkit.Missing(w, "user namespaces: "+err.Error())
 	}
+	w.must(err)
 	if w.exec {
 		s.engine.execOnly.Store(true)
 	}
@@ -137,12 +133,11 @@ func (w *world) write(name, content string) string {
 	return path
 }
 
-func (w *world) link(text, name string) string {
+func (w *world) link(text, name string) {
 	w.Helper()
 	path := from(w.root, name)
 	w.must(os.MkdirAll(filepath.Dir(path), 0o755))
 	w.must(os.Symlink(text, path))
-	return path
 }
 
 func (w *world) must(err error) {

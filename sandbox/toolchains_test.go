@@ -31,7 +31,8 @@ func rerun(t *testing.T, env []string, args ...string) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	cmd := exec.CommandContext(t.Context(), dir+"/test", append(args, "-test.v")...)
-	cmd.Dir, cmd.Env = dir, append(env, "PATH=/usr/bin:/bin", "TMPDIR="+dir, "CI="+os.Getenv("CI"))
+	cmd.Dir = dir
+	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "TMPDIR=" + dir, "CI=" + os.Getenv("CI")}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryUser, Gid: ordinaryUser}}
 	out, err := cmd.CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "--- PASS") {

@@ -47,7 +47,7 @@ func Serve(in io.Reader, out io.Writer) error {
 		var req request
 		if requests.Decode(&req) != nil {
 			s.stop()
-			return nil //nolint:nilerr // However the input ends, Belay has gone.
+			return nil // however the input ends, Belay has gone
 		}
 		if req.Kill {
 			s.kill(req.ID)
