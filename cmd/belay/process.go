@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"belay/cmd/belay/terminal"
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/model"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/server/agent"
+	"belay/tools"
+)
+
+// A process is what every command starts from.
+type process struct {
+	flags   config.Values
+	dirs    config.Dirs
+	project string
+}
+
+func (p *process) locate() (err error) {
+	if p.dirs, err = config.FindDirs(os.Getenv); err != nil {
+		return err
+	}
+	cwd, err := os.Getwd()
+	p.project = p.dirs.Project(cwd)
+	return err
+}
+
+func (p *process) store() *memory.Store { return memory.New(p.dirs.Data) }
+
+func (p *process) options() agent.Options {
+	return agent.Options{
+		Sources: config.Sources{Dirs: p.dirs, Getenv: os.Getenv, Flags: p.flags},
+		Environ: os.Environ(),
+		Connect: connect,
+		Web:     tools.SystemWeb(),
+	}
+}
+
+func connect(ctx context.Context, s config.Settings) (agent.Model, error) {
+	client, err := model.Find(ctx, model.Options{
+		BaseURL: s.BaseURL, Model: s.Model, KeyEnv: s.APIKeyEnv, LocalServers: s.LocalServers,
+		Getenv: os.Getenv, Timeout: s.LLMTimeout, PriceIn: s.PriceIn, PriceOut: s.PriceOut,
+	})
+	if errors.Is(err, model.ErrNoModel) {
+		err = config.Errorf("%w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// withAgent runs f with an agent for the project, and ends its sessions after.
+func (p *process) withAgent(f func(*agent.Agent) error) error {
+	if err := p.dirs.CheckProject(p.project); err != nil {
+		return err
+	}
+	a := agent.New(workspace.New([]string{p.project}, nil), p.options())
+	err := f(a)
+	return cmp.Or(a.Close(), err)
+}
+
+// send runs one input in the terminal.
+func (p *process) send(ctx context.Context, in agent.Input) error {
+	return p.withAgent(func(a *agent.Agent) error { return resultOf(newTerminal(false).Send(ctx, a, in)) })
+}
+
+func newTerminal(asJSON bool) *terminal.Terminal {
+	return terminal.New(os.Stdin, os.Stdout, os.Stderr, asJSON)
+}
+
+// resultOf turns an outcome, which the terminal has shown, into an exit code.
+func resultOf(o agent.Outcome) error {
+	switch {
+	case o.StopReason == chat.StopError:
+		return exitOf(o.Err)
+	case o.StopReason == chat.StopCancelled:
+		return exitCancelled
+	case o.StopReason == chat.StopLimit:
+		return exitLimit
+	case o.Unanswered:
+		return exitUnanswered
+	}
+	return nil
+}
+
+// withSettings gives a command a flag for each setting.
+func (p *process) withSettings(cmd *cobra.Command) *cobra.Command {
+	for _, k := range config.Keys() {
+		if !k.UserOnly {
+			flag := cmd.Flags().VarPF(setting{k, p.flags}, k.Name, "", k.Help)
+			if k.Type == "bool" {
+				flag.NoOptDefVal = "true"
+			}
+		}
+	}
+	cmd.Flags().SortFlags = false
+	return cmd
+}
+
+// A setting is a flag that keeps its text, for the config package to read.
+type setting struct {
+	key    config.Key
+	values config.Values
+}
+
+func (s setting) Type() string   { return s.key.Type }
+func (s setting) String() string { return "" }
+
+func (s setting) Set(text string) error {
+	if s.key.Type != "list" {
+		s.values[s.key.Name] = text
+		return nil
+	}
+	items, _ := s.values[s.key.Name].([]any) // a list's flag can be repeated
+	for item := range strings.SplitSeq(text, ",") {
+		items = append(items, item)
+	}
+	s.values[s.key.Name] = items
+	return nil
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"belay/internal/audit"
+	"belay/internal/config"
+	"belay/internal/plain"
+	"belay/server/agent"
+)
+
+func (p *process) rulesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "rules [revoke N|all]", Short: "List or revoke standing rules", Args: cobra.MaximumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return p.send(cmd.Context(), agent.Input{Text: "/rules " + strings.Join(args, " ")})
+		},
+	}
+}
+
+func (p *process) trustCommand() *cobra.Command {
+	var revoke bool
+	cmd := &cobra.Command{
+		Use: "trust", Short: "Accept the project's .belay/config.toml as it now stands", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if revoke {
+				fmt.Println("The project's settings may only tighten yours.")
+				return p.dirs.Distrust(p.project)
+			}
+			content, err := p.dirs.Trust(p.project)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("Trusted %s, until it changes or you run `belay trust --revoke`:\n\n%s\n",
+				plain.Line(config.ProjectFile(p.project)), plain.Exact(strings.TrimSpace(strings.ReplaceAll(content, "\r\n", "\n"))))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")
+	return cmd
+}
+
+func (p *process) auditCommand() *cobra.Command {
+	onLog := func(name, short string, f func(path string, head audit.Head) error) *cobra.Command {
+		return &cobra.Command{Use: name + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: func(_ *cobra.Command, args []string) error {
+			session, state, err := p.session(args)
+			if err != nil {
+				return err
+			}
+			return f(p.dirs.AuditLog(session.ID), state.Audit)
+		}}
+	}
+	return group("audit", "Read and check a session's audit log",
+		onLog("show", "Print the log", func(path string, _ audit.Head) error {
+			log, err := os.ReadFile(path)
+			fmt.Print(plain.Prose(string(log)))
+			return err
+		}),
+		onLog("path", "Print the log's path", func(path string, _ audit.Head) error {
+			fmt.Println(path)
+			return nil
+		}),
+		onLog("verify", "Check that the log is unchanged", func(path string, head audit.Head) error {
+			records, err := audit.Verify(path, head)
+			if err != nil {
+				return fmt.Errorf("%s fails its check: %w", path, err)
+			}
+			fmt.Printf("The log is intact: %s.\n", plain.Count(records, "record"))
+			return nil
+		}),
+	)
+}

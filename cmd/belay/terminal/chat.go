@@ -1,0 +1,50 @@
+package terminal
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"belay/server/agent"
+)
+
+// Send runs one input, which Ctrl-C stops.
+func (t *Terminal) Send(ctx context.Context, a *agent.Agent, in agent.Input) agent.Outcome {
+	ctx, cancel := interruptible(ctx)
+	defer cancel()
+	t.patch = strings.EqualFold(strings.TrimSpace(in.Text), "/diff")
+	return a.Accept(ctx, in, t)()
+}
+
+// Chat holds a conversation until /exit, the end of input, or the end of ctx.
+func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
+	piped := bufio.NewReader(t.in)
+	next := func() (string, error) { return piped.ReadString('\n') }
+	if t.keyboard != nil {
+		words := []string{"/exit"}
+		for _, c := range agent.Commands() {
+			words = append(words, c.Name)
+		}
+		next = func() (string, error) { return t.keyboard.message(ctx, words) }
+		t.line(dim, "/help lists the commands. Ctrl-C stops a turn, and /exit leaves.")
+	} else {
+		defer context.AfterFunc(ctx, func() { t.in.Close() })()
+	}
+
+	for ctx.Err() == nil {
+		line, err := next()
+		switch line = strings.TrimSpace(line); {
+		case strings.EqualFold(line, "/exit"), strings.EqualFold(line, "/quit"):
+			return nil
+		case line != "":
+			t.Send(ctx, a, agent.Input{Text: line})
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && ctx.Err() == nil:
+			return err
+		}
+	}
+	return ctx.Err()
+}
