@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
@@ -25,11 +26,14 @@ func grep() tool {
 			if err := cmp.Or(err, checkGlob(a.Include)); err != nil {
 				return Action{}, err
 			}
+			if _, err := regexp.Compile(a.Pattern); err != nil { // so that the error quotes only what the model wrote
+				return Action{}, err
+			}
 			re, err := regexp.Compile("(?m)" + a.Pattern)
 			if err != nil {
 				return Action{}, err
 			}
-			include := "**/" + cmp.Or(a.Include, "*")
+			include := path.Join("**", cmp.Or(a.Include, "*"))
 			return Action{Title: "Search for " + a.Pattern, Run: func(ctx context.Context) (Result, error) {
 				found := listing{budget: env.Budget}
 				err := env.Workspace.Walk(ctx, top, func(f workspace.Entry) bool {

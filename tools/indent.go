@@ -26,9 +26,11 @@ func indentedMatches(text, old, with string) (matches []workspace.Edit) {
 		if !slices.EqualFunc(found, wanted, sameCode) {
 			continue
 		}
-		end := start + len(strings.Join(found, "\n"))
+		end, with := start+len(strings.Join(found, "\n")), with
 		if ended && end < len(text) {
 			end++
+		} else if ended { // the file has no final newline, and gains none
+			with = strings.TrimSuffix(with, "\n")
 		}
 		if m, ok := mapIndents(wanted, found); ok {
 			matches = append(matches, workspace.Edit{Start: start, End: end, New: m.apply(with, text)})
@@ -38,7 +40,10 @@ func indentedMatches(text, old, with string) (matches []workspace.Edit) {
 			if more {
 				first += "\n" + m.apply(rest, text)
 			}
-			matches = append(matches, workspace.Edit{Start: start + len(indentOf(found[0])), End: end, New: first})
+			if with != "" {
+				first = indentOf(found[0]) + first
+			}
+			matches = append(matches, workspace.Edit{Start: start, End: end, New: first})
 		}
 	}
 	return matches

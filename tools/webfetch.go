@@ -13,6 +13,7 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	htmltomarkdown "github.com/JohannesKaufmann/html-to-markdown/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -145,8 +146,11 @@ func pageText(body []byte, contentType, address string) (string, error) {
 	if !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(http.DetectContentType(body), "text/") {
 		return "", fmt.Errorf("the page is %s, not text", cmp.Or(kind, "binary"))
 	}
-	if len(body) == 0 || !html && params["charset"] == "" {
-		return string(body), nil
+	if params["charset"] == "" && utf8.Valid(body) {
+		contentType = "text/plain; charset=utf-8" // the decoder would guess from the first kilobyte alone
+	}
+	if len(body) == 0 {
+		return "", nil
 	}
 	decoded, err := charset.NewReader(bytes.NewReader(body), contentType)
 	if err != nil {
