@@ -58,6 +58,9 @@ func (src Sources) Load(project string) (s Settings, notices []string, err error
 			if i < 0 {
 				return s, nil, Errorf("%s: unknown setting %q; the nearest is %q", l.where(name), name, nearest(name, keys))
 			}
+			if l.values[name] == nil { // an editor's way of leaving it unset
+				continue
+			}
 			k, next := keys[i], s
 			if err := k.set(&next, l.values[name]); err != nil {
 				return s, nil, Errorf("%s: %s %w", l.where(name), k.Name, err)

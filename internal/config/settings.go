@@ -119,7 +119,8 @@ func Keys() []Key {
 		key("pass-env", "list", "further variables that commands see",
 			func(s *S) *[]string { return &s.PassEnv }, list),
 		key("unmask-dotenv", "bool", "let commands read the secrets in .env files",
-			func(s *S) *bool { return &s.UnmaskDotenv }, boolean),
+			func(s *S) *bool { return &s.UnmaskDotenv }, boolean).
+			tightenedBy(func(prev, next *S) bool { return prev.UnmaskDotenv || !next.UnmaskDotenv }),
 		key("not-secret", "list", "values, such as test fixtures, that are never redacted",
 			func(s *S) *[]string { return &s.NotSecret }, list),
 

@@ -54,12 +54,12 @@ func Head(text string, n int) string {
 	for n > 0 && !utf8.RuneStart(text[n]) {
 		n--
 	}
-	return text[:n]
+	return text[:max(n, 0)]
 }
 
 // Tail returns the end of text: at most n bytes, and no part of a character.
 func Tail(text string, n int) string {
-	i := max(0, len(text)-n)
+	i := max(0, len(text)-max(n, 0))
 	for i > 0 && i < len(text) && !utf8.RuneStart(text[i]) {
 		i++
 	}

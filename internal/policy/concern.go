@@ -138,7 +138,7 @@ func (d *Decision) explain(open []concern, mode Mode) {
 				d.Rules, flags = append(d.Rules, rule), append(flags, flag)
 			}
 		}
-		if len(flags) > 0 {
+		if len(flags) > 0 && !slices.ContainsFunc(open[0].needs, Rule.defiesFlag) {
 			lifts = append(lifts, strings.Join(flags, " "))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Drift is the model turning to something sensitive that the user never
@@ -31,6 +32,7 @@ var (
 	dotenvTemplate = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\.env\.(example|sample|template)\b`)
 	})
+	percentEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[[:xdigit:]]{2}|\+`) })
 )
 
 // Terms returns the sensitive terms in text. Those that the user types are
@@ -61,8 +63,9 @@ func wordsIn(text string, terms []string, joiners string) []string {
 			if i < 0 {
 				return true
 			}
-			before, after := text[:at+i], text[at+i+len(term):]
-			if strings.TrimRightFunc(before, inWord) == before && strings.TrimLeftFunc(after, inWord) == after {
+			before, _ := utf8.DecodeLastRuneInString(text[:at+i])
+			after, _ := utf8.DecodeRuneInString(text[at+i+len(term):])
+			if !inWord(before) && !inWord(after) {
 				return false
 			}
 			at += i + 1
@@ -88,8 +91,11 @@ func suspectTerms(e Effects, s Situation) []string {
 			terms = append(terms, credentialsIn(text)...)
 		}
 	case e.URL != "":
-		decoded, _ := url.QueryUnescape(e.URL) // if it has a bad escape, the raw form is still read
-		terms = Terms(e.URL + "\n" + decoded)
+		// Each escape is decoded alone, so that a bad one hides no other.
+		terms = Terms(e.URL + "\n" + percentEscape().ReplaceAllStringFunc(e.URL, func(escape string) string {
+			decoded, _ := url.QueryUnescape(escape)
+			return decoded
+		}))
 	}
 	return slices.DeleteFunc(terms, func(term string) bool { return slices.Contains(s.Excused, term) })
 }

@@ -92,6 +92,14 @@ func (r Rule) String() string {
 
 func (r Rule) flag() string { return "--allow " + quote(r.String()) }
 
+// defiesFlag reports whether the flag for a right would fail to grant it, as when
+// a comma in the command would split the flag's list.
+func (r Rule) defiesFlag() bool {
+	text := r.generalised().String()
+	read, err := ParseRule(text)
+	return err != nil || strings.Contains(text, ",") || !read.covers(r)
+}
+
 // quote makes text one word for a shell.
 func quote(text string) string {
 	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"

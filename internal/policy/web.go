@@ -37,7 +37,7 @@ func CheckURL(u *url.URL) error {
 // CheckAddr refuses loopback, private, link-local, multicast and every other
 // address that is not public.
 func CheckAddr(addr netip.Addr) error {
-	if ssrf.New().SafeAddr(addr.Unmap().WithZone("")) != nil {
+	if !addr.IsValid() || ssrf.New().SafeAddr(addr.Unmap().WithZone("")) != nil {
 		return fmt.Errorf("%s is not a public address", addr)
 	}
 	return nil
