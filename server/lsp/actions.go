@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.lsp.dev/protocol"
 
@@ -51,7 +52,7 @@ func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
 		if !p.Diff && p.Detail != "" {
 			subject += ": " + p.Detail
 		}
-		if p.file != "" {
+		if s.client.showDocument {
 			waiting = append(waiting, action(quickFix, "show the whole ask", "belay.showAsk", argument{Ask: p.id}))
 		}
 		for _, option := range p.Options {
@@ -63,6 +64,9 @@ func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
 		others = append(others, action(rewrite, "cancel", "belay.cancel", argument{}))
 	case s.offer != "":
 		others = append(others, action(rewrite, strings.TrimPrefix(s.offer, "belay.")+" the last changes", s.offer, argument{}))
+	}
+	if s.client.showDocument && long(s.reply) {
+		others = append(others, action(rewrite, "show the last reply", "belay.showReply", argument{}))
 	}
 	return waiting, others
 }
@@ -77,6 +81,9 @@ func (s *server) selectionActions(p protocol.CodeActionParams) (actions []protoc
 	span, err := m.span(text, p.Range)
 	if err != nil {
 		return nil, invalid("%v", err)
+	}
+	if s.client.helix && utf8.RuneCountInString(strings.TrimSpace(text[span.Start:span.End])) <= 1 {
+		span.End = span.Start // its cursor is a selection of one character
 	}
 	at := func(span workspace.Span) place {
 		r := m.rangeOf(text, span)

@@ -44,6 +44,9 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 	}
 	select {
 	case <-a.done:
+		if d.unversioned && answer.Applied && a.err != nil {
+			return "", workspace.ErrUnconfirmed // it landed somewhere, so it must not be sent again
+		}
 		return a.text, a.err
 	case <-time.After(wait):
 	case <-patient.Done():
@@ -91,6 +94,7 @@ type awaited struct {
 	doc        *document
 	from, want string
 	edits      []workspace.Edit
+	near       *string // a text that came, and is what was wanted but for its line endings
 
 	done chan struct{} // closed once text or err is set
 	text string
@@ -105,32 +109,39 @@ func (a *awaited) finish(text string, err error) {
 // see takes the text after each single change: one notification may bring the
 // edit and the user's next keystrokes together.
 func (a *awaited) see(text string) {
-	if a != nil && text == a.want {
+	switch {
+	case a == nil:
+	case text == a.want:
 		a.finish(text, nil)
+	case workspace.Alike(text, a.want):
+		a.near = &text
 	}
 }
 
 // settle takes the text after a notification that did not bring what was wanted.
 func (a *awaited) settle(text string) {
 	switch {
-	case a == nil, a.partlyMade(text):
-	case workspace.Alike(text, a.want):
-		a.finish(text, nil)
-	default:
+	case a == nil, a.partlyMade(text, func(x, y string) bool { return x == y }):
+	case a.near != nil:
+		a.finish(*a.near, nil)
+	case !a.partlyMade(text, workspace.Alike): // Neovim may add a final newline
 		a.finish("", workspace.ErrStale)
 	}
 }
 
 // partlyMade reports whether text has the first few edits, or the last few, and
 // nothing else: an editor may report them in several notifications.
-func (a *awaited) partlyMade(text string) bool {
-	is := func(edits []workspace.Edit) bool {
+func (a *awaited) partlyMade(text string, same func(a, b string) bool) bool {
+	is := func(edits []workspace.Edit, size int) bool {
+		if max(size-len(text), len(text)-size) > len("\r\n") {
+			return false
+		}
 		made, _ := udiff.Apply(a.from, edits)
-		return made == text
+		return same(made, text)
 	}
 	grown := 0
 	for i, e := range a.edits {
-		if len(text) == len(a.from)+grown && is(a.edits[:i]) || len(text) == len(a.want)-grown && is(a.edits[i:]) {
+		if i > 0 && (is(a.edits[:i], len(a.from)+grown) || is(a.edits[i:], len(a.want)-grown)) {
 			return true
 		}
 		grown += len(e.New) - (e.End - e.Start)

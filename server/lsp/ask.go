@@ -3,13 +3,11 @@ package lsp
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
-	"go.lsp.dev/uri"
 
 	"belay/internal/chat"
 )
@@ -20,7 +18,7 @@ func (v *view) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	if len(ask.Options) == 0 {
 		return chat.Answer{}, nil // LSP has no way to type an answer
 	}
-	p := &protocol.ShowMessageRequestParams{Type: protocol.MessageTypeInfo, Message: inert(spellOut(ask))}
+	p := &protocol.ShowMessageRequestParams{Type: protocol.MessageTypeInfo, Message: inert(v.takeNotices() + spellOut(ask))}
 	for _, option := range ask.Options {
 		p.Actions = append(p.Actions, protocol.MessageActionItem{Title: option})
 	}
@@ -45,24 +43,10 @@ type pendingAsk struct {
 	chat.Ask
 	id     int
 	answer chan string
-	file   string // holds the whole ask, for editors whose messages have one line
 }
 
 func (s *server) askByCodeAction(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	p := &pendingAsk{Ask: ask, id: s.nextSerial(), answer: make(chan string, 1)}
-	if s.client.showDocument {
-		file, err := os.CreateTemp("", "belay-ask-*.diff")
-		if err != nil {
-			return chat.Answer{}, err
-		}
-		p.file = file.Name()
-		defer os.Remove(p.file)
-		_, err = file.WriteString(spellOut(ask) + "\n")
-		if err := errors.Join(err, file.Close()); err != nil {
-			return chat.Answer{}, err
-		}
-	}
-
 	s.mu.Lock()
 	s.asks = append(s.asks, p)
 	s.mu.Unlock()
@@ -105,7 +89,8 @@ func (s *server) answerAsk(_ context.Context, a argument, _ *view) (any, error) 
 
 func (s *server) showAsk(ctx context.Context, a argument, _ *view) (any, error) {
 	p, err := s.pendingAsk(a.Ask)
-	return later(func() (any, error) {
-		return nil, s.call(ctx, "window/showDocument", &protocol.ShowDocumentParams{URI: uri.File(p.file), TakeFocus: new(true)}, nil)
-	}), err
+	if err != nil {
+		return nil, err
+	}
+	return s.showFile(ctx, "belay-ask-*.diff", spellOut(p.Ask)), nil
 }

@@ -48,6 +48,7 @@ func (s *server) commands() map[string]command {
 		"belay.cancel":        s.cancelTurn,
 		"belay.answer":        s.answerAsk,
 		"belay.showAsk":       s.showAsk,
+		"belay.showReply":     s.showReply,
 	}
 }
 
@@ -68,13 +69,17 @@ func (s *server) executeCommand(ctx context.Context, p protocol.ExecuteCommandPa
 	return run(ctx, a, &view{server: s, token: p.WorkDoneToken, showOutcome: true})
 }
 
-type chatParams struct {
-	protocol.WorkDoneProgressParams
-	argument
-}
-
-func (s *server) chat(ctx context.Context, p chatParams) (any, error) {
-	return s.sendMessage(ctx, p.argument, &view{server: s, token: p.WorkDoneToken})
+func (s *server) chat(ctx context.Context, raw []byte) (any, error) {
+	// One struct cannot embed both, as the library's part would decode all of it.
+	a, err := decode[argument](raw)
+	if err != nil {
+		return nil, err
+	}
+	p, err := decode[protocol.WorkDoneProgressParams](raw)
+	if err != nil {
+		return nil, err
+	}
+	return s.sendMessage(ctx, a, &view{server: s, token: p.WorkDoneToken})
 }
 
 func (s *server) sendMessage(ctx context.Context, a argument, v *view) (any, error) {
@@ -150,7 +155,7 @@ func (s *server) send(ctx context.Context, in agent.Input, v *view) later {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		switch {
-		case len(outcome.Changed) > 0, in.Text == "/redo":
+		case len(outcome.Changed) > 0, in.Text == "/redo" && outcome.Err == nil:
 			s.offer = "belay.undo"
 		case in.Text == "/undo" && outcome.Err == nil:
 			s.offer = "belay.redo"

@@ -16,7 +16,9 @@ import (
 // documents mirrors the editor's open files. It is the workspace's editor.
 type documents struct {
 	mapper mapper
-	send   func(ctx context.Context, u uri.URI, version int32, edits []protocol.TextEdit) (protocol.ApplyWorkspaceEditResult, error)
+	// unversioned reports that the editor applies even a stale edit.
+	unversioned bool
+	send        func(ctx context.Context, u uri.URI, version int32, edits []protocol.TextEdit) (protocol.ApplyWorkspaceEditResult, error)
 
 	applying sync.Mutex // one edit is under way at a time
 

@@ -16,9 +16,9 @@ import (
 
 // client is what the editor said of itself.
 type client struct {
-	neovim       bool
-	progress     bool
-	showDocument bool
+	neovim, helix bool
+	progress      bool
+	showDocument  bool
 	// unversioned reports that it takes no documentChanges. Only an outright no
 	// counts, as Neovim takes them without saying so.
 	unversioned bool
@@ -36,7 +36,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 	}
 
 	caps := p.Capabilities
-	s.client = client{neovim: p.ClientInfo.Name == "Neovim", options: editorSettings(p.InitializationOptions)}
+	s.client = client{neovim: p.ClientInfo.Name == "Neovim", helix: p.ClientInfo.Name == "helix", options: editorSettings(p.InitializationOptions)}
 	if w := caps.Window; w != nil {
 		s.client.progress = w.WorkDoneProgress != nil && *w.WorkDoneProgress
 		s.client.showDocument = w.ShowDocument != nil && w.ShowDocument.Support
@@ -53,7 +53,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 		}
 	}
 
-	s.documents = &documents{mapper: m, send: s.applyEdit, open: map[string]*document{}}
+	s.documents = &documents{mapper: m, unversioned: s.client.unversioned, send: s.applyEdit, open: map[string]*document{}}
 	s.workspace = workspace.New(roots, s.documents)
 	s.agent = agent.New(s.workspace, s.opts.Agent)
 	s.configure(nil)
@@ -119,17 +119,22 @@ func (s *server) configure(settings config.Values) {
 	}
 }
 
-// editorSettings reads settings that stand alone or in a section called belay.
+// editorSettings reads settings that stand alone or in a section called belay. It
+// returns nil if there are neither.
 func editorSettings(raw []byte) config.Values {
 	var values map[string]any
 	_ = json.Unmarshal(raw, &values) // what is no object, like Lua's empty table, sets nothing
-	if section, ok := values["belay"].(map[string]any); ok {
+	section, ours := values["belay"].(map[string]any)
+	if ours {
 		values = section
 	}
 	maps.DeleteFunc(values, func(name string, v any) bool {
 		_, section := v.(map[string]any) // another server's
 		return section || v == nil || name == "belay"
 	})
+	if len(values) == 0 && !ours {
+		return nil
+	}
 	return values
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 
 	"go.lsp.dev/jsonrpc2"
@@ -45,8 +46,10 @@ type server struct {
 	// cancels stops the work behind a request's id or a progress token.
 	cancels map[any]context.CancelFunc
 	asks    []*pendingAsk
-	offer   string // the command, undo or redo, that a code action offers
-	banner  string // the model, mode and sandbox that the user was last shown
+	offer   string   // the command, undo or redo, that a code action offers
+	banner  string   // the model, mode and sandbox that the user was last shown
+	reply   string   // the last outcome that was shown as a message
+	shown   []string // the temporary files that the editor was told to open
 	serial  int
 	closing bool
 	work    sync.WaitGroup
@@ -55,7 +58,11 @@ type server struct {
 // Serve answers one editor until it exits or its stream ends, or ctx does. All
 // work has then stopped, and all sessions are saved.
 func Serve(ctx context.Context, in io.ReadCloser, out io.Writer, opts Options) error {
-	s := &server{opts: opts, cancels: map[any]context.CancelFunc{}}
+	return (&server{opts: opts}).serve(ctx, in, out)
+}
+
+func (s *server) serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
+	s.cancels = map[any]context.CancelFunc{}
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { s.stop(io.EOF) })()
 
@@ -69,6 +76,9 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer, opts Options) e
 	s.mu.Unlock()
 	s.work.Wait()
 	stream.Close()
+	for _, path := range s.shown {
+		os.Remove(path)
+	}
 
 	err := context.Cause(s.ctx)
 	if errors.Is(err, io.EOF) {
@@ -91,7 +101,7 @@ func (s *server) requests() map[string]func(context.Context, []byte) (any, error
 		"shutdown":                 s.shutdown,
 		"textDocument/codeAction":  withParams(s.codeActions),
 		"workspace/executeCommand": withParams(s.executeCommand),
-		"belay/chat":               withParams(s.chat),
+		"belay/chat":               s.chat,
 		"belay/commands":           func(context.Context, []byte) (any, error) { return own(agent.Commands()), nil },
 	}
 }

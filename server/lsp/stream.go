@@ -71,7 +71,9 @@ func (s *stream) readFrame(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	body := make([]byte, size)
-	_, err = io.ReadFull(s.in, body)
+	if _, err = io.ReadFull(s.in, body); errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
 	return body, err
 }
 

@@ -1,11 +1,9 @@
 package lsp
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"sync"
+	"strings"
 	"time"
 
 	"go.lsp.dev/protocol"
@@ -25,6 +23,7 @@ type view struct {
 	token       protocol.ProgressToken // nil if there is no progress to report to
 	endProgress func()                 // nil until the progress has begun
 	news        string                 // a change of model, mode or sandbox
+	notices     string                 // those that are held back, a line each
 }
 
 // Emit sends an event, and what a plain client makes of it.
@@ -36,13 +35,13 @@ func (v *view) Emit(e chat.Event) {
 		v.beginProgress(banner)
 		v.mu.Lock()
 		if v.banner != banner {
-			v.banner, v.news = banner, "\n("+banner+")"
+			v.banner, v.news = banner, " ("+banner+")"
 		}
 		v.mu.Unlock()
 	case chat.EventToolCall, chat.EventRetry:
 		v.progress(&protocol.WorkDoneProgressReport{Kind: "report", Message: new(inert(plain.Line(e.Text)))})
 	case chat.EventNotice:
-		v.show(protocol.MessageTypeWarning, e.Text)
+		v.notice(e.Text)
 	case chat.EventDone:
 		if v.endProgress != nil {
 			v.endProgress()
@@ -51,14 +50,39 @@ func (v *view) Emit(e chat.Event) {
 	}
 }
 
-func (v *view) tell(done chat.Event) {
-	switch {
-	case !v.showOutcome:
-	case done.StopReason == chat.StopError:
-		v.show(protocol.MessageTypeError, done.Text)
-	default:
-		v.show(protocol.MessageTypeInfo, cmp.Or(done.Text, "Cancelled.")+v.news)
+// notice warns the user. Neovim takes no edit while a long message waits for a
+// key, so there it comes with the next dialog or the outcome.
+func (v *view) notice(text string) {
+	if v.client.neovim {
+		v.notices += plain.Prose(text) + "\n"
+	} else {
+		v.show(protocol.MessageTypeWarning, text)
 	}
+}
+
+func (v *view) takeNotices() (text string) {
+	text, v.notices = v.notices, ""
+	return text
+}
+
+func (v *view) tell(done chat.Event) {
+	if notices := v.takeNotices(); notices != "" {
+		v.show(protocol.MessageTypeWarning, strings.TrimSpace(notices))
+	}
+	if !v.showOutcome {
+		return
+	}
+	kind, text := protocol.MessageTypeInfo, done.Text
+	switch done.StopReason {
+	case chat.StopError:
+		kind = protocol.MessageTypeError
+	case chat.StopCancelled:
+		text = "Cancelled."
+	}
+	v.mu.Lock()
+	v.reply = text
+	v.mu.Unlock()
+	v.show(kind, text+v.news)
 }
 
 func (v *view) beginProgress(message string) {
@@ -94,13 +118,3 @@ func (s *server) nextSerial() int {
 	s.serial++
 	return s.serial
 }
-
-func (s *server) show(kind protocol.MessageType, text string) {
-	s.notify("window/showMessage", &protocol.ShowMessageParams{Type: kind, Message: inert(plain.Prose(text))})
-}
-
-var markdownLink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\](\(\s*[a-z][a-z0-9+.-]*:)`) })
-
-// inert parts a Markdown link from its target, which VS Code would otherwise
-// hide behind the label.
-func inert(text string) string { return markdownLink().ReplaceAllString(text, "] $1") }
