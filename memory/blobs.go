@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 )
 
 // Blobs holds file content beside the database, which would never shrink again:
@@ -18,6 +20,8 @@ import (
 type Blobs struct {
 	dir         string
 	compressors sync.Pool
+
+	written atomic.Int64 // bytes, since the last [Store.Prune]
 
 	mu       sync.Mutex
 	unsynced []string
@@ -68,24 +72,33 @@ func (b *Blobs) write(path string, content []byte) error {
 	}
 	if err != nil {
 		_ = os.Remove(temp)
+		return err
 	}
-	return err
+	b.written.Add(onDisk(int64(packed.Len())))
+	return nil
 }
+
+// onDisk rounds a size up to whole blocks.
+func onDisk(size int64) int64 { return (size + 4095) &^ 4095 }
 
 // Sync makes all that was put durable.
 func (b *Blobs) Sync() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if err := flush(b.unsynced); err != nil {
+	paths := b.unsynced
+	b.unsynced = nil
+	if err := flush(paths); err != nil {
 		return fmt.Errorf("saving a snapshot: %w", err)
 	}
-	b.unsynced = nil
 	return nil
 }
 
 func flushEach(paths []string) error {
 	for _, path := range paths {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // it was never on record, and has been pruned
+		}
 		if err != nil {
 			return err
 		}

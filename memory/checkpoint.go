@@ -14,6 +14,10 @@ type Checkpoint struct {
 	Turn    int                `json:"turn"`
 	Time    time.Time          `json:"time"`
 	Changes []workspace.Change `json:"changes"`
+	// Head is what git had checked out when the turn began.
+	Head string `json:"head,omitempty"`
+	// Kept are the hunks that the user has reviewed and keeps.
+	Kept []string `json:"kept,omitempty"`
 }
 
 // An Undo is what one undo took back, by the turn that it came from.

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,7 +12,7 @@ func flush(paths []string) error {
 	if len(paths) < 64 {
 		return flushEach(paths)
 	}
-	file, err := os.Open(paths[0])
+	file, err := os.Open(filepath.Dir(paths[0]))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"slices"
+	"time"
 
 	"belay/internal/policy"
 )
@@ -9,6 +10,9 @@ import (
 // project is what is stored about one project.
 type project struct {
 	Rules []policy.Rule `json:"rules,omitempty"`
+	// Manifest is its latest snapshot, from which the next can start.
+	Manifest string    `json:"manifest,omitempty"`
+	Scanned  time.Time `json:"scanned,omitzero"`
 }
 
 func (s *Store) project(root string) (p project, err error) {
@@ -26,6 +30,19 @@ func (tx txn) changeProject(root string, change func(*project)) error {
 	}
 	change(&p)
 	return put(tx.bucket(projectsBucket), []byte(root), p)
+}
+
+// Manifest returns the hash of a project's latest manifest, if it has one.
+func (s *Store) Manifest(root string) (string, error) {
+	p, err := s.project(root)
+	return p.Manifest, err
+}
+
+// SetManifest notes a project's latest manifest.
+func (s *Store) SetManifest(root, hash string) error {
+	return s.update(func(tx txn) error {
+		return tx.changeProject(root, func(p *project) { p.Manifest, p.Scanned = hash, time.Now().UTC() })
+	})
 }
 
 // Rules returns a project's standing rules.

@@ -3,6 +3,7 @@ package memory
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -11,7 +12,7 @@ import (
 )
 
 // ErrBusy reports that a session is being run by someone else.
-var ErrBusy = errors.New("is running elsewhere")
+var ErrBusy = errors.New("is running elsewhere: wait for its turn to end, or cancel that")
 
 // A Run is a session in the hands of the one process that may change it. Its
 // fields are the caller's to change; [Run.Commit] stores them.
@@ -23,6 +24,7 @@ type Run struct {
 
 	store *Store
 	lock  *flock.Flock
+	inUse *flock.Flock // keeps [Store.Prune] from content that is not on record yet
 }
 
 // NewSessionID returns a random id for [Store.Create].
@@ -69,11 +71,16 @@ func (s *Store) claim(id string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("session %s %w", id, err)
 	}
-	return &Run{store: s, lock: lock}, nil
+	r := &Run{store: s, lock: lock, inUse: s.lockFile("blobs")}
+	if err := r.inUse.RLock(); err != nil {
+		r.Release()
+		return nil, err
+	}
+	return r, nil
 }
 
 // Release lets others claim the session. What is not committed is dropped.
-func (r *Run) Release() { _ = r.lock.Unlock() }
+func (r *Run) Release() { _, _ = r.inUse.Unlock(), r.lock.Unlock() }
 
 // Commit appends entries to the latest turn and stores the session, all or
 // nothing. It is durable when it returns.
@@ -108,6 +115,27 @@ func (r *Run) commit(entries []Entry, also func(txn) error) error {
 		r.Session, r.Entries = next, append(r.Entries, entries...)
 	}
 	return err
+}
+
+// Rewind takes the conversation and the plan back to before a turn, and commits.
+// The messages stay in the transcript, marked.
+func (r *Run) Rewind(turn int) error {
+	from := slices.IndexFunc(r.Entries, func(e Entry) bool { return e.Turn == turn && e.Typed != "" && !e.Rewound })
+	if from < 0 {
+		return fmt.Errorf("the conversation has no turn %d", turn)
+	}
+	if r.Plan = r.Entries[from].Plan; from < max(r.Context.From, r.Context.Cleared) {
+		r.Context = Context{}
+	}
+	return r.commit(nil, func(tx txn) error {
+		for i := from; i < len(r.Entries); i++ {
+			r.Entries[i].Rewound = true
+			if err := put(tx.own(transcriptsBucket, r.ID), number(i), r.Entries[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // OpenCalls returns the calls at the transcript's end that have no result, as a

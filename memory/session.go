@@ -20,6 +20,8 @@ type Session struct {
 	Created  time.Time `json:"created"`
 	Updated  time.Time `json:"updated"`
 	Archived bool      `json:"archived,omitempty"`
+	// Parent is the session that this one was forked from.
+	Parent string `json:"parent,omitempty"`
 
 	Turns      int        `json:"turns"`
 	Messages   int        `json:"messages"`
@@ -41,7 +43,31 @@ type State struct {
 	CallsFrom int     `json:"callsFrom,omitempty"`
 	CostFrom  float64 `json:"costFrom,omitempty"`
 
+	// HasRead reports that the model has read anything that the user did not type.
+	HasRead bool `json:"hasRead,omitempty"`
+	// Notes are those that the model was given when the session began.
+	Notes   string  `json:"notes,omitempty"`
+	Context Context `json:"context,omitzero"`
+
+	// Watch is set while a command may be changing the project: it names the
+	// manifest against which the changes can be found, even after a crash.
+	Watch string `json:"watch,omitempty"`
+	// Pruned reports that the quota has cost the session a checkpoint.
+	Pruned bool `json:"pruned,omitempty"`
+
 	Audit audit.Head `json:"audit"`
+}
+
+// A Context says which part of the transcript the model sees. The zero Context
+// is all of it.
+type Context struct {
+	// Summary stands for the messages before From.
+	Summary string `json:"summary,omitempty"`
+	From    int    `json:"from,omitempty"`
+	// Gist is the part of Summary that a model wrote.
+	Gist string `json:"gist,omitempty"`
+	// The results of the calls before Cleared are left out.
+	Cleared int `json:"cleared,omitempty"`
 }
 
 // A Plan is the model's own working notes.
@@ -56,6 +82,10 @@ type Entry struct {
 	Turn int `json:"turn"`
 	// Typed is what the user wrote, without wrappers and attachments.
 	Typed string `json:"typed,omitempty"`
+	// Plan is the plan as it stood when the user wrote it, for a rewind.
+	Plan Plan `json:"plan,omitzero"`
+	// Rewound reports that the conversation went back to before this message.
+	Rewound bool `json:"rewound,omitempty"`
 }
 
 // Sessions lists a project's sessions, the latest first.
@@ -97,13 +127,23 @@ func (tx txn) find(prefix string) (Session, State, error) {
 	return session, state, errors.Join(err1, err2)
 }
 
-// Transcript returns every message of a session.
-func (s *Store) Transcript(id string) (entries []Entry, err error) {
+// An Export is all that was said and planned in a session.
+type Export struct {
+	Session
+	Plan
+	Transcript []Entry `json:"transcript"`
+}
+
+// Export returns the session whose id starts with prefix.
+func (s *Store) Export(prefix string) (e Export, err error) {
 	err = s.view(func(tx txn) error {
-		if b := tx.own(transcriptsBucket, id); b != nil {
-			entries, err = scan[Entry](b, nil)
+		session, state, err := tx.find(prefix)
+		if err != nil {
+			return err
 		}
+		e.Session, e.Plan = session, state.Plan
+		e.Transcript, err = scan[Entry](tx.own(transcriptsBucket, session.ID), nil)
 		return err
 	})
-	return entries, err
+	return e, err
 }

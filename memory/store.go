@@ -243,13 +243,16 @@ func newID(bytes int) string {
 	return fmt.Sprintf("%x", id)
 }
 
+// ErrNotFound reports an id that the store lacks.
+var ErrNotFound = errors.New("there is no")
+
 // only returns the one key of a bucket that starts with prefix.
 func only(b *bbolt.Bucket, noun, prefix string) ([]byte, error) {
 	want := strings.ToLower(strings.TrimSpace(prefix))
 	c := b.Cursor()
 	first, _ := c.Seek([]byte(want))
 	if want == "" || !strings.HasPrefix(string(first), want) {
-		return nil, fmt.Errorf("there is no %s %q", noun, prefix)
+		return nil, fmt.Errorf("%w %s %q", ErrNotFound, noun, prefix)
 	}
 	if second, _ := c.Next(); strings.HasPrefix(string(second), want) {
 		return nil, fmt.Errorf("%q could be %s %s or %s: give more of the id", prefix, noun, first, second)

@@ -55,7 +55,7 @@ func (e *Env) draft(tool, given string, texts ...string) (*draft, error) {
 	if !filepath.IsAbs(given) {
 		given = filepath.Join(e.Workspace.Root(), given)
 	}
-	d.protected = e.Workspace.Protected(given) || e.Workspace.Protected(path) || workspace.Within(path, e.View.ReadOnly...)
+	d.protected = e.Workspace.Protected(given) || e.Workspace.Protected(path) || workspace.Within(path, e.Protected...)
 	if s := e.Selection; s != nil && s.Path == path {
 		s.Span, s.Text = s.Span.Follow(s.Text, file.Text), file.Text
 		d.selection = s

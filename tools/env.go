@@ -23,12 +23,15 @@ type Env struct {
 	// Budget is the size in bytes that a result should stay within.
 	Budget int
 	Plan   *memory.Plan
+	Memory Memory
 
 	// Journal records each edit before it is made.
 	Journal workspace.Journal
 	// Selection is what the user asked to have edited, if anything.
 	Selection *Selection
 	Seen      *Seen
+	// Protected are the protected paths that exist, and what they link to.
+	Protected []string
 
 	Sandbox Sandbox
 	// View is how the project is to look to the next command.

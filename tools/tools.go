@@ -20,6 +20,7 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/policy"
+	"belay/memory"
 )
 
 // An Action is a call that is ready to run.
@@ -38,8 +39,11 @@ type Result struct {
 	Failed bool
 	// TimedOut reports a command that was killed for taking too long.
 	TimedOut bool
-	// Source is the address of the web page that Text came from.
-	Source string
+	// Source, if set, names the external document that Text came from, and Kind
+	// says what that is, if not a web page.
+	Source, Kind string
+	// Note is the note that the call wrote.
+	Note memory.Note
 }
 
 func say(format string, args ...any) (Result, error) {
@@ -53,8 +57,13 @@ type Set []tool
 func New(names []string) (Set, error) {
 	all := Set{
 		readFile(), globFiles(), grep(), writeFile(), editFile(),
-		runBash(), readOutput(), stopCommand(), webfetch(),
-		todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(),
+		runBash(), readOutput(), stopCommand(), webfetch(), searchSessions(), readSession(),
+	}
+	for _, t := range []tool{
+		todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(), appendMemory(), readMemory(),
+	} {
+		t.inward = true
+		all = append(all, t)
 	}
 	if names == nil {
 		return all, nil
@@ -74,6 +83,19 @@ func (s Set) Specs() []chat.Tool {
 		specs[i] = t.Tool
 	}
 	return specs
+}
+
+// Has reports whether the set has a tool.
+func (s Set) Has(name string) bool {
+	_, err := s.find(name)
+	return err == nil
+}
+
+// Informs reports whether a tool can bring the model words that are neither its
+// own nor the user's.
+func (s Set) Informs(name string) bool {
+	t, err := s.find(name)
+	return err == nil && !t.inward
 }
 
 // ErrInvalid marks a call that does not fit any tool's schema.
@@ -103,6 +125,8 @@ func (s Set) find(name string) (tool, error) {
 
 type tool struct {
 	chat.Tool
+	// inward tools deal only in what the model and the user have said.
+	inward  bool
 	schema  func() *jsonschema.Schema
 	prepare func(*Env, []byte) (Action, error)
 }

@@ -128,13 +128,3 @@ func (p *process) demoCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&scripted, "scripted", false, "play scripted replies even if there is a model")
 	return p.withSettings(cmd)
 }
-
-// slashCommand offers a chat command, on the latest session or another.
-func (p *process) slashCommand(name, short string) *cobra.Command {
-	return &cobra.Command{
-		Use: name + " [ID]", Short: short, Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return p.send(cmd.Context(), agent.Input{Text: "/" + name, SessionID: strings.Join(args, "")})
-		},
-	}
-}

@@ -58,16 +58,14 @@ func execute() exit {
 		parsed = true
 		return p.locate()
 	}
-	root.AddCommand(
-		p.serveCommand(), p.runCommand(), p.chatCommand(), p.demoCommand(),
-		p.slashCommand("diff", "Show what the last turn changed"),
-		p.slashCommand("undo", "Take the last turn's changes back, keeping your own"),
-		p.slashCommand("redo", "Reverse the last undo"),
-		p.sessionsCommand(), p.rulesCommand(), p.auditCommand(), p.trustCommand(),
-		&cobra.Command{Use: "version", Short: "Print Belay's version", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
-			fmt.Println("belay", version)
-		}},
-	)
+	cobra.EnableCommandSorting = false
+	root.AddCommand(p.serveCommand(), p.runCommand(), p.chatCommand(), p.demoCommand())
+	root.AddCommand(p.historyCommands()...)
+	root.AddCommand(p.sessionsCommand(), p.memoryCommand(), p.rulesCommand(), p.auditCommand(), p.trustCommand())
+	root.AddCommand(leaf("version", "Print Belay's version", cobra.NoArgs, func([]string) error {
+		fmt.Println("belay", version)
+		return nil
+	}))
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {
@@ -90,6 +88,11 @@ func exitOf(err error) exit {
 		return exitCancelled
 	}
 	return exitError
+}
+
+// leaf returns a command that needs only its arguments.
+func leaf(use, short string, args cobra.PositionalArgs, run func(args []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(_ *cobra.Command, args []string) error { return run(args) }}
 }
 
 // group returns a command that only holds others.

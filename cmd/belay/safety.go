@@ -46,13 +46,13 @@ func (p *process) trustCommand() *cobra.Command {
 
 func (p *process) auditCommand() *cobra.Command {
 	onLog := func(name, short string, f func(path string, head audit.Head) error) *cobra.Command {
-		return &cobra.Command{Use: name + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: func(_ *cobra.Command, args []string) error {
+		return leaf(name+" [ID]", short, cobra.MaximumNArgs(1), func(args []string) error {
 			session, state, err := p.session(args)
 			if err != nil {
 				return err
 			}
 			return f(p.dirs.AuditLog(session.ID), state.Audit)
-		}}
+		})
 	}
 	return group("audit", "Read and check a session's audit log",
 		onLog("show", "Print the log", func(path string, _ audit.Head) error {

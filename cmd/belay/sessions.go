@@ -1,16 +1,80 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"belay/internal/chat"
 	"belay/internal/plain"
 	"belay/memory"
 	"belay/server/agent"
 )
+
+func (p *process) sessionsCommand() *cobra.Command {
+	archive := func(archived bool) func([]string) error {
+		return func(args []string) error {
+			return p.claim(args[0], func(r *memory.Run) error {
+				r.Archived = archived
+				return r.Commit()
+			})
+		}
+	}
+	return group("sessions", "Look after the project's sessions",
+		p.listSessions("list", "List the sessions, the latest first", cobra.NoArgs),
+		p.listSessions("search WORDS", "List the sessions in which all the words were said", cobra.MinimumNArgs(1)),
+		leaf("show [ID]", "Print a session's conversation", cobra.MaximumNArgs(1), func(args []string) error {
+			e, err := p.export(args)
+			if err == nil {
+				show(transcript(e))
+			}
+			return err
+		}),
+		leaf("export [ID]", "Print all of a session as JSON", cobra.MaximumNArgs(1), func(args []string) error {
+			e, err := p.export(args)
+			return printJSON(e, err)
+		}),
+		&cobra.Command{
+			Use: "rename ID TITLE", Short: "Give a session a title", Args: cobra.MinimumNArgs(2),
+			RunE: func(cmd *cobra.Command, args []string) error {
+				return p.send(cmd.Context(), agent.Input{SessionID: args[0], Text: "/title " + strings.Join(args[1:], " ")})
+			},
+		},
+		leaf("fork ID", "Copy a session's conversation, and print the copy's id", cobra.ExactArgs(1), func(args []string) error {
+			fork, err := p.store().Fork(args[0])
+			if err == nil {
+				show(fork.ID)
+			}
+			return err
+		}),
+		leaf("archive ID", "Leave a session out of lists and of --continue", cobra.ExactArgs(1), archive(true)),
+		leaf("unarchive ID", "Bring an archived session back", cobra.ExactArgs(1), archive(false)),
+		leaf("delete ID", "Delete a session with its checkpoints and audit log", cobra.ExactArgs(1), p.deleteSession),
+	)
+}
+
+func (p *process) listSessions(use, short string, args cobra.PositionalArgs) *cobra.Command {
+	var asJSON, all bool
+	cmd := leaf(use, short, args, func(words []string) error {
+		return p.withAgent(func(a *agent.Agent) error {
+			hits, err := a.Sessions(strings.Join(words, " "))
+			hits = slices.DeleteFunc(hits, func(h memory.Hit) bool { return h.Archived && !all && len(words) == 0 })
+			if asJSON || err != nil {
+				return printJSON(hits, err)
+			}
+			show(agent.FormatSessions(hits))
+			return nil
+		})
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&all, "all", false, "list archived sessions too, as a search always does")
+	return cmd
+}
 
 // session finds the session that a command names, or else the project's latest.
 func (p *process) session(args []string) (memory.Session, memory.State, error) {
@@ -24,26 +88,67 @@ func (p *process) session(args []string) (memory.Session, memory.State, error) {
 	return p.store().Find(latest.ID)
 }
 
-func printJSON(v any) error {
+func (p *process) export(args []string) (memory.Export, error) {
+	s, _, err := p.session(args)
+	if err != nil {
+		return memory.Export{}, err
+	}
+	return p.store().Export(s.ID)
+}
+
+func (p *process) claim(prefix string, f func(*memory.Run) error) error {
+	s, _, err := p.store().Find(prefix)
+	if err != nil {
+		return err
+	}
+	r, err := p.store().Claim(s.ID)
+	if err != nil {
+		return err
+	}
+	defer r.Release()
+	return f(r)
+}
+
+func (p *process) deleteSession(args []string) error {
+	set, _, err := p.options().Sources.Load("")
+	if err != nil {
+		return err
+	}
+	err = p.claim(args[0], func(r *memory.Run) error { return cmp.Or(r.Delete(), os.RemoveAll(p.dirs.AuditLog(r.ID))) })
+	if err != nil {
+		return err
+	}
+	return p.store().Sweep(set.StoreQuota())
+}
+
+func transcript(e memory.Export) string {
+	lines := []string{agent.FormatSessions([]memory.Hit{{Session: e.Session}})}
+	for _, m := range e.Transcript {
+		switch {
+		case m.Typed != "" && m.Rewound:
+			lines = append(lines, fmt.Sprintf("\n[turn %d, rewound] > %s", m.Turn, m.Typed))
+		case m.Typed != "":
+			lines = append(lines, fmt.Sprintf("\n[turn %d] > %s", m.Turn, m.Typed))
+		case m.Role == chat.Assistant && m.Text != "":
+			lines = append(lines, m.Text)
+		}
+		for _, call := range m.Calls {
+			lines = append(lines, "● "+call.Name+" "+plain.Brief(call.Args, 200))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// show prints text that may come from a model or a file.
+func show(text string) { fmt.Println(plain.Prose(strings.TrimSuffix(text, "\n"))) }
+
+// printJSON prints v, unless getting it failed.
+func printJSON(v any, err error) error {
+	if err != nil {
+		return err
+	}
 	enc := json.NewEncoder(os.Stdout)
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(v)
-}
-
-func (p *process) sessionsCommand() *cobra.Command {
-	var asJSON bool
-	list := &cobra.Command{Use: "list", Short: "List the project's sessions, the latest first", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		all, err := p.store().Sessions(p.project)
-		if err != nil {
-			return err
-		}
-		if asJSON {
-			return printJSON(append([]memory.Session{}, all...))
-		}
-		fmt.Println(plain.Prose(agent.FormatSessions(all)))
-		return nil
-	}}
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return group("sessions", "Look after the project's sessions", list)
 }

@@ -32,9 +32,13 @@ type Settings struct {
 
 	MaxTurns, MaxToolCalls  int
 	MaxContextTokens        int // zero means the model's window
+	StoreQuotaMB            int
 	MaxCostUSD              float64
 	ToolTimeout, LLMTimeout time.Duration // a zero LLMTimeout leaves it to the model client
 }
+
+// StoreQuota returns the quota in bytes.
+func (s Settings) StoreQuota() int64 { return int64(s.StoreQuotaMB) << 20 }
 
 // DefaultWindow is the context size, in tokens, of a model that states none.
 const DefaultWindow = 24_000
@@ -50,6 +54,7 @@ func Defaults() Settings {
 		MaxTurns:       40,
 		MaxToolCalls:   200,
 		MaxCostUSD:     5,
+		StoreQuotaMB:   2048,
 		ToolTimeout:    2 * time.Minute,
 	}
 }
@@ -142,6 +147,8 @@ func Keys() []Key {
 		key("llm-timeout", "time", "silence allowed from the model (default 2m)",
 			func(s *S) *time.Duration { return &s.LLMTimeout }, duration).
 			tightenedBy(lower(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),
+		key("store-quota-mb", "n", "disk space for the snapshots behind undo (default 2048)",
+			func(s *S) *int { return &s.StoreQuotaMB }, count),
 	}
 }
 

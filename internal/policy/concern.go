@@ -134,7 +134,7 @@ func (d *Decision) explain(open []concern, mode Mode) {
 		var flags []string
 		for _, need := range open[0].needs {
 			rule := need.generalised()
-			if flag := rule.flag(); !slices.Contains(flags, flag) {
+			if flag := rule.Flag(); !slices.Contains(flags, flag) {
 				d.Rules, flags = append(d.Rules, rule), append(flags, flag)
 			}
 		}

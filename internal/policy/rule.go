@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,8 +12,10 @@ import (
 // A Rule is a standing permission for one tool, one host, or the commands that
 // start with some words. A command rule holds for its rights and no more.
 type Rule struct {
-	Tool    string   `json:"tool,omitempty"`
-	Host    string   `json:"host,omitempty"`
+	Tool string `json:"tool,omitempty"`
+	Host string `json:"host,omitempty"`
+	// Path is something too large for undo, which commands may change all the same.
+	Path    string   `json:"path,omitempty"`
 	Command []string `json:"command,omitempty"`
 	// Derived marks a rule that Belay made from an answer. It covers only commands
 	// that would give the same rule, so `npm` alone never covers `npm publish`.
@@ -33,6 +36,9 @@ func ParseRule(text string) (Rule, error) {
 			return Rule{}, fmt.Errorf("rule %q must name one host, like host:go.dev", text)
 		}
 		return Rule{Host: host}, nil
+	}
+	if name, ok := strings.CutPrefix(text, "path:"); ok {
+		return Rule{Path: path.Clean(strings.TrimSpace(name))}, nil
 	}
 	tool, named := strings.CutPrefix(text, "tool:")
 	if tool = strings.TrimSpace(tool); slices.Contains([]string{"edit_file", "write_file", "webfetch"}, tool) {
@@ -73,6 +79,8 @@ func (r Rule) String() string {
 		return "tool:" + r.Tool
 	case r.Host != "":
 		return "host:" + r.Host
+	case r.Path != "":
+		return "path:" + r.Path
 	}
 	var words []string
 	for _, word := range r.Command {
@@ -90,7 +98,8 @@ func (r Rule) String() string {
 	return strings.Join(words, " ")
 }
 
-func (r Rule) flag() string { return "--allow " + quote(r.String()) }
+// Flag returns the flag that gives the rule.
+func (r Rule) Flag() string { return "--allow " + quote(r.String()) }
 
 // defiesFlag reports whether the flag for a right would fail to grant it, as when
 // a comma in the command would split the flag's list.

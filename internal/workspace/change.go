@@ -1,12 +1,15 @@
 package workspace
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Change is a [Delta] in the form in which it is stored.
@@ -14,6 +17,35 @@ type Change struct {
 	Path   string `json:"path"`
 	Before State  `json:"before,omitzero"`
 	After  State  `json:"after,omitzero"`
+	// From is set, and the states are not, if something that is not stored was
+	// moved from there to Path.
+	From string `json:"from,omitempty"`
+	// Unsure reports that the change was found later, and may be the user's.
+	Unsure bool `json:"unsure,omitempty"`
+}
+
+// storedChange is a Change without its methods.
+type storedChange Change
+
+// MarshalJSON quotes a path that is not UTF-8, which JSON would spoil.
+func (c Change) MarshalJSON() ([]byte, error) {
+	for _, path := range []*string{&c.Path, &c.From} {
+		if !utf8.ValidString(*path) {
+			*path = strconv.Quote(*path)
+		}
+	}
+	return json.Marshal(storedChange(c))
+}
+
+// UnmarshalJSON reverses [Change.MarshalJSON].
+func (c *Change) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, (*storedChange)(c))
+	for _, path := range []*string{&c.Path, &c.From} {
+		if raw, err := strconv.Unquote(*path); err == nil {
+			*path = raw
+		}
+	}
+	return err
 }
 
 // A State is a file's mode and the hash of its content. The zero State is a file
@@ -21,9 +53,19 @@ type Change struct {
 type State struct {
 	Mode fs.FileMode `json:"mode"`
 	Hash string      `json:"hash,omitempty"`
+	// Unstored stands in for the hash of content that is too large, or unreadable.
+	Unstored string `json:"unstored,omitempty"`
+	// Shared is the inode of a file that has other names too.
+	Shared uint64 `json:"shared,omitempty"`
 }
 
 func (s State) exists() bool { return s != State{} }
+
+func (s State) isFile() bool { return s.Hash != "" || s.Unstored != "" }
+
+func (s State) same(o State) bool {
+	return s.Mode == o.Mode && s.Hash == o.Hash && s.Unstored == o.Unstored
+}
 
 // Blobs keeps content by its hash.
 type Blobs interface {
@@ -43,7 +85,7 @@ func (f File) store(blobs Blobs) (State, error) {
 		return State{Mode: f.Mode}, nil
 	}
 	hash, err := blobs.Put(f.Bytes())
-	return State{Mode: f.Mode, Hash: hash}, err
+	return State{Mode: f.Mode, Hash: hash, Shared: f.shared}, err
 }
 
 func (c Change) load(blobs Blobs) (Delta, error) {
@@ -53,7 +95,7 @@ func (c Change) load(blobs Blobs) (Delta, error) {
 }
 
 func (s State) load(path string, blobs Blobs) (File, error) {
-	f := File{Path: path, Exists: s.exists(), Mode: s.Mode}
+	f := File{Path: path, Exists: s.exists(), Mode: s.Mode, shared: s.Shared, unstored: s.Unstored}
 	if s.Hash == "" {
 		return f, nil
 	}
@@ -69,22 +111,38 @@ func (s State) load(path string, blobs Blobs) (File, error) {
 func Invert(changes []Change) []Change {
 	inverse := make([]Change, 0, len(changes))
 	for _, c := range slices.Backward(changes) {
-		inverse = append(inverse, Change{Path: c.Path, Before: c.After, After: c.Before})
+		if c.Before, c.After = c.After, c.Before; c.From != "" {
+			c.Path, c.From = c.From, c.Path
+		}
+		inverse = append(inverse, c)
 	}
 	return inverse
 }
 
-// byPath sorts changes into a history for each path. Steps that follow on from
+// Condense returns the fewest changes that do the same.
+func Condense(changes []Change) []Change {
+	short, histories := moves(changes), byPath(changes)
+	for _, path := range slices.Sorted(maps.Keys(histories)) {
+		short = append(short, histories[path]...)
+	}
+	return short
+}
+
+func moves(changes []Change) []Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.From == "" })
+}
+
+// byPath sorts changes, but for moves, into a history for each path. Steps that follow on from
 // each other become one, so a history has more than one step only where someone
 // else changed the file in between.
 func byPath(changes []Change) map[string][]Change {
 	histories := map[string][]Change{}
 	for _, c := range changes {
 		h := histories[c.Path]
-		if last := len(h) - 1; last >= 0 && h[last].After == c.Before {
+		if last := len(h) - 1; last >= 0 && h[last].After.same(c.Before) && h[last].Unsure == c.Unsure {
 			c.Before, h = h[last].Before, h[:last]
 		}
-		if c.Before != c.After {
+		if !c.Before.same(c.After) {
 			h = append(h, c)
 		}
 		if histories[c.Path] = h; len(h) == 0 {
@@ -97,8 +155,11 @@ func byPath(changes []Change) map[string][]Change {
 // Changed names the files, but not the folders, that changes leave different.
 func (w *Workspace) Changed(changes []Change) []string {
 	var names []string
+	for _, move := range moves(changes) {
+		names = append(names, w.Name(move.Path))
+	}
 	for path, history := range byPath(changes) {
-		if history[0].Before.Hash != "" || history[len(history)-1].After.Hash != "" {
+		if history[0].Before.isFile() || history[len(history)-1].After.isFile() {
 			names = append(names, w.Name(path))
 		}
 	}
@@ -109,14 +170,17 @@ func (w *Workspace) Changed(changes []Change) []string {
 // Describe returns changes as a unified diff. Each text passes through filter.
 func (w *Workspace) Describe(changes []Change, blobs Blobs, filter func(string) string) (string, error) {
 	var b strings.Builder
-	histories := byPath(changes)
-	for _, path := range slices.Sorted(maps.Keys(histories)) {
-		for _, c := range histories[path] {
-			d, err := c.load(blobs)
-			if err != nil {
-				return "", w.fault(path, err)
-			}
-			b.WriteString(d.describe(w.Name(path), filter))
+	for _, c := range Condense(changes) {
+		d, err := c.load(blobs)
+		switch {
+		case err != nil:
+			return "", w.fault(c.Path, err)
+		case c.From != "":
+			fmt.Fprintf(&b, "Moved %s to %s\n", w.Name(c.From), w.Name(c.Path))
+		case c.Before.Unstored != "" || c.After.Unstored != "":
+			fmt.Fprintf(&b, "%s changed, and is too large to show\n", w.Name(c.Path))
+		default:
+			b.WriteString(d.describe(w.Name(c.Path), filter))
 		}
 	}
 	return b.String(), nil

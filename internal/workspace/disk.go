@@ -125,7 +125,7 @@ func readIn(dir *os.Root, name, path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	f := File{Path: path, Exists: true, Mode: info.Mode()}
+	f := File{Path: path, Exists: true, Mode: info.Mode(), shared: sharedInode(info)}
 	switch {
 	case f.Mode&fs.ModeSymlink != 0:
 		f.Text, err = dir.Readlink(name)
@@ -134,6 +134,9 @@ func readIn(dir *os.Root, name, path string) (File, error) {
 		return f, nil
 	}
 	data, err := readRegular(dir, name, info)
+	if errors.Is(err, ErrTooBig) || errors.Is(err, fs.ErrPermission) {
+		f.unstored = stampOf(info).identity()
+	}
 	return f.withBytes(data), err
 }
 
@@ -154,7 +157,12 @@ func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 }
 
 // writeDisk turns what stands at a path, now, into next.
-func (w *Workspace) writeDisk(now, next File) error {
+func (w *Workspace) writeDisk(now, next File) (err error) {
+	defer func() {
+		if err == nil {
+			w.known.add(next)
+		}
+	}()
 	dir, name, err := w.parent(next.Path, next.Exists)
 	if err != nil {
 		return err
@@ -181,13 +189,13 @@ func (w *Workspace) writeDisk(now, next File) error {
 	}
 
 	old, _ := dir.Lstat(name) // nil if there is nothing
-	if old != nil && old.Mode().IsRegular() && next.Mode.IsRegular() && hardLinked(old) {
+	if old != nil && next.shared != 0 && next.shared == sharedInode(old) {
 		// A rename would part the file from its other names.
 		file, err := openSame(dir, name, os.O_WRONLY, old)
 		if err != nil {
 			return err
 		}
-		return fill(file, next)
+		return errors.Join(fill(file, next, nil), file.Close())
 	}
 	temp := tempName(name)
 	_ = dir.Remove(temp) // a crash may have left one
@@ -212,22 +220,27 @@ func create(dir *os.Root, name string, f File, old fs.FileInfo) error {
 	if f.Mode&fs.ModeSymlink != 0 {
 		return dir.Symlink(f.Text, name)
 	}
+	if file, link := createUnnamed(dir, name); file != nil {
+		defer file.Close()
+		if err := fill(file, f, old); err != nil || link() == nil {
+			return err
+		}
+	}
 	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
+	return errors.Join(fill(file, f, old), file.Close())
+}
+
+// fill gives an open file the content and mode of f, durably.
+func fill(file *os.File, f File, old fs.FileInfo) error {
 	if old != nil {
 		keepOwner(file, old)
 	}
-	return fill(file, f)
-}
-
-// fill gives an open file the content and mode of f, durably, and closes it.
-func fill(file *os.File, f File) error {
 	data := f.Bytes()
 	if _, err := file.Write(data); err != nil {
-		file.Close()
 		return err
 	}
-	return errors.Join(file.Truncate(int64(len(data))), file.Chmod(f.Mode), file.Sync(), file.Close())
+	return errors.Join(file.Truncate(int64(len(data))), file.Chmod(f.Mode), file.Sync())
 }

@@ -26,6 +26,9 @@ type File struct {
 
 	mark   string  // the byte order mark
 	buffer *Buffer // set if Text came from the editor
+	shared uint64  // the inode, if it has other names too
+	// unstored tells one version from another where the content cannot be read.
+	unstored string
 }
 
 // InEditor reports whether the file is an open document.

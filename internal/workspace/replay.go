@@ -5,18 +5,25 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
 )
 
-// ErrConflict reports that a file has since been changed in the same place.
-var ErrConflict = errors.New("was changed since, in the same place")
+// The reasons, besides faults, why a file is left as it is.
+var (
+	ErrConflict = errors.New("was changed since, in the same place")
+	// ErrUnstored will hold however often one tries.
+	ErrUnstored = errors.New("was too large to store, or unreadable")
+)
 
 // An Outcome is what [Workspace.Replay] did at one path.
 type Outcome struct {
 	Path string
-	// Verb is "restored", "removed", or empty if there is nothing to tell.
+	// From is set for a move.
+	From string
+	// Verb is "restored", "removed", "moved", or empty if there is nothing to tell.
 	Verb string
 	// Unsaved reports that the result is in the editor's buffer and not on disk.
 	Unsaved bool
@@ -44,6 +51,9 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs) [
 	slices.Reverse(going)
 
 	var outcomes []Outcome
+	for _, c := range moves(changes) { // first, as their old folders may go
+		outcomes = append(outcomes, w.move(c))
+	}
 	for _, path := range append(going, coming...) {
 		o := w.replay(ctx, histories[path], blobs)
 		for attempt := 1; errors.Is(o.Err, ErrStale) && attempt < attempts; attempt++ {
@@ -55,11 +65,28 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs) [
 	return outcomes
 }
 
+func (w *Workspace) move(c Change) Outcome {
+	root, from, _ := w.split(c.From)
+	_, to, _ := w.split(c.Path)
+	dir, _, err := w.parent(c.Path, true)
+	if err == nil {
+		dir.Close()
+		err = rename(root, from, to)
+	}
+	if _, gone := os.Lstat(c.From); gone != nil { // moved now, or earlier, or deleted
+		return Outcome{Path: c.Path, From: c.From, Verb: "moved"}
+	}
+	return Outcome{Path: c.Path, From: c.From, Err: w.fault(c.From, err)}
+}
+
 // replay makes one path's changes.
 func (w *Workspace) replay(ctx context.Context, history []Change, blobs Blobs) Outcome {
 	path := history[0].Path
 	failed := func(err error) Outcome { return Outcome{Path: path, Err: w.fault(path, err)} }
 	disk, err := w.readDisk(path)
+	if disk.unstored != "" {
+		err = nil
+	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return failed(err)
 	}
@@ -94,24 +121,32 @@ func (w *Workspace) replay(ctx context.Context, history []Change, blobs Blobs) O
 		}
 	}
 
-	o := Outcome{Path: path}
-	if nextBuffer.Text != buffer.Text {
-		if _, err := w.put(ctx, buffer, nextBuffer); err != nil {
-			return Outcome{Path: path, Err: err}
-		}
-		o.Verb, o.Unsaved = "restored", !Alike(nextBuffer.Text, nextDisk.Text)
+	if !nextDisk.same(disk) && nextDisk.unstored != "" {
+		return failed(ErrUnstored)
 	}
-	if nextDisk != disk {
-		err := w.writeDisk(disk, nextDisk)
-		switch {
-		case errors.Is(err, syscall.ENOTEMPTY) && !nextDisk.Exists: // the user's files keep their folder
-		case err != nil:
-			return failed(err)
-		case nextDisk.Exists && !nextDisk.Mode.IsDir():
-			o.Verb = "restored"
-		case disk.Exists && !disk.Mode.IsDir():
-			o.Verb, o.Unsaved = "removed", false
+	return w.realise(ctx, Delta{disk, nextDisk}, Delta{buffer, nextBuffer})
+}
+
+// realise makes the changes to a path's two copies.
+func (w *Workspace) realise(ctx context.Context, disk, buffer Delta) Outcome {
+	o := Outcome{Path: disk.After.Path}
+	if buffer.After.Text != buffer.Before.Text {
+		if _, o.Err = w.put(ctx, buffer.Before, buffer.After); o.Err != nil {
+			return o
 		}
+		o.Verb, o.Unsaved = "restored", !Alike(buffer.After.Text, disk.After.Text)
+	}
+	if disk.After.same(disk.Before) {
+		return o
+	}
+	switch err := w.writeDisk(disk.Before, disk.After); {
+	case errors.Is(err, syscall.ENOTEMPTY) && !disk.After.Exists: // the user's files keep their folder
+	case err != nil:
+		o.Err = w.fault(o.Path, err)
+	case disk.After.Exists && !disk.After.Mode.IsDir():
+		o.Verb = "restored"
+	case disk.Before.Exists && !disk.Before.Mode.IsDir():
+		o.Verb, o.Unsaved = "removed", false
 	}
 	return o
 }
@@ -119,20 +154,25 @@ func (w *Workspace) replay(ctx context.Context, history []Change, blobs Blobs) O
 // edits reports whether the delta turns one text file into another.
 func (d Delta) edits() bool { return d.Before.isText() && d.After.isText() }
 
-func (f File) isText() bool { return f.Exists && f.Mode.IsRegular() && !Binary(f.Text) }
+func (f File) isText() bool {
+	return f.Exists && f.Mode.IsRegular() && f.unstored == "" && !Binary(f.Text)
+}
+
+func (f File) same(g File) bool { return f.sameContent(g) && f.Mode == g.Mode }
 
 // sameContent compares all but permissions.
 func (f File) sameContent(g File) bool {
-	return f.Exists == g.Exists && f.Mode.Type() == g.Mode.Type() && f.Text == g.Text && f.mark == g.mark
+	return f.Exists == g.Exists && f.Mode.Type() == g.Mode.Type() && f.Text == g.Text && f.mark == g.mark && f.unstored == g.unstored
 }
 
 // onto returns f with the delta made in it, or reports a conflict.
 func (d Delta) onto(f File) (File, bool) {
 	next := f
+	next.shared = d.After.shared
 	switch {
 	case f.sameContent(d.After), d.Before.sameContent(d.After):
 	case f.sameContent(d.Before):
-		next.Exists, next.Text, next.mark = d.After.Exists, d.After.Text, d.After.mark
+		next.Exists, next.Text, next.mark, next.unstored = d.After.Exists, d.After.Text, d.After.mark, d.After.unstored
 		if !d.After.Exists || !f.Exists || f.Mode.Type() != d.After.Mode.Type() {
 			next.Mode = d.After.Mode
 		}

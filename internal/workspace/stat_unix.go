@@ -8,7 +8,15 @@ import (
 	"syscall"
 )
 
-func hardLinked(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
+func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+
+// sharedInode returns the inode of a regular file that has other names too.
+func sharedInode(info fs.FileInfo) uint64 {
+	if info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		return inode(info)
+	}
+	return 0
+}
 
 // keepOwner gives file the owner of old, where the user has the right to.
 func keepOwner(file *os.File, old fs.FileInfo) {

@@ -51,6 +51,7 @@ func (e *OutsideError) Error() string { return e.Path + " is outside the project
 type Workspace struct {
 	roots  []string
 	editor Editor
+	known  known
 }
 
 // New returns the workspace of some folders, which are absolute and free of
@@ -84,6 +85,16 @@ func (w *Workspace) Resolve(name string) (string, error) {
 		return "", &OutsideError{name}
 	}
 	return path, nil
+}
+
+// ResolveFolder is [Workspace.Resolve] for all but a path's last name, and so
+// names a link itself.
+func (w *Workspace) ResolveFolder(name string) (string, error) {
+	dir, last := filepath.Split(filepath.Clean(name))
+	if path, err := w.Resolve(dir); err == nil && filepath.IsLocal(last) {
+		return filepath.Join(path, last), nil
+	}
+	return w.Resolve(name)
 }
 
 // Real follows the links in an absolute path, dangling ones too.

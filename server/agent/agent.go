@@ -57,6 +57,8 @@ type Input struct {
 	Attachments []Attachment
 	// Selection, if set, is what Text asks to have edited.
 	Selection *tools.Selection
+	// Scope says which changes /undo or /diff is about.
+	Scope Scope
 }
 
 // An Outcome is how an input ended.
@@ -67,6 +69,8 @@ type Outcome struct {
 
 	// Changed names the files that the turn changed.
 	Changed []string `json:"changed,omitempty"`
+	// Notes are those that it wrote and that are pending: see [Agent.OfferNotes].
+	Notes []memory.Note `json:"pendingNotes,omitempty"`
 	// Err is the cause of [chat.StopError].
 	Err error `json:"-"`
 	// Unanswered reports that a call was denied for want of someone to ask.
@@ -122,7 +126,7 @@ func (a *Agent) settings() (config.Settings, []string, error) {
 // during a turn steers it, and shares its outcome.
 func (a *Agent) Accept(ctx context.Context, in Input, ui Frontend) (run func() Outcome) {
 	if name, arg, ok := parseCommand(in.Text); ok && in.Selection == nil {
-		return func() Outcome { return a.command(ctx, name, arg, in.SessionID, ui) }
+		return func() Outcome { return finish(ui, a.command(ctx, name, arg, in, ui)) }
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -134,30 +138,21 @@ func (a *Agent) Accept(ctx context.Context, in Input, ui Frontend) (run func() O
 		return func() Outcome { return finish(ui, outcome(in.SessionID, "", err)) }
 	}
 
-	previous := s.turn
-	if previous != nil && previous.inbox.put(in) {
+	if running := s.turn; running != nil && running.inbox.put(in) {
 		return func() Outcome {
 			select {
-			case <-previous.done:
-				return previous.outcome
+			case <-running.done:
+				shared := running.outcome
+				shared.Notes = nil // they are offered once
+				return shared
 			case <-ctx.Done():
 				return outcome(s.id, "", ctx.Err())
 			}
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	t := &turn{Agent: a, session: s, ui: ui, cancel: cancel, done: make(chan struct{})}
+	t, work := a.start(ctx, s, ui, (*turn).converse)
 	t.inbox.put(in)
-	s.turn = t
-	return func() Outcome {
-		defer close(t.done)
-		defer cancel()
-		if previous != nil {
-			<-previous.done // it is past taking messages, but may still hold the session
-		}
-		t.outcome = finish(ui, t.run(ctx))
-		return t.outcome
-	}
+	return func() Outcome { return finish(ui, work()) }
 }
 
 // Cancel stops a session's turn, if it has one, and returns at once. The channel

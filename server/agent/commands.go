@@ -12,7 +12,6 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/config"
-	"belay/internal/plain"
 	"belay/memory"
 )
 
@@ -30,39 +29,55 @@ func Commands() []Command {
 	return []Command{
 		{"/help", "", "List the commands", (*invocation).help},
 		{"/new", "", "Begin a new session", (*invocation).begin},
-		{"/sessions", "", "List the project's sessions", (*invocation).list},
+		{"/sessions", "[WORDS]", "List or search the project's sessions", (*invocation).list},
 		{"/resume", "[ID]", "Go on with a session, by default the latest", (*invocation).resume},
+		{"/fork", "", "Go on in a copy of the session", (*invocation).fork},
 		{"/title", "[TITLE]", "Show or set the session's title", (*invocation).title},
-		{"/diff", "", "Show what the last turn changed", (*invocation).diff},
-		{"/undo", "", "Take the last turn's changes back", (*invocation).undo},
+		{"/turns", "", "List the session's turns", (*invocation).turns},
+		{"/changes", "", "List the session's changes by turn, file and hunk", (*invocation).changes},
+		{"/diff", "[all|turn N|hunk ID|PATH]", "Show changes, by default the last turn's", (*invocation).diff},
+		{"/undo", "[all|turn N|hunk ID|PATH]", "Take changes back, by default the last turn's", (*invocation).undo},
 		{"/redo", "", "Reverse the last undo", (*invocation).redo},
+		{"/rewind", "N", "Take files and conversation back to before turn N", (*invocation).rewind},
+		{"/compact", "", "Replace the earlier conversation by a summary", (*invocation).compact},
 		{"/mode", "[MODE]", "Show or set the mode", (*invocation).mode},
 		{"/model", "[MODEL]", "Show or set the model", (*invocation).model},
 		{"/rules", "[revoke N|all]", "List or revoke standing rules", (*invocation).rules},
+		{"/memory", "[add TEXT|accept ID|delete ID]", "List or change the notes", (*invocation).memory},
 		{"/cost", "", "Show what the session has used", (*invocation).cost},
 	}
 }
 
 // parseCommand splits a chat command. A message may also start with a path.
 func parseCommand(text string) (name, arg string, ok bool) {
-	name = strings.TrimSpace(text)
-	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
-		name, arg = name[:i], strings.TrimSpace(name[i:])
-	}
+	name, arg = nextWord(text)
 	return strings.ToLower(name), arg, strings.HasPrefix(name, "/") && !strings.ContainsAny(name[1:], "/.")
 }
 
-// An invocation is one use of a chat command.
-type invocation struct {
-	*Agent
-	ui  Frontend
-	arg string
-	// id is the session that was named, and then the one that the command was about.
-	id string
+func nextWord(text string) (word, rest string) {
+	word = strings.TrimSpace(text)
+	if i := strings.IndexFunc(word, unicode.IsSpace); i >= 0 {
+		return word[:i], strings.TrimSpace(word[i:])
+	}
+	return word, ""
 }
 
-func (a *Agent) command(ctx context.Context, name, arg, sessionID string, ui Frontend) Outcome {
-	inv, commands := &invocation{Agent: a, ui: ui, arg: arg, id: sessionID}, Commands()
+// An invocation is one use of a chat command. Its user's session is at first the
+// one that was named, and then the one that the command was about.
+type invocation struct {
+	*Agent
+	*user
+	arg   string
+	scope Scope
+}
+
+func (a *Agent) invocation(sessionID string, ui Frontend) *invocation {
+	return &invocation{Agent: a, user: &user{ui: ui, sessionID: sessionID}}
+}
+
+func (a *Agent) command(ctx context.Context, name, arg string, in Input, ui Frontend) Outcome {
+	inv, commands := a.invocation(in.SessionID, ui), Commands()
+	inv.arg, inv.scope = arg, in.Scope
 	var text string
 	var err error
 	switch i := slices.IndexFunc(commands, func(c Command) bool { return c.Name == name }); {
@@ -74,54 +89,55 @@ func (a *Agent) command(ctx context.Context, name, arg, sessionID string, ui Fro
 		text, err = commands[i].run(inv, ctx)
 	}
 	a.mu.Lock()
-	if inv.id == "" && a.current != nil {
-		inv.id = a.current.id
+	if inv.sessionID == "" && a.current != nil {
+		inv.sessionID = a.current.id
 	}
 	a.mu.Unlock()
 	if err == nil {
-		ui.Emit(chat.Event{Type: chat.EventText, SessionID: inv.id, Text: text})
+		inv.Emit(chat.Event{Type: chat.EventText, Text: text})
 	}
-	return finish(ui, outcome(inv.id, text, err))
+	o := outcome(inv.sessionID, text, err)
+	o.Unanswered = inv.unanswered
+	return o
 }
 
-// subject returns the stored session that a command is about: the one that was
+// live returns the stored session that a command is about: the one that was
 // named, or the current one, or before there is one the project's latest.
-func (inv *invocation) subject() (memory.Session, memory.State, error) {
+func (inv *invocation) live() (s *session, err error) {
 	inv.mu.Lock()
-	s, err := inv.current, error(nil)
-	if inv.id != "" {
-		s, err = inv.session(inv.id)
-	}
-	stored := s != nil && s.stored
-	inv.mu.Unlock()
-
-	switch {
-	case err != nil:
-		return memory.Session{}, memory.State{}, err
-	case stored:
-		inv.id = s.id
-	case s != nil && s.chosen:
-		return memory.Session{}, memory.State{}, errors.New("this session has no turn yet")
-	default:
+	defer inv.mu.Unlock()
+	if c := inv.current; inv.sessionID == "" && (c == nil || !c.chosen && !c.stored.Load() && !c.busy()) {
 		latest, err := inv.store.Latest(inv.workspace.Root())
 		if err != nil {
-			return latest, memory.State{}, err
+			return nil, err
 		}
-		inv.id = latest.ID
+		inv.sessionID = latest.ID
 	}
-	return inv.store.Find(inv.id)
+	if s, err = inv.session(inv.sessionID); err != nil {
+		return nil, err
+	}
+	if inv.sessionID = s.id; !s.stored.Load() {
+		return nil, errors.New("this session has no turn yet")
+	}
+	return s, nil
 }
 
-// change claims the subject for as long as f runs.
-func (inv *invocation) change(f func(held) (string, error)) (string, error) {
-	s, _, err := inv.subject()
+// subject reads that session.
+func (inv *invocation) subject() (memory.Session, memory.State, error) {
+	s, err := inv.live()
+	if err != nil {
+		return memory.Session{}, memory.State{}, err
+	}
+	return inv.store.Find(s.id)
+}
+
+// change claims it for as long as f runs.
+func (inv *invocation) change(f func(*held) (string, error)) (string, error) {
+	s, err := inv.live()
 	if err != nil {
 		return "", err
 	}
-	h, err := inv.hold(s.ID, true)
-	if errors.Is(err, memory.ErrBusy) {
-		return "", fmt.Errorf("session %s is running a turn: wait for it, or cancel it", s.ID)
-	}
+	h, err := inv.hold(s)
 	if err != nil {
 		return "", err
 	}
@@ -132,63 +148,33 @@ func (inv *invocation) change(f func(held) (string, error)) (string, error) {
 func (*invocation) help(context.Context) (string, error) {
 	var lines []string
 	for _, c := range Commands() {
-		lines = append(lines, fmt.Sprintf("%-24s %s", c.Name+" "+c.Argument, c.Help))
+		lines = append(lines, fmt.Sprintf("%-38s %s", c.Name+" "+c.Argument, c.Help))
 	}
 	return strings.Join(lines, "\n"), nil
 }
 
-func (inv *invocation) begin(context.Context) (_ string, err error) {
-	inv.id, err = inv.Use("")
-	return "Began session " + inv.id + ".", err
-}
-
-func (inv *invocation) resume(context.Context) (_ string, err error) {
-	if inv.arg == "" {
-		inv.id, err = inv.Continue()
-	} else {
-		inv.id, err = inv.Use(inv.arg)
-	}
+// compact is a turn of its own, as it calls the model.
+func (inv *invocation) compact(ctx context.Context) (string, error) {
+	s, err := inv.live()
 	if err != nil {
 		return "", err
 	}
-	s, _, err := inv.subject()
-	return fmt.Sprintf("Resumed session %s: %s", s.ID, s.Title), err
-}
-
-func (inv *invocation) list(context.Context) (string, error) {
-	all, err := inv.store.Sessions(inv.workspace.Root())
-	all = slices.DeleteFunc(all, func(s memory.Session) bool { return s.Archived })
-	return cmp.Or(FormatSessions(all[:min(len(all), 30)]), "There is no session yet."), err
-}
-
-// FormatSessions writes sessions out, one on each line.
-func FormatSessions(sessions []memory.Session) string {
-	var lines []string
-	for _, s := range sessions {
-		lines = append(lines, fmt.Sprintf("%s  %s  %-9s %s", s.ID, s.Updated.Local().Format("2006-01-02 15:04"), plain.Count(s.Turns, "turn"), s.Title))
+	inv.mu.Lock()
+	if s.busy() {
+		inv.mu.Unlock()
+		return "", fmt.Errorf("session %s %w", s.id, memory.ErrBusy)
 	}
-	return strings.Join(lines, "\n")
-}
-
-func (inv *invocation) title(ctx context.Context) (string, error) {
-	if inv.arg == "" {
-		s, _, err := inv.subject()
-		return s.Title, err
-	}
-	vault, err := inv.redactor(ctx)
-	if err != nil {
-		return "", err
-	}
-	return inv.change(func(h held) (string, error) {
-		h.Title = plain.Brief(vault.Redact(inv.arg), 200)
-		return "The session is now called: " + h.Title, h.commit()
+	t, work := inv.start(ctx, s, inv.ui, func(t *turn, ctx context.Context) Outcome {
+		err := t.compact(ctx, true)
+		if errors.Is(err, errCompact) {
+			return outcome(s.id, "The context is as small as it gets.", t.stored.commit())
+		}
+		return outcome(s.id, "Compacted.", err)
 	})
-}
-
-func (inv *invocation) cost(context.Context) (string, error) {
-	s, _, err := inv.subject()
-	return fmt.Sprintf("$%.4f: %d tokens in (%d cached) and %d out, over %s and %s.", s.Usage.CostUSD, s.Usage.In, s.Usage.Cached, s.Usage.Out,
-		plain.Count(s.ModelCalls, "model call"), plain.Count(s.ToolCalls, "tool call")), err
+	t.inbox.close()
+	inv.mu.Unlock()
+	o := work()
+	return o.Text, cmp.Or(o.Err, ctx.Err())
 }
 
 func (inv *invocation) mode(context.Context) (string, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
@@ -35,8 +34,9 @@ func (t *turn) gate(ctx context.Context, call chat.Call) error {
 	text := clip(t.vault.Redact(result.Text), t.env.Budget) // in this order, so that no cut splits a secret
 	t.Emit(chat.Event{Type: chat.EventToolResult, CallID: call.ID, Tool: call.Name, Text: text, Failed: result.Failed, Diff: action.Diff})
 	warning := t.repeats.watch(call, text)
+	t.stored.HasRead = t.stored.HasRead || t.tools.Informs(call.Name)
 	if result.Source != "" {
-		text = t.external("web", result.Source, text)
+		text = t.external(cmp.Or(result.Kind, "web"), result.Source, text)
 	}
 	return t.stored.answer(call, text+warning, result.Failed) // audit, wrap, store
 }
@@ -49,7 +49,7 @@ func (t *turn) declare(call chat.Call) (tools.Action, error) {
 	}
 	if err != nil {
 		action = tools.Action{}
-		t.record("validation_error", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "error": err.Error()})
+		t.stored.record("validation_error", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "error": err.Error()})
 	}
 	t.Emit(chat.Event{Type: chat.EventToolCall, CallID: call.ID, Tool: call.Name, Text: cmp.Or(action.Title, call.Name)})
 	return action, err
@@ -58,19 +58,16 @@ func (t *turn) declare(call chat.Call) (tools.Action, error) {
 // perform runs an action so that it can be undone. An edit records itself
 // through the journal; a command has to be watched.
 func (t *turn) perform(ctx context.Context, call chat.Call, action tools.Action) (tools.Result, error) {
-	if action.Effects.Command == nil {
-		return action.Run(ctx)
+	if action.Effects.Command != nil {
+		return t.runCommand(ctx, call, action)
 	}
-	if err := t.readySandbox(ctx); err != nil {
-		return tools.Result{}, err
+	result, err := action.Run(ctx)
+	if t.stored.Watch != "" && t.first != nil { // background commands are at work
+		result.Text += t.afterCommand(ctx, nil)
 	}
-	if unsaved := t.workspace.Unsaved(); len(unsaved) > 0 {
-		t.notice("The command does not see your unsaved changes in %s.", strings.Join(unsaved, ", "))
-	}
-	t.env.Live = &liveOutput{emit: t.Emit, callID: call.ID}
-	result, err := t.watched(ctx, action.Run)
-	if result.TimedOut {
-		t.record("tool_timeout", audit.Fields{"call": call.ID, "seconds": t.set.ToolTimeout.Seconds()})
+	if n := result.Note; n.Pending {
+		t.notes = append(t.notes, n)
+		t.notice("Note %s is pending until you keep it: %s", n.ID, n.Content)
 	}
 	return result, err
 }

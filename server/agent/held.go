@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"fmt"
+
 	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/memory"
@@ -9,49 +11,97 @@ import (
 // A held is a stored session that this process has claimed, with its audit log.
 type held struct {
 	*memory.Run
-	log *audit.Log
+	log     *audit.Log
+	session *session
+	// redact, if set, is applied to all text in the log.
+	redact func(string) string
 }
 
-func (a *Agent) hold(id string, stored bool) (h held, err error) {
-	if stored {
-		h.Run, err = a.store.Claim(id)
-	} else {
-		h.Run, err = a.store.Create(id, a.workspace.Root())
+// hold claims a session, against this process's other work too. It never waits.
+func (a *Agent) hold(s *session) (*held, error) {
+	if !s.working.TryLock() {
+		return nil, fmt.Errorf("session %s %w", s.id, memory.ErrBusy)
 	}
+	h, err := a.claim(s)
 	if err != nil {
-		return h, err
-	}
-	if h.log, err = audit.Open(a.dirs.AuditLog(id), id, h.Audit); err != nil {
-		h.Release()
-		return h, err
-	}
-	if err = h.closeOpenCalls("Interrupted: Belay stopped during this call, which may have run in part. It was not run again."); err != nil {
-		h.release()
+		s.working.Unlock()
 	}
 	return h, err
 }
 
-func (h held) release() {
+func (a *Agent) claim(s *session) (h *held, err error) {
+	if s.kept != nil {
+		return s.kept, nil
+	}
+	h = &held{session: s}
+	if s.stored.Load() {
+		h.Run, err = a.store.Claim(s.id)
+	} else {
+		h.Run, err = a.store.Create(s.id, a.workspace.Root())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if h.log, err = audit.Open(a.dirs.AuditLog(s.id), s.id, h.Audit); err != nil {
+		h.Release()
+		return nil, err
+	}
+	if err := h.closeOpenCalls("Interrupted: Belay stopped during this call, which may have run in part. It was not run again."); err != nil {
+		h.letGo()
+		return nil, err
+	}
+	return h, nil
+}
+
+// release ends a spell of work. A session with background commands is still
+// running, so other processes stay shut out.
+func (h *held) release() {
+	defer h.session.working.Unlock()
+	if h.session.kept = h; h.session.jobs.Running() == 0 || h.log.Err() != nil {
+		h.session.kept = nil
+		h.letGo()
+	}
+}
+
+func (h *held) letGo() {
 	h.log.Close()
 	h.Release()
 }
 
+// record writes to the audit log. A failure stays with the log, and so stops the
+// next action or commit.
+func (h *held) record(event string, fields audit.Fields) {
+	for name, v := range fields {
+		if text, ok := v.(string); ok {
+			if h.redact != nil {
+				text = h.redact(text)
+			}
+			fields[name] = audit.Excerpt(text)
+		}
+	}
+	_ = h.log.Record(event, fields)
+}
+
 // commit stores the session with new entries, and with the head of its log.
-func (h held) commit(entries ...memory.Entry) (err error) {
+func (h *held) commit(entries ...memory.Entry) (err error) {
 	if h.Audit, err = h.log.Sync(); err != nil {
 		return err
 	}
-	return h.Commit(entries...)
+	if err := h.Commit(entries...); err != nil {
+		return err
+	}
+	h.session.stored.Store(true)
+	return nil
 }
 
 // answer commits the result of a call.
-func (h held) answer(call chat.Call, text string, failed bool) error {
-	_ = h.log.Record("tool_result", audit.Fields{"call": call.ID, "failed": failed, "result": audit.Excerpt(text)}) // a failure stops the commit
+func (h *held) answer(call chat.Call, text string, failed bool) error {
+	h.record("tool_result", audit.Fields{"call": call.ID, "tool": call.Name, "failed": failed, "result": text})
 	return h.commit(memory.Entry{Message: chat.Message{Role: chat.Result, CallID: call.ID, Text: wrap("tool_result", text, "name", call.Name)}})
 }
 
 // closeOpenCalls gives a result to each call that has none, as servers demand.
-func (h held) closeOpenCalls(text string) error {
+func (h *held) closeOpenCalls(text string) error {
 	for _, call := range h.OpenCalls() {
 		if err := h.answer(call, text, true); err != nil {
 			return err

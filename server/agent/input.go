@@ -8,6 +8,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/config"
 	"belay/internal/plain"
 	"belay/internal/policy"
 	"belay/internal/workspace"
@@ -66,6 +67,7 @@ func (b *inbox) close() []Input {
 // hear commits the user's messages.
 func (t *turn) hear(inputs []Input) error {
 	for _, in := range inputs {
+		t.env.Budget = t.budget(len(in.Attachments))
 		typed := t.vault.Redact(in.Text)
 		parts := []string{wrap("user_input", typed)}
 		for _, a := range in.Attachments {
@@ -79,11 +81,22 @@ func (t *turn) hear(inputs []Input) error {
 			parts = append(parts, note("Plan mode: read and plan, but do not edit or run commands.").Text)
 		}
 
+		text := strings.Join(parts, "\n")
+		if most := t.room() * 60 / 100; len(text) > most {
+			err := config.Errorf("the message has about %d tokens, and a window of %d leaves room for %d: shorten it, or raise max-context-tokens",
+				len(text)/bytesPerToken, t.window(), most/bytesPerToken)
+			if !t.heard() {
+				return err
+			}
+			t.notice("Not sent: %v.", err) // the turn that it was to steer goes on
+			continue
+		}
+
 		t.steps, t.repeats = 0, repeats{}
 		t.excuse(policy.Terms(in.Text))
 		t.stored.Title = cmp.Or(t.stored.Title, plain.Brief(typed, 60))
-		t.record("user_message", audit.Fields{"text": typed})
-		if err := t.commit(memory.Entry{Typed: typed, Message: chat.Message{Role: chat.User, Text: strings.Join(parts, "\n")}}); err != nil {
+		t.stored.record("user_message", audit.Fields{"text": typed})
+		if err := t.stored.commit(memory.Entry{Typed: typed, Plan: t.stored.Plan, Message: chat.Message{Role: chat.User, Text: text}}); err != nil {
 			return err
 		}
 	}
@@ -93,6 +106,7 @@ func (t *turn) hear(inputs []Input) error {
 func (t *turn) attach(a Attachment) string {
 	name, text := t.workspace.Name(a.Path), t.env.Show(a.Path, a.Text)
 	attributes := []string{"path", name}
+	t.stored.HasRead = true
 	switch {
 	case workspace.Binary(text):
 		text = "[A binary file.]"

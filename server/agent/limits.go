@@ -8,7 +8,6 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
-	"belay/internal/config"
 )
 
 var errLimit = errors.New("stopped by a limit")
@@ -51,9 +50,9 @@ func (t *turn) goPast(ctx context.Context) *limit {
 	for l := t.limitReached(); l != nil; l = t.limitReached() {
 		var answer chat.Answer
 		if l.renew != nil { // a failed ask has no answer, and so stops
-			answer, _ = t.Ask(ctx, chat.Ask{Title: "Go on past the limit", Reason: l.text, Options: []string{chat.Allow, chat.Deny}})
+			answer, _ = t.Ask(ctx, chat.Ask{Title: "Go on past the limit", Reason: l.text, Options: allowOrDeny()})
 		}
-		t.record(l.event, audit.Fields{"limit": l.text, "continued": answer.Option == chat.Allow})
+		t.stored.record(l.event, audit.Fields{"limit": l.text, "continued": answer.Option == chat.Allow})
 		if answer.Option != chat.Allow {
 			return l
 		}
@@ -70,7 +69,7 @@ func (t *turn) stopAt(ctx context.Context, l *limit) (string, error) {
 	if !l.summary {
 		return l.text, errLimit
 	}
-	if err := t.commit(note(l.text + " Call no more tools. Say what is done and what is left.")); err != nil {
+	if err := t.stored.commit(note(l.text + " Call no more tools. Say what is done and what is left.")); err != nil {
 		return "", err
 	}
 	reply, err := t.callModel(ctx, true)
@@ -79,18 +78,6 @@ func (t *turn) stopAt(ctx context.Context, l *limit) (string, error) {
 	}
 	return cmp.Or(reply.Message.Text, l.text), cmp.Or(ctx.Err(), errLimit)
 }
-
-// window returns the size of the model's context, in tokens.
-func (t *turn) window() int {
-	return cmp.Or(t.set.MaxContextTokens, t.model.Window(), config.DefaultWindow)
-}
-
-// bytesPerToken is a cautious guess, for code, of what no tokeniser is at hand to count.
-const bytesPerToken = 3
-
-// budget returns the size of the largest tool result: 32 KB, or a quarter of the
-// window if that is less.
-func (t *turn) budget() int { return max(1<<10, min(32<<10, t.window()*bytesPerToken/4)) }
 
 const repeatsBeforeWarning = 3
 

@@ -8,6 +8,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/model"
 	"belay/memory"
 )
 
@@ -33,7 +34,7 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 			if nudges++; nudges > maxNudges {
 				return "", errors.New("the model keeps sending empty replies: try again, or choose another model")
 			}
-			if err := t.commit(note("Your reply was empty. Go on with the task, or say that it is done.")); err != nil {
+			if err := t.stored.commit(note("Your reply was empty. Go on with the task, or say that it is done.")); err != nil {
 				return "", err
 			}
 			continue
@@ -54,6 +55,7 @@ func (t *turn) runCalls(ctx context.Context, reply chat.Reply) error {
 		t.notice("The model's reply was cut off.")
 		return t.stored.closeOpenCalls("Not run: your reply was cut off. Do less in one reply.")
 	}
+	t.env.Budget = t.budget(len(reply.Message.Calls))
 	for _, call := range reply.Message.Calls {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -72,12 +74,11 @@ func isEmpty(m chat.Message) bool { return len(m.Calls) == 0 && strings.TrimSpac
 
 // callModel gets the model's next reply, and commits it.
 func (t *turn) callModel(ctx context.Context, textOnly bool) (chat.Reply, error) {
-	req := chat.Request{System: t.systemPrompt(), Tools: t.tools.Specs(), TextOnly: textOnly}
-	for _, e := range t.stored.Entries {
-		req.Messages = append(req.Messages, e.Message)
-	}
 	t.steps++
-	reply, err := t.complete(ctx, req, t.Emit)
+	reply, err := t.send(ctx, textOnly)
+	if errors.Is(err, model.ErrOverflow) && t.compact(ctx, true) == nil { // its window is smaller than we knew
+		reply, err = t.send(ctx, textOnly)
+	}
 	if textOnly {
 		reply.Message.Calls = nil // some servers ignore tool_choice
 	}
@@ -91,7 +92,15 @@ func (t *turn) callModel(ctx context.Context, textOnly bool) (chat.Reply, error)
 	for i, call := range stored.Calls {
 		stored.Calls[i].Args = t.vault.Redact(call.Args)
 	}
-	return reply, t.commit(memory.Entry{Message: stored})
+	return reply, t.stored.commit(memory.Entry{Message: stored})
+}
+
+func (t *turn) send(ctx context.Context, textOnly bool) (chat.Reply, error) {
+	req, err := t.request(ctx, textOnly)
+	if err != nil {
+		return chat.Reply{}, err
+	}
+	return t.complete(ctx, req, t.Emit)
 }
 
 // complete is the only way to the model, so every call is audited and counted.
@@ -99,15 +108,15 @@ func (t *turn) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	if err := ctx.Err(); err != nil {
 		return chat.Reply{}, err
 	}
-	t.record("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
+	t.stored.record("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
 	reply, err := t.model.Complete(ctx, req, emit)
 	if err != nil {
-		t.record("llm_call_error", audit.Fields{"error": err.Error()})
+		t.stored.record("llm_call_error", audit.Fields{"error": err.Error()})
 		return chat.Reply{}, err
 	}
 	t.stored.ModelCalls++
 	t.stored.Usage.Add(reply.Usage)
-	t.record("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
+	t.stored.record("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
 	t.Emit(chat.Event{Type: chat.EventUsage, Usage: new(t.stored.Usage)})
 	return reply, nil
 }

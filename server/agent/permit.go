@@ -3,8 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,7 +22,7 @@ func (t *turn) permit(ctx context.Context, call chat.Call, action tools.Action) 
 	}
 	d := policy.Decide(action.Effects, situation)
 	if len(d.Drift) > 0 {
-		t.record("intent_drift_suspected", audit.Fields{"call": call.ID, "terms": d.Drift})
+		t.stored.record("intent_drift_suspected", audit.Fields{"call": call.ID, "terms": d.Drift})
 	}
 
 	var answer string
@@ -41,7 +39,7 @@ func (t *turn) permit(ctx context.Context, call chat.Call, action tools.Action) 
 		answer, refusal = t.askPermission(ctx, action, d)
 	}
 
-	t.record("permission_decision", audit.Fields{
+	t.stored.record("permission_decision", audit.Fields{
 		"call": call.ID, "tool": call.Name, "arguments": call.Args,
 		"policy": d.Verdict.String(), "reason": d.Reason, "answer": answer, "allowed": refusal == nil,
 	})
@@ -56,14 +54,20 @@ func (t *turn) situation(e policy.Effects) (policy.Situation, error) {
 	if !e.Acts() {
 		return s, nil
 	}
+	var err error
+	s.Rules, err = t.rules()
+	return s, err
+}
+
+// rules returns the standing rules in force. They are read for each action, so a
+// rule that is revoked elsewhere is gone.
+func (t *turn) rules() (rules []policy.Rule, err error) {
 	for _, r := range t.set.Allow {
 		r.NoSandbox = r.NoSandbox || t.set.Sandbox == string(sandbox.None) // the user chose both
-		s.Rules = append(s.Rules, r)
+		rules = append(rules, r)
 	}
-	// They are read for each action, so a rule that is revoked elsewhere is gone.
 	always, err := t.store.Rules(t.workspace.Root())
-	s.Rules = slices.Concat(s.Rules, t.stored.Rules, always)
-	return s, err
+	return slices.Concat(rules, t.stored.Rules, always), err
 }
 
 func (t *turn) deny(d policy.Decision) error {
@@ -73,13 +77,9 @@ func (t *turn) deny(d policy.Decision) error {
 	return denial(d.Reason)
 }
 
-func denial(reason string) error {
-	return fmt.Errorf("Denied: %s. Do not retry this or work around it.", strings.TrimSuffix(reason, ".")) //nolint:revive,staticcheck // it is said to the model
-}
-
 // askPermission puts an action to the user, and returns their answer in a word.
 func (t *turn) askPermission(ctx context.Context, action tools.Action, d policy.Decision) (string, error) {
-	ask := chat.Ask{Title: action.Title, Reason: "Belay asks because " + d.Reason + ".", Options: []string{chat.Allow, chat.Deny}}
+	ask := chat.Ask{Title: action.Title, Reason: "Belay asks because " + d.Reason + ".", Options: allowOrDeny()}
 	switch e := action.Effects; {
 	case e.Command != nil:
 		ask.Title, ask.Detail = "Run a command", e.Command.Script
@@ -98,13 +98,18 @@ func (t *turn) askPermission(ctx context.Context, action tools.Action, d policy.
 		return answer, err
 	}
 	t.excuse(d.Drift)
+	return answer, t.grant(answer, d.Rules)
+}
+
+// grant makes rules stand, for as long as an answer says.
+func (t *turn) grant(answer string, rules []policy.Rule) error {
 	switch answer {
 	case chat.AllowSession:
-		t.stored.Rules = withRules(t.stored.Rules, d.Rules)
+		t.stored.Rules = withRules(t.stored.Rules, rules)
 	case chat.AllowAlways:
-		err = t.store.ChangeRules(t.workspace.Root(), func(rules []policy.Rule) []policy.Rule { return withRules(rules, d.Rules) })
+		return t.store.ChangeRules(t.workspace.Root(), func(have []policy.Rule) []policy.Rule { return withRules(have, rules) })
 	}
-	return answer, err
+	return nil
 }
 
 // approvePlan waits for approval before the turn's first action, if that is set.
@@ -119,34 +124,10 @@ func (t *turn) approvePlan(ctx context.Context, first tools.Action) error {
 		}
 	}
 	plan := strings.TrimSpace(said + "\n" + tools.FormatTodos(t.stored.Todos) + "First step: " + first.Title)
-	_, err := t.decide(ctx, chat.Ask{Title: "Approve the plan", Detail: plan, Options: []string{chat.Allow, chat.Deny}},
+	_, err := t.decide(ctx, chat.Ask{Title: "Approve the plan", Detail: plan, Options: allowOrDeny()},
 		"the plan must be approved", "--approve-plan=false")
 	t.planApproved = err == nil
 	return err
-}
-
-// decide asks for a permission, and fails unless it is given. lift names the
-// flag that would make the ask needless.
-func (t *turn) decide(ctx context.Context, ask chat.Ask, reason, lift string) (string, error) {
-	answer, err := t.Ask(ctx, ask)
-	switch {
-	case errors.Is(err, chat.ErrNoOne):
-		t.unanswered = true
-		advice := "No flag allows it: run Belay in a terminal or an editor, where it can ask"
-		if lift != "" {
-			advice = "To allow it, pass " + lift
-		}
-		reason = fmt.Sprintf("%s, and there is no one to ask. %s", reason, advice)
-		t.notice("Denied: %s.", reason)
-		return "no one to ask", denial(reason)
-	case err != nil:
-		return "no answer", fmt.Errorf("not run, as the ask was not answered: %w", err)
-	case answer.Option != "" && answer.Option != chat.Deny:
-		return answer.Option, nil
-	case answer.Note != "":
-		return chat.Deny, denial("the user refused, and says: " + answer.Note)
-	}
-	return chat.Deny, denial("the user refused")
 }
 
 func (t *turn) excuse(terms []string) {

@@ -48,7 +48,7 @@ func (inv *invocation) rules(context.Context) (string, error) {
 	if err := inv.store.ChangeRules(inv.workspace.Root(), without); err != nil || len(without(slices.Clone(state.Rules))) == len(state.Rules) {
 		return done, err
 	}
-	return inv.change(func(h held) (string, error) {
+	return inv.change(func(h *held) (string, error) {
 		h.Rules = without(h.Rules)
 		return done, h.commit()
 	})

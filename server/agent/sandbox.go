@@ -15,9 +15,9 @@ func (t *turn) readySandbox(ctx context.Context) error {
 	if image == "" {
 		return nil
 	}
-	ask := chat.Ask{Title: "Pull an image for the sandbox", Detail: image, Options: []string{chat.Allow, chat.Deny}}
+	ask := chat.Ask{Title: "Pull an image for the sandbox", Detail: image, Options: allowOrDeny()}
 	answer, err := t.decide(ctx, ask, "the image "+image+" must be pulled first", "--image with one that is present")
-	t.record("permission_decision", audit.Fields{"pull": image, "answer": answer, "allowed": err == nil})
+	t.stored.record("permission_decision", audit.Fields{"pull": image, "answer": answer, "allowed": err == nil})
 	if err == nil {
 		err = t.stored.log.Err()
 	}

@@ -1,10 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
+	"sync/atomic"
 
 	"belay/internal/audit"
 	"belay/internal/config"
@@ -19,17 +22,21 @@ import (
 // is in the store, and is claimed only while there is work, so an idle editor
 // keeps nobody from resuming or undoing it.
 type session struct {
-	id string
-	// These three are guarded by the agent's lock.
-	stored bool
+	id     string
+	stored atomic.Bool
+	// These two are guarded by the agent's lock.
 	chosen bool  // the user asked for it, rather than sending a first message
 	turn   *turn // the latest, which may have ended
+
+	// Whoever holds the session holds this lock, and may use the two below it.
+	working sync.Mutex
+	kept    *held // the claim, if it outlasts the last spell of work
+	jobs    tools.Jobs
 
 	// The rest belongs to the running turn.
 	started bool
 	told    map[string]bool // notices that need no repeating
 	seen    *tools.Seen
-	jobs    tools.Jobs
 	model   built[Model]
 	vault   built[*secrets.Vault]
 	sandbox built[*sandbox.Sandbox]
@@ -86,8 +93,10 @@ func (a *Agent) session(id string) (*session, error) {
 }
 
 func (a *Agent) adopt(id string, stored bool) *session {
-	a.sessions[id] = &session{id: id, stored: stored, told: map[string]bool{}, seen: tools.NewSeen()}
-	return a.sessions[id]
+	s := &session{id: id, told: map[string]bool{}, seen: tools.NewSeen()}
+	s.stored.Store(stored)
+	a.sessions[id] = s
+	return s
 }
 
 // Use makes a stored session the current one, or a new session if id is empty,
@@ -142,23 +151,26 @@ func (a *Agent) end(s *session) error {
 		s.turn.cancel()
 		<-s.turn.done
 	}
+	s.working.Lock()
+	defer s.working.Unlock()
 	s.jobs.Close()
 	s.sandbox.close()
 	s.model.close()
-	if !s.started {
+	if !s.started || !s.stored.Load() {
 		return nil
 	}
-	h, err := a.hold(s.id, true)
-	if errors.Is(err, memory.ErrBusy) {
-		return nil // it goes on elsewhere
+
+	h, err := a.claim(s)
+	if errors.Is(err, memory.ErrBusy) || errors.Is(err, memory.ErrNotFound) {
+		return nil // another process has gone on with it, or deleted it
 	}
 	if err != nil {
 		return err
 	}
-	defer h.release()
-	return errors.Join(h.log.Record("session_end", audit.Fields{
-		"modelCalls": h.ModelCalls, "toolCalls": h.ToolCalls, "usage": h.Usage,
-	}), h.commit())
+	defer h.letGo()
+	err = a.catchUp(context.Background(), &user{ui: nobody{}}, h)
+	h.record("session_end", audit.Fields{"modelCalls": h.ModelCalls, "toolCalls": h.ToolCalls, "usage": h.Usage})
+	return cmp.Or(err, h.commit())
 }
 
 // equip gives the session the model, vault and sandbox that settings call for.

@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
-	"time"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
@@ -25,31 +22,54 @@ import (
 // A turn is the work on one message, and on those that steer it.
 type turn struct {
 	*Agent
+	*user
 	session *session
-	ui      Frontend
 	inbox   inbox
 	cancel  context.CancelFunc
 	done    chan struct{}
 	outcome Outcome // set before done is closed
 
-	// These are set when the turn begins.
+	// These are set when the turn is prepared.
 	set     config.Settings
-	stored  held
+	stored  *held
 	model   Model
 	vault   *secrets.Vault
 	sandbox *sandbox.Sandbox
 	tools   tools.Set
 	env     *tools.Env
 
-	checkpoint   memory.Checkpoint
+	// These are set when it begins.
+	*recorder
+	first   *firstSnapshot
+	locked  []string        // the oversized paths that are read-only to commands
+	tracked map[string]bool // whether git tracks each .env file
+
 	steps        int // model calls since the user last spoke
 	repeats      repeats
 	planApproved bool
-	unanswered   bool
+	notes        []memory.Note // written, and pending
 }
 
-// run is a turn from beginning to end. Whatever goes wrong costs only the turn.
-func (t *turn) run(ctx context.Context) (o Outcome) {
+// start makes a session's next turn, and returns the function that does its work.
+// The caller holds the lock.
+func (a *Agent) start(ctx context.Context, s *session, ui Frontend, work func(*turn, context.Context) Outcome) (*turn, func() Outcome) {
+	ctx, cancel := context.WithCancel(ctx)
+	t := &turn{Agent: a, user: &user{ui: ui, sessionID: s.id}, session: s, cancel: cancel, done: make(chan struct{})}
+	previous := s.turn
+	s.turn = t
+	return t, func() Outcome {
+		defer close(t.done)
+		defer cancel()
+		if previous != nil {
+			<-previous.done // it is past taking messages, but may still hold the session
+		}
+		t.outcome = t.run(ctx, work)
+		return t.outcome
+	}
+}
+
+// run does a turn's work. Whatever goes wrong costs only the turn.
+func (t *turn) run(ctx context.Context, work func(*turn, context.Context) Outcome) (o Outcome) {
 	defer func() {
 		t.inbox.close()
 		if r := recover(); r != nil {
@@ -59,14 +79,14 @@ func (t *turn) run(ctx context.Context) (o Outcome) {
 	if err := t.prepare(ctx); err != nil {
 		return outcome(t.session.id, "", err)
 	}
-	defer t.stored.release()
-
-	var text string
-	err := t.begin(ctx)
-	if err == nil {
-		text, err = t.loop(ctx)
-	}
-	return t.end(text, err)
+	defer func() {
+		t.stopSnapshot()
+		t.stored.release()
+		if err := t.store.Prune(t.blobs, t.set.StoreQuota()); err != nil {
+			t.notice("Could not prune the store: %v", err)
+		}
+	}()
+	return work(t, ctx)
 }
 
 // prepare gathers what the turn needs, and claims the session.
@@ -95,15 +115,13 @@ func (t *turn) prepare(ctx context.Context) error {
 		return err
 	}
 
-	t.mu.Lock()
-	stored := s.stored
-	t.mu.Unlock()
-	if t.stored, err = t.hold(s.id, stored); err != nil {
+	if t.stored, err = t.hold(s); err != nil {
 		return err
 	}
+	t.stored.redact = t.vault.Redact
 	t.env = &tools.Env{
-		Workspace: t.workspace, Vault: t.vault, User: t, Budget: t.budget(), Plan: &t.stored.Plan,
-		Journal: t.journal, Seen: s.seen,
+		Workspace: t.workspace, Vault: t.vault, User: t.user, Plan: &t.stored.Plan, Seen: s.seen,
+		Memory:  tools.Memory{Store: t.store, Notes: t.store.Notes(t.workspace.Root(), t.vault), Session: t.stored.Run},
 		Sandbox: t.sandbox, Timeout: set.ToolTimeout, Jobs: &s.jobs, Live: io.Discard,
 		Shell: shell.Options{Denied: set.DeniedPrograms, Roots: t.workspace.Roots(), Home: t.dirs.Home},
 		Web:   t.web,
@@ -111,100 +129,92 @@ func (t *turn) prepare(ctx context.Context) error {
 	return nil
 }
 
-// begin puts the turn on record.
-func (t *turn) begin(ctx context.Context) error {
+// converse is the work of an ordinary turn.
+func (t *turn) converse(ctx context.Context) Outcome {
+	if err := t.catchUp(ctx, t.user, t.stored); err != nil {
+		return outcome(t.session.id, "", err)
+	}
+	var text string
+	err := t.begin(ctx)
+	if err == nil {
+		text, err = t.loop(ctx)
+	}
+	return t.end(ctx, text, err)
+}
+
+// begin puts the turn on record, and gets ready for its commands.
+func (t *turn) begin(ctx context.Context) (err error) {
 	t.stored.Turns++
-	t.checkpoint = memory.Checkpoint{Turn: t.stored.Turns, Time: time.Now().UTC()}
+	t.recorder, t.tracked = t.newRecorder(ctx, t.user, t.stored), map[string]bool{}
+	t.unattended, t.env.Journal = t.set.Mode == policy.Skip, t.journal
+
 	t.Emit(chat.Event{Type: chat.EventStart, Model: t.model.String(), Mode: string(t.set.Mode), Sandbox: t.sandbox.String()})
 	if !t.model.Priced() {
 		t.noticeOnce("The price of this model is not known, so the cost limit is blind. Set price-in and price-out to restore it.")
 	}
 	if !t.session.started {
 		t.session.started = true
-		t.record("session_start", audit.Fields{"project": t.workspace.Root(), "secretVariables": t.vault.Variables()})
+		t.stored.record("session_start", audit.Fields{"project": t.workspace.Root(), "secretVariables": t.vault.Variables()})
 	}
-	t.record("config", audit.Fields{
+	t.stored.record("config", audit.Fields{
 		"turn": t.stored.Turns, "model": t.model.String(), "mode": t.set.Mode, "sandbox": t.sandbox.String(),
 		"network": t.set.Network, "tools": t.set.Tools, "allow": t.set.Allow,
 	})
 
-	// The project's secrets must be known before the user's text is stored.
-	if err := t.inspect(ctx); err != nil {
+	// The project's secrets must be known before any text is stored.
+	if err := cmp.Or(t.tracker.Judge(ctx), t.guard(ctx)); err != nil {
 		return err
 	}
-	if t.set.Mode != policy.Plan {
+	if len(t.stored.Entries) == 0 {
+		if t.stored.Notes, err = t.recall(); err != nil {
+			return err
+		}
+	}
+	if t.room() < t.window()*bytesPerToken/4 {
+		return config.Errorf("a window of %d tokens has little room beside the tools: raise max-context-tokens, or name fewer tools", t.window())
+	}
+
+	if t.session.jobs.Running() > 0 { // they have not stopped to wait for us
+		return cmp.Or(t.awaitSnapshot(ctx), t.watch())
+	}
+	if t.set.Mode != policy.Plan && t.tools.Has("run_bash") {
 		t.sandbox.Warm(t.env.View)
+		t.startSnapshot(ctx)
 	}
 	return nil
 }
 
 // end leaves the session ready for its next turn, however this one went.
-func (t *turn) end(text string, err error) Outcome {
+func (t *turn) end(ctx context.Context, text string, err error) Outcome {
 	late := t.inbox.close()
 	if err != nil && !errors.Is(err, errLimit) {
-		t.record("session_abort", audit.Fields{"reason": err.Error()})
+		t.stored.record("session_abort", audit.Fields{"reason": err.Error()})
+	}
+	if t.stored.Watch != "" && t.first != nil {
+		t.afterCommand(ctx, nil)
 	}
 	tidied := t.stored.closeOpenCalls("Not run: the turn was stopped first.")
-	if tidied == nil && t.steps > 0 {
+	if tidied == nil && t.heard() {
 		tidied = t.hear(late)
 	}
-	err = cmp.Or(err, tidied, t.commit())
+	if !t.heard() {
+		t.stored.Turns--
+	}
+	err = cmp.Or(err, tidied, t.stored.commit())
 
 	o := outcome(t.session.id, text, err)
-	o.Text, o.Changed, o.Unanswered = t.vault.Redact(o.Text), t.workspace.Changed(t.checkpoint.Changes), t.unanswered
+	o.Text, o.Changed = t.vault.Redact(o.Text), t.workspace.Changed(t.checkpoint.Changes)
+	o.Notes, o.Unanswered = t.notes, t.unanswered
 	if o.StopReason != chat.StopDone && len(o.Changed) > 0 {
 		t.notice("The turn stopped after changing %s. Undo takes that back.", plain.Count(len(o.Changed), "file"))
 	}
 	return o
 }
 
-// commit stores the session, with new entries for this turn.
-func (t *turn) commit(entries ...memory.Entry) error {
-	if err := t.stored.commit(entries...); err != nil {
-		return err
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.session.stored = true
-	return nil
-}
-
-// record writes to the audit log. A failure stays with the log, and so stops the
-// next action or commit.
-func (t *turn) record(event string, fields audit.Fields) {
-	for name, v := range fields {
-		if text, ok := v.(string); ok {
-			fields[name] = audit.Excerpt(t.vault.Redact(text))
-		}
-	}
-	_ = t.stored.log.Record(event, fields)
-}
-
-// Emit shows the user an event of this turn.
-func (t *turn) Emit(e chat.Event) {
-	e.SessionID = t.session.id
-	t.ui.Emit(e)
-}
-
-// Ask puts a choice to the user, with nothing in its text hidden from them.
-func (t *turn) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
-	if ask.Diff { // a line's own ending is no hidden character
-		ask.Detail = strings.ReplaceAll(ask.Detail, "\r\n", "\n")
-	}
-	ask.Title, ask.Reason, ask.Detail = plain.Line(ask.Title), plain.Exact(ask.Reason), plain.Exact(ask.Detail)
-	ask.Options = slices.Clone(ask.Options)
-	for i, option := range ask.Options {
-		ask.Options[i] = plain.Line(option)
-	}
-	answer, err := t.ui.Ask(ctx, ask)
-	if !slices.Contains(ask.Options, answer.Option) {
-		answer.Option = ""
-	}
-	return answer, cmp.Or(ctx.Err(), err)
-}
-
-func (t *turn) notice(format string, args ...any) {
-	t.Emit(chat.Event{Type: chat.EventNotice, Text: fmt.Sprintf(format, args...)})
+// heard reports whether the turn's first message is in the transcript.
+func (t *turn) heard() bool {
+	entries := t.stored.Entries
+	return len(entries) > 0 && entries[len(entries)-1].Turn == t.stored.Turns
 }
 
 func (t *turn) noticeOnce(text string) {

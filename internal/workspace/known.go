@@ -1,0 +1,53 @@
+package workspace
+
+import "sync"
+
+// known holds the latest write to each file that is known not to be a command's:
+// the editor's saves, and Belay's own edits.
+type known struct {
+	mu     sync.Mutex
+	n      int
+	latest map[string]knownWrite
+}
+
+type knownWrite struct {
+	n    int
+	file File
+}
+
+func (k *known) add(f File) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.latest == nil {
+		k.latest = map[string]knownWrite{}
+	}
+	k.n++
+	k.latest[f.Path] = knownWrite{k.n, f}
+}
+
+func (k *known) count() int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.n
+}
+
+// since returns the latest write to a path, if it came after the first n.
+func (k *known) since(n int, path string) (File, bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	write := k.latest[path]
+	return write.file, write.n > n
+}
+
+// Saved takes note that the editor has saved a document, so that this is not
+// taken for the work of a command that runs meanwhile.
+func (w *Workspace) Saved(name string) {
+	disk, err := w.ReadSaved(name)
+	if err != nil {
+		return
+	}
+	if buffer := w.overlay(disk); !Alike(buffer.Text, disk.Text) {
+		disk.Text = buffer.Text // a command has been at it already
+	}
+	w.known.add(disk)
+}

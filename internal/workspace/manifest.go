@@ -1,0 +1,112 @@
+package workspace
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+)
+
+// A manifest is a snapshot in stored form: all its items, or how it differs from
+// a manifest that has them all. With one, a later process can tell what a command
+// did that Belay did not live to see, and need not read unchanged files again.
+type manifest struct {
+	Parent string
+	Items  []item
+	Gone   []string
+}
+
+// manifestState is how a tracker's snapshot stands to its stored manifests.
+type manifestState struct {
+	hash    string // of the snapshot as it is, if that is stored
+	full    string
+	touched map[string]bool // the paths that differ from full
+}
+
+func (m *manifestState) touch(path string) {
+	if m.touched == nil {
+		m.touched = map[string]bool{}
+	}
+	m.hash, m.touched[path] = "", true
+}
+
+// Save stores the latest snapshot's manifest, and returns its hash.
+func (t *Tracker) Save() (hash string, err error) {
+	state := &t.manifest
+	if state.hash != "" {
+		return state.hash, nil
+	}
+	var m manifest
+	if state.full == "" || len(state.touched) > 100+len(t.base)/8 {
+		for _, it := range t.base {
+			m.Items = append(m.Items, it)
+		}
+	} else {
+		m.Parent = state.full
+		for path := range state.touched {
+			if it, ok := t.base[path]; ok {
+				m.Items = append(m.Items, it)
+			} else {
+				m.Gone = append(m.Gone, path)
+			}
+		}
+	}
+
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(m); err != nil {
+		return "", err
+	}
+	if state.hash, err = t.blobs.Put(data.Bytes()); err == nil && m.Parent == "" {
+		state.full, state.touched = state.hash, nil
+	}
+	return state.hash, err
+}
+
+// Load makes a stored manifest the latest snapshot.
+func (t *Tracker) Load(hash string) error {
+	m, err := readManifest(t.blobs, hash)
+	if err != nil {
+		return err
+	}
+	if m.Parent == "" {
+		t.base, t.manifest = make(map[string]item, len(m.Items)), manifestState{full: hash}
+	} else if err := t.Load(m.Parent); err != nil {
+		return err
+	}
+	for _, it := range m.Items {
+		if t.base[it.Path] = it; m.Parent != "" {
+			t.manifest.touch(it.Path)
+		}
+	}
+	for _, path := range m.Gone {
+		delete(t.base, path)
+		t.manifest.touch(path)
+	}
+	t.manifest.hash = hash
+	return nil
+}
+
+func readManifest(blobs Blobs, hash string) (m manifest, err error) {
+	data, err := blobs.Get(hash)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&m)
+	}
+	if err != nil {
+		return m, fmt.Errorf("reading the list of the project's files: %w", err)
+	}
+	return m, nil
+}
+
+// Needs returns the hashes of all the content that a manifest relies on.
+func Needs(blobs Blobs, hash string) (hashes []string, err error) {
+	for hash != "" {
+		m, err := readManifest(blobs, hash)
+		if err != nil {
+			return nil, err
+		}
+		hashes, hash = append(hashes, hash), m.Parent
+		for _, it := range m.Items {
+			hashes = append(hashes, it.Hash)
+		}
+	}
+	return hashes, nil
+}

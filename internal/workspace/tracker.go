@@ -1,0 +1,185 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A Tracker finds what commands change, by a scan before and after each. It is
+// for one goroutine at a time, but for [Tracker.Progress].
+type Tracker struct {
+	w     *Workspace
+	blobs Blobs
+
+	seen []item          // the latest scan
+	base map[string]item // the latest snapshot
+	// known counts the editor's saves and Belay's own writes up to the scan before
+	// last, and knownNow up to the last.
+	known, knownNow int
+	manifest        manifestState
+
+	done, total atomic.Int64
+}
+
+// NewTracker returns a tracker that keeps content in blobs.
+func (w *Workspace) NewTracker(blobs Blobs) *Tracker {
+	return &Tracker{w: w, blobs: blobs, base: map[string]item{}}
+}
+
+// Judge scans the project, and decides afresh which folders to leave out.
+func (t *Tracker) Judge(ctx context.Context) error { return t.scan(ctx, nil) }
+
+// Scan scans the project. A folder that the last snapshot has keeps its kind, so
+// that a command cannot hide its work by changing the ignore rules.
+func (t *Tracker) Scan(ctx context.Context) error { return t.scan(ctx, t.base) }
+
+func (t *Tracker) scan(ctx context.Context, judged map[string]item) error {
+	known := t.w.known.count()
+	seen, err := t.w.scan(ctx, judged)
+	if err == nil {
+		t.seen, t.knownNow = seen, known
+	}
+	return err
+}
+
+// Progress says how many files a running snapshot has stored, of how many.
+func (t *Tracker) Progress() (done, total int64) { return t.done.Load(), t.total.Load() }
+
+// Snapshot stores what the latest scan found, which is the user's own work.
+func (t *Tracker) Snapshot(ctx context.Context) error {
+	_, err := t.snapshot(ctx, false)
+	return err
+}
+
+// Changes stores what the latest scan found, and returns what commands have
+// changed since the snapshot before.
+func (t *Tracker) Changes(ctx context.Context) ([]Change, error) { return t.snapshot(ctx, true) }
+
+func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Change, err error) {
+	var differing, unread []*item
+	still := 0
+	for i := range t.seen {
+		it := &t.seen[i]
+		old, had := t.base[it.Path]
+		if had {
+			still++
+		}
+		if had && old.Stamp == it.Stamp && old.Kind == it.Kind && !old.Fresh {
+			it.Hash, it.Made = old.Hash, old.Made
+			continue
+		}
+		differing = append(differing, it)
+		it.Made = it.Kind == oversized && (old.Made && old.Stamp == it.Stamp || byCommand && (old.Made || old.Kind != oversized))
+		if it.Kind == stored && !it.Mode.IsDir() {
+			unread = append(unread, it)
+		}
+	}
+	if err := t.store(ctx, unread); err != nil {
+		return nil, err
+	}
+
+	var gone []item
+	if still < len(t.base) {
+		left := maps.Clone(t.base)
+		for _, it := range t.seen {
+			delete(left, it.Path)
+		}
+		gone = slices.Collect(maps.Values(left))
+	}
+	if byCommand {
+		if changes, err = t.changes(differing, gone); err != nil {
+			return nil, err
+		}
+	}
+	for _, it := range gone {
+		delete(t.base, it.Path)
+		t.manifest.touch(it.Path)
+	}
+	for _, it := range differing {
+		t.base[it.Path] = *it
+		t.manifest.touch(it.Path)
+	}
+	t.known = t.knownNow
+	return changes, nil
+}
+
+// store reads the items into blobs.
+func (t *Tracker) store(ctx context.Context, items []*item) error {
+	t.done.Store(0)
+	t.total.Store(int64(len(items)))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for _, it := range items {
+		g.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			defer t.done.Add(1)
+			f, err := t.w.readDisk(it.Path)
+			switch {
+			case errors.Is(err, fs.ErrPermission), errors.Is(err, ErrTooBig), errors.Is(err, errMoved),
+				err == nil && (!f.Exists || f.Mode.Type() != it.Mode.Type()):
+				it.Fresh = true // it has no hash, so the next scan must try again
+				return nil
+			case err != nil:
+				return t.w.fault(it.Path, err)
+			}
+			it.Hash, err = t.blobs.Put(f.Bytes())
+			return err
+		})
+	}
+	return g.Wait()
+}
+
+// changes compares items with the last snapshot.
+func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err error) {
+	// What is not stored can still be moved with its folder, and moved back.
+	var moves []Change
+	for _, it := range differing {
+		if _, had := t.base[it.Path]; had || it.Kind == stored || it.Inode == 0 {
+			continue
+		}
+		if i := slices.IndexFunc(gone, func(old item) bool { return old.Kind != stored && old.Inode == it.Inode && old.Mtime == it.Mtime }); i >= 0 {
+			moves, it.Made = append(moves, Change{Path: it.Path, From: gone[i].Path}), gone[i].Made
+		}
+	}
+
+	add := func(path string, before, after State) {
+		if f, ok := t.w.known.since(t.known, path); ok && err == nil {
+			before, err = f.store(t.blobs)
+		}
+		moved := slices.ContainsFunc(moves, func(m Change) bool { return m.Path == path || m.From == path })
+		if !moved && !before.same(after) {
+			changes = append(changes, Change{Path: path, Before: before, After: after})
+		}
+	}
+	for _, it := range gone {
+		add(it.Path, it.state(), State{})
+	}
+	for _, it := range differing {
+		if old := t.base[it.Path]; it.Kind == stored || !it.Mode.IsDir() || old.Hash != "" {
+			add(it.Path, old.state(), it.state())
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return append(moves, changes...), err
+}
+
+// state returns an item as undo sees it.
+func (it item) state() State {
+	switch {
+	case it.Path == "", it.Kind == rebuilt, it.Kind == repository:
+		return State{}
+	case it.Hash != "", it.Kind == stored && it.Mode.IsDir():
+		return State{Mode: it.Mode, Hash: it.Hash, Shared: it.Shared}
+	}
+	return State{Mode: it.Mode, Unstored: it.identity()}
+}

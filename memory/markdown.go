@@ -1,0 +1,108 @@
+package memory
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Markdown writes notes as a document that [Notes.Edit] reads back.
+func Markdown(notes []Note) string {
+	var sections []string
+	for _, heading := range []string{"User", "Project"} {
+		section := "# " + heading + "\n\n"
+		for _, note := range notes {
+			if strings.EqualFold(note.Scope, heading) {
+				section += fmt.Sprintf("- %s <!-- %s -->\n", note.Content, note.ID)
+			}
+		}
+		sections = append(sections, section)
+	}
+	return strings.Join(sections, "\n")
+}
+
+var (
+	bullet  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([-*+•]|\d+[.)])(\s|$)`) })
+	idLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s*<!--\s*([0-9a-f]{8})\s*-->`) })
+)
+
+// An item is a note in a document.
+type item struct {
+	Note
+	line int
+}
+
+func parseMarkdown(text string) (items []item, err error) {
+	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, err
+	}
+	scope, inItem, n := "", false, 0
+	for line := range strings.Lines(text) {
+		n++
+		switch line = strings.TrimSpace(line); {
+		case line == "":
+			inItem = false
+		case line[0] == '#':
+			if scope, inItem = strings.ToLower(strings.Trim(line, "#: \t")), false; scope != ScopeUser && scope != ScopeProject {
+				return nil, fmt.Errorf("line %d: the headings are User and Project", n)
+			}
+		case scope == "":
+			return nil, fmt.Errorf("line %d: a note belongs under the heading User or Project", n)
+		case inItem && !bullet().MatchString(line):
+			items[len(items)-1].Content += " " + line
+		default:
+			items, inItem = append(items, item{Note{Scope: scope, Content: bullet().ReplaceAllString(line, "")}, n}), true
+		}
+	}
+	for i, it := range items {
+		if m := idLabel().FindStringSubmatch(it.Content); m != nil {
+			items[i].ID = m[1]
+		}
+		items[i].Content = strings.TrimSpace(idLabel().ReplaceAllString(it.Content, ""))
+	}
+	return slices.DeleteFunc(items, func(it item) bool { return it.Content == "" }), nil
+}
+
+// Edit makes, all or nothing, the changes that turned one document into another.
+// Notes that were written meanwhile, and so are in neither, stay.
+func (n Notes) Edit(before, after string) error {
+	old, err := parseMarkdown(before)
+	if err != nil {
+		return err
+	}
+	edited, err := parseMarkdown(after)
+	if err != nil {
+		return err
+	}
+	in := func(items []item, it item) bool {
+		return slices.ContainsFunc(items, func(other item) bool { return other.Note == it.Note })
+	}
+	return n.store.update(func(tx txn) error {
+		taken := map[string]Note{}
+		for _, it := range old {
+			if !in(edited, it) {
+				taken[it.ID], _ = n.take(tx, it.ID) // it may have been deleted meanwhile
+			}
+		}
+		for _, it := range edited {
+			if in(old, it) {
+				continue
+			}
+			note := taken[it.ID]
+			if delete(taken, it.ID); note.ID == "" {
+				note = Note{ID: newID(4), Created: time.Now().UTC()}
+			}
+			note.Scope, note.Content, note.Origin = it.Scope, it.Content, "user"
+			if _, err := n.write(tx, note); err != nil {
+				return fmt.Errorf("line %d: %w", it.line, err)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,184 @@
+package memory
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"belay/internal/workspace"
+)
+
+// Prune counts what was put into blobs since the last call, and sweeps if the
+// store may now be over its quota of bytes.
+func (s *Store) Prune(blobs *Blobs, quota int64) error {
+	written := blobs.written.Swap(0)
+	if written == 0 {
+		return nil
+	}
+	var size int64
+	err := s.update(func(tx txn) error {
+		size, _ = strconv.ParseInt(string(tx.bucket(metaBucket).Get([]byte("size"))), 10, 64)
+		size += written
+		return tx.setSize(size)
+	})
+	if err != nil || size <= quota {
+		return err
+	}
+	return s.Sweep(quota)
+}
+
+func (tx txn) setSize(size int64) error {
+	return tx.bucket(metaBucket).Put([]byte("size"), strconv.AppendInt(nil, size, 10))
+}
+
+// A holder is a record that needs content.
+type holder struct {
+	time     time.Time
+	manifest string
+	changes  []workspace.Change
+	// drop takes it off the record. It is nil for what must stay.
+	drop func(txn) error
+}
+
+// Sweep deletes the content that no record needs. If the rest is over the quota,
+// it drops the oldest checkpoints until a fifth of the quota is free, but never
+// the newest. While any session is at work it does nothing, for then content may
+// be needed that is not on record yet.
+func (s *Store) Sweep(quota int64) error {
+	inUse := s.lockFile("blobs")
+	if got, err := inUse.TryLock(); !got {
+		return err
+	}
+	defer inUse.Unlock() //nolint:errcheck // it goes with the process
+
+	var holders []holder
+	if err := s.view(func(tx txn) (err error) { holders, err = tx.holders(); return err }); err != nil {
+		return err
+	}
+	blobs := s.Blobs()
+	sizes := map[string]int64{}
+	_ = filepath.WalkDir(blobs.dir, func(_ string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			if info, err := d.Info(); err == nil {
+				sizes[d.Name()] = onDisk(info.Size())
+			}
+		}
+		return nil
+	})
+
+	needed, size, dropped := fit(holders, blobs, sizes, quota)
+	if len(dropped) > 0 {
+		needed, size, dropped = fit(holders, blobs, sizes, quota/5*4)
+	}
+	err := s.update(func(tx txn) error {
+		for _, h := range dropped {
+			if err := h.drop(tx); err != nil {
+				return err
+			}
+		}
+		return tx.setSize(size)
+	})
+	if err != nil {
+		return err
+	}
+	for name := range sizes {
+		if !needed[name] {
+			_ = os.Remove(blobs.path(name))
+		}
+	}
+	return nil
+}
+
+// fit keeps holders, in their order, until their content would fill the room.
+func fit(holders []holder, blobs *Blobs, sizes map[string]int64, room int64) (needed map[string]bool, size int64, dropped []holder) {
+	needed = map[string]bool{}
+	full := false
+	for _, h := range holders {
+		hashes, err := workspace.Needs(blobs, h.manifest)
+		for _, c := range h.changes {
+			hashes = append(hashes, c.Before.Hash, c.After.Hash)
+		}
+		slices.Sort(hashes)
+		hashes = slices.DeleteFunc(slices.Compact(hashes), func(hash string) bool { return needed[hash] })
+		var more int64
+		for _, hash := range hashes {
+			more += sizes[hash]
+		}
+		if h.drop != nil && (full || err != nil || size+more > room) {
+			// A manifest only saves time, so one that does not fit costs no older checkpoint.
+			dropped, full = append(dropped, h), full || h.manifest == ""
+			continue
+		}
+		for _, hash := range hashes {
+			needed[hash] = true
+		}
+		size += more
+	}
+	return needed, size, dropped
+}
+
+// holders returns what must stay, and then the rest, the newest first.
+func (tx txn) holders() (all []holder, err error) {
+	var checkpoints, others []holder
+	err = tx.bucket(statesBucket).ForEach(func(key, data []byte) error {
+		id := string(key)
+		state, err := decode[State](data)
+		if err != nil {
+			return err
+		}
+		if state.Watch != "" {
+			all = append(all, holder{manifest: state.Watch})
+		}
+		for _, bucket := range []string{checkpointsBucket, undosBucket} {
+			c := tx.own(bucket, id).Cursor()
+			for key, data := c.First(); key != nil && err == nil; key, data = c.Next() {
+				var parts Undo
+				if bucket == checkpointsBucket {
+					data = slices.Concat([]byte("["), data, []byte("]"))
+				}
+				if parts, err = decode[Undo](data); len(parts) > 0 {
+					checkpoints = append(checkpoints, holder{parts[len(parts)-1].Time, "", parts.Changes(), dropper(bucket, id, slices.Clone(key))})
+				}
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = tx.bucket(projectsBucket).ForEach(func(key, data []byte) error {
+		root := string(key)
+		p, err := decode[project](data)
+		if p.Manifest != "" {
+			others = append(others, holder{time: p.Scanned, manifest: p.Manifest, drop: func(tx txn) error {
+				return tx.changeProject(root, func(p *project) { p.Manifest = "" })
+			}})
+		}
+		return err
+	})
+
+	newestFirst := func(a, b holder) int { return b.time.Compare(a.time) }
+	if slices.SortFunc(checkpoints, newestFirst); len(checkpoints) > 0 {
+		checkpoints[0].drop = nil
+	}
+	rest := append(checkpoints, others...)
+	slices.SortStableFunc(rest, newestFirst)
+	return append(all, rest...), err
+}
+
+func dropper(bucket, id string, key []byte) func(txn) error {
+	return func(tx txn) error {
+		state, err := get[State](tx.bucket(statesBucket), []byte(id))
+		if err != nil {
+			return err
+		}
+		state.Pruned = true
+		if err := put(tx.bucket(statesBucket), []byte(id), state); err != nil {
+			return err
+		}
+		return tx.own(bucket, id).Delete(key)
+	}
+}
