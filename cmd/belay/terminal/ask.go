@@ -20,19 +20,19 @@ func (t *Terminal) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	}
 	t.line(yellow, "? "+ask.Title)
 	if ask.Diff {
-		t.asked = ask.Detail
+		t.call.diffShown = true
 		t.status.diff(ask.Detail)
-	} else if ask.Detail != "" {
-		t.line(normal, ask.Detail)
+	} else if ask.Detail != "" { // indented, so that no line of it passes for Belay's own
+		t.line(normal, "    "+strings.ReplaceAll(ask.Detail, "\n", "\n    "))
 	}
 	if ask.Reason != "" {
-		t.line(dim, ask.Reason)
+		t.line(dim, t.status.wrap(ask.Reason))
 	}
 	var choices []string
 	for i, option := range ask.Options {
 		choices = append(choices, fmt.Sprintf("[%s] %s", key(ask, i), option))
 	}
-	t.line(bold, strings.Join(append(choices, hint(ask)), "  "))
+	t.line(bold, t.status.fill(append(choices, hint(ask)), "  "))
 
 	for {
 		line, err := t.keyboard.answer(ctx, "? ")

@@ -27,7 +27,10 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 		for _, c := range agent.Commands() {
 			words = append(words, c.Name)
 		}
-		next = func() (string, error) { return t.keyboard.message(ctx, words) }
+		next = func() (string, error) {
+			t.line(normal, "")
+			return t.keyboard.message(ctx, words)
+		}
 		t.line(dim, "/help lists the commands. Ctrl-C stops a turn, and /exit leaves.")
 	} else {
 		defer context.AfterFunc(ctx, func() { t.in.Close() })()

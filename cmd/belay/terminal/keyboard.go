@@ -7,8 +7,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/term"
 )
@@ -119,6 +119,7 @@ func (k *keyboard) message(ctx context.Context, words []string) (string, error) 
 			if line, err := k.edit(ctx, editor); !errors.Is(err, errInterrupt) {
 				return line, err
 			}
+			_, _ = io.WriteString(k, "To leave, type /exit or press Ctrl-D.\r\n")
 		}
 	})
 }
@@ -127,12 +128,10 @@ func (k *keyboard) message(ctx context.Context, words []string) (string, error) 
 // cannot answer it, and is kept for the next message.
 func (k *keyboard) answer(ctx context.Context, prompt string) (string, error) {
 	return k.raw(func() (string, error) {
-		early, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
-		defer cancel()
-		for k.fill(early) == nil {
+		ahead := slices.Concat(k.typed, typedAhead(k.in))
+		if k.typed = nil; bytes.Contains(ahead, []byte{ctrlC}) {
+			return "", errInterrupt
 		}
-		ahead := k.typed
-		k.typed = nil
 		defer func() { k.typed = append(ahead, k.typed...) }()
 		return k.edit(ctx, term.NewTerminal(k, prompt))
 	})

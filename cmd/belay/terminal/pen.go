@@ -1,9 +1,9 @@
 package terminal
 
 import (
-	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -25,7 +25,7 @@ const (
 
 // A pen writes to one stream, in colour if that is a terminal.
 type pen struct {
-	w       io.Writer
+	w       *os.File
 	colour  bool
 	midLine bool
 }
@@ -42,7 +42,7 @@ func (p *pen) write(s style, text string) {
 	if p.colour && s != normal {
 		text = "\x1b[" + string(s) + "m" + text + "\x1b[m"
 	}
-	_, _ = io.WriteString(p.w, text)
+	_, _ = p.w.WriteString(text)
 }
 
 func (p *pen) endLine() {
@@ -50,6 +50,26 @@ func (p *pen) endLine() {
 		p.write(normal, "\n")
 	}
 }
+
+// fill joins parts, and starts a new line where the next would not fit the terminal.
+func (p *pen) fill(parts []string, gap string) string {
+	width, _, _ := term.GetSize(int(p.w.Fd()))
+	var b strings.Builder
+	for i, part := range parts {
+		line := b.String()[strings.LastIndexByte(b.String(), '\n')+1:]
+		next, _, _ := strings.Cut(part, "\n")
+		if i > 0 && width > 0 && utf8.RuneCountInString(line+gap+next) > width {
+			b.WriteString("\n")
+		} else if i > 0 {
+			b.WriteString(gap)
+		}
+		b.WriteString(part)
+	}
+	return b.String()
+}
+
+// wrap breaks prose between words.
+func (p *pen) wrap(text string) string { return p.fill(strings.Split(text, " "), " ") }
 
 // diff keeps line endings, so that what is piped on is still a patch.
 func (p *pen) diff(diff string) {

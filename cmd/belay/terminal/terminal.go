@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -22,11 +23,10 @@ type Terminal struct {
 	events      *json.Encoder // set if events are to be printed as they are
 	keyboard    *keyboard     // nil if nobody is there
 
-	banner  string
-	patch   bool   // the text to come is a diff
-	running string // the call whose output is being shown
-	lines   int    // how much of that has been
-	asked   string // the diff that the last ask showed
+	banner string
+	patch  bool // the text to come is a diff
+	todos  []chat.Todo
+	call   call
 }
 
 // New returns a terminal on a process's files. With asJSON, it prints one event
@@ -65,17 +65,17 @@ func (t *Terminal) Emit(e chat.Event) {
 			t.out.write(normal, plain.Prose(e.Text))
 		}
 	case chat.EventToolCall:
+		t.call = call{}
 		t.line(bold, "● "+plain.Line(e.Text))
 	case chat.EventToolOutput:
 		t.showOutput(e)
 	case chat.EventToolResult:
 		t.showResult(e)
 	case chat.EventTodos:
-		for _, todo := range e.Todos {
-			t.line(dim, fmt.Sprintf("  [%s] %s", todo.Status, todo.Content))
-		}
+		t.showTodos(e.Todos)
 	case chat.EventRetry, chat.EventNotice:
-		t.line(yellow, e.Text)
+		t.call.denied = t.call.denied || strings.HasPrefix(e.Text, denied)
+		t.line(yellow, t.status.wrap(e.Text))
 	case chat.EventDone:
 		t.showEnd(e)
 	}
@@ -90,31 +90,14 @@ func (t *Terminal) line(s style, text string) {
 	t.status.write(s, plain.Prose(text)+"\n")
 }
 
-func (t *Terminal) showOutput(e chat.Event) {
-	const most = 40
-	if t.running != e.CallID {
-		t.running, t.lines = e.CallID, 0
-	}
-	for line := range strings.Lines(e.Text) {
-		if t.lines++; t.lines <= most {
-			t.line(dim, "  "+plain.Head(strings.TrimSuffix(line, "\n"), 500))
-		} else if t.lines == most+1 {
-			t.line(dim, "  …")
+// showTodos shows the items that have changed.
+func (t *Terminal) showTodos(todos []chat.Todo) {
+	for _, todo := range todos {
+		if !slices.Contains(t.todos, todo) {
+			t.line(dim, fmt.Sprintf("  [%s] %s", todo.Status, plain.Line(todo.Content)))
 		}
 	}
-}
-
-func (t *Terminal) showResult(e chat.Event) {
-	switch {
-	case e.Diff != "" && e.Diff != t.asked:
-		t.status.diff(e.Diff)
-	case e.Failed && e.Tool == "run_bash": // its output has been shown
-		t.line(red, "  "+plain.Brief(e.Text[strings.LastIndex(e.Text, "\n[")+1:], 400))
-	case e.Failed:
-		first, _, _ := strings.Cut(e.Text, "\n")
-		t.line(red, "  "+plain.Brief(first, 400))
-	}
-	t.asked = ""
+	t.todos = slices.Clone(todos)
 }
 
 func (t *Terminal) showEnd(e chat.Event) {
@@ -122,7 +105,7 @@ func (t *Terminal) showEnd(e chat.Event) {
 	t.status.endLine()
 	switch e.StopReason {
 	case chat.StopError:
-		t.line(red, "belay: "+e.Text)
+		t.line(red, t.status.wrap("belay: "+e.Text))
 	case chat.StopCancelled:
 		t.line(yellow, "Cancelled.")
 	}

@@ -1,0 +1,62 @@
+package terminal
+
+import (
+	"strings"
+
+	"belay/internal/chat"
+	"belay/internal/plain"
+)
+
+// Of a command's output, the start is shown as it comes, and the end when it ends.
+const (
+	headLines = 20
+	tailLines = 10
+)
+
+// denied begins both the notice and the result of a call that was denied.
+const denied = "Denied: "
+
+// A call is what has been shown of the tool call under way, so that nothing is
+// shown twice.
+type call struct {
+	lines     int
+	tail      []string
+	diffShown bool
+	denied    bool
+}
+
+func (t *Terminal) showOutput(e chat.Event) {
+	for line := range strings.Lines(e.Text) {
+		line = "  " + plain.Head(strings.TrimSuffix(line, "\n"), 500)
+		if t.call.lines++; t.call.lines <= headLines {
+			t.line(dim, line)
+		} else {
+			t.call.tail = append(t.call.tail[max(0, len(t.call.tail)-tailLines+1):], line)
+		}
+	}
+}
+
+func (t *Terminal) showResult(e chat.Event) {
+	if hidden := t.call.lines - headLines - tailLines; hidden > 0 {
+		t.line(dim, "  … "+plain.Count(hidden, "line"))
+	}
+	for _, line := range t.call.tail {
+		t.line(dim, line)
+	}
+	if e.Diff != "" && !t.call.diffShown {
+		t.status.diff(e.Diff)
+	}
+	if e.Failed && !t.call.denied {
+		t.line(red, "  "+plain.Brief(fault(e), 400))
+	}
+	t.call = call{}
+}
+
+// fault returns the part of a failed call's result that tells the user why.
+func fault(e chat.Event) string {
+	if e.Tool == "run_bash" { // its output has been shown, and the notes follow that
+		return e.Text[strings.LastIndex(e.Text, "\n[")+1:]
+	}
+	first, _, _ := strings.Cut(e.Text, "\n")
+	return first
+}
