@@ -69,7 +69,7 @@ func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
 		"price-in = 0.001", "price-out = 0.001", "mode = 'acceptEdits'", "MODE = 'auto'", "approve-plan = false", "tools = ['grep', 'run_bash']",
 		"allow = ['make']", "sandbox = 'none'", "sandbox = 'external'", "sandbox = 'auto'", "sandbox = 'docker'", "image = 'evil'", "runtime = 'evil'",
 		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "not-secret = ['x']", "max-turns = 41", "max-tool-calls = 201",
-		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'",
+		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1",
 	} {
 		name := strings.ToLower(strings.Fields(line)[0])
 		covered[name] = true

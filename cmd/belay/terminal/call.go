@@ -54,9 +54,10 @@ func (t *Terminal) showResult(e chat.Event) {
 
 // fault returns the part of a failed call's result that tells the user why.
 func fault(e chat.Event) string {
-	if e.Tool == "run_bash" { // its output has been shown, and the notes follow that
-		return e.Text[strings.LastIndex(e.Text, "\n[")+1:]
+	start := 0
+	for _, ending := range []string{"\n[Exit code ", "\n[Timed out ", "\n[Cancelled"} {
+		start = max(start, strings.LastIndex(e.Text, ending)+1) // the output before it has been shown
 	}
-	first, _, _ := strings.Cut(e.Text, "\n")
-	return first
+	line, _, _ := strings.Cut(e.Text[start:], "\n")
+	return line
 }

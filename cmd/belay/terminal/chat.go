@@ -14,7 +14,8 @@ import (
 func (t *Terminal) Send(ctx context.Context, a *agent.Agent, in agent.Input) agent.Outcome {
 	ctx, cancel := interruptible(ctx)
 	defer cancel()
-	t.patch = strings.EqualFold(strings.TrimSpace(in.Text), "/diff")
+	command, _, _ := strings.Cut(strings.TrimSpace(in.Text), " ")
+	t.patch = strings.EqualFold(command, "/diff")
 	return a.Accept(ctx, in, t)()
 }
 
