@@ -19,6 +19,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,7 +43,11 @@ const (
 )
 
 // A Store is the user's data folder. Nothing is opened until it is needed.
-type Store struct{ dir string }
+type Store struct {
+	dir string
+	// broken is set once bbolt has panicked, after which it may never let go of the file.
+	broken atomic.Pointer[error]
+}
 
 // New returns the store in a folder.
 func New(dir string) *Store { return &Store{dir: dir} }
@@ -62,6 +67,9 @@ func (s *Store) view(f func(txn) error) error   { return s.transact(false, f) }
 func (s *Store) update(f func(txn) error) error { return s.transact(true, f) }
 
 func (s *Store) transact(write bool, f func(txn) error) (err error) {
+	if broken := s.broken.Load(); broken != nil {
+		return *broken
+	}
 	unlock, err := s.lock()
 	if err != nil {
 		return err
@@ -73,6 +81,7 @@ func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = s.damaged(r)
+			s.broken.Store(new(err))
 		}
 	}()
 

@@ -70,7 +70,7 @@ func explainRefusedWrite(cmd Command, refused string) string {
 	case inGit:
 		return "The .git folder is read-only to ordinary commands. Run the git commands on their own, in a line of nothing but git commands."
 	case slices.ContainsFunc(cmd.View.ReadOnly, names):
-		return "That path is protected, and read-only to commands. Change it with edit_file or write_file, which ask the user."
+		return "That path is read-only to commands. If it is a protected one, change it with edit_file or write_file, which ask the user."
 	case strings.Contains(strings.ToLower(refused), "busy"):
 		return "" // many things are busy for reasons of their own
 	}

@@ -73,6 +73,7 @@ func (t *Tracker) Load(hash string) error {
 		return err
 	}
 	for _, it := range m.Items {
+		it.Made = it.Made && !it.Mode.IsDir() // a folder's stamp does not show what the user has since put deep in it
 		if t.base[it.Path] = it; m.Parent != "" {
 			t.manifest.touch(it.Path)
 		}

@@ -100,14 +100,13 @@ func (w *Workspace) ResolveFolder(name string) (string, error) {
 // Real follows the links in an absolute path, dangling ones too.
 func Real(path string) (string, error) {
 	const sep = string(filepath.Separator)
-	missing := ""
+	missing, dots := "", false
 	for links := 0; links < 40; {
 		if found, err := filepath.EvalSymlinks(path); err == nil {
-			if missing == "" || filepath.IsLocal(missing) {
-				return filepath.Join(found, missing), nil
+			if path = filepath.Join(found, missing); !dots {
+				return path, nil
 			}
-			path, missing = filepath.Join(found, missing), "" // dots led back out of the missing part
-			links++
+			missing, dots, links = "", false, links+1 // they may have led back to links that exist
 			continue
 		}
 		dir, name := filepath.Split(strings.TrimRight(path, sep))
@@ -117,7 +116,7 @@ func Real(path string) (string, error) {
 		target, err := os.Readlink(dir + name)
 		switch {
 		case err != nil:
-			path, missing = dir, filepath.Join(name, missing)
+			path, missing, dots = dir, filepath.Join(name, missing), dots || name == ".."
 		case filepath.IsAbs(target):
 			path, links = target, links+1
 		default:

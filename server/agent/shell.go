@@ -129,7 +129,7 @@ func (t *turn) offerLocked(ctx context.Context, locked []string, output string) 
 			answer = chat.AllowSession // once would be used up already
 		}
 		if err = cmp.Or(err, t.grant(answer, []policy.Rule{rule})); err != nil {
-			report += fmt.Sprintf("\n[%s. %v]", reason, err)
+			report += fmt.Sprintf("\n[%s is read-only for its size. %v]", rule.Path, err)
 		} else {
 			report += fmt.Sprintf("\n[%s was read-only. The user has lifted that: run the command again.]", rule.Path)
 		}

@@ -10,7 +10,9 @@ import (
 type firstSnapshot struct {
 	cancel context.CancelFunc
 	done   chan struct{}
-	err    error // set before done is closed
+	// These are set before done is closed.
+	err      error
+	manifest string // the project's, as last seen in the store
 }
 
 func (t *turn) startSnapshot(ctx context.Context) {
@@ -24,8 +26,7 @@ func (t *turn) startSnapshot(ctx context.Context) {
 }
 
 func (t *turn) takeSnapshot(ctx context.Context) error {
-	root := t.workspace.Root()
-	last, err := t.store.Manifest(root)
+	last, err := t.store.Manifest(t.workspace.Root())
 	if err != nil {
 		return err
 	}
@@ -35,14 +36,21 @@ func (t *turn) takeSnapshot(ctx context.Context) error {
 	if err := t.tracker.Snapshot(ctx); err != nil {
 		return err
 	}
+	t.first.manifest = last
+	return t.publishSnapshot()
+}
+
+// publishSnapshot leaves the latest snapshot for the project's next turn to start from.
+func (t *turn) publishSnapshot() error {
 	manifest, err := t.tracker.Save()
-	if err != nil || manifest == last {
+	if err != nil || manifest == t.first.manifest {
 		return err
 	}
 	if err := t.blobs.Sync(); err != nil {
 		return err
 	}
-	return t.store.SetManifest(root, manifest)
+	t.first.manifest = manifest
+	return t.store.SetManifest(t.workspace.Root(), manifest)
 }
 
 // awaitSnapshot returns when the tracker is the turn's own again. A snapshot
@@ -67,9 +75,12 @@ func (t *turn) awaitSnapshot(ctx context.Context) error {
 }
 
 func (t *turn) stopSnapshot() {
-	if t.first != nil {
-		t.first.cancel()
-		<-t.first.done
-		t.first = nil
+	if t.first == nil {
+		return
 	}
+	t.first.cancel()
+	if <-t.first.done; t.first.err == nil {
+		_ = t.publishSnapshot() // it only saves the next turn time
+	}
+	t.first = nil
 }

@@ -16,7 +16,11 @@ func (t *Terminal) Send(ctx context.Context, a *agent.Agent, in agent.Input) age
 	defer cancel()
 	command, _, _ := strings.Cut(strings.TrimSpace(in.Text), " ")
 	t.patch = strings.EqualFold(command, "/diff")
-	return a.Accept(ctx, in, t)()
+	outcome := a.Accept(ctx, in, t)()
+	if err := a.OfferNotes(ctx, outcome, t); err != nil {
+		t.line(red, "belay: "+err.Error())
+	}
+	return outcome
 }
 
 // Chat holds a conversation until /exit, the end of input, or the end of ctx.

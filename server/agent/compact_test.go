@@ -1,0 +1,107 @@
+package agent_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"belay/internal/config"
+	"belay/internal/testkit"
+)
+
+func isSummary(r testkit.Request) bool { return len(r.Tools) == 0 }
+
+// orSummary plays steps in turn, and answers each call for a summary aside.
+func orSummary(summary testkit.Step, steps ...testkit.Step) []testkit.Step {
+	route := func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), `"tools"`) {
+			summary(w, r)
+			return
+		}
+		step := steps[0]
+		steps = steps[1:]
+		step(w, r)
+	}
+	return slices.Repeat([]testkit.Step{route}, 2*len(steps))
+}
+
+func TestALongTurnStaysWithinASmallWindow(t *testing.T) {
+	const steps, window = 300, 16_000
+	for name, c := range map[string]struct {
+		summary testkit.Step
+		want    string
+	}{
+		"with summaries":    {testkit.Say("THE GIST"), "THE GIST"},
+		"when they fail":    {testkit.Fail(http.StatusBadRequest, "no"), "read_file ×"},
+		"when they run on":  {testkit.Say(strings.Repeat("on and ", 20_000)), "bytes cut"},
+		"when they are nil": {testkit.Say(""), "SHA-256"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			files := map[string]string{}
+			script := []testkit.Step{testkit.Call("todo_append", args{"id": "1", "content": "THE PLAN"})}
+			for i := range steps {
+				name := fmt.Sprint("f", i)
+				files[name] = strings.Repeat("a \"line\" of <"+name+">\n", []int{5, 80, 20, 2000}[i%4])
+				script = append(script, read(name))
+				if i%50 == 0 { // a reply with many large results
+					script = append(script, testkit.Calls(slices.Repeat([]testkit.ToolCall{
+						{Name: "grep", Args: args{"pattern": "line", "path": "f3"}}, {Name: "read_file", Args: args{"path": "f7"}}}, 6)...))
+				}
+			}
+			b := newBench(t, files, config.Values{"max-context-tokens": fmt.Sprint(window), "max-turns": "1000", "max-tool-calls": "1000"})
+			if got := b.do("THE REQUEST", orSummary(c.summary, append(script, testkit.Say("finished"))...)...); got != "finished" {
+				t.Fatalf("the turn ended with %q", got)
+			}
+
+			for i, r := range b.model.Requests() {
+				if tokens := len(r.Raw) / 3; tokens > window {
+					t.Fatalf("request %d has about %d tokens", i, tokens)
+				}
+				if !isSummary(r) && (!strings.Contains(r.Raw, "THE REQUEST") || i > 0 && !strings.Contains(r.Raw, "THE PLAN")) {
+					t.Fatalf("request %d has lost the request or the plan", i)
+				}
+			}
+			last := b.lastRequest()
+			contains(t, last.Messages[1].Content, c.want)
+			contains(t, last.Last(), "of <f299>")
+			if all, err := b.Export(""); err != nil || len(all.Transcript) < 2*steps || !strings.Contains(all.Transcript[4].Text, "of <f0>") {
+				t.Errorf("the transcript is not whole: %d messages, %v", len(all.Transcript), err)
+			}
+		})
+	}
+}
+
+func longConversation(t *testing.T) *bench {
+	b := newBench(t, nil, nil)
+	for i := range 8 {
+		b.do(fmt.Sprint("question ", i), testkit.Say(strings.Repeat("answer ", 200)))
+	}
+	return b
+}
+
+func TestCompactOnRequestLastsThroughAResume(t *testing.T) {
+	b := longConversation(t)
+	b.do("/compact", testkit.Say("THE GIST"))
+	b.restart()
+	b.do("/resume")
+	b.turn()
+	sent := b.lastRequest()
+	if summary := sent.Messages[1]; summary.Role != "user" || len(sent.Messages) != 2+8+1 {
+		t.Errorf("sent %d messages, with the summary as %s", len(sent.Messages), summary.Role)
+	}
+	contains(t, sent.Raw, "THE GIST", "question 7")
+	lacks(t, sent.Raw, "question 0")
+}
+
+func TestAnOverflowIsCompactedAndTriedOnceMore(t *testing.T) {
+	b := longConversation(t)
+	overflow := testkit.Fail(http.StatusBadRequest, `{"error":{"code":"context_length_exceeded","message":"maximum context length is 4096 tokens"}}`)
+	if got := b.do("more", overflow, testkit.Say("THE GIST"), testkit.Say("fits")); got != "fits" {
+		t.Errorf("the turn ended with %q", got)
+	}
+	contains(t, b.lastRequest().Raw, "THE GIST")
+}

@@ -1,0 +1,235 @@
+package agent_test
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+	"go.uber.org/goleak"
+
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/model"
+	"belay/internal/testkit"
+	"belay/internal/workspace"
+	"belay/sandbox"
+	"belay/server/agent"
+)
+
+func TestMain(m *testing.M) {
+	sandbox.Main()
+	// Under -race, each runner would otherwise sleep for a second as it exits.
+	os.Setenv("GORACE", "atexit_sleep_ms=0")
+	goleak.VerifyTestMain(m)
+}
+
+type args = map[string]any
+
+// A bench is an agent with a project, a scripted model, an editor and a user.
+type bench struct {
+	*agent.Agent
+	t        testing.TB
+	root     string
+	dirs     config.Dirs
+	settings config.Values
+	model    *testkit.Model
+	editor   *editor
+
+	// answers are given in turn. When they run out, nobody is there.
+	answers []string
+	asks    []chat.Ask
+	events  []chat.Event
+}
+
+func newBench(t testing.TB, files map[string]string, settings config.Values) *bench {
+	home := testkit.Dir(t, nil)
+	b := &bench{
+		t: t, root: testkit.Dir(t, files), model: testkit.NewModel(t), editor: &editor{open: map[string]string{}},
+		dirs:     config.Dirs{Home: home, Config: filepath.Join(home, "belay"), Data: filepath.Join(home, "belay")},
+		settings: config.Values{"mode": "auto", "sandbox": "external"},
+	}
+	maps.Copy(b.settings, settings)
+	b.restart()
+	t.Cleanup(b.close)
+	return b
+}
+
+func (b *bench) close() {
+	if err := b.Close(); err != nil {
+		b.t.Error(err)
+	}
+}
+
+// restart stands for a new process.
+func (b *bench) restart() {
+	if b.Agent != nil {
+		b.close()
+	}
+	noEnv := func(string) string { return "" }
+	b.editor.workspace = workspace.New([]string{b.root}, b.editor)
+	b.Agent = agent.New(b.editor.workspace, agent.Options{
+		Sources: config.Sources{Dirs: b.dirs, Getenv: noEnv, Flags: b.settings},
+		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home},
+		Connect: func(ctx context.Context, s config.Settings) (agent.Model, error) {
+			return model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn})
+		},
+	})
+}
+
+func (b *bench) Emit(e chat.Event) { b.events = append(b.events, e) }
+
+func (b *bench) Ask(_ context.Context, ask chat.Ask) (chat.Answer, error) {
+	if b.asks = append(b.asks, ask); len(b.answers) == 0 {
+		return chat.Answer{}, chat.ErrNoOne
+	}
+	answer := chat.Answer{Option: b.answers[0]}
+	b.answers = b.answers[1:]
+	return answer, nil
+}
+
+// send runs an input, to which the model replies with steps.
+func (b *bench) send(text string, steps ...testkit.Step) agent.Outcome {
+	b.model.Add(steps...)
+	return b.Accept(b.t.Context(), agent.Input{Text: text}, b)()
+}
+
+// do is send for an input that must end well.
+func (b *bench) do(text string, steps ...testkit.Step) string {
+	b.t.Helper()
+	o := b.send(text, steps...)
+	if o.StopReason != chat.StopDone {
+		b.t.Fatalf("%s ended with %s: %s", text, o.StopReason, o.Text)
+	}
+	return o.Text
+}
+
+// turn runs a turn in which the model makes calls and then says that it is done.
+func (b *bench) turn(calls ...testkit.Step) {
+	b.t.Helper()
+	b.do("go on", append(calls, testkit.Say("done"))...)
+}
+
+func bash(script string) testkit.Step { return testkit.Call("run_bash", args{"command": script}) }
+
+func edit(path, old, with string) testkit.Step {
+	return testkit.Call("edit_file", args{"path": path, "old_string": old, "new_string": with})
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.root, name) }
+
+func (b *bench) lastRequest() testkit.Request {
+	requests := b.model.Requests()
+	return requests[len(requests)-1]
+}
+
+func (b *bench) notices() (all string) {
+	for _, e := range b.events {
+		if e.Type == chat.EventNotice {
+			all += e.Text + "\n"
+		}
+	}
+	return all
+}
+
+// sh runs a script as the user.
+func sh(t testing.TB, dir, script string) {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=t", "GIT_COMMITTER_NAME=t", "EMAIL=t@localhost"}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+}
+
+// tree returns the mode and content of all that is in a folder, but for git's own.
+func tree(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	err := filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.Name() == ".git" {
+			return cmp.Or(err, filepath.SkipDir)
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		content, _ := os.Readlink(path)
+		if d.Type().IsRegular() {
+			content = testkit.Read(t, path)
+		}
+		all[strings.TrimPrefix(path, dir)] = info.Mode().String() + " " + content
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+func sameTrees(t testing.TB, when string, got, want map[string]string) {
+	t.Helper()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(got)), maps.Keys(want))))) {
+		if got[name] != want[name] {
+			t.Errorf("%s, %s is\n%.300q, want\n%.300q", when, name, got[name], want[name])
+		}
+	}
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%.3000s", part, text)
+		}
+	}
+}
+
+func lacks(t testing.TB, text, part string) {
+	t.Helper()
+	if strings.Contains(text, part) {
+		t.Errorf("%q should not be in:\n%.3000s", part, text)
+	}
+}
+
+// An editor holds buffers, and never saves them unless told to.
+type editor struct {
+	workspace *workspace.Workspace
+
+	mu   sync.Mutex
+	open map[string]string
+}
+
+func (e *editor) Documents() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Keys(e.open))
+}
+
+func (e *editor) Buffer(path string) (workspace.Buffer, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	text, ok := e.open[path]
+	return workspace.Buffer{Text: text}, ok
+}
+
+func (e *editor) Apply(_ context.Context, path string, from workspace.Buffer, edits []workspace.Edit) (string, error) {
+	text, err := udiff.Apply(from.Text, edits)
+	e.set(path, text)
+	return text, err
+}
+
+func (e *editor) set(path, text string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.open[path] = text
+}
