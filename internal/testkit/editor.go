@@ -22,7 +22,8 @@ type Manner struct {
 	Piecemeal bool
 	// Unversioned makes it take no documentChanges, and so notice no stale edit.
 	Unversioned bool
-	// NoDialogs makes it answer window/showMessageRequest with -32601.
+	// NoDialogs makes it answer window/showMessageRequest with -32601, and not say
+	// that it takes window/showDocument.
 	NoDialogs bool
 }
 
@@ -95,7 +96,7 @@ func (e *Editor) Initialize(options any) Packet {
 		"capabilities": jsonObject{
 			"general":   jsonObject{"positionEncodings": e.manner.Encodings},
 			"workspace": jsonObject{"applyEdit": true, "workspaceEdit": jsonObject{"documentChanges": !e.manner.Unversioned}},
-			"window":    jsonObject{"workDoneProgress": true, "showDocument": jsonObject{"support": true}},
+			"window":    jsonObject{"workDoneProgress": true, "showDocument": jsonObject{"support": !e.manner.NoDialogs}},
 		},
 	})
 	var result struct {

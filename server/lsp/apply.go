@@ -25,7 +25,16 @@ const (
 func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffer, edits []workspace.Edit) (string, error) {
 	d.applying.Lock()
 	defer d.applying.Unlock()
-	u, a, err := d.await(path, from, edits)
+	want, err := udiff.Apply(from.Text, edits)
+	if err != nil {
+		return "", err
+	}
+	if whole := d.mapper.whole(want); whole != want { // Neovim cannot take the final newline away
+		if want, edits = whole, workspace.Edits(from.Text, whole); len(edits) == 0 {
+			return want, nil
+		}
+	}
+	u, a, err := d.await(path, from, want, edits)
 	if err != nil {
 		return "", err
 	}
@@ -65,14 +74,11 @@ func refusal(answer protocol.ApplyWorkspaceEditResult, err error) error {
 }
 
 // await begins to watch a document for the result of edits.
-func (d *documents) await(path string, from workspace.Buffer, edits []workspace.Edit) (uri.URI, *awaited, error) {
-	want, err := udiff.Apply(from.Text, edits)
+func (d *documents) await(path string, from workspace.Buffer, want string, edits []workspace.Edit) (uri.URI, *awaited, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	doc := d.find(path)
 	switch {
-	case err != nil:
-		return "", nil, err
 	case doc == nil || doc.Buffer != from:
 		return "", nil, workspace.ErrStale
 	case doc.lost:
@@ -121,27 +127,24 @@ func (a *awaited) see(text string) {
 // settle takes the text after a notification that did not bring what was wanted.
 func (a *awaited) settle(text string) {
 	switch {
-	case a == nil, a.partlyMade(text, func(x, y string) bool { return x == y }):
+	case a == nil, a.partlyMade(text):
 	case a.near != nil:
 		a.finish(*a.near, nil)
-	case !a.partlyMade(text, workspace.Alike): // Neovim may add a final newline
+	default:
 		a.finish("", workspace.ErrStale)
 	}
 }
 
 // partlyMade reports whether text has the first few edits, or the last few, and
 // nothing else: an editor may report them in several notifications.
-func (a *awaited) partlyMade(text string, same func(a, b string) bool) bool {
-	is := func(edits []workspace.Edit, size int) bool {
-		if max(size-len(text), len(text)-size) > len("\r\n") {
-			return false
-		}
+func (a *awaited) partlyMade(text string) bool {
+	is := func(edits []workspace.Edit) bool {
 		made, _ := udiff.Apply(a.from, edits)
-		return same(made, text)
+		return made == text
 	}
 	grown := 0
 	for i, e := range a.edits {
-		if i > 0 && (is(a.edits[:i], len(a.from)+grown) || is(a.edits[i:], len(a.want)-grown)) {
+		if i > 0 && (len(text) == len(a.from)+grown && is(a.edits[:i]) || len(text) == len(a.want)-grown && is(a.edits[i:])) {
 			return true
 		}
 		grown += len(e.New) - (e.End - e.Start)

@@ -42,8 +42,12 @@ func TestBufferEndsAsTheServerMeant(t *testing.T) {
 		t.Run(manner.Name, func(t *testing.T) {
 			w := start(t, setup{manner: manner, uninitialized: true})
 			holds(t, w.Initialize(nil).Raw, strings.Replace(manner.Name, "Neovim", "utf-16", 1))
+			end := ""
+			if manner.Vim {
+				end = "\n" // its buffers are whole lines
+			}
 			rapid.Check(t, func(rt *rapid.T) {
-				w.Open("a.txt", text.Draw(rt, "opened"))
+				w.Open("a.txt", text.Draw(rt, "opened")+end)
 				from, to, typed := splice(rt, w.Text("a.txt"))
 				w.Splice("a.txt", from, to, typed)
 				want := w.Text("a.txt")
@@ -55,6 +59,7 @@ func TestBufferEndsAsTheServerMeant(t *testing.T) {
 					from, to, typed := splice(rt, want)
 					want = want[:from] + typed + want[to:]
 				}
+				want += end
 				file, _ := w.server.workspace.Read(w.root + "/a.txt")
 				written, err := w.server.workspace.Write(t.Context(), file, want, unrecorded)
 				if got := w.Text("a.txt"); err != nil || got != want || written.Text != want {
@@ -224,4 +229,19 @@ func TestEditThatLandsAfterACancelCanBeUndone(t *testing.T) {
 	holds(t, w.mirror("a.txt"), "added")
 	w.chat("/undo")
 	equal(t, "after undo", w.Text("a.txt"), before)
+}
+
+func TestEditorWithItsOwnLineEndings(t *testing.T) {
+	t.Parallel()
+	w := typist(t, testkit.VSCode())
+	w.OnEdit(func(func() any) any {
+		// One notification brings the edit, as the editor spells it, and a keystroke.
+		w.Notify("textDocument/didChange", object{"textDocument": object{"uri": w.URI("a.txt"), "version": 9}, "contentChanges": []object{
+			{"range": between(3, 0, 3, 0), "text": "added\r\n"}, {"range": between(3, 0, 3, 0), "text": "!"},
+		}})
+		return object{"applied": true}
+	})
+	w.chat("go")
+	holds(t, w.heard(), "Changed a.txt")
+	equal(t, "edits sent", len(w.Received("workspace/applyEdit")), 1)
 }

@@ -19,6 +19,9 @@ func (v *view) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 		return chat.Answer{}, nil // LSP has no way to type an answer
 	}
 	p := &protocol.ShowMessageRequestParams{Type: protocol.MessageTypeInfo, Message: inert(v.takeNotices() + spellOut(ask))}
+	if v.client.neovim { // it ends the message with a colon
+		p.Message += "\n\nAnswer"
+	}
 	for _, option := range ask.Options {
 		p.Actions = append(p.Actions, protocol.MessageActionItem{Title: option})
 	}

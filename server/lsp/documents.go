@@ -76,7 +76,7 @@ func (d *documents) didOpen(raw []byte) error {
 		}
 		old.abandon()
 		item := p.TextDocument
-		d.open[path] = &document{uri: item.URI, real: resolved, Buffer: workspace.Buffer{Text: item.Text, Version: item.Version}}
+		d.open[path] = &document{uri: item.URI, real: resolved, Buffer: workspace.Buffer{Text: d.mapper.whole(item.Text), Version: item.Version}}
 		return nil
 	})
 }
@@ -93,7 +93,7 @@ func (d *documents) didSave(raw []byte) error {
 	return d.about(raw, func(_ string, doc *document) error {
 		p, err := decode[protocol.DidSaveTextDocumentParams](raw)
 		if doc != nil && doc.lost && p.Text != nil {
-			doc.Text, doc.lost = *p.Text, false
+			doc.Text, doc.lost = d.mapper.whole(*p.Text), false
 		}
 		return err
 	})

@@ -88,7 +88,7 @@ func TestInvalidTextKeepsItsPositions(t *testing.T) {
 		w := start(t, setup{manner: testkit.Neovim()})
 		w.Write(testkit.Frame(fmt.Sprintf(`{"jsonrpc":"2.0","method":"textDocument/didOpen","params":{"textDocument":{"uri":%q,"languageId":"","version":0,"text":"%sab"}}}`, w.URI("a.txt"), bad)))
 		w.sendChange("a.txt", object{"range": between(0, 1, 0, 2), "text": "X"})
-		equal(t, "the document", w.mirror("a.txt"), "\uFFFDXb")
+		equal(t, "the document", w.mirror("a.txt"), "\uFFFDXb\n")
 	}
 }
 

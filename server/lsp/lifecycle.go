@@ -39,12 +39,12 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 	s.client = client{neovim: p.ClientInfo.Name == "Neovim", helix: p.ClientInfo.Name == "helix", options: editorSettings(p.InitializationOptions)}
 	if w := caps.Window; w != nil {
 		s.client.progress = w.WorkDoneProgress != nil && *w.WorkDoneProgress
-		s.client.showDocument = w.ShowDocument != nil && w.ShowDocument.Support
+		s.client.showDocument = w.ShowDocument != nil && w.ShowDocument.Support || s.client.helix // it does, unannounced
 	}
 	if w := caps.Workspace; w != nil && w.WorkspaceEdit != nil && w.WorkspaceEdit.DocumentChanges != nil {
 		s.client.unversioned = !*w.WorkspaceEdit.DocumentChanges
 	}
-	m := mapper{encoding: protocol.PositionEncodingKindUTF16, lineFeedOnly: s.client.neovim}
+	m := mapper{encoding: protocol.PositionEncodingKindUTF16, vim: s.client.neovim}
 	// Neovim's buffers may hold bytes that are not UTF-8. They arrive as U+FFFD,
 	// which has the same length only in UTF-16.
 	if caps.General != nil && !s.client.neovim {

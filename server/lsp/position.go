@@ -15,9 +15,25 @@ import (
 // A mapper converts between byte offsets and LSP's positions.
 type mapper struct {
 	encoding protocol.PositionEncodingKind
-	// lineFeedOnly is for Neovim, where a carriage return in a file that has line
-	// feeds is a character like any other.
-	lineFeedOnly bool
+	// vim is for Neovim, whose buffers are lists of lines. A carriage return in a
+	// file that has line feeds is a character like any other there.
+	vim bool
+}
+
+// whole returns a document as the editor's changes will take it to be. Neovim
+// leaves out a final newline that the file lacks, but then counts on it, and
+// would make an empty line of one that an edit added.
+func (m mapper) whole(text string) string {
+	ending := "\n"
+	switch feeds := strings.Count(text, "\n"); {
+	case !m.vim:
+		return text
+	case feeds > 0 && feeds == strings.Count(text, "\r\n"):
+		ending = "\r\n"
+	case feeds == 0 && strings.Contains(text, "\r"):
+		ending = "\r"
+	}
+	return strings.TrimSuffix(text, ending) + ending
 }
 
 func knownEncoding(e protocol.PositionEncodingKind) bool {
@@ -46,7 +62,7 @@ type cursor struct {
 }
 
 func (m mapper) cursor(text string) *cursor {
-	m.lineFeedOnly = m.lineFeedOnly && strings.Contains(text, "\n")
+	m.vim = m.vim && strings.Contains(text, "\n")
 	c := &cursor{mapper: m, text: text, feed: -1}
 	c.measure()
 	return c
@@ -59,7 +75,7 @@ func (c *cursor) measure() {
 		}
 	}
 	c.end, c.next = c.feed, c.feed+1
-	if i := strings.IndexByte(c.text[c.start:c.end], '\r'); i >= 0 && !c.lineFeedOnly {
+	if i := strings.IndexByte(c.text[c.start:c.end], '\r'); i >= 0 && !c.vim {
 		if c.end = c.start + i; !strings.HasPrefix(c.text[c.end:], "\r\n") {
 			c.next = c.end + 1
 		}
@@ -77,7 +93,8 @@ func (c *cursor) advance() bool {
 
 // position returns the position of an offset that is not before the cursor's line.
 func (c *cursor) position(offset int) protocol.Position {
-	for offset >= c.next && c.advance() {
+	for offset >= c.next {
+		c.advance()
 	}
 	p := protocol.Position{Line: c.line}
 	for at := c.start; at < offset; {

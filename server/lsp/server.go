@@ -102,7 +102,7 @@ func (s *server) requests() map[string]func(context.Context, []byte) (any, error
 		"textDocument/codeAction":  withParams(s.codeActions),
 		"workspace/executeCommand": withParams(s.executeCommand),
 		"belay/chat":               s.chat,
-		"belay/commands":           func(context.Context, []byte) (any, error) { return own(agent.Commands()), nil },
+		"belay/commands":           chatCommands,
 	}
 }
 

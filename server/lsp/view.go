@@ -82,6 +82,9 @@ func (v *view) tell(done chat.Event) {
 	v.mu.Lock()
 	v.reply = text
 	v.mu.Unlock()
+	if v.client.helix && long(text) { // it cuts the rest off
+		text = "(In full: code action.) " + text
+	}
 	v.show(kind, text+v.news)
 }
 

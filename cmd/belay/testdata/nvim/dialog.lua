@@ -1,0 +1,15 @@
+local user = require('user')
+
+user.run(function()
+  user.open('a.txt')
+  local prompts = user.choose('Deny')
+  user.chat('go')
+  user.equal('dialogs', #prompts, 1)
+  assert(prompts[1]:find('-one\n+1', 1, true), prompts[1])
+  user.equal('after Deny', user.text(), 'one')
+  user.equal('modified', vim.bo.modified, false)
+
+  user.choose('Allow')
+  user.chat('go')
+  user.equal('after Allow', user.text(), '1')
+end)
