@@ -21,7 +21,7 @@ func runBash() tool {
 	}
 	return define("run_bash",
 		"Run a shell command in a sandbox, starting in the project's folder. It can write only there and in /tmp, and has no network. "+
-			"Put git commands that write (add, commit) in a call with nothing else.",
+			"Nothing that it starts outlives it. Put git commands that write (add, commit) in a call with nothing else.",
 		"command", `{
 			"command":     {"type": "string", "minLength": 1, "maxLength": 4096},
 			"network":     {"type": "boolean", "description": "Ask for the network, as to install or push"},

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -114,7 +113,12 @@ func (p *process) deleteSession(args []string) error {
 	if err != nil {
 		return err
 	}
-	err = p.claim(args[0], func(r *memory.Run) error { return cmp.Or(r.Delete(), os.RemoveAll(p.dirs.AuditLog(r.ID))) })
+	err = p.claim(args[0], func(r *memory.Run) error {
+		if err := r.Delete(); err != nil {
+			return err
+		}
+		return os.RemoveAll(p.dirs.AuditLog(r.ID))
+	})
 	if err != nil {
 		return err
 	}

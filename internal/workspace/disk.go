@@ -135,7 +135,7 @@ func readIn(dir *os.Root, name, path string) (File, error) {
 	}
 	data, err := readRegular(dir, name, info)
 	if errors.Is(err, ErrTooBig) || errors.Is(err, fs.ErrPermission) {
-		f.unstored = stampOf(info).identity()
+		f.unstored = Stamp{Size: info.Size(), Mtime: info.ModTime().UnixNano(), Inode: inode(info)}.identity()
 	}
 	return f.withBytes(data), err
 }

@@ -42,7 +42,7 @@ func (t *Tracker) Survey() (s Survey) {
 			}
 		case it.Kind == oversized && !it.Made:
 			s.Oversized = append(s.Oversized, it.Path)
-		case !it.Mode.IsDir() && secrets.IsDotenv(filepath.Base(it.Path)):
+		case it.notable && !it.Mode.IsDir() && secrets.IsDotenv(it.name):
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
@@ -52,12 +52,16 @@ func (t *Tracker) Survey() (s Survey) {
 	return s
 }
 
+// notable picks out the few names that a survey has to look at.
+func notable(name string) bool {
+	return secrets.IsDotenv(name) || policy.Protected(".github/"+name) || policy.Protected(name+"/workflows")
+}
+
 // topProtected reports whether an item is protected and its folder is not. A link
 // called .github counts, as it could lead to any workflows.
-func (t *Tracker) topProtected(it item) bool {
-	name := filepath.Base(it.Path)
-	if first := name[0] | ' '; first != '.' && first != 'a' && first != 'w' {
-		return false // quickly, as this is asked of every file
+func (t *Tracker) topProtected(it *item) bool {
+	if !it.notable {
+		return false
 	}
 	path := it.Path
 	if it.Mode&fs.ModeSymlink != 0 {
@@ -87,12 +91,12 @@ func (t *Tracker) Intruders() (paths []string) {
 
 // had reports whether the last snapshot has the item, or has it as a repository
 // that has since moved with its folder. A link that was replaced is another.
-func (t *Tracker) had(it item) bool {
+func (t *Tracker) had(it *item) bool {
 	if old, ok := t.base[it.Path]; ok && old.Mode.Type() == it.Mode.Type() && (it.Mode&fs.ModeSymlink == 0 || old.Stamp == it.Stamp) {
 		return true
 	}
 	for _, old := range t.base {
-		if old.Kind == repository && it.Kind == repository && old.Inode == it.Inode && old.Mtime == it.Mtime {
+		if old.Kind == repository && it.Kind == repository && it.wasAt(old) {
 			return true
 		}
 	}

@@ -2,165 +2,180 @@ package workspace
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
 // maxIgnoredSize is the size of the largest ignored folder that is stored.
 const maxIgnoredSize = 100 << 20
 
-// An item is what a scan learns of one path without opening it. Its fields are
-// exported to be stored in a manifest.
-type item struct {
-	Path string
-	Kind kind
-	Stamp
-	// Fresh reports that it changed so shortly before the scan that a further
-	// change might leave its stamp the same.
-	Fresh bool
-
-	// Hash names the content, once a snapshot has stored it.
-	Hash string
-	// Made reports that an oversized item is all a command's own work.
-	Made bool
-}
-
-// A kind says how far undo covers an item.
-type kind uint8
-
-const (
-	stored     kind = iota // in full; a folder's content is scanned
-	oversized              // too large to store
-	rebuilt                // an ignored folder that tools make again
-	repository             // .git, which undo never touches
-)
-
-// A Stamp changes whenever its file does.
-type Stamp struct {
-	Mode          fs.FileMode
-	Size          int64
-	Mtime, Ctime  int64
-	Inode, Shared uint64
-}
-
-func stampOf(info fs.FileInfo) Stamp {
-	return Stamp{info.Mode(), info.Size(), info.ModTime().UnixNano(), changeTime(info), inode(info), sharedInode(info)}
-}
-
-// identity stands in for the hash of content that cannot be stored.
-func (s Stamp) identity() string { return fmt.Sprintf("%d-%d-%d", s.Size, s.Mtime, s.Inode) }
-
 // A scanner lists all that is in the project, ignored files too.
 type scanner struct {
+	*Workspace
 	ctx   context.Context
+	fail  context.CancelCauseFunc
 	began time.Time
 	// judged holds the items whose kind is not to be judged again.
-	judged  map[string]item
-	helpers chan struct{} // a place for each further goroutine
+	judged map[string]item
+	// unlisted holds the folders among them that were not listed, which keep their
+	// kind wherever they are moved.
+	unlisted []item
+	helpers  chan struct{} // a place for each further goroutine
 }
 
-func (w *Workspace) scan(ctx context.Context, judged map[string]item) ([]item, error) {
-	s := scanner{ctx, time.Now(), judged, make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
-	all := make([]item, 0, len(judged))
-	for _, root := range w.roots {
-		if Within(filepath.Dir(root), w.roots...) {
-			continue // it is scanned as part of another
-		}
-		dir, err := os.OpenRoot(root)
-		if err != nil {
-			return nil, err
-		}
-		all = s.folder(&place{dir: dir, path: root}, nil).appendTo(all)
-		dir.Close()
-	}
-	return all, ctx.Err()
-}
-
-// A place is an open folder, on the way down from a root.
-type place struct {
-	parent *place
-	dir    *os.Root
-	path   string
-	names  []string // from the root
-
-	once  sync.Once
-	rules ignoreRules
-}
-
-// ignoreRules reads the rules in force only when a folder has to be judged.
-func (p *place) ignoreRules() ignoreRules {
-	p.once.Do(func() {
-		if p.parent != nil {
-			p.rules = p.parent.ignoreRules()
-		}
-		p.rules = p.rules.with(p.dir, p.names)
-	})
-	return p.rules
-}
-
-// A listing is a folder's items, and for each subfolder its own listing.
+// A listing is a folder's items, and for each subfolder its own listing. The
+// next scan takes the names from it, if the folder has not changed.
 type listing struct {
+	of    item
 	items []item
 	subs  []*listing
 }
 
-func (l *listing) appendTo(all []item) []item {
+// scan returns a listing for each root, given those of the scan before.
+func (w *Workspace) scan(ctx context.Context, judged map[string]item, before map[string]*listing) (map[string]*listing, error) {
+	s := &scanner{Workspace: w, began: time.Now(), judged: judged, helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
+	s.ctx, s.fail = context.WithCancelCause(ctx)
+	defer s.fail(nil)
+	for _, it := range judged {
+		if it.Kind != stored && it.Kind != repository && it.Mode.IsDir() {
+			s.unlisted = append(s.unlisted, it)
+		}
+	}
+	all := map[string]*listing{}
+	for _, root := range w.roots {
+		if Within(filepath.Dir(root), w.roots...) {
+			continue // it is scanned as part of another
+		}
+		dir, err := openFolder(root)
+		if err != nil {
+			return nil, &fs.PathError{Op: "open", Path: root, Err: err}
+		}
+		all[root] = s.list(&place{dir: dir, item: item{Path: root, Fresh: true}}, before[root], nil)
+		dir.close()
+	}
+	return all, context.Cause(s.ctx)
+}
+
+// absent reports whether an error means that nothing is there to be read. Any
+// other error fails the scan: what it missed would later pass for a command's work.
+func (s *scanner) absent(path string, err error) bool {
+	if err != nil && !missing(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ELOOP) {
+		s.fail(s.fault(path, err))
+	}
+	return err != nil
+}
+
+func (l *listing) appendTo(all []*item) []*item {
 	for i := 0; l != nil && i < len(l.items); i++ {
-		all = l.subs[i].appendTo(append(all, l.items[i]))
+		if l.items[i].Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 {
+			all = l.subs[i].appendTo(append(all, &l.items[i]))
+		}
 	}
 	return all
 }
 
-// folder lists a folder. room, if set, counts down the bytes that the ignored
+// A place is an open folder, on the way down from a root.
+type place struct {
+	item
+	parent *place
+	dir    folder
+
+	once  sync.Once
+	names []string // from the root
+	rules ignoreRules
+}
+
+// ignores reports whether a folder's rules name something in it. They are read
+// only when a subfolder has to be judged.
+func (s *scanner) ignores(p *place, name string, isDir bool) bool {
+	s.readRules(p)
+	return p.rules.ignore(append(slices.Clip(p.names), name), isDir)
+}
+
+func (s *scanner) readRules(p *place) {
+	p.once.Do(func() {
+		if p.parent != nil {
+			s.readRules(p.parent)
+			p.names, p.rules = append(slices.Clip(p.parent.names), p.name), p.parent.rules
+		}
+		_, noRules := p.dir.stamp(".gitignore")
+		if _, noGit := p.dir.stamp(".git"); noRules != nil && noGit != nil {
+			return
+		}
+		if dir, _, err := s.parent(filepath.Join(p.Path, ".gitignore"), false); err == nil {
+			p.rules = p.rules.with(dir, p.names)
+			dir.Close()
+		}
+	})
+}
+
+// list lists a folder. room, if set, counts down the bytes that the ignored
 // folder around it may still hold, and the listing stops when none are left.
-func (s scanner) folder(p *place, room *int64) *listing {
-	f, err := p.dir.Open(".")
-	if err != nil || s.ctx.Err() != nil {
+func (s *scanner) list(p *place, before *listing, room *int64) *listing {
+	if s.ctx.Err() != nil {
 		return nil
 	}
-	infos, _ := f.Readdir(-1) // what cannot be read is as good as absent
-	f.Close()
-	infos = slices.DeleteFunc(infos, func(info fs.FileInfo) bool { return !s.wanted(p, info) })
-
-	l := &listing{make([]item, len(infos)), make([]*listing, len(infos))}
+	l := s.names(p, before)
 	var running sync.WaitGroup
 	defer running.Wait()
-	for i, info := range infos {
-		it := &l.items[i]
-		*it = item{Path: p.path + string(filepath.Separator) + info.Name(), Stamp: stampOf(info)}
-		it.Fresh = s.fresh(it.Ctime)
+	for i := range l.items {
+		it, sub := &l.items[i], &l.subs[i]
+		stamp, err := p.dir.stamp(it.name)
+		if s.absent(it.Path, err) || s.litter(it, stamp) {
+			stamp.Mode = fs.ModeIrregular // like a FIFO or a socket, it is passed over
+		}
+		*it = item{Path: it.Path, Stamp: stamp, Fresh: s.fresh(stamp.Ctime), name: it.name, notable: it.notable}
 		if room != nil {
-			if *room -= info.Size(); *room < 0 {
+			if *room -= it.Size; *room < 0 {
 				return nil
 			}
 		}
 		switch {
-		case info.Name() == ".git":
-			it.Kind = repository
-		case !info.IsDir():
-			if info.Size() > MaxFileSize {
+		case it.name == ".git":
+			it.Kind, *sub = repository, nil
+		case !it.Mode.IsDir():
+			if *sub = nil; it.Size > MaxFileSize {
 				it.Kind = oversized
 			}
 		case room == nil && s.takeHelper():
 			running.Go(func() {
-				l.subs[i] = s.subfolder(p, it, nil)
+				*sub = s.subfolder(p, it, *sub, nil)
 				<-s.helpers
 			})
 		default:
-			l.subs[i] = s.subfolder(p, it, room)
+			*sub = s.subfolder(p, it, *sub, room)
 		}
 	}
 	return l
 }
 
-func (s scanner) takeHelper() bool {
+// names returns a folder's listing with only the names filled in, and with the
+// subfolders' listings from the scan before.
+func (s *scanner) names(p *place, before *listing) *listing {
+	if before != nil && before.of.Stamp == p.Stamp && !before.of.Fresh {
+		return before
+	}
+	subs := map[string]*listing{}
+	for i := 0; before != nil && i < len(before.items); i++ {
+		subs[before.items[i].name] = before.subs[i]
+	}
+	names, err := p.dir.names()
+	l := &listing{p.item, make([]item, len(names)), make([]*listing, len(names))}
+	l.of.Fresh = s.absent(p.Path, err) || l.of.Fresh
+	for i, name := range names {
+		l.items[i], l.subs[i] = item{Path: p.Path + string(filepath.Separator) + name, name: name, notable: notable(name)}, subs[name]
+	}
+	return l
+}
+
+func (s *scanner) takeHelper() bool {
 	select {
 	case s.helpers <- struct{}{}:
 		return true
@@ -169,57 +184,70 @@ func (s scanner) takeHelper() bool {
 	}
 }
 
-// wanted leaves out FIFOs, sockets and devices, and Belay's own temporary files,
-// of which it removes any that a crash left.
-func (s scanner) wanted(p *place, info fs.FileInfo) bool {
-	if strings.HasPrefix(info.Name(), tempPrefix) && len(info.Name()) == len(tempName("")) && !info.IsDir() {
-		if s.began.Sub(info.ModTime()) > time.Minute {
-			_ = p.dir.Remove(info.Name())
-		}
+// litter reports whether an item is one of Belay's temporary files, and removes
+// one that a crash has left.
+func (s *scanner) litter(it *item, stamp Stamp) bool {
+	if !strings.HasPrefix(it.name, tempPrefix) || len(it.name) != len(tempName("")) || stamp.Mode.IsDir() {
 		return false
 	}
-	return info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) == 0
+	if dir, name, err := s.parent(it.Path, false); err == nil {
+		defer dir.Close()
+		if s.began.Sub(time.Unix(0, stamp.Ctime)) > time.Minute {
+			_ = dir.Remove(name)
+		}
+	}
+	return true
 }
 
 // fresh allows for the clock of a file system, which ticks every few
 // milliseconds, or on old ones every second or two.
-func (s scanner) fresh(ctime int64) bool {
+func (s *scanner) fresh(ctime int64) bool {
 	tick := 50 * time.Millisecond
 	if ctime%int64(time.Millisecond) == 0 {
 		tick = 2 * time.Second
 	}
-	return ctime > s.began.Add(-tick).UnixNano()
+	return ctime > s.began.UnixNano()-int64(tick)
 }
 
 // subfolder decides a folder's kind, and lists it if it is to be stored.
-func (s scanner) subfolder(parent *place, it *item, room *int64) *listing {
-	before, judged := s.judged[it.Path]
-	if judged = judged && before.Mode.IsDir(); judged && before.Kind != stored {
-		it.Kind = before.Kind
+func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int64) *listing {
+	old, judged := s.judged[it.Path]
+	if judged = judged && old.Mode.IsDir(); !judged {
+		if i := slices.IndexFunc(s.unlisted, it.wasAt); i >= 0 {
+			old, judged = s.unlisted[i], true
+		}
+	}
+	if judged && old.Kind != stored {
+		it.Kind = old.Kind
 		return nil
 	}
-	name := filepath.Base(it.Path)
-	dir, err := descend(parent.dir, name)
-	if err != nil {
+	dir, err := parent.dir.open(it.name)
+	if err == nil {
+		defer dir.close()
+		_, err = dir.stamp(".")
+	}
+	if s.absent(it.Path, err) {
+		if !judged {
+			it.Kind = closed
+		}
 		return nil
 	}
-	defer dir.Close()
-	p := &place{parent: parent, dir: dir, path: it.Path, names: append(slices.Clip(parent.names), name)}
+	p := &place{item: *it, parent: parent, dir: dir}
 
 	switch {
 	case judged:
-	case toolsRebuild(name) && p.ignoreRules().ignore(append(slices.Clip(p.names), "-"), false): // some ignore themselves
+	case toolsRebuild(it.name) && s.ignores(p, "anything", false): // asked within, as some ignore themselves
 		it.Kind = rebuilt
 		return nil
-	case room == nil && parent.ignoreRules().ignore(p.names, true):
+	case room == nil && s.ignores(parent, it.name, true):
 		room = new(int64(maxIgnoredSize))
-		if l := s.folder(p, room); *room >= 0 {
+		if l := s.list(p, before, room); *room >= 0 {
 			return l
 		}
 		it.Kind = oversized
 		return nil
 	}
-	return s.folder(p, room)
+	return s.list(p, before, room)
 }
 
 func toolsRebuild(name string) bool {

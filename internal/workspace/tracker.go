@@ -19,8 +19,9 @@ type Tracker struct {
 	w     *Workspace
 	blobs Blobs
 
-	seen []item          // the latest scan
-	base map[string]item // the latest snapshot
+	listings map[string]*listing // the latest scan
+	seen     []*item             // the same, in one list
+	base     map[string]item     // the latest snapshot
 	// known counts the editor's saves and Belay's own writes up to the scan before
 	// last, and knownNow up to the last.
 	known, knownNow int
@@ -43,9 +44,10 @@ func (t *Tracker) Scan(ctx context.Context) error { return t.scan(ctx, t.base) }
 
 func (t *Tracker) scan(ctx context.Context, judged map[string]item) error {
 	known := t.w.known.count()
-	seen, err := t.w.scan(ctx, judged)
-	if err == nil {
-		t.seen, t.knownNow = seen, known
+	listings, err := t.w.scan(ctx, judged, t.listings)
+	t.listings, t.seen, t.knownNow = listings, t.seen[:0], known
+	for _, root := range t.w.roots {
+		t.seen = listings[root].appendTo(t.seen)
 	}
 	return err
 }
@@ -66,8 +68,7 @@ func (t *Tracker) Changes(ctx context.Context) ([]Change, error) { return t.snap
 func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Change, err error) {
 	var differing, unread []*item
 	still := 0
-	for i := range t.seen {
-		it := &t.seen[i]
+	for _, it := range t.seen {
 		old, had := t.base[it.Path]
 		if had {
 			still++
@@ -144,10 +145,10 @@ func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err
 	// What is not stored can still be moved with its folder, and moved back.
 	var moves []Change
 	for _, it := range differing {
-		if _, had := t.base[it.Path]; had || it.Kind == stored || it.Inode == 0 {
+		if _, had := t.base[it.Path]; had || it.Kind == stored {
 			continue
 		}
-		if i := slices.IndexFunc(gone, func(old item) bool { return old.Kind != stored && old.Inode == it.Inode && old.Mtime == it.Mtime }); i >= 0 {
+		if i := slices.IndexFunc(gone, it.wasAt); i >= 0 {
 			moves, it.Made = append(moves, Change{Path: it.Path, From: gone[i].Path}), gone[i].Made
 		}
 	}
@@ -171,15 +172,4 @@ func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return append(moves, changes...), err
-}
-
-// state returns an item as undo sees it.
-func (it item) state() State {
-	switch {
-	case it.Path == "", it.Kind == rebuilt, it.Kind == repository:
-		return State{}
-	case it.Hash != "", it.Kind == stored && it.Mode.IsDir():
-		return State{Mode: it.Mode, Hash: it.Hash, Shared: it.Shared}
-	}
-	return State{Mode: it.Mode, Unstored: it.identity()}
 }

@@ -162,7 +162,10 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	})
 
 	// The project's secrets must be known before any text is stored.
-	if err := cmp.Or(t.tracker.Judge(ctx), t.guard(ctx)); err != nil {
+	if err := t.tracker.Judge(ctx); err != nil {
+		return err
+	}
+	if err := t.guard(ctx); err != nil {
 		return err
 	}
 	if len(t.stored.Entries) == 0 {
@@ -175,7 +178,10 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	}
 
 	if t.session.jobs.Running() > 0 { // they have not stopped to wait for us
-		return cmp.Or(t.awaitSnapshot(ctx), t.watch())
+		if err := t.awaitSnapshot(ctx); err != nil {
+			return err
+		}
+		return t.watch()
 	}
 	if t.set.Mode != policy.Plan && t.tools.Has("run_bash") {
 		t.sandbox.Warm(t.env.View)

@@ -23,6 +23,7 @@ func TestUndoRestoresWhatACommandDid(t *testing.T) {
 		"a hard link written":      {"echo a > a; ln a b", "echo more >> a"},
 		"a folder become a link":   {"mkdir d e; echo x > d/f", "rm -r d; ln -s e d"},
 		"a folder become a file":   {"mkdir d; echo x > d/f", "rm -r d; echo y > d"},
+		"a rebuilt folder renamed": {"echo target > .gitignore; mkdir target; echo p > target/p", "mv target elsewhere"},
 		"a new large file":         {"true", "truncate -s 11M big"},
 		"a file grown large":       {"echo small > log", "truncate -s 11M log"},
 		"what is not stored moved": {"echo node_modules > .gitignore; mkdir -p app/node_modules; echo p > app/node_modules/p; truncate -s 11M app/big", "mv app web"},

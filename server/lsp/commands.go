@@ -155,6 +155,13 @@ func (s *server) send(ctx context.Context, in agent.Input, v *view) later {
 	return func() (any, error) {
 		defer v.cancel()
 		outcome := run()
+		if len(outcome.Notes) > 0 { // the request does not wait for the user's say on them
+			s.work.Go(func() {
+				if err := s.agent.OfferNotes(s.ctx, outcome, &view{server: s}); err != nil {
+					s.show(protocol.MessageTypeError, err.Error())
+				}
+			})
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		switch {

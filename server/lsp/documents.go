@@ -89,6 +89,15 @@ func (d *documents) didClose(raw []byte) error {
 	})
 }
 
+func (s *server) didSave(raw []byte) error {
+	err := s.documents.didSave(raw)
+	p, _ := decode[named](raw)
+	if path, notFile := pathOf(p.TextDocument.URI); notFile == nil {
+		s.workspace.Saved(path)
+	}
+	return err
+}
+
 func (d *documents) didSave(raw []byte) error {
 	return d.about(raw, func(_ string, doc *document) error {
 		p, err := decode[protocol.DidSaveTextDocumentParams](raw)

@@ -93,16 +93,27 @@ func (s *server) serve(ctx context.Context, in io.ReadCloser, out io.Writer) err
 // A request is read in two parts. The first runs in the order of the stream, so
 // it sees each document as it stood when the request was sent, and must not
 // wait. If it returns a later, that runs beside the messages that follow.
-type later func() (any, error)
+type (
+	handler func(ctx context.Context, params []byte) (any, error)
+	later   func() (any, error)
+)
 
-func (s *server) requests() map[string]func(context.Context, []byte) (any, error) {
-	return map[string]func(context.Context, []byte) (any, error){
+func (s *server) requests() map[string]handler {
+	return map[string]handler{
 		"initialize":               withParams(s.initialize),
 		"shutdown":                 s.shutdown,
 		"textDocument/codeAction":  withParams(s.codeActions),
 		"workspace/executeCommand": withParams(s.executeCommand),
 		"belay/chat":               s.chat,
 		"belay/commands":           chatCommands,
+		"belay/changes":            optionally(s.changes),
+		"belay/keep":               optionally(s.keep),
+		"belay/undo":               optionally(s.onScope("/undo")),
+		"belay/rewind":             withParams(s.onScope("/rewind")),
+		"belay/sessions":           optionally(s.sessions),
+		"belay/session":            optionally(s.session),
+		"belay/notes":              optionally(s.notes),
+		"belay/editNotes":          withParams(s.editNotes),
 	}
 }
 
@@ -110,7 +121,7 @@ func (s *server) notifications() map[string]func([]byte) error {
 	return map[string]func([]byte) error{
 		"textDocument/didOpen":             s.documents.didOpen,
 		"textDocument/didChange":           s.documents.didChange,
-		"textDocument/didSave":             s.documents.didSave,
+		"textDocument/didSave":             s.didSave,
 		"textDocument/didClose":            s.documents.didClose,
 		"workspace/didChangeConfiguration": s.didChangeConfiguration,
 		"$/cancelRequest":                  s.cancelRequest,
@@ -242,7 +253,7 @@ func (s *server) call(ctx context.Context, method string, params, result any) er
 	return err
 }
 
-func withParams[P any](f func(context.Context, P) (any, error)) func(context.Context, []byte) (any, error) {
+func withParams[P any](f func(context.Context, P) (any, error)) handler {
 	return func(ctx context.Context, raw []byte) (any, error) {
 		p, err := decode[P](raw)
 		if err != nil {

@@ -2,15 +2,10 @@ package workspace
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// changeTime returns a file's ctime, which no program can set back.
-func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
 
 // createUnnamed opens a file in dir that gets its name only from link, so that a
 // crash leaves no part of it. It returns nil where the file system cannot.

@@ -1,0 +1,64 @@
+package workspace
+
+import (
+	"fmt"
+	"io/fs"
+)
+
+// An item is what a scan learns of one path without opening it. Its exported
+// fields are stored in a manifest.
+type item struct {
+	Path string
+	Kind kind
+	Stamp
+	// Fresh reports that it changed so shortly before the scan that a further
+	// change might leave its stamp the same.
+	Fresh bool
+
+	// Hash names the content, once a snapshot has stored it.
+	Hash string
+	// Made reports that an oversized item is all a command's own work.
+	Made bool
+
+	name string
+	// notable reports that by its name it may need guarding.
+	notable bool
+}
+
+// A kind says how far undo covers an item.
+type kind uint8
+
+const (
+	stored     kind = iota // in full; a folder's content is scanned
+	oversized              // too large to store
+	rebuilt                // an ignored folder that tools make again
+	closed                 // a folder that the user may not read
+	repository             // .git, which undo never touches
+)
+
+// A Stamp changes whenever its file does, for no program can set a ctime back.
+type Stamp struct {
+	Mode          fs.FileMode
+	Size          int64
+	Mtime, Ctime  int64
+	Inode, Shared uint64
+}
+
+// identity stands in for the hash of content that cannot be stored.
+func (s Stamp) identity() string { return fmt.Sprintf("%d-%d-%d", s.Size, s.Mtime, s.Inode) }
+
+// wasAt reports whether old, which is not stored, is this item before a move.
+func (it item) wasAt(old item) bool {
+	return old.Kind != stored && it.Inode != 0 && old.Inode == it.Inode && old.Mtime == it.Mtime
+}
+
+// state returns an item as undo sees it.
+func (it item) state() State {
+	switch {
+	case it.Path == "", it.Kind == rebuilt, it.Kind == closed, it.Kind == repository:
+		return State{}
+	case it.Hash != "", it.Kind == stored && it.Mode.IsDir():
+		return State{Mode: it.Mode, Hash: it.Hash, Shared: it.Shared}
+	}
+	return State{Mode: it.Mode, Unstored: it.identity()}
+}

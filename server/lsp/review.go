@@ -1,0 +1,127 @@
+package lsp
+
+import (
+	"context"
+	"slices"
+
+	"go.lsp.dev/uri"
+
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/server/agent"
+)
+
+// These requests let a client review changes, and browse sessions and notes.
+
+// optionally is withParams for a request whose params may all be left out.
+func optionally[P any](f func(context.Context, P) (any, error)) handler {
+	return func(ctx context.Context, raw []byte) (any, error) {
+		if len(raw) == 0 || string(raw) == "[]" { // Lua's empty table
+			raw = []byte("{}")
+		}
+		return withParams(f)(ctx, raw)
+	}
+}
+
+type scopeParams struct {
+	SessionID string `json:"sessionId"`
+	Turn      int    `json:"turn"`
+	All       bool   `json:"all"`
+	URI       string `json:"uri"`
+	Hunk      string `json:"hunk"`
+	Force     bool   `json:"force"`
+}
+
+func (p scopeParams) scope() (scope agent.Scope, err error) {
+	scope = agent.Scope{Turn: p.Turn, All: p.All, Hunk: p.Hunk, Force: p.Force}
+	if p.URI != "" {
+		if scope.Path, err = pathOf(p.URI); err != nil {
+			return scope, invalid("%v", err)
+		}
+	}
+	return scope, nil
+}
+
+func (s *server) changes(ctx context.Context, p scopeParams) (any, error) {
+	type file struct {
+		URI uri.URI `json:"uri"`
+		workspace.FileReview
+	}
+	type turn struct {
+		agent.TurnReview
+		Files []file `json:"files"`
+	}
+	scope, err := p.scope()
+	return later(func() (any, error) {
+		found, err := s.agent.Review(ctx, p.SessionID, scope)
+		turns := []turn{}
+		for _, review := range found {
+			t := turn{review, []file{}}
+			for _, f := range review.Files {
+				t.Files = append(t.Files, file{uri.File(f.Path), f})
+			}
+			turns = append(turns, t)
+		}
+		return own(turns), err
+	}), err
+}
+
+func (s *server) keep(ctx context.Context, p scopeParams) (any, error) {
+	scope, err := p.scope()
+	return later(func() (any, error) { return nil, s.agent.Keep(ctx, p.SessionID, scope) }), err
+}
+
+func (s *server) onScope(command string) func(context.Context, scopeParams) (any, error) {
+	return func(ctx context.Context, p scopeParams) (any, error) {
+		scope, err := p.scope()
+		if err != nil {
+			return nil, err
+		}
+		return s.send(ctx, agent.Input{SessionID: p.SessionID, Text: command, Scope: scope}, &view{server: s}), nil
+	}
+}
+
+type browseParams struct {
+	SessionID string `json:"sessionId"`
+	Query     string `json:"query"`
+}
+
+func (s *server) sessions(_ context.Context, p browseParams) (any, error) {
+	return later(func() (any, error) {
+		hits, err := s.agent.Sessions(p.Query)
+		return own(hits), err
+	}), nil
+}
+
+func (s *server) session(_ context.Context, p browseParams) (any, error) {
+	return later(func() (any, error) {
+		export, err := s.agent.Export(p.SessionID)
+		return own(export), err
+	}), nil
+}
+
+type notesParams struct {
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+func (s *server) notes(ctx context.Context, _ struct{}) (any, error) {
+	return s.editNotes(ctx, notesParams{})
+}
+
+// editNotes makes the changes between two versions of the notes' Markdown, and
+// returns the notes as they then are.
+func (s *server) editNotes(ctx context.Context, p notesParams) (any, error) {
+	return later(func() (any, error) {
+		notes, err := s.agent.Notes(ctx)
+		if err == nil && p.Before != p.After {
+			err = notes.Edit(p.Before, p.After)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all, err := notes.All()
+		kept := slices.DeleteFunc(slices.Clone(all), func(n memory.Note) bool { return n.Pending })
+		return own(map[string]any{"notes": append([]memory.Note{}, all...), "markdown": memory.Markdown(kept)}), err
+	}), nil
+}
