@@ -3,6 +3,7 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,6 +15,10 @@ func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatalf("CI must have %s", what)
+	}
+	if file, err := os.OpenFile(os.Getenv("TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		defer file.Close()
+		fmt.Fprintf(file, "Some tests were skipped, as they need %s.\n", what)
 	}
 	t.Skipf("needs %s", what)
 }

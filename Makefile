@@ -1,0 +1,29 @@
+# The race detector needs a C compiler.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build install test lint bench kills
+
+build:
+	CGO_ENABLED=0 go build $(BUILD) -o bin/belay ./cmd/belay
+
+install:
+	CGO_ENABLED=0 go install $(BUILD) ./cmd/belay
+
+# go test hides why a test was skipped, so the reasons are gathered in a file.
+test:
+	@skips=$$(mktemp); trap 'rm -f "$$skips"' EXIT; \
+	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=20m ./... && sort -u "$$skips"
+
+lint:
+	golangci-lint run
+	go mod tidy -diff
+	shellcheck .ci/run .ci/docker cmd/belay/demo/project/*.sh
+	cd cmd/belay/testdata/nvim && selene .
+
+bench:
+	go test -p 1 -run '^$$' -bench . ./...
+
+kills:
+	TEST_KILLS=200 go test -count=1 -run TestAKillAtAnyMoment ./cmd/belay
