@@ -14,17 +14,16 @@ import (
 
 // Markdown writes notes as a document that [Notes.Edit] reads back.
 func Markdown(notes []Note) string {
-	var sections []string
+	var b strings.Builder
 	for _, heading := range []string{"User", "Project"} {
-		section := "# " + heading + "\n\n"
+		fmt.Fprintf(&b, "\n# %s\n\n", heading)
 		for _, note := range notes {
 			if strings.EqualFold(note.Scope, heading) {
-				section += fmt.Sprintf("- %s <!-- %s -->\n", note.Content, note.ID)
+				fmt.Fprintf(&b, "- %s <!-- %s -->\n", note.Content, note.ID)
 			}
 		}
-		sections = append(sections, section)
 	}
-	return strings.Join(sections, "\n")
+	return b.String()[1:]
 }
 
 var (

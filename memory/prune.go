@@ -164,7 +164,7 @@ func (tx txn) holders() (all []holder, err error) {
 	if slices.SortFunc(checkpoints, newestFirst); len(checkpoints) > 0 {
 		checkpoints[0].drop = nil
 	}
-	rest := append(checkpoints, others...)
+	rest := slices.Concat(checkpoints, others)
 	slices.SortStableFunc(rest, newestFirst)
 	return append(all, rest...), err
 }

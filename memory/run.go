@@ -141,8 +141,8 @@ func (r *Run) Rewind(turn int) error {
 // OpenCalls returns the calls at the transcript's end that have no result, as a
 // crash or a cancel leaves them.
 func (r *Run) OpenCalls() []chat.Call {
-	for i := len(r.Entries) - 1; i >= 0; i-- {
-		if e := r.Entries[i]; e.Role != chat.Result {
+	for i, e := range slices.Backward(r.Entries) {
+		if e.Role != chat.Result {
 			answered := len(r.Entries) - 1 - i // results are stored in the order of their calls
 			return e.Calls[min(answered, len(e.Calls)):]
 		}

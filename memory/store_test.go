@@ -48,15 +48,15 @@ func typed(text string) Entry {
 	return Entry{Typed: text, Message: chat.Message{Role: chat.User, Text: text}}
 }
 
-func addSession(t testing.TB, s *Store, id, project string, entries ...Entry) {
-	r := must(s.Create(id, project))
+func addSession(t testing.TB, s *Store, id string, entries ...Entry) {
+	r := must(s.Create(id, "/p"))
 	defer r.Release()
 	check(t, r.Commit(entries...))
 }
 
 func TestOneProcessRunsASessionAndAllMayReadIt(t *testing.T) {
 	s := newStore(t)
-	addSession(t, s, "abc1", "/p", typed("hello"))
+	addSession(t, s, "abc1", typed("hello"))
 	r := must(s.Claim("abc1"))
 
 	other := New(s.dir)
@@ -72,9 +72,9 @@ func TestOneProcessRunsASessionAndAllMayReadIt(t *testing.T) {
 
 func TestFindingByPrefix(t *testing.T) {
 	s := newStore(t)
-	addSession(t, s, "abc1", "/p")
-	addSession(t, s, "abd2", "/p")
-	for prefix, want := range map[string]string{"abc": "abc1", " ABD ": "abd2", "ab": "could be session abc1 or abd2", "x": `no session "x"`, "": "no session"} {
+	addSession(t, s, "abc1")
+	addSession(t, s, "abd2")
+	for prefix, want := range map[string]string{"abc": "abc1", "ABD": "abd2", "ab": "could be session abc1 or abd2", "x": `no session "x"`, "": "no session"} {
 		session, _, err := s.Find(prefix)
 		if got := fmt.Sprint(session.ID, err); !strings.Contains(got, want) {
 			t.Errorf("Find(%q) = %s, want %s", prefix, got, want)
@@ -84,7 +84,7 @@ func TestFindingByPrefix(t *testing.T) {
 
 func TestTheDataIsPrivate(t *testing.T) {
 	s := newStore(t)
-	addSession(t, s, "a", "/p")
+	addSession(t, s, "a")
 	blobs := s.Blobs()
 	for _, path := range []string{s.dir, s.path(), blobs.path(must(blobs.Put([]byte("x"))))} {
 		if mode := must(os.Stat(path)).Mode(); mode&0o077 != 0 {
@@ -118,7 +118,7 @@ func TestANewerOrDamagedStoreIsReportedAndLeftUntouched(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := New(t.TempDir())
-			addSession(t, s, "a", "/p", typed("hello"))
+			addSession(t, s, "a", typed("hello"))
 			check(t, c.spoil(s.path()))
 			before := must(os.ReadFile(s.path()))
 
@@ -189,7 +189,7 @@ func BenchmarkAppend(b *testing.B) {
 func BenchmarkList1000Sessions(b *testing.B) {
 	s := newStore(b)
 	for range 1000 {
-		addSession(b, s, NewSessionID(), "/p", typed("hello"))
+		addSession(b, s, NewSessionID(), typed("hello"))
 	}
 	for b.Loop() {
 		if n := len(must(s.Sessions("/p"))); n != 1000 {

@@ -168,7 +168,8 @@ func TestAFullDiskGivesAClearErrorAndDamagesNothing(t *testing.T) {
 			u.model.Add(testkit.Say("one"), testkit.After(fill, grow), testkit.Say("gave up"))
 			next, small := testkit.NewModel(t, testkit.Say("three")), testkit.Dir(t, nil)
 			cmd := exec.Command("unshare", "-Urm", "sh", "-c", `mkfifo "$HOME/fill" "$HOME/filled"`+script)
-			cmd.Env = append(u.env, "BELAY="+binary, "BELAY_MODE=auto", "NEXT="+next.URL, "SMALL="+small, "PROJECT="+u.project, full+"="+small+"/in")
+			u.env = append(u.env, "BELAY="+binary, "BELAY_MODE=auto", "NEXT="+next.URL, "SMALL="+small, "PROJECT="+u.project, full+"="+small+"/in")
+			cmd.Env = u.env
 			out, err := cmd.CombinedOutput()
 			if err != nil {
 				t.Fatalf("%v\n%s", err, out)

@@ -19,7 +19,7 @@ func openFolder(path string) (folder, error) { return folder{unix.AT_FDCWD}.open
 func (f folder) open(name string) (folder, error) {
 	for {
 		fd, err := unix.Openat(f.fd, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-		if err != unix.EINTR { //nolint:errorlint // it is a bare Errno
+		if err != unix.EINTR {
 			return folder{fd}, err
 		}
 	}
@@ -41,7 +41,7 @@ func (f folder) names() ([]string, error) {
 func (f folder) stamp(name string) (Stamp, error) {
 	var st unix.Stat_t
 	err := unix.Fstatat(f.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	for err == unix.EINTR { //nolint:errorlint // it is a bare Errno
+	for err == unix.EINTR {
 		err = unix.Fstatat(f.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 	}
 	s := Stamp{Mode: fs.FileMode(st.Mode) & fs.ModePerm, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Inode: uint64(st.Ino)}

@@ -65,11 +65,11 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{rng: rand.New(rand.NewPCG(seed, 1)), shadowBuffers: map[string]string{}}
 	files := map[string]string{".gitignore": "data/\n"}
 	for _, name := range []string{"a.txt", "b.txt", "src/c.txt", "src/deep/d é.txt", "data/e.txt", "nested/f.txt", "nested/g.txt"} {
-		text := []string{"", "\xef\xbb\xbf", "caf\xe9 "}[w.rng.IntN(3)] + name
+		lines := []string{[]string{"", "\xef\xbb\xbf", "caf\xe9 "}[w.rng.IntN(3)] + name}
 		for i := range 6 { // the agent's lines and the user's are neighbours
-			text += fmt.Sprintf("\n<agent %d>\n<user %d>", i, i)
+			lines = append(lines, fmt.Sprintf("<agent %d>\n<user %d>", i, i))
 		}
-		text += []string{"\n", ""}[w.rng.IntN(2)]
+		text := strings.Join(lines, "\n") + []string{"\n", ""}[w.rng.IntN(2)]
 		files[name] = strings.ReplaceAll(text, "\n", []string{"\n", "\r\n"}[w.rng.IntN(2)])
 		w.inPlace = append(w.inPlace, name)
 	}

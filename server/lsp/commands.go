@@ -82,7 +82,6 @@ func (s *server) chat(ctx context.Context, raw []byte) (any, error) {
 	return s.sendMessage(ctx, a, &view{server: s, token: p.WorkDoneToken})
 }
 
-//nolint:unparam // it has the shape of every request
 func chatCommands(context.Context, []byte) (any, error) { return own(agent.Commands()), nil }
 
 func (s *server) sendMessage(ctx context.Context, a argument, v *view) (any, error) {
