@@ -100,7 +100,7 @@ func (d *draft) propose(edited string) (Action, error) {
 		Effects: policy.Effects{Edit: effect},
 		Diff:    workspace.Diff(d.name, before, new(d.env.Vault.Redact(text))),
 		Run: func(ctx context.Context) (Result, error) {
-			written, err := d.env.Workspace.Write(ctx, d.file, text, d.env.Journal)
+			written, problems, err := d.env.Workspace.Edit(ctx, d.file, text, d.env.Journal)
 			if err != nil {
 				return Result{}, err
 			}
@@ -110,7 +110,11 @@ func (d *draft) propose(edited string) (Action, error) {
 			if d.tool == "write_file" || d.env.Seen.has(d.file.Path, d.file.Text) {
 				d.env.Seen.Note(d.file.Path, text)
 			}
-			return Result{Text: d.report(written, text != asMeant)}, nil
+			report := d.report(written, text != asMeant)
+			if len(problems) > 0 {
+				report += "\nThe editor now reports these errors, which it did not before:\n" + strings.Join(problems[:min(len(problems), 20)], "\n")
+			}
+			return Result{Text: report}, nil
 		},
 	}, nil
 }
@@ -123,7 +127,7 @@ func (d *draft) report(written workspace.File, commentGone bool) string {
 	if commentGone {
 		report += " The comment with the instruction was removed too."
 	}
-	if written.InEditor() {
+	if written.Unsaved {
 		report += " The change is in the editor and not saved: commands see the old text until the user saves."
 	}
 	return report

@@ -8,18 +8,18 @@ var ErrNoOne = errors.New("there is no one to ask")
 // An Ask is a choice put to the user.
 type Ask struct {
 	// Title says in one line what is asked.
-	Title string
+	Title string `json:"title"`
 	// Reason says why Belay asks, and what a standing answer would cover.
-	Reason string
+	Reason string `json:"reason"`
 	// Detail is the whole command, address, plan or diff.
-	Detail string
+	Detail string `json:"detail"`
 	// Diff reports that Detail is a unified diff.
-	Diff bool
+	Diff bool `json:"diff"`
 	// Options are the possible answers. For a permission the first is [Allow]
 	// and the last [Deny].
-	Options []string
+	Options []string `json:"options"`
 	// Question marks the model's own question, which may be answered freely.
-	Question bool
+	Question bool `json:"question"`
 }
 
 // The options of a permission.
@@ -33,7 +33,7 @@ const (
 // An Answer is the user's reply to an [Ask]. The zero Answer, a dismissed
 // dialog, denies.
 type Answer struct {
-	Option string
+	Option string `json:"option"`
 	// Note is free text: why the user denies, or their own answer to a question.
-	Note string
+	Note string `json:"note"`
 }

@@ -9,7 +9,7 @@ const (
 	EventReasoning  EventType = "reasoning"   // Text: the next piece
 	EventText       EventType = "text"        // Text: the next piece of the reply
 	EventRetry      EventType = "retry"       // Text: why. The reply so far is void
-	EventUsage      EventType = "usage"       // Usage: the session's total
+	EventUsage      EventType = "usage"       // Usage: the session's total; Context, Window
 	EventToolCall   EventType = "tool_call"   // CallID, Tool, Text: a one-line title
 	EventToolOutput EventType = "tool_output" // CallID, Text: live output of a command
 	EventToolResult EventType = "tool_result" // CallID, Tool, Text, Failed, Diff
@@ -46,6 +46,9 @@ type Event struct {
 
 	Todos []Todo `json:"todos,omitempty"`
 	Usage *Usage `json:"usage,omitempty"`
+	// Context is how many tokens of the Window the last model call took.
+	Context int `json:"context,omitempty"`
+	Window  int `json:"window,omitempty"`
 
 	StopReason StopReason `json:"stopReason,omitempty"`
 	// Changed lists the files that the turn edited, which undo would restore.

@@ -62,13 +62,16 @@ func (w *Workspace) Write(ctx context.Context, from File, text string, journal J
 	}
 }
 
-// put makes one change, in the editor or on disk, and returns the result.
-func (w *Workspace) put(ctx context.Context, now, next File) (File, error) {
-	var err error
-	if now.InEditor() {
-		next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text))
-	} else {
+// put makes one change, in the editor or on disk, and returns the result. A
+// buffer that was clean is saved, if the editor can do that.
+func (w *Workspace) put(ctx context.Context, now, next File) (_ File, err error) {
+	if !now.InEditor() {
 		err = w.writeDisk(now, next)
+	} else if next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text)); err == nil {
+		if w.CanSave() && w.onDisk(now.Path, now.Text) {
+			w.save(context.WithoutCancel(ctx), now.Path, next.Text)
+		}
+		next.Unsaved = !w.onDisk(now.Path, next.Text)
 	}
 	if err != nil {
 		return File{}, w.fault(now.Path, err)

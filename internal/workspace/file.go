@@ -23,6 +23,8 @@ type File struct {
 	// Text is a regular file's content without its byte order mark, or a link's
 	// target. UTF-16 is decoded; all other bytes are as they stand.
 	Text string
+	// Unsaved reports that a write reached the editor's buffer, and not the disk.
+	Unsaved bool
 
 	mark   string  // the byte order mark
 	buffer *Buffer // set if Text came from the editor

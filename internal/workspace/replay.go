@@ -61,6 +61,7 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs) [
 		}
 		outcomes = append(outcomes, o)
 	}
+	w.Refresh(ctx)
 	slices.SortFunc(outcomes, func(a, b Outcome) int { return strings.Compare(a.Path, b.Path) })
 	return outcomes
 }
@@ -131,10 +132,14 @@ func (w *Workspace) replay(ctx context.Context, history []Change, blobs Blobs) O
 func (w *Workspace) realise(ctx context.Context, disk, buffer Delta) Outcome {
 	o := Outcome{Path: disk.After.Path}
 	if buffer.After.Text != buffer.Before.Text {
-		if _, o.Err = w.put(ctx, buffer.Before, buffer.After); o.Err != nil {
-			return o
+		written, err := w.put(ctx, buffer.Before, buffer.After)
+		if err != nil {
+			return Outcome{Path: o.Path, Err: err}
 		}
-		o.Verb, o.Unsaved = "restored", !Alike(buffer.After.Text, disk.After.Text)
+		if o.Verb, o.Unsaved = "restored", written.Unsaved; !o.Unsaved && disk.After.Text == disk.Before.Text {
+			disk.Before, _ = w.readDisk(o.Path) // it may have been saved, and only its mode is left to do
+			disk.After.Text = disk.Before.Text
+		}
 	}
 	if disk.After.same(disk.Before) {
 		return o

@@ -148,14 +148,19 @@ func (w *Workspace) Name(path string) string {
 // Unsaved names the project's open documents that differ from the disk, which
 // is what commands see.
 func (w *Workspace) Unsaved() []string {
-	var names []string
-	for _, path := range w.documents() {
-		disk, err := w.readDisk(path)
-		if buffer, ok := w.buffer(path); ok && err == nil && !Alike(disk.Text, buffer.Text) {
-			names = append(names, w.Name(path))
-		}
+	names := w.unsaved()
+	for i, path := range names {
+		names[i] = w.Name(path)
 	}
 	return names
+}
+
+func (w *Workspace) unsaved() []string {
+	return slices.DeleteFunc(w.documents(), func(path string) bool {
+		disk, err := w.readDisk(path)
+		buffer, open := w.buffer(path)
+		return !open || err != nil || Alike(disk.Text, buffer.Text)
+	})
 }
 
 // Alike reports whether two texts differ only as an editor's view of a file may

@@ -96,7 +96,7 @@ func (inv *invocation) title(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return inv.change(func(h *held) (string, error) {
+	return inv.change(ctx, func(h *held) (string, error) {
 		h.Title = plain.Brief(vault.Redact(inv.arg), 200)
 		return "The session is now called: " + h.Title, h.commit()
 	})

@@ -67,6 +67,8 @@ func nextWord(text string) (word, rest string) {
 type invocation struct {
 	*Agent
 	*user
+	// reply is the event that will carry the command's text.
+	reply chat.Event
 	arg   string
 	scope Scope
 }
@@ -94,7 +96,8 @@ func (a *Agent) command(ctx context.Context, name, arg string, in Input, ui Fron
 	}
 	a.mu.Unlock()
 	if err == nil {
-		inv.Emit(chat.Event{Type: chat.EventText, Text: text})
+		inv.reply.Type, inv.reply.Text = chat.EventText, text
+		inv.Emit(inv.reply)
 	}
 	o := outcome(inv.sessionID, text, err)
 	o.Unanswered = inv.unanswered
@@ -132,12 +135,18 @@ func (inv *invocation) subject() (memory.Session, memory.State, error) {
 }
 
 // change claims it for as long as f runs.
-func (inv *invocation) change(f func(*held) (string, error)) (string, error) {
+func (inv *invocation) change(ctx context.Context, f func(*held) (string, error)) (string, error) {
 	s, err := inv.live()
 	if err != nil {
 		return "", err
 	}
-	h, err := inv.hold(s)
+	inv.mu.Lock()
+	busy := s.busy()
+	inv.mu.Unlock()
+	if busy {
+		return "", fmt.Errorf("session %s %w", s.id, memory.ErrBusy)
+	}
+	h, err := inv.hold(ctx, s)
 	if err != nil {
 		return "", err
 	}
@@ -179,6 +188,7 @@ func (inv *invocation) compact(ctx context.Context) (string, error) {
 
 func (inv *invocation) mode(context.Context) (string, error) {
 	set, err := inv.override("mode")
+	inv.reply.Mode = string(set.Mode)
 	return fmt.Sprintf("The mode is %s.", set.Mode), err
 }
 
@@ -192,6 +202,7 @@ func (inv *invocation) model(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer m.Close()
+	inv.reply.Model = m.String()
 	return fmt.Sprintf("The model is %s.", m), nil
 }
 

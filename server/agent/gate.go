@@ -62,6 +62,9 @@ func (t *turn) perform(ctx context.Context, call chat.Call, action tools.Action)
 		return t.runCommand(ctx, call, action)
 	}
 	result, err := action.Run(ctx)
+	if edit := action.Effects.Edit; edit != nil && err == nil {
+		t.session.edited[edit.Path] = true
+	}
 	if t.stored.Watch != "" && t.first != nil { // background commands are at work
 		result.Text += t.afterCommand(ctx, nil)
 	}

@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"fmt"
+	"context"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
@@ -17,14 +17,15 @@ type held struct {
 	redact func(string) string
 }
 
-// hold claims a session, against this process's other work too. It never waits.
-func (a *Agent) hold(s *session) (*held, error) {
-	if !s.working.TryLock() {
-		return nil, fmt.Errorf("session %s %w", s.id, memory.ErrBusy)
+// hold claims a session. It waits for this process's own chat commands, which are
+// short, but never for another process.
+func (a *Agent) hold(ctx context.Context, s *session) (*held, error) {
+	if err := s.working.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
 	h, err := a.claim(s)
 	if err != nil {
-		s.working.Unlock()
+		s.working.Release(1)
 	}
 	return h, err
 }
@@ -56,7 +57,7 @@ func (a *Agent) claim(s *session) (h *held, err error) {
 // release ends a spell of work. A session with background commands is still
 // running, so other processes stay shut out.
 func (h *held) release() {
-	defer h.session.working.Unlock()
+	defer h.session.working.Release(1)
 	if h.session.kept = h; h.session.jobs.Running() == 0 || h.log.Err() != nil {
 		h.session.kept = nil
 		h.letGo()

@@ -117,6 +117,6 @@ func (t *turn) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	t.stored.ModelCalls++
 	t.stored.Usage.Add(reply.Usage)
 	t.stored.record("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
-	t.Emit(chat.Event{Type: chat.EventUsage, Usage: new(t.stored.Usage)})
+	t.Emit(chat.Event{Type: chat.EventUsage, Usage: new(t.stored.Usage), Context: reply.Usage.In + reply.Usage.Out, Window: t.window()})
 	return reply, nil
 }

@@ -89,8 +89,8 @@ func (a *Agent) pick(history *memory.History, scope Scope) (picked memory.Undo, 
 // without being claimed.
 func (inv *invocation) history(ctx context.Context) (memory.History, error) {
 	s, state, err := inv.subject()
-	if err == nil && state.Watch != "" {
-		_, err = inv.change(func(h *held) (string, error) { return "", inv.catchUp(ctx, inv.user, h) })
+	if _, unseen := inv.ui.(nobody); err == nil && state.Watch != "" && !unseen { // catching up may have to ask
+		_, err = inv.change(ctx, func(h *held) (string, error) { return "", inv.catchUp(ctx, inv.user, h) })
 	}
 	if err != nil && !errors.Is(err, memory.ErrBusy) {
 		return memory.History{}, err
@@ -167,7 +167,7 @@ func (a *Agent) Keep(ctx context.Context, sessionID string, scope Scope) error {
 	if err != nil {
 		return err
 	}
-	_, err = inv.change(func(h *held) (string, error) {
+	_, err = inv.change(ctx, func(h *held) (string, error) {
 		history, err := a.store.History(h.ID)
 		found := hunk == ""
 		for _, turn := range turns {

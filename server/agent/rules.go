@@ -14,7 +14,7 @@ import (
 
 // rules lists the standing rules, the project's and then the session's, or
 // revokes one by its number in that list.
-func (inv *invocation) rules(context.Context) (string, error) {
+func (inv *invocation) rules(ctx context.Context) (string, error) {
 	always, err := inv.store.Rules(inv.workspace.Root())
 	if err != nil {
 		return "", err
@@ -48,7 +48,7 @@ func (inv *invocation) rules(context.Context) (string, error) {
 	if err := inv.store.ChangeRules(inv.workspace.Root(), without); err != nil || len(without(slices.Clone(state.Rules))) == len(state.Rules) {
 		return done, err
 	}
-	return inv.change(func(h *held) (string, error) {
+	return inv.change(ctx, func(h *held) (string, error) {
 		h.Rules = without(h.Rules)
 		return done, h.commit()
 	})

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"belay/internal/audit"
 	"belay/internal/config"
@@ -29,13 +30,14 @@ type session struct {
 	turn   *turn // the latest, which may have ended
 
 	// Whoever holds the session holds this lock, and may use the two below it.
-	working sync.Mutex
+	working *semaphore.Weighted
 	kept    *held // the claim, if it outlasts the last spell of work
 	jobs    tools.Jobs
 
 	// The rest belongs to the running turn.
 	started bool
 	told    map[string]bool // notices that need no repeating
+	edited  map[string]bool // files, since the last command
 	seen    *tools.Seen
 	model   built[Model]
 	vault   built[*secrets.Vault]
@@ -93,7 +95,7 @@ func (a *Agent) session(id string) (*session, error) {
 }
 
 func (a *Agent) adopt(id string, stored bool) *session {
-	s := &session{id: id, told: map[string]bool{}, seen: tools.NewSeen()}
+	s := &session{id: id, told: map[string]bool{}, edited: map[string]bool{}, working: semaphore.NewWeighted(1), seen: tools.NewSeen()}
 	s.stored.Store(stored)
 	a.sessions[id] = s
 	return s
@@ -151,8 +153,8 @@ func (a *Agent) end(s *session) error {
 		s.turn.cancel()
 		<-s.turn.done
 	}
-	s.working.Lock()
-	defer s.working.Unlock()
+	_ = s.working.Acquire(context.Background(), 1) // it fails only with its context
+	defer s.working.Release(1)
 	s.jobs.Close()
 	s.sandbox.close()
 	s.model.close()

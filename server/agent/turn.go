@@ -115,7 +115,7 @@ func (t *turn) prepare(ctx context.Context) error {
 		return err
 	}
 
-	if t.stored, err = t.hold(s); err != nil {
+	if t.stored, err = t.hold(ctx, s); err != nil {
 		return err
 	}
 	t.stored.redact = t.vault.Redact
@@ -161,6 +161,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 		"network": t.set.Network, "tools": t.set.Tools, "allow": t.set.Allow,
 	})
 
+	t.workspace.Refresh(ctx)
 	// The project's secrets must be known before any text is stored.
 	if err := t.tracker.Judge(ctx); err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 
 // withHistory runs f on the subject's history, once no command can add to it.
 func (inv *invocation) withHistory(ctx context.Context, f func(*held, *memory.History) (string, error)) (string, error) {
-	return inv.change(func(h *held) (string, error) {
+	return inv.change(ctx, func(h *held) (string, error) {
 		if n := h.session.jobs.Running(); n > 0 {
 			inv.notice("Stopping %s.", plain.Count(n, "background command"))
 			h.session.jobs.Close()

@@ -112,7 +112,9 @@ func (s *server) selectionActions(p protocol.CodeActionParams) (actions []protoc
 		actions = append(actions, action(quickFix, "fix the diagnostics here", "belay.editSelection", fix))
 	}
 	if span.Start < span.End {
-		if !commented {
+		if s.client.full { // it has a prompt
+			actions = append(actions, action(rewrite, "edit the selection…", "belay.promptEdit", argument{place: at(span)}))
+		} else if !commented {
 			edit("edit the selection for clarity", "Make this code clearer, and keep its behaviour.", span)
 		}
 		chat("explain the selection", "Explain this code.")

@@ -15,6 +15,9 @@ import (
 // Ask raises a dialog. An editor that has none gets a message, and answers
 // through code actions.
 func (v *view) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
+	if v.client.full {
+		return v.askFull(ctx, ask)
+	}
 	if len(ask.Options) == 0 {
 		return chat.Answer{}, nil // LSP has no way to type an answer
 	}

@@ -29,6 +29,9 @@ type view struct {
 // Emit sends an event, and what a plain client makes of it.
 func (v *view) Emit(e chat.Event) {
 	v.notify("belay/event", own(e))
+	if v.client.full {
+		return
+	}
 	switch e.Type {
 	case chat.EventStart:
 		banner := fmt.Sprintf("%s, %s mode, sandbox: %s", e.Model, e.Mode, e.Sandbox)

@@ -1,0 +1,147 @@
+-- The chat split: the transcript, and the prompt below it.
+local ui = require('belay.ui')
+
+---@class belay.Chat
+---@field prompt belay.Prompt
+---@field private project belay.Project
+local Chat = {}
+Chat.__index = Chat
+
+---@param project belay.Project
+---@return belay.Chat
+function Chat.new(project)
+  return setmetatable({ project = project, prompt = require('belay.prompt').new(project) }, Chat)
+end
+
+---@param buf integer?
+---@return integer?
+local function window_of(buf)
+  local win = ui.loaded(buf) and vim.fn.bufwinid(buf --[[@as integer]]) or -1
+  return win ~= -1 and win or nil
+end
+
+---@return integer?
+function Chat:window()
+  return window_of(self.project.transcript.page.buf)
+end
+
+---@return boolean
+function Chat:visible()
+  return self:window() ~= nil
+end
+
+---Gives a buffer of the chat its keys.
+---@private
+---@param buf integer
+function Chat:adopt(buf)
+  vim.b[buf].belay_root = self.project.root
+  ui.map(buf, { 'n', 'i' }, '<C-c>', 'cancel the turn', function()
+    self.project:cancel()
+    vim.cmd.stopinsert()
+  end)
+  ui.map(buf, 'n', 'q', 'close the chat', function()
+    self:close()
+  end)
+  -- Neither half is of use without the other.
+  vim.api.nvim_create_autocmd('BufWinLeave', {
+    buffer = buf,
+    callback = vim.schedule_wrap(function()
+      if not (self:window() and window_of(self.prompt.buf)) then
+        self:close()
+      end
+    end),
+  })
+end
+
+---@private
+---@return integer
+function Chat:transcript_buffer()
+  local page = self.project.transcript.page
+  if not ui.loaded(page.buf) then
+    local buf = ui.scratch('belay://' .. self.project.root .. '/chat')
+    vim.bo[buf].undolevels = -1
+    vim.bo[buf].filetype = 'belay'
+    vim.bo[buf].syntax = 'markdown'
+    self:adopt(buf)
+    for _, key in ipairs({ 'i', 'a', 'o' }) do
+      ui.map(buf, 'n', key, 'go to the prompt', function()
+        self:focus()
+      end)
+    end
+    ui.map(buf, 'n', '<CR>', 'open or close a fold', function()
+      vim.cmd('silent! normal! za')
+    end)
+    page:show_in(buf)
+  end
+  return page.buf
+end
+
+local plain = { number = false, relativenumber = false, signcolumn = 'no', foldcolumn = '0', list = false, spell = false, colorcolumn = '', wrap = true, linebreak = true }
+
+---Opens the chat, and leaves the focus where it is.
+function Chat:show()
+  local win = self:window()
+  if not win then
+    local width = math.floor(vim.o.columns * require('belay.config').get().width)
+    win = vim.api.nvim_open_win(self:transcript_buffer(), false, { split = 'right', win = -1, width = math.max(width, 20) })
+    ui.style(win, plain)
+    ui.style(win, {
+      winfixwidth = true,
+      breakindent = true,
+      conceallevel = 0, -- no link hides its target
+      foldmethod = 'expr',
+      foldexpr = "v:lua.require'belay.page'.foldexpr()",
+      foldtext = '',
+      foldlevel = 0,
+      foldenable = true,
+      fillchars = 'fold: ,eob: ',
+      winhighlight = 'Folded:Normal',
+      statusline = ' ',
+    })
+    vim.api.nvim_win_set_cursor(win, { vim.fn.line('$', win), 0 })
+  end
+  if not window_of(self.prompt.buf) then
+    if not ui.loaded(self.prompt.buf) then
+      self:adopt(self.prompt:create())
+    end
+    local below = vim.api.nvim_open_win(self.prompt.buf, false, { split = 'below', win = win, height = 4 })
+    ui.style(below, plain)
+    ui.style(below, { winfixheight = true, winfixwidth = true, winbar = '', foldmethod = 'manual', fillchars = 'eob: ' })
+  end
+  self:retitle()
+end
+
+---Opens the chat, and goes to the end of the prompt.
+function Chat:focus()
+  self:show()
+  vim.api.nvim_set_current_win(window_of(self.prompt.buf) --[[@as integer]])
+  vim.api.nvim_win_set_cursor(0, { vim.fn.line('$'), 0 })
+  vim.cmd('startinsert!')
+end
+
+function Chat:close()
+  for _, buf in pairs({ self.prompt.buf, self.project.transcript.page.buf }) do
+    local win = window_of(buf)
+    if win and not pcall(vim.api.nvim_win_close, win, true) then -- it is the last
+      vim.api.nvim_win_call(win, vim.cmd.enew)
+    end
+  end
+end
+
+---Brings the status above the chat, and the hint below it, up to date.
+function Chat:retitle()
+  local project, win, below = self.project, self:window(), window_of(self.prompt.buf)
+  if win then
+    ui.style(win, { winbar = require('belay.status').line(project) })
+  end
+  if below then
+    local hint = project.asks:pending() and 'Enter on an empty prompt: go to the ask'
+      or project.working > 0 and 'Enter: steer · Ctrl-C: cancel'
+      or 'Enter: send · Ctrl-J: new line · / · @'
+    ui.style(below, { statusline = ' ' .. hint })
+  end
+  vim.cmd.redrawstatus({ bang = true })
+  vim.api.nvim_exec_autocmds('User', { pattern = 'BelayStatus', modeline = false })
+end
+
+return Chat

@@ -1,0 +1,126 @@
+-- The subcommands of :Belay.
+local projects = require('belay.projects')
+local ui = require('belay.ui')
+
+local M = {}
+
+---@alias belay.Args vim.api.keyset.create_user_command.command_args
+
+---@class belay.Command
+---@field run fun(project: belay.Project, rest: string, args: belay.Args)
+---@field choices? string[] For its argument.
+
+---@type table<string, belay.Command>
+local commands = {}
+
+commands.chat = {
+  run = function(project, rest, args)
+    if args.range > 0 then
+      if not projects.is_file(0) then
+        return ui.warn('this buffer is not a file, so its lines cannot be attached')
+      end
+      rest = require('belay.mentions').write(project.root, vim.api.nvim_buf_get_name(0), args.line1, args.line2) .. ' ' .. rest
+    end
+    project.chat:show()
+    if args.fargs[2] then
+      return project:send(rest)
+    end
+    if rest ~= '' then
+      project.chat.prompt:set(project.chat.prompt:text() .. rest)
+    end
+    project.chat:focus()
+  end,
+}
+
+commands.toggle = {
+  run = function(project)
+    if project.chat:visible() then
+      project.chat:close()
+    else
+      project.chat:focus()
+    end
+  end,
+}
+
+commands.edit = {
+  run = function(project, rest, args)
+    if not projects.is_file(0) then
+      return ui.warn('this buffer is not a file: give it a name first')
+    end
+    local selection = require('belay.selection')
+    selection.edit(project, selection.place(args), rest)
+  end,
+}
+
+for name, run in pairs({
+  answer = function(project)
+    project.asks:focus()
+  end,
+  cancel = function(project)
+    project:cancel()
+  end,
+  next = function(project)
+    project.review:jump(1)
+  end,
+  prev = function(project)
+    project.review:jump(-1)
+  end,
+  changes = function(project)
+    project.review:list()
+  end,
+  sessions = function(project, rest)
+    require('belay.pickers').sessions(project, rest)
+  end,
+  memory = function(project)
+    require('belay.pickers').memory(project)
+  end,
+  notes = function(project)
+    require('belay.pickers').edit_notes(project)
+  end,
+}) do
+  commands[name] = { run = run }
+end
+
+for name, verb in pairs({ keep = 'keep', revert = 'undo' }) do
+  commands[name] = {
+    choices = { 'hunk', 'file', 'turn', 'all' },
+    run = function(project, rest)
+      project.review:settle(verb, rest ~= '' and rest or 'hunk')
+    end,
+  }
+end
+
+for _, name in ipairs({ 'new', 'undo', 'redo', 'mode', 'model' }) do
+  commands[name] = {
+    run = function(project, rest)
+      project:send(vim.trim('/' .. name .. ' ' .. rest))
+    end,
+  }
+end
+commands.mode.choices = { 'plan', 'default', 'acceptEdits', 'auto', 'dangerouslySkipPermissions' }
+
+---@param args belay.Args
+function M.run(args)
+  if vim.fn.has('nvim-0.11') == 0 then
+    return ui.warn('the plugin needs Neovim 0.11 or later')
+  end
+  local name, rest = args.args:match('^%s*(%S*)%s*(.-)%s*$')
+  local command = commands[name ~= '' and name or 'chat']
+  if not command then
+    return ui.warn(('there is no subcommand %q; to send a message, use :Belay chat %s'):format(name, args.args))
+  end
+  command.run(projects.current(), rest, args)
+end
+
+---@param lead string
+---@param line string
+---@return string[]
+function M.complete(lead, line)
+  local name = line:match('Belay%s+(%S+)%s')
+  local choices = name and (commands[name] and commands[name].choices or {}) or vim.fn.sort(vim.tbl_keys(commands))
+  return vim.tbl_filter(function(choice)
+    return vim.startswith(choice, lead)
+  end, choices)
+end
+
+return M

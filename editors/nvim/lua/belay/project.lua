@@ -1,0 +1,282 @@
+-- One project's server, and the session that it is in.
+local ui = require('belay.ui')
+
+---@class belay.Event
+---@field type string
+---@field sessionId string
+---@field text string
+---@field callId? string
+---@field tool? string
+---@field failed? boolean
+---@field diff? string
+---@field todos? {status: string, content: string}[]
+---@field stopReason? string
+---@field changed? string[]
+
+---@class belay.Outcome
+---@field sessionId string
+---@field stopReason string
+---@field text string
+
+---@class belay.Project
+---@field root string
+---@field client? vim.lsp.Client
+---@field session? string
+---@field working integer How many requests are under way.
+---@field status belay.Status
+---@field transcript belay.Transcript
+---@field chat belay.Chat
+---@field review belay.Review
+---@field asks belay.Asks
+---@field private waiting {run: fun(), fail: fun(why: string)}[] Requests for a server that is not ready.
+---@field private open table<function, true> How to fail each request under way.
+---@field private crashed integer When, in milliseconds.
+local Project = {}
+Project.__index = Project
+
+---@param root string
+---@return belay.Project
+function Project.new(root)
+  local self = setmetatable({ root = root, working = 0, status = {}, waiting = {}, open = {}, crashed = -math.huge }, Project)
+  self.transcript = require('belay.transcript').new(root)
+  self.chat = require('belay.chat').new(self)
+  self.review = require('belay.review').new(self)
+  self.asks = require('belay.ask').new(self)
+  return self
+end
+
+---@param path string
+---@return boolean
+function Project:holds(path)
+  return vim.startswith(path .. '/', self.root .. '/')
+end
+
+---@param buf integer
+function Project:attach(buf)
+  if self.client and require('belay.projects').is_file(buf) and self:holds(vim.api.nvim_buf_get_name(buf)) then
+    if not vim.lsp.buf_is_attached(buf, self.client.id) then
+      vim.lsp.buf_attach_client(buf, self.client.id)
+      self.review:mark(buf)
+    end
+  end
+end
+
+---Starts the server, unless it runs.
+function Project:start()
+  if self.client then
+    return
+  end
+  local config, faults = require('belay.config').get()
+  for _, fault in ipairs(faults) do
+    ui.warn(fault)
+  end
+  if vim.fn.executable(config.cmd[1] or '') == 0 then
+    return self:fail(('cannot find %q: put it on your PATH, or set `cmd` (see :help belay-options)'):format(config.cmd[1] or ''))
+  end
+
+  local requests = require('belay.requests')
+  local id = vim.lsp.start({
+    name = 'belay',
+    cmd = config.cmd,
+    cmd_cwd = self.root,
+    root_dir = self.root,
+    init_options = next(config.settings) and config.settings or nil,
+    capabilities = { experimental = { belay = vim.empty_dict() } },
+    -- The server must know of each keystroke before it is answered anything.
+    flags = { debounce_text_changes = 0 },
+    handlers = requests.handlers(self),
+    commands = requests.commands(self),
+    on_init = vim.schedule_wrap(function()
+      self:ready()
+    end),
+    on_exit = vim.schedule_wrap(function(code, signal)
+      self:exited(code ~= 0 or signal ~= 0 and signal ~= 15, config.cmd)
+    end),
+  }, {
+    attach = false,
+    reuse_client = function()
+      return false
+    end,
+  })
+  self.client = id and vim.lsp.get_client_by_id(id) or nil
+  if not self.client then
+    self:fail('the server did not start: see :checkhealth belay')
+  end
+end
+
+---@private
+function Project:ready()
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    self:attach(buf)
+  end
+  local function go_on()
+    self.status.ready = true
+    while self.status.ready and self.waiting[1] do
+      table.remove(self.waiting, 1).run()
+    end
+  end
+  if not self.session or not self.client then
+    return go_on()
+  end
+  self.status.muted = true
+  self.client:request('belay/chat', { text = '/resume ' .. self.session }, function(_, outcome)
+    self.status.muted = false
+    self.session = outcome and outcome.stopReason == 'done' and self.session or nil
+    go_on()
+  end)
+end
+
+---@private
+---@param crashed boolean
+---@param cmd string[]
+function Project:exited(crashed, cmd)
+  local had_started = self.client and self.client.initialized
+  self.client, self.status.ready = nil, false
+  self.asks:clear()
+  if vim.v.exiting ~= vim.NIL then
+    return
+  end
+  if not had_started then -- Neovim keeps what it said for the log, so have it say so again
+    vim.system(cmd, { cwd = self.root, timeout = 2000 }, vim.schedule_wrap(function(result)
+      self:fail('the server did not start: ' .. vim.trim((result.stderr or ''):gsub('^belay: ', '') .. ''))
+    end))
+    return
+  end
+
+  local again = crashed and vim.uv.now() - self.crashed > 5000
+  self.crashed = crashed and vim.uv.now() or self.crashed
+  self:fail(again and 'the server crashed, and is restarted with the session' or 'the server has stopped; the next message starts it', not crashed)
+  if again then
+    self:start()
+  end
+end
+
+---Ends every request with an error.
+---@private
+---@param why string
+---@param quiet? boolean Say nothing if there was no request.
+function Project:fail(why, quiet)
+  local failures = vim.tbl_keys(self.open)
+  self.waiting = {}
+  for _, fail in ipairs(failures) do
+    fail(why)
+  end
+  if #failures == 0 and not quiet then
+    ui.warn(why)
+  end
+end
+
+---Sends a request as soon as the server is ready.
+---@param method string
+---@param params table
+---@param on_result? fun(result: any)
+---@param on_error? fun(why: string)
+function Project:request(method, params, on_result, on_error)
+  local function fail(why) end
+  function fail(why)
+    if self.open[fail] then
+      self.open[fail] = nil;
+      (on_error or ui.warn)(why)
+    end
+  end
+  local function run()
+    local sent = self.client and self.client:request(method, next(params) and params or vim.empty_dict(), function(err, result)
+      if err then
+        return fail(err.message)
+      end
+      if self.open[fail] and on_result then
+        on_result(result)
+      end
+      self.open[fail] = nil
+    end)
+    if not sent then
+      fail('the server has stopped')
+    end
+  end
+
+  self.open[fail] = true
+  if self.status.ready then
+    return run()
+  end
+  table.insert(self.waiting, { run = run, fail = fail })
+  self:start()
+end
+
+---Sends a request that has an outcome, and shows it in the chat.
+---@param echo string What the user asked for.
+---@param method string
+---@param params table
+function Project:converse(echo, method, params)
+  self.transcript:user(echo)
+  self.working = self.working + 1
+  local function ended()
+    self.working = self.working - 1
+    self.chat:retitle()
+  end
+  self:request(method, params, function(outcome)
+    ended()
+    self:concluded(echo, outcome)
+  end, function(why)
+    ended()
+    self.transcript:event({ type = 'done', stopReason = 'error', text = why, sessionId = '' })
+    if not self.chat:visible() then
+      ui.warn(why)
+    end
+  end)
+  self.chat:retitle()
+end
+
+---@private
+---@param asked string
+---@param outcome belay.Outcome
+function Project:concluded(asked, outcome)
+  local command = asked:lower():match('^%s*/(%a+)')
+  local moves = vim.list_contains({ 'new', 'resume', 'fork', 'rewind' }, command)
+  if moves and outcome.stopReason == 'done' then
+    self.session, self.status.context, self.status.usage = outcome.sessionId, nil, nil
+    self:request('belay/session', { sessionId = self.session }, function(session)
+      self.status.usage = session.usage
+      self.transcript:replay(session.transcript, outcome.text)
+    end, function() -- a new one is not stored yet
+      self.transcript:replay({}, outcome.text)
+    end)
+  end
+  self.review:refresh()
+  if not self.chat:visible() then
+    local first = ui.lines(outcome.text)[1]
+    local brief = vim.fn.strcharpart(first, 0, vim.v.echospace - 30)
+    local text = outcome.stopReason == 'cancelled' and 'cancelled' or brief .. (brief ~= vim.trim(outcome.text) and '… (more in :Belay)' or '')
+    ui.notify(text, outcome.stopReason == 'error' and vim.log.levels.WARN or nil)
+  end
+end
+
+---@param event belay.Event
+function Project:event(event)
+  if self.status.muted then
+    return
+  end
+  if event.type == 'start' then
+    self.session = event.sessionId
+  elseif event.type == 'tool_result' and (event.diff or event.tool == 'run_bash') then
+    self.review:refresh()
+  end
+  self.transcript:event(event)
+  if require('belay.status').update(self.status, event) then
+    self.chat:retitle()
+  end
+end
+
+---Sends a message or a chat command. During a turn, a message steers it.
+---@param text string
+function Project:send(text)
+  local context = require('belay.mentions').context(self.root, text)
+  self:converse(text, 'belay/chat', { text = text, context = context[1] and context or nil })
+end
+
+function Project:cancel()
+  if self.working > 0 then
+    self:request('workspace/executeCommand', { command = 'belay.cancel' })
+  end
+end
+
+return Project

@@ -1,0 +1,36 @@
+-- This file runs at start-up, so it only names things: all else loads on first use.
+if vim.g.loaded_belay then
+  return
+end
+vim.g.loaded_belay = true
+
+vim.api.nvim_create_user_command('Belay', function(args)
+  require('belay.commands').run(args)
+end, {
+  desc = 'Talk to the Belay coding agent',
+  nargs = '*',
+  range = true,
+  complete = function(lead, line)
+    return require('belay.commands').complete(lead, line)
+  end,
+})
+
+for _, name in ipairs({ 'toggle', 'answer', 'cancel', 'next', 'prev', 'keep', 'revert' }) do
+  vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
+end
+for _, name in ipairs({ 'chat', 'edit' }) do
+  vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
+  vim.api.nvim_set_keymap('x', '<Plug>(belay-' .. name .. ')', ':Belay ' .. name .. '<CR>', { noremap = true, silent = true })
+end
+
+-- Code actions need the server before any :Belay.
+vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWritePost', 'BufModifiedSet' }, {
+  group = vim.api.nvim_create_augroup('belay', {}),
+  callback = function(event)
+    vim.schedule(function()
+      if vim.fn.has('nvim-0.11') == 1 then
+        require('belay.projects').notice(event.buf)
+      end
+    end)
+  end,
+})

@@ -1,0 +1,109 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A FullEditor can do more than a plain LSP client. All of it is best effort: if
+// it fails, Belay goes on as with a plain one.
+type FullEditor interface {
+	Editor
+	// Load opens a file in the background.
+	Load(ctx context.Context, path string)
+	// Save writes a buffer as it is, unless it has moved on from a version.
+	Save(ctx context.Context, path string, version int32)
+	// Reload reads again those of some documents that the user has not changed.
+	Reload(ctx context.Context, paths []string)
+	// Problems returns the errors that the user's language servers report, after a
+	// short wait for them to have looked at a document.
+	Problems(ctx context.Context, path string) []Problem
+}
+
+// A Problem is an error that a language server reports.
+type Problem struct {
+	Path    string
+	Line    int // from one
+	Message string
+}
+
+// Edit is [Workspace.Write] for the agent's own edits. With a full editor, it
+// makes the edit there, so that it lands in the editor's undo history, and lists
+// the errors that it brought.
+func (w *Workspace) Edit(ctx context.Context, from File, text string, journal Journal) (written File, problems []string, err error) {
+	editor, full := w.editor.(FullEditor)
+	if !full {
+		written, err = w.Write(ctx, from, text, journal)
+		return written, nil, err
+	}
+	next := from
+	next.Text = text
+	if from.Exists && !from.InEditor() && from.roundTrips() && next.roundTrips() && from.Mode&0o200 != 0 {
+		editor.Load(ctx, from.Path)
+	}
+	before := editor.Problems(ctx, from.Path)
+	if written, err = w.Write(ctx, from, text, journal); err != nil {
+		return written, nil, err
+	}
+	if !from.Exists && written.roundTrips() {
+		editor.Load(ctx, from.Path)
+	}
+
+	for _, p := range editor.Problems(ctx, from.Path) {
+		// An old error may have moved to another line.
+		if i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message }); i >= 0 {
+			before = slices.Delete(before, i, i+1)
+		} else if Within(p.Path, w.roots...) {
+			problems = append(problems, fmt.Sprintf("%s:%d: %s", w.Name(p.Path), p.Line, p.Message))
+		}
+	}
+	return written, problems, nil
+}
+
+// roundTrips reports whether any editor would write the file back byte for byte.
+func (f File) roundTrips() bool {
+	returns := strings.Count(f.Text, "\r")
+	uniform := returns == 0 || returns == strings.Count(f.Text, "\r\n") && returns == strings.Count(f.Text, "\n")
+	return uniform && strings.HasSuffix(f.Text, "\n") && utf8.ValidString(f.Text) && !strings.Contains(f.Text, "\x00") &&
+		(f.mark == "" || f.mark == markUTF8)
+}
+
+// CanSave reports whether the editor saves when it is asked to.
+func (w *Workspace) CanSave() bool {
+	_, full := w.editor.(FullEditor)
+	return full
+}
+
+// Save has the editor save a document as it stands.
+func (w *Workspace) Save(ctx context.Context, path string) {
+	if b, open := w.buffer(path); open {
+		w.save(ctx, path, b.Text)
+	}
+}
+
+// save saves a document if it still reads as text, and so holds nothing more.
+func (w *Workspace) save(ctx context.Context, path, text string) {
+	editor, full := w.editor.(FullEditor)
+	if b, open := w.buffer(path); full && open && b.Text == text {
+		if editor.Save(ctx, path, b.Version); w.onDisk(path, text) {
+			w.Saved(path)
+		}
+	}
+}
+
+func (w *Workspace) onDisk(path, text string) bool {
+	disk, err := w.readDisk(path)
+	return err == nil && disk.Exists && Alike(disk.Text, text)
+}
+
+// Refresh has the editor read again what has changed on disk beneath its buffers.
+func (w *Workspace) Refresh(ctx context.Context) {
+	if editor, full := w.editor.(FullEditor); full {
+		if paths := w.unsaved(); len(paths) > 0 {
+			editor.Reload(ctx, paths)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package lsp
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"go.lsp.dev/uri"
+
+	"belay/internal/chat"
+	"belay/internal/workspace"
+)
+
+// isFull reports whether a client's experimental capabilities announce Belay's own
+// requests.
+func isFull(experimental []byte) bool {
+	var announced struct{ Belay any }
+	return json.Unmarshal(experimental, &announced) == nil && announced.Belay != nil && announced.Belay != false
+}
+
+// A fullEditor is the workspace's editor for a full client. Before it answers a
+// request, such a client sends the notifications that the request gave rise to.
+type fullEditor struct {
+	*documents
+	server *server
+}
+
+// patience bounds the wait for a client, which may be held up by a prompt.
+const patience = 10 * time.Second
+
+func (e fullEditor) request(ctx context.Context, method string, params map[string]any, result any) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_ = e.server.call(ctx, method, own(params), result) // the workspace looks for itself at what came of it
+}
+
+// uriOf returns the name by which the editor knows a file.
+func (e fullEditor) uriOf(path string) uri.URI {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if doc := e.find(path); doc != nil {
+		return doc.uri
+	}
+	return uri.File(path)
+}
+
+func (e fullEditor) Load(ctx context.Context, path string) {
+	e.request(ctx, "belay/open", map[string]any{"uri": e.uriOf(path)}, nil)
+}
+
+func (e fullEditor) Save(ctx context.Context, path string, version int32) {
+	e.request(ctx, "belay/save", map[string]any{"uri": e.uriOf(path), "version": version}, nil)
+}
+
+func (e fullEditor) Reload(ctx context.Context, paths []string) {
+	uris := make([]uri.URI, len(paths))
+	for i, path := range paths {
+		uris[i] = e.uriOf(path)
+	}
+	e.request(ctx, "belay/reload", map[string]any{"uris": uris}, nil)
+}
+
+func (e fullEditor) Problems(ctx context.Context, path string) (problems []workspace.Problem) {
+	var found []struct {
+		URI     string `json:"uri"`
+		Line    int    `json:"line"`
+		Message string `json:"message"`
+	}
+	e.request(ctx, "belay/diagnostics", map[string]any{"uri": e.uriOf(path), "waitMs": 2000}, &found)
+	for _, d := range found {
+		path, err := pathOf(d.URI)
+		if err == nil {
+			path, err = workspace.Real(path)
+		}
+		if err == nil {
+			problems = append(problems, workspace.Problem{Path: path, Line: d.Line + 1, Message: d.Message})
+		}
+	}
+	return problems
+}
+
+// askFull shows an ask in the client's own dialog.
+func (s *server) askFull(ctx context.Context, ask chat.Ask) (answer chat.Answer, err error) {
+	id := s.nextSerial()
+	ask.Options = append([]string{}, ask.Options...)
+	err = s.call(ctx, "belay/ask", own(struct {
+		ID int `json:"id"`
+		chat.Ask
+	}{id, ask}), &answer)
+	if ctx.Err() != nil { // not every client library passes $/cancelRequest on
+		s.notify("belay/withdraw", own(map[string]int{"id": id}))
+	}
+	return answer, err
+}
