@@ -41,11 +41,17 @@ func (b *Blobs) path(hash string) string {
 	return filepath.Join(b.dir, hash[:min(2, len(hash))], hash)
 }
 
+// Has reports whether content is stored.
+func (b *Blobs) Has(hash string) bool {
+	info, err := os.Stat(b.path(hash))
+	return err == nil && info.Size() > 0 // a power cut can leave one empty
+}
+
 // Put stores content. It is durable after [Blobs.Sync].
 func (b *Blobs) Put(content []byte) (string, error) {
 	hash := hashOf(content)
 	path := b.path(hash)
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 { // a power cut can leave one empty
+	if b.Has(hash) {
 		return hash, nil
 	}
 	if err := b.write(path, content); err != nil {

@@ -31,6 +31,28 @@ func (u Undo) Changes() (all []workspace.Change) {
 	return all
 }
 
+// Part sorts its changes into those that pass a test and the rest, turn by turn.
+func (u Undo) Part(test func(workspace.Change) bool) (yes, no Undo) {
+	for _, c := range u {
+		in, out := c, c
+		in.Changes, out.Changes = nil, nil
+		for _, change := range c.Changes {
+			if test(change) {
+				in.Changes = append(in.Changes, change)
+			} else {
+				out.Changes = append(out.Changes, change)
+			}
+		}
+		if in.Changes != nil {
+			yes = append(yes, in)
+		}
+		if out.Changes != nil {
+			no = append(no, out)
+		}
+	}
+	return yes, no
+}
+
 // History is a session's checkpoints, by turn, and its undos, the latest last.
 type History struct {
 	Checkpoints []Checkpoint

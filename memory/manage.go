@@ -27,7 +27,7 @@ func (s *Store) Fork(prefix string) (Session, error) {
 		}
 		r.Project, r.Parent, r.Title, r.Turns, r.Messages = from.Project, from.ID, from.Title, from.Turns, from.Messages
 		r.State = state
-		r.Rules, r.CallsFrom, r.CostFrom, r.Watch, r.Pruned, r.Audit = nil, 0, 0, "", false, audit.Head{}
+		r.Rules, r.CallsFrom, r.CostFrom, r.Watch, r.Pruned, r.Audit = nil, 0, 0, "", 0, audit.Head{}
 		r.Entries, err = scan[Entry](tx.own(transcriptsBucket, from.ID), nil)
 		return err
 	})
@@ -49,7 +49,7 @@ func (s *Store) Fork(prefix string) (Session, error) {
 func (s *Store) Held(id string) string { return filepath.Join(s.dir, "held", id) }
 
 // Delete removes the session with its checkpoints. Their content goes with the
-// next [Store.Sweep].
+// next [Store.Sweep]. What it holds may be the only copy, and stays.
 func (r *Run) Delete() error {
 	err := r.store.update(func(tx txn) error {
 		id := []byte(r.ID)
@@ -61,7 +61,7 @@ func (r *Run) Delete() error {
 		return err
 	}
 	_ = os.Remove(r.lock.Path()) // whoever has it open will find no session
-	return os.RemoveAll(r.store.Held(r.ID))
+	return nil
 }
 
 // Said returns what the user or the model said in a message, if anything.

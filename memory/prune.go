@@ -132,19 +132,22 @@ func (tx txn) holders() (all []holder, err error) {
 		if state.Watch != "" {
 			all = append(all, holder{manifest: state.Watch})
 		}
-		for _, bucket := range []string{checkpointsBucket, undosBucket} {
-			c := tx.own(bucket, id).Cursor()
-			for key, data := c.First(); key != nil && err == nil; key, data = c.Next() {
-				var parts Undo
-				if bucket == checkpointsBucket {
-					data = slices.Concat([]byte("["), data, []byte("]"))
-				}
-				if parts, err = decode[Undo](data); len(parts) > 0 {
-					checkpoints = append(checkpoints, holder{parts[len(parts)-1].Time, "", parts.Changes(), dropper(bucket, id, slices.Clone(key))})
-				}
-			}
+		inEffect, err := scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, c := range inEffect {
+			checkpoints = append(checkpoints, holder{time: c.Time, changes: c.Changes, drop: func(tx txn) error { return tx.dropCheckpoint(id, c.Turn) }})
+		}
+		return tx.own(undosBucket, id).ForEach(func(key, data []byte) error {
+			undo, err := decode[Undo](data)
+			if key := slices.Clone(key); len(undo) > 0 {
+				checkpoints = append(checkpoints, holder{time: undo[len(undo)-1].Time, changes: undo.Changes(), drop: func(tx txn) error {
+					return tx.own(undosBucket, id).Delete(key)
+				}})
+			}
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -169,16 +172,14 @@ func (tx txn) holders() (all []holder, err error) {
 	return append(all, rest...), err
 }
 
-func dropper(bucket, id string, key []byte) func(txn) error {
-	return func(tx txn) error {
-		state, err := get[State](tx.bucket(statesBucket), []byte(id))
-		if err != nil {
-			return err
-		}
-		state.Pruned = true
-		if err := put(tx.bucket(statesBucket), []byte(id), state); err != nil {
-			return err
-		}
-		return tx.own(bucket, id).Delete(key)
+func (tx txn) dropCheckpoint(id string, turn int) error {
+	state, err := get[State](tx.bucket(statesBucket), []byte(id))
+	if err != nil {
+		return err
 	}
+	state.Pruned = max(state.Pruned, turn)
+	if err := put(tx.bucket(statesBucket), []byte(id), state); err != nil {
+		return err
+	}
+	return tx.own(checkpointsBucket, id).Delete(number(turn))
 }

@@ -52,8 +52,8 @@ type State struct {
 	// Watch is set while a command may be changing the project: it names the
 	// manifest against which the changes can be found, even after a crash.
 	Watch string `json:"watch,omitempty"`
-	// Pruned reports that the quota has cost the session a checkpoint.
-	Pruned bool `json:"pruned,omitempty"`
+	// Pruned is the latest turn whose checkpoint was dropped for the quota.
+	Pruned int `json:"pruned,omitempty"`
 
 	Audit audit.Head `json:"audit"`
 }

@@ -31,6 +31,17 @@ func (js *Jobs) Running() (n int) {
 	return n
 }
 
+// Waiter returns a function, for any goroutine, that waits for the commands that
+// have been started so far.
+func (js *Jobs) Waiter() func() {
+	started := js.all[:len(js.all):len(js.all)]
+	return func() {
+		for _, j := range started {
+			<-j.done
+		}
+	}
+}
+
 // Close stops every command, and waits for them.
 func (js *Jobs) Close() {
 	for _, j := range js.all {
@@ -104,7 +115,9 @@ func readOutput() tool {
 				case <-ctx.Done():
 				case <-time.After(time.Duration(a.Wait) * time.Second):
 				}
-				return j.report()
+				r, err := j.report()
+				r.Waited = a.Wait > 0 && !j.ended()
+				return r, err
 			}}, err
 		})
 }

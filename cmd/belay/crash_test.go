@@ -127,8 +127,12 @@ func TestWhatACommandDidBeforeAKillCanBeUndone(t *testing.T) {
 		u.exported()
 	})
 
+	testkit.Write(t, filepath.Join(u.project, "AGENTS.md"), "written since, by the user")
+	u.expect(0, "diff", "If it is not yours")
+	testkit.Read(t, u.project, "AGENTS.md")
+
 	// Who deleted it, nobody saw: so undo names the file and asks.
-	if _, stderr := u.belay(exitUnanswered, "undo"); !strings.Contains(stderr, "(data)") || !strings.Contains(stderr, "--force") {
+	if _, stderr := u.belay(exitUnanswered, "undo"); !strings.Contains(stderr, "data)") || !strings.Contains(stderr, "--force") {
 		t.Errorf("undo said: %s", stderr)
 	}
 	u.belay(0, "undo", "--force")

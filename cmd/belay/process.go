@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/model"
+	"belay/internal/plain"
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/server/agent"
@@ -43,6 +45,7 @@ func (p *process) options() agent.Options {
 		Environ: os.Environ(),
 		Connect: connect,
 		Web:     tools.SystemWeb(),
+		Warn:    func(text string) { fmt.Fprintln(os.Stderr, "belay:", plain.Prose(text)) },
 	}
 }
 

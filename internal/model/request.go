@@ -100,9 +100,12 @@ func conversation(req chat.Request, model string) []sentMessage {
 		if takesTurns && m.Role == chat.User && i > 0 && req.Messages[i-1].Role == chat.Result {
 			messages = append(messages, sentMessage{Role: chat.Assistant, Content: new(noWords)})
 		}
-		if m.Role == chat.Assistant {
+		switch {
+		case m.Role == chat.Assistant:
 			messages = append(messages, replay(m, m.Model == model))
-		} else {
+		case m.Role == chat.User && i > 0 && req.Messages[i-1].Role == chat.User: // many templates demand that turns alternate
+			*messages[len(messages)-1].Content += "\n" + m.Text
+		default:
 			messages = append(messages, sentMessage{Role: m.Role, Content: new(m.Text), ToolCallID: m.CallID})
 		}
 	}

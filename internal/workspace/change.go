@@ -22,6 +22,8 @@ type Change struct {
 	From string `json:"from,omitempty"`
 	// Unsure reports that the change was found later, and may be the user's.
 	Unsure bool `json:"unsure,omitempty"`
+	// Buffered reports that it was made in an editor, which may not have saved it.
+	Buffered bool `json:"buffered,omitempty"`
 }
 
 // storedChange is a Change without its methods.
@@ -71,13 +73,14 @@ func (s State) same(o State) bool {
 type Blobs interface {
 	Put(content []byte) (hash string, err error)
 	Get(hash string) ([]byte, error)
+	Has(hash string) bool
 }
 
 // Store puts a delta's content into blobs.
 func (d Delta) Store(blobs Blobs) (Change, error) {
 	before, err1 := d.Before.store(blobs)
 	after, err2 := d.After.store(blobs)
-	return Change{Path: d.After.Path, Before: before, After: after}, errors.Join(err1, err2)
+	return Change{Path: d.After.Path, Before: before, After: after, Buffered: d.Before.InEditor()}, errors.Join(err1, err2)
 }
 
 func (f File) store(blobs Blobs) (State, error) {

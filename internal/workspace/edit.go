@@ -8,9 +8,6 @@ import (
 	"slices"
 )
 
-// A Delta is one file before and after a change.
-type Delta struct{ Before, After File }
-
 // A Journal stores deltas durably, before they are made, so that they can be
 // undone. retract takes them out again if they are not made after all.
 type Journal func(deltas []Delta) (retract func(), err error)
@@ -33,8 +30,7 @@ func (w *Workspace) Write(ctx context.Context, from File, text string, journal J
 		if err == nil && now.Exists && merged == now.Text {
 			return now, nil // the last attempt landed after all, or there was nothing to do
 		}
-		retract()
-		if err != nil {
+		if retract(); err != nil {
 			return File{}, err
 		}
 

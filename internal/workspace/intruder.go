@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -13,8 +12,9 @@ import (
 // Intruders returns the protected paths that the latest scan found and the last
 // snapshot lacks. Those in installed packages steer nothing, and do not count.
 func (t *Tracker) Intruders() (paths []string) {
+	indirect := t.indirect()
 	for _, it := range t.seen {
-		if !t.topProtected(it) || t.had(it) {
+		if !t.topProtected(it) && !slices.Contains(indirect, it.Path) || t.had(it) {
 			continue
 		}
 		if _, saved := t.w.known.since(t.known, it.Path); saved {
@@ -26,7 +26,7 @@ func (t *Tracker) Intruders() (paths []string) {
 		}
 	}
 	slices.Sort(paths)
-	return paths
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return Within(filepath.Dir(path), paths...) })
 }
 
 // had reports whether the last snapshot has the item, or has it as a repository
@@ -49,7 +49,7 @@ func (t *Tracker) had(it *item) bool {
 func (w *Workspace) TakeOut(path, to string) (at string, putBack func() error, err error) {
 	rootPath, rel, _ := w.split(path)
 	// Only the project's own folder is sure to be no link, so the way leads by it.
-	name := "held-" + strings.ToLower(rand.Text()[:8])
+	name := "held-" + strings.ToLower(rand.Text()[:8]) + "-" + strings.ReplaceAll(filepath.Base(path), ".", "_")
 	aside, outside := filepath.Join(rootPath, ".belay-"+name), filepath.Join(to, name)
 	if err := rename(rootPath, rel, filepath.Base(aside)); err != nil {
 		return "", nil, w.fault(path, err)
@@ -58,10 +58,10 @@ func (w *Workspace) TakeOut(path, to string) (at string, putBack func() error, e
 		at = outside
 	}
 	return at, func() error {
-		if at == outside {
-			err = os.Rename(outside, aside)
+		if err := os.Rename(at, aside); err != nil && at != aside {
+			return err
 		}
-		return cmp.Or(err, rename(rootPath, filepath.Base(aside), rel))
+		return rename(rootPath, filepath.Base(aside), rel)
 	}, nil
 }
 

@@ -21,6 +21,8 @@ type item struct {
 	Made bool
 
 	name string
+	// shut reports a folder that could be read before, and cannot now.
+	shut bool
 	// notable reports that by its name it may need guarding.
 	notable bool
 }

@@ -86,6 +86,16 @@ func (t *Tracker) Load(hash string) error {
 	return nil
 }
 
+// Recheck has the next snapshot store again whatever content has gone missing.
+func (t *Tracker) Recheck() {
+	for path, it := range t.base {
+		if it.Hash != "" && !t.blobs.Has(it.Hash) {
+			it.Fresh = true
+			t.base[path] = it
+		}
+	}
+}
+
 func readManifest(blobs Blobs, hash string) (m manifest, err error) {
 	data, err := blobs.Get(hash)
 	if err == nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,22 +29,36 @@ type Outcome struct {
 	Verb string
 	// Unsaved reports that the result is in the editor's buffer and not on disk.
 	Unsaved bool
+	// HeldAt says where what stood at the path has gone, if it could not be stored.
+	HeldAt string
 	// Err says why the file was left as it is.
 	Err error
+}
+
+// A replay is one call of [Workspace.Replay].
+type replay struct {
+	*Workspace
+	blobs     Blobs
+	held      string
+	changes   []Change
+	histories map[string][]Change
+	// modes are those that folders are to have in the end. Until then they are
+	// open to their owner, or what is in them could not be changed.
+	modes map[string]fs.FileMode
 }
 
 // Replay makes changes in the project as it now stands: redo replays a turn's
 // changes, and undo their inverse. Each file is a three-way merge, so whatever
 // else was done to it stays, and a file with a conflict is not touched. Changes
 // that are already made are skipped, so a replay that was cut short can be run
-// again.
-func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs) []Outcome {
-	histories := byPath(changes)
+// again. What has to go and is not stored is moved into the folder held.
+func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs, held string) (outcomes []Outcome) {
+	r := &replay{w, blobs, held, changes, byPath(changes), map[string]fs.FileMode{}}
 	// What goes must go from the leaves up, and what comes from the top down.
 	var going, coming []string
-	for _, path := range slices.Sorted(maps.Keys(histories)) {
-		h := histories[path]
-		if h[0].Before.Mode.IsDir() || !h[len(h)-1].After.exists() {
+	for _, path := range slices.Sorted(maps.Keys(r.histories)) {
+		r.unlock(filepath.Dir(path))
+		if h := r.histories[path]; h[0].Before.Mode.IsDir() || !h[len(h)-1].After.exists() {
 			going = append(going, path)
 		} else {
 			coming = append(coming, path)
@@ -50,150 +66,170 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs) [
 	}
 	slices.Reverse(going)
 
-	var outcomes []Outcome
 	for _, c := range moves(changes) { // first, as their old folders may go
-		outcomes = append(outcomes, w.move(c))
+		outcomes = append(outcomes, r.move(ctx, c))
 	}
 	for _, path := range append(going, coming...) {
-		o := w.replay(ctx, histories[path], blobs)
+		o := r.path(ctx, path)
 		for attempt := 1; errors.Is(o.Err, ErrStale) && attempt < attempts; attempt++ {
-			o = w.replay(ctx, histories[path], blobs)
+			o = r.path(ctx, path)
 		}
 		outcomes = append(outcomes, o)
 	}
+	r.relock()
 	w.Refresh(ctx)
 	slices.SortFunc(outcomes, func(a, b Outcome) int { return strings.Compare(a.Path, b.Path) })
 	return outcomes
 }
 
-func (w *Workspace) move(c Change) Outcome {
-	root, from, _ := w.split(c.From)
-	_, to, _ := w.split(c.Path)
-	dir, _, err := w.parent(c.Path, true)
+const ownersRights = 0o700
+
+// unlock opens a folder, and those above it, to their owner.
+func (r *replay) unlock(path string) {
+	if _, done := r.modes[path]; done || !Within(path, r.roots...) {
+		return
+	}
+	r.unlock(filepath.Dir(path))
+	if dir, err := r.readDisk(path); err == nil && dir.Mode.IsDir() {
+		if r.modes[path] = dir.Mode; dir.Mode&ownersRights != ownersRights {
+			open := dir
+			open.Mode |= ownersRights
+			_ = r.writeDisk(dir, open) // if it stays shut, the files in it will say so
+		}
+	}
+}
+
+func (r *replay) relock() {
+	for _, path := range slices.Backward(slices.Sorted(maps.Keys(r.modes))) {
+		if dir, err := r.readDisk(path); err == nil && dir.Mode.IsDir() && dir.Mode != r.modes[path] {
+			shut := dir
+			shut.Mode = r.modes[path]
+			_ = r.writeDisk(dir, shut) // it could be opened, so it can be shut
+		}
+	}
+}
+
+func (r *replay) move(ctx context.Context, c Change) Outcome {
+	o := Outcome{Path: c.Path, From: c.From}
+	if _, err := os.Lstat(c.From); err != nil {
+		return o // it was moved already, or has been deleted
+	}
+	for _, d := range r.missingFolders(File{Path: c.Path}) {
+		if r.histories[d.After.Path] != nil {
+			r.path(ctx, d.After.Path) // so that it has its own mode
+		}
+	}
+	root, from, _ := r.split(c.From)
+	_, to, _ := r.split(c.Path)
+	dir, _, err := r.parent(c.Path, true)
 	if err == nil {
 		dir.Close()
 		err = rename(root, from, to)
 	}
-	if _, gone := os.Lstat(c.From); gone != nil { // moved now, or earlier, or deleted
-		return Outcome{Path: c.Path, From: c.From, Verb: "moved"}
-	}
-	return Outcome{Path: c.Path, From: c.From, Err: w.fault(c.From, err)}
-}
-
-// replay makes one path's changes.
-func (w *Workspace) replay(ctx context.Context, history []Change, blobs Blobs) Outcome {
-	path := history[0].Path
-	failed := func(err error) Outcome { return Outcome{Path: path, Err: w.fault(path, err)} }
-	disk, err := w.readDisk(path)
-	if disk.unstored != "" {
-		err = nil
-	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return failed(err)
-	}
-
-	// An open document has two copies, and each step is for the one that lacks it.
-	buffer := w.overlay(disk)
-	nextDisk, nextBuffer := disk, buffer
-	for _, c := range history {
-		d, err := c.load(blobs)
-		if err != nil {
-			return failed(err)
-		}
-		if buffer.InEditor() && d.edits() {
-			edited, ok := d.onto(nextBuffer)
-			if !ok {
-				return failed(ErrConflict)
-			}
-			if edited.Text != nextBuffer.Text {
-				nextBuffer.Text = edited.Text
-				if nextDisk.Mode == d.Before.Mode {
-					nextDisk.Mode = d.After.Mode
-				}
-				continue
-			}
-		}
-		if buffer.InEditor() && !d.After.Exists && nextDisk.Exists && !Alike(nextBuffer.Text, nextDisk.Text) {
-			return failed(ErrConflict) // the user is at work in a file that would go
-		}
-		var ok bool
-		if nextDisk, ok = d.onto(nextDisk); !ok {
-			return failed(ErrConflict)
-		}
-	}
-
-	if !nextDisk.same(disk) && nextDisk.unstored != "" {
-		return failed(ErrUnstored)
-	}
-	return w.realise(ctx, Delta{disk, nextDisk}, Delta{buffer, nextBuffer})
-}
-
-// realise makes the changes to a path's two copies.
-func (w *Workspace) realise(ctx context.Context, disk, buffer Delta) Outcome {
-	o := Outcome{Path: disk.After.Path}
-	if buffer.After.Text != buffer.Before.Text {
-		written, err := w.put(ctx, buffer.Before, buffer.After)
-		if err != nil {
-			return Outcome{Path: o.Path, Err: err}
-		}
-		if o.Verb, o.Unsaved = "restored", written.Unsaved; !o.Unsaved && disk.After.Text == disk.Before.Text {
-			disk.Before, _ = w.readDisk(o.Path) // it may have been saved, and only its mode is left to do
-			disk.After.Text = disk.Before.Text
-		}
-	}
-	if disk.After.same(disk.Before) {
-		return o
-	}
-	switch err := w.writeDisk(disk.Before, disk.After); {
-	case errors.Is(err, syscall.ENOTEMPTY) && !disk.After.Exists: // the user's files keep their folder
-	case err != nil:
-		o.Err = w.fault(o.Path, err)
-	case disk.After.Exists && !disk.After.Mode.IsDir():
-		o.Verb = "restored"
-	case disk.Before.Exists && !disk.Before.Mode.IsDir():
-		o.Verb, o.Unsaved = "removed", false
+	if o.Verb = "moved"; err != nil {
+		o.Err = r.fault(c.From, err)
 	}
 	return o
 }
 
-// edits reports whether the delta turns one text file into another.
-func (d Delta) edits() bool { return d.Before.isText() && d.After.isText() }
+// path makes one path's changes.
+func (r *replay) path(ctx context.Context, path string) Outcome {
+	disk, buffer, err := r.plan(path)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return Outcome{Path: path, Err: r.fault(path, err)}
+	}
 
-func (f File) isText() bool {
-	return f.Exists && f.Mode.IsRegular() && f.unstored == "" && !Binary(f.Text)
+	o := Outcome{Path: path}
+	if buffer.After.Text != buffer.Before.Text {
+		written, err := r.put(ctx, buffer.Before, buffer.After)
+		if err != nil {
+			return Outcome{Path: path, Err: err}
+		}
+		if o.Verb, o.Unsaved = "restored", written.Unsaved; !o.Unsaved && disk.After.Text == disk.Before.Text {
+			disk.Before.Text, disk.After.Text = written.Text, written.Text // it was saved, so at most its mode is left to do
+		}
+	}
+	if !disk.After.same(disk.Before) {
+		r.write(&o, disk)
+	}
+	return o
 }
 
-func (f File) same(g File) bool { return f.sameContent(g) && f.Mode == g.Mode }
+// plan works out what becomes of a path. An open document has two copies, and
+// each step is for the one that lacks it.
+func (r *replay) plan(path string) (disk, buffer Delta, err error) {
+	history := r.histories[path]
+	now, err := r.readDisk(path)
+	if mode, unlocked := r.modes[path]; unlocked && now.Mode.IsDir() {
+		now.Mode = mode
+	}
+	if first := history[0].Before; now.Mode.IsDir() && first.Mode.IsDir() {
+		now.unstored = first.Unstored // there is no telling one such folder from another
+	}
+	if err != nil && now.unstored == "" {
+		return disk, buffer, err
+	}
 
-// sameContent compares all but permissions.
-func (f File) sameContent(g File) bool {
-	return f.Exists == g.Exists && f.Mode.Type() == g.Mode.Type() && f.Text == g.Text && f.mark == g.mark && f.unstored == g.unstored
+	disk, buffer = Delta{now, now}, Delta{r.overlay(now), r.overlay(now)}
+	for _, c := range history {
+		d, err := c.load(r.blobs)
+		if err != nil {
+			return disk, buffer, err
+		}
+		if open := buffer.After; open.InEditor() && d.edits() {
+			edited, ok := d.onto(open)
+			if !ok {
+				return disk, buffer, ErrConflict
+			}
+			if buffer.After.Text = edited.Text; edited.Text != open.Text {
+				d.After.Text, d.After.mark = d.Before.Text, d.Before.mark // only its mode is for the disk
+			}
+		} else if open.InEditor() && !d.After.Exists && !Alike(open.Text, d.Before.Text) && !Alike(open.Text, disk.After.Text) {
+			return disk, buffer, ErrConflict // the user is at work in a file that would go
+		}
+		next, ok := d.onto(disk.After)
+		if !ok && len(history) == 1 && r.passedThrough(disk.After) {
+			next, ok = Delta{disk.After, d.After}.onto(disk.After)
+		}
+		if disk.After = next; !ok {
+			return disk, buffer, ErrConflict
+		}
+	}
+	if !disk.After.same(disk.Before) && disk.After.unstored != "" {
+		return disk, buffer, ErrUnstored
+	}
+	return disk, buffer, nil
 }
 
-// onto returns f with the delta made in it, or reports a conflict.
-func (d Delta) onto(f File) (File, bool) {
-	next := f
-	next.shared = d.After.shared
-	switch {
-	case f.sameContent(d.After), d.Before.sameContent(d.After):
-	case f.sameContent(d.Before):
-		next.Exists, next.Text, next.mark, next.unstored = d.After.Exists, d.After.Text, d.After.mark, d.After.unstored
-		if !d.After.Exists || !f.Exists || f.Mode.Type() != d.After.Mode.Type() {
-			next.Mode = d.After.Mode
-		}
-	case d.edits() && f.isText():
-		var ok bool
-		if next.Text, ok = merge(d.Before.Text, d.After.Text, f.Text); !ok {
-			return f, false
-		}
-		if f.mark == d.Before.mark {
-			next.mark = d.After.mark
-		}
-	default:
-		return f, false
+// passedThrough reports whether a file is as one of the changes left it, as when
+// the later ones were made in a buffer that was never saved.
+func (r *replay) passedThrough(f File) bool {
+	if !f.isText() {
+		return false
 	}
-	if f.Exists && f.Mode == d.Before.Mode { // else the permissions are someone's later choice
-		next.Mode = d.After.Mode
+	state, err := f.store(r.blobs)
+	return err == nil && slices.ContainsFunc(r.changes, func(c Change) bool { return c.Path == f.Path && c.After.same(state) })
+}
+
+func (r *replay) write(o *Outcome, d Delta) {
+	was := d.Before
+	if was.unstored != "" { // it may be the only copy of something
+		if o.HeldAt, _, o.Err = r.TakeOut(o.Path, r.held); o.Err != nil {
+			return
+		}
+		d.Before = File{Path: o.Path}
 	}
-	return next, true
+	if d.After.Mode.IsDir() {
+		r.modes[o.Path] = d.After.Mode
+		d.After.Mode |= ownersRights
+	}
+	switch err := r.writeDisk(d.Before, d.After); {
+	case errors.Is(err, syscall.ENOTEMPTY) && !d.After.Exists: // the user's files keep their folder
+	case err != nil:
+		o.Err = r.fault(o.Path, err)
+	case d.After.Exists && !d.After.Mode.IsDir():
+		o.Verb = "restored"
+	case was.Exists && (!was.Mode.IsDir() || was.unstored != ""):
+		o.Verb, o.Unsaved = "removed", false
+	}
 }

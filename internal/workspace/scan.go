@@ -227,7 +227,7 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 		_, err = dir.stamp(".")
 	}
 	if s.absent(it.Path, err) {
-		if !judged {
+		if it.shut = judged; !judged {
 			it.Kind = closed
 		}
 		return nil
@@ -236,7 +236,7 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 
 	switch {
 	case judged:
-	case toolsRebuild(it.name) && s.ignores(p, "anything", false): // asked within, as some ignore themselves
+	case p.toolsRebuild() && s.ignores(p, "anything", false): // asked within, as some ignore themselves
 		it.Kind = rebuilt
 		return nil
 	case room == nil && s.ignores(parent, it.name, true):
@@ -250,11 +250,19 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 	return s.list(p, before, room)
 }
 
-func toolsRebuild(name string) bool {
-	switch name {
-	case "node_modules", "target", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
-		".tox", ".nox", ".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache", "_build":
+// toolsRebuild reports whether a folder is of a kind that tools make again. A name
+// that people use too counts only at the root, or with the tool's mark.
+func (p *place) toolsRebuild() bool {
+	has := func(dir folder, names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { _, err := dir.stamp(name); return err == nil })
+	}
+	switch p.name {
+	case "node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
+		".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache":
 		return true
+	case "target", "venv", "_build":
+		return p.parent.parent == nil || has(p.dir, "CACHEDIR.TAG", "pyvenv.cfg") ||
+			has(p.parent.dir, "Cargo.toml", "pom.xml", "build.sbt", "mix.exs", "dune-project", "conf.py")
 	}
 	return false
 }

@@ -32,7 +32,7 @@ type Tracker struct {
 
 // NewTracker returns a tracker that keeps content in blobs.
 func (w *Workspace) NewTracker(blobs Blobs) *Tracker {
-	return &Tracker{w: w, blobs: blobs, base: map[string]item{}}
+	return &Tracker{w: w, blobs: blobs, base: map[string]item{}, known: w.known.count()}
 }
 
 // Judge scans the project, and decides afresh which folders to leave out.
@@ -51,6 +51,13 @@ func (t *Tracker) scan(ctx context.Context, judged map[string]item) error {
 	}
 	return err
 }
+
+// Moment returns when the latest snapshot was taken, among the editor's saves and
+// Belay's own writes. It has no meaning in another process.
+func (t *Tracker) Moment() int { return t.known }
+
+// Since sets the moment of a snapshot that was loaded.
+func (t *Tracker) Since(moment int) { t.known = moment }
 
 // Progress says how many files a running snapshot has stored, of how many.
 func (t *Tracker) Progress() (done, total int64) { return t.done.Load(), t.total.Load() }
@@ -89,11 +96,14 @@ func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Chang
 
 	var gone []item
 	if still < len(t.base) {
+		var shut []string
 		left := maps.Clone(t.base)
 		for _, it := range t.seen {
-			delete(left, it.Path)
+			if delete(left, it.Path); it.shut {
+				shut = append(shut, it.Path)
+			}
 		}
-		gone = slices.Collect(maps.Values(left))
+		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return Within(it.Path, shut...) })
 	}
 	if byCommand {
 		if changes, err = t.changes(differing, gone); err != nil {
@@ -166,7 +176,7 @@ func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err
 		add(it.Path, it.state(), State{})
 	}
 	for _, it := range differing {
-		if old := t.base[it.Path]; it.Kind == stored || !it.Mode.IsDir() || old.Hash != "" {
+		if old := t.base[it.Path]; it.Kind == stored || !it.Mode.IsDir() || !old.Mode.IsDir() {
 			add(it.Path, old.state(), it.state())
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/git"
 )
 
 // An Editor holds the documents that the user has open. Paths are absolute and
@@ -52,6 +54,7 @@ type Workspace struct {
 	roots  []string
 	editor Editor
 	known  known
+	setups git.Setups
 }
 
 // New returns the workspace of some folders, which are absolute and free of
@@ -62,6 +65,9 @@ func New(roots []string, editor Editor) *Workspace {
 
 // Root returns the first folder, which names the project.
 func (w *Workspace) Root() string { return w.roots[0] }
+
+// HasEditor reports whether the workspace can see buffers.
+func (w *Workspace) HasEditor() bool { return w.editor != nil }
 
 // Roots returns all the folders.
 func (w *Workspace) Roots() []string { return w.roots }

@@ -46,6 +46,8 @@ type Options struct {
 	// Connect finds the model that settings name.
 	Connect func(context.Context, config.Settings) (Model, error)
 	Web     tools.Web
+	// Warn, if set, is told what the user should know when no input is under way.
+	Warn func(string)
 }
 
 // An Input is a message from the user. Text that starts with a slash is a chat
@@ -86,6 +88,7 @@ type Agent struct {
 	environ   []string
 	connect   func(context.Context, config.Settings) (Model, error)
 	web       tools.Web
+	warn      func(string)
 
 	mu       sync.Mutex
 	sources  config.Sources
@@ -98,7 +101,7 @@ func New(ws *workspace.Workspace, o Options) *Agent {
 	store := memory.New(o.Sources.Dirs.Data)
 	return &Agent{
 		workspace: ws, store: store, blobs: store.Blobs(), dirs: o.Sources.Dirs,
-		environ: o.Environ, connect: o.Connect, web: o.Web,
+		environ: o.Environ, connect: o.Connect, web: o.Web, warn: o.Warn,
 		sources: o.Sources, sessions: map[string]*session{},
 	}
 }

@@ -17,6 +17,7 @@ type recorder struct {
 	stored     *held
 	tracker    *workspace.Tracker
 	checkpoint memory.Checkpoint
+	unstored   []workspace.Change // found, and not yet in the checkpoint
 	// head must first be called before anything can move git's HEAD.
 	head func() string
 	// unsure reports that the changes to come may be the user's.
@@ -43,41 +44,48 @@ func (r *recorder) journal(deltas []workspace.Delta) (retract func(), err error)
 		}
 		changes = append(changes, c)
 	}
-	before := r.checkpoint
 	if err := r.keep(changes); err != nil {
 		return nil, err
 	}
 	return func() {
 		// If this fails, no harm is done: undo skips a change that was never made.
-		r.checkpoint = before
-		_ = r.stored.CommitCheckpoint(before)
+		r.checkpoint.Changes = r.checkpoint.Changes[:len(r.checkpoint.Changes)-len(changes)]
+		_ = r.stored.CommitCheckpoint(r.checkpoint)
 	}, nil
 }
 
 // keep adds changes to the checkpoint, durably.
 func (r *recorder) keep(changes []workspace.Change) error {
 	next := r.checkpoint
-	next.Changes, next.Head = slices.Concat(next.Changes, changes), r.head()
+	next.Changes, next.Head = slices.Concat(next.Changes, r.unstored, changes), r.head()
 	if err := r.blobs.Sync(); err != nil {
 		return err
 	}
 	if err := r.stored.CommitCheckpoint(next); err != nil {
 		return err
 	}
-	r.checkpoint = next
+	r.checkpoint, r.unstored = next, nil
 	return nil
+}
+
+// A watch is the one that this process set last.
+type watch struct {
+	manifest string
+	moment   int
 }
 
 // watch puts on record that, from the latest snapshot on, commands may change
 // the project. If Belay dies now, the next one can tell what they did.
-func (r *recorder) watch() (err error) {
+func (r *recorder) watch() error {
 	r.head()
-	if r.stored.Watch, err = r.tracker.Save(); err != nil {
+	manifest, err := r.tracker.Save()
+	if err != nil {
 		return err
 	}
 	if err := r.blobs.Sync(); err != nil {
 		return err
 	}
+	r.stored.Watch, r.stored.session.watch = manifest, watch{manifest, r.tracker.Moment()}
 	return r.stored.commit()
 }
 
@@ -104,9 +112,9 @@ func (r *recorder) look(ctx context.Context, admit func(path string) bool) (out 
 	for i := range changes {
 		changes[i].Unsure = r.unsure
 	}
-	if len(changes) > 0 {
-		if err := r.keep(changes); err != nil {
-			r.checkpoint.Changes = append(r.checkpoint.Changes, changes...) // for the next keep
+	// The tracker has moved on, so if they cannot be stored now, the next look tries.
+	if r.unstored = append(r.unstored, changes...); len(r.unstored) > 0 {
+		if err := r.keep(nil); err != nil {
 			return out, err
 		}
 	}
@@ -122,38 +130,9 @@ func (r *recorder) look(ctx context.Context, admit func(path string) bool) (out 
 func (r *recorder) collect(ctx context.Context, admit func(path string) bool) (string, error) {
 	// What a command did must be recorded even if the turn is cancelled.
 	out, err := r.look(context.WithoutCancel(ctx), admit)
-	var report string
-	for ; len(out) > 0 && err == nil; out = out[1:] {
-		var more []intruder
-		var line string
-		line, more, err = r.judge(ctx, out[0])
-		report, out = report+"\n["+line+"]", append(out, more...)
-	}
-	return report, err
-}
-
-// catchUp records what commands did while nobody was looking: between turns, or
-// because Belay died. The user may have been at work then too.
-func (a *Agent) catchUp(ctx context.Context, u *user, h *held) error {
-	if h.Watch == "" {
-		return nil
-	}
-	r := a.newRecorder(ctx, u, h)
-	history, err := a.store.History(h.ID)
 	if err != nil {
-		return err
+		r.stored.session.intruders = append(r.stored.session.intruders, out...)
+		return "", err
 	}
-	if n := len(history.Checkpoints); n > 0 && history.Checkpoints[n-1].Turn == h.Turns {
-		r.checkpoint, r.head = history.Checkpoints[n-1], func() string { return history.Checkpoints[n-1].Head }
-	}
-	if err := r.tracker.Load(h.Watch); err != nil {
-		u.notice("What the last command changed cannot be undone: %v", err)
-		h.Watch = ""
-		return h.commit()
-	}
-	r.unsure = true
-	if _, err := r.collect(ctx, nil); err != nil {
-		return err
-	}
-	return h.commit()
+	return r.judgeAll(ctx, out)
 }

@@ -90,7 +90,7 @@ func TestCompactOnRequestLastsThroughAResume(t *testing.T) {
 	b.do("/resume")
 	b.turn()
 	sent := b.lastRequest()
-	if summary := sent.Messages[1]; summary.Role != "user" || len(sent.Messages) != 2+8+1 {
+	if summary := sent.Messages[1]; summary.Role != "user" || len(sent.Messages) != 1+8+1 {
 		t.Errorf("sent %d messages, with the summary as %s", len(sent.Messages), summary.Role)
 	}
 	contains(t, sent.Raw, "THE GIST", "question 7")

@@ -39,6 +39,22 @@ func (r *recorder) takeOut(ctx context.Context, admit func(path string) bool) (o
 	return out, r.tracker.Scan(ctx)
 }
 
+func (in intruder) whereabouts(name string) string {
+	return fmt.Sprintf("%s is protected and appeared during a command, so it was taken out of the project. It is now at %s.", name, in.heldAt)
+}
+
+func (r *recorder) judgeAll(ctx context.Context, out []intruder) (string, error) {
+	var report strings.Builder
+	for ; len(out) > 0; out = out[1:] {
+		line, more, err := r.judge(ctx, out[0])
+		if report.WriteString("\n[" + line + "]"); err != nil {
+			return report.String(), err
+		}
+		out = append(out, more...)
+	}
+	return report.String(), nil
+}
+
 // judge puts an intruder back if the user agrees, and says what became of it.
 // Background commands may have made more meanwhile.
 func (r *recorder) judge(ctx context.Context, in intruder) (report string, more []intruder, err error) {
@@ -53,7 +69,7 @@ func (r *recorder) judge(ctx context.Context, in intruder) (report string, more 
 	}
 	r.stored.record("permission_decision", audit.Fields{"putBack": name, "reason": reason, "answer": answer, "allowed": refusal == nil})
 	if refusal != nil || r.stored.log.Err() != nil {
-		r.notice("%s was taken out of the project, and is now at %s.", name, in.heldAt)
+		r.notice("%s", in.whereabouts(name))
 		return name + " is protected, so it was taken out again. Do not create it another way.", nil, r.stored.log.Err()
 	}
 

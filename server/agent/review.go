@@ -72,7 +72,7 @@ func (a *Agent) pick(history *memory.History, scope Scope) (picked memory.Undo, 
 				return nil, err
 			}
 		} else if scope.Path != "" {
-			in, out := part(memory.Undo{c}, func(c workspace.Change) bool { return workspace.Within(c.Path, scope.Path) })
+			in, out := memory.Undo{c}.Part(func(c workspace.Change) bool { return workspace.Within(c.Path, scope.Path) })
 			c.Changes, rest = in.Changes(), out.Changes()
 		}
 		if history.Checkpoints[i].Changes = rest; len(workspace.Condense(c.Changes)) > 0 {

@@ -1,11 +1,11 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -29,10 +29,14 @@ type session struct {
 	chosen bool  // the user asked for it, rather than sending a first message
 	turn   *turn // the latest, which may have ended
 
-	// Whoever holds the session holds this lock, and may use the two below it.
-	working *semaphore.Weighted
-	kept    *held // the claim, if it outlasts the last spell of work
-	jobs    tools.Jobs
+	// Whoever holds the session holds this lock, and may use the four below it.
+	working   *semaphore.Weighted
+	kept      *held // the claim, if it outlasts the last spell of work
+	jobs      tools.Jobs
+	watch     watch
+	intruders []intruder // taken out while there was nobody to ask
+
+	lookouts sync.WaitGroup
 
 	// The rest belongs to the running turn.
 	started bool
@@ -154,25 +158,26 @@ func (a *Agent) end(s *session) error {
 		<-s.turn.done
 	}
 	_ = s.working.Acquire(context.Background(), 1) // it fails only with its context
-	defer s.working.Release(1)
 	s.jobs.Close()
+	s.working.Release(1)
+	s.lookouts.Wait()
+	a.warnOfIntruders(s)
 	s.sandbox.close()
 	s.model.close()
 	if !s.started || !s.stored.Load() {
 		return nil
 	}
 
-	h, err := a.claim(s)
+	h, err := a.hold(context.Background(), s)
 	if errors.Is(err, memory.ErrBusy) || errors.Is(err, memory.ErrNotFound) {
 		return nil // another process has gone on with it, or deleted it
 	}
 	if err != nil {
 		return err
 	}
-	defer h.letGo()
-	err = a.catchUp(context.Background(), &user{ui: nobody{}}, h)
+	defer h.release()
 	h.record("session_end", audit.Fields{"modelCalls": h.ModelCalls, "toolCalls": h.ToolCalls, "usage": h.Usage})
-	return cmp.Or(err, h.commit())
+	return h.commit()
 }
 
 // equip gives the session the model, vault and sandbox that settings call for.

@@ -30,8 +30,8 @@ func (t *turn) takeSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if last != "" {
-		_ = t.tracker.Load(last) // without it, every file is read again
+	if last != "" && t.tracker.Load(last) == nil { // without it, every file is read again
+		t.tracker.Recheck()
 	}
 	if err := t.tracker.Snapshot(ctx); err != nil {
 		return err

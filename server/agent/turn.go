@@ -40,9 +40,9 @@ type turn struct {
 
 	// These are set when it begins.
 	*recorder
-	first   *firstSnapshot
-	locked  []string        // the oversized paths that are read-only to commands
-	tracked map[string]bool // whether git tracks each .env file
+	first  *firstSnapshot
+	locked []string          // the oversized paths that are read-only to commands
+	staged map[string]string // what git holds of each .env file
 
 	steps        int // model calls since the user last spoke
 	repeats      repeats
@@ -81,6 +81,9 @@ func (t *turn) run(ctx context.Context, work func(*turn, context.Context) Outcom
 	}
 	defer func() {
 		t.stopSnapshot()
+		if t.stored.Watch != "" && t.stored.Watch == t.session.watch.manifest {
+			t.catchUpOnExit(t.session)
+		}
 		t.stored.release()
 		if err := t.store.Prune(t.blobs, t.set.StoreQuota()); err != nil {
 			t.notice("Could not prune the store: %v", err)
@@ -145,7 +148,7 @@ func (t *turn) converse(ctx context.Context) Outcome {
 // begin puts the turn on record, and gets ready for its commands.
 func (t *turn) begin(ctx context.Context) (err error) {
 	t.stored.Turns++
-	t.recorder, t.tracked = t.newRecorder(ctx, t.user, t.stored), map[string]bool{}
+	t.recorder, t.staged = t.newRecorder(ctx, t.user, t.stored), map[string]string{}
 	t.unattended, t.env.Journal = t.set.Mode == policy.Skip, t.journal
 
 	t.Emit(chat.Event{Type: chat.EventStart, Model: t.model.String(), Mode: string(t.set.Mode), Sandbox: t.sandbox.String()})
@@ -199,6 +202,9 @@ func (t *turn) end(ctx context.Context, text string, err error) Outcome {
 	}
 	if t.stored.Watch != "" && t.first != nil {
 		t.afterCommand(ctx, nil)
+	}
+	if len(t.unstored) > 0 {
+		err = cmp.Or(err, t.keep(nil))
 	}
 	tidied := t.stored.closeOpenCalls("Not run: the turn was stopped first.")
 	if tidied == nil && t.heard() {

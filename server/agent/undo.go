@@ -1,14 +1,12 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/plain"
@@ -44,17 +42,17 @@ func (inv *invocation) undo(ctx context.Context) (string, error) {
 		switch {
 		case err != nil:
 			return "", err
-		case picked == nil && h.Pruned:
+		case picked == nil && h.Pruned > 0:
 			return "", errors.New("what is left to undo was dropped, to keep the store within its quota")
 		case picked == nil:
 			return "There is nothing to undo.", nil
 		}
-		picked, ok := inv.confirm(ctx, history, picked, scope.Force)
+		picked, ok := inv.confirm(ctx, picked, scope.Force)
 		if !ok {
 			return "Nothing was undone.", ctx.Err()
 		}
-		r := inv.takeBack(ctx, history, picked)
-		return r.settle(h, history, "undo")
+		r := inv.takeBack(ctx, h, history, picked, scope)
+		return r.result("undo", r.commit(h, history, "undo", r.note("undo")))
 	})
 }
 
@@ -72,26 +70,30 @@ func (inv *invocation) rewind(ctx context.Context) (string, error) {
 		if !slices.ContainsFunc(h.Entries, func(e memory.Entry) bool { return e.Turn == turn && e.Typed != "" && !e.Rewound }) {
 			return "", fmt.Errorf("the conversation has no turn %d: see /turns", turn)
 		}
-		picked, err := inv.pick(history, Scope{Turn: turn, All: true})
+		scope.All = true
+		picked, err := inv.pick(history, scope)
 		if err != nil {
 			return "", err
 		}
-		picked, ok := inv.confirm(ctx, history, picked, scope.Force)
+		picked, ok := inv.confirm(ctx, picked, scope.Force)
 		if !ok {
 			return "Nothing was rewound.", ctx.Err()
 		}
-		r := inv.takeBack(ctx, history, picked)
-		if err := h.Rewind(turn); err != nil {
-			return "", err
+		r := inv.takeBack(ctx, h, history, picked, scope)
+		if err = r.commit(h, history, "rewind"); err == nil {
+			err = h.Rewind(turn)
 		}
-		report, err := r.settle(h, history, "rewind")
-		return fmt.Sprintf("Went back to before turn %d.\n%s", turn, report), err
+		if err == nil && r.incomplete() { // after a clean rewind, the model recalls none of it
+			err = h.commit(r.note("rewind"))
+		}
+		r.lines = slices.Insert(r.lines, 0, fmt.Sprintf("Went back to before turn %d.", turn))
+		return r.result("rewind", err)
 	})
 }
 
 // confirm asks where undo might take back more than the user expects, and returns
 // what is to be undone.
-func (inv *invocation) confirm(ctx context.Context, history *memory.History, picked memory.Undo, force bool) (memory.Undo, bool) {
+func (inv *invocation) confirm(ctx context.Context, picked memory.Undo, force bool) (memory.Undo, bool) {
 	if force || picked == nil {
 		return picked, true
 	}
@@ -108,8 +110,7 @@ func (inv *invocation) confirm(ctx context.Context, history *memory.History, pic
 		return nil, false
 	}
 
-	unsure := func(c workspace.Change) bool { return c.Unsure }
-	_, doubtful := part(picked, func(c workspace.Change) bool { return !unsure(c) })
+	doubtful, sure := picked.Part(func(c workspace.Change) bool { return c.Unsure })
 	if doubtful == nil {
 		return picked, true
 	}
@@ -117,20 +118,24 @@ func (inv *invocation) confirm(ctx context.Context, history *memory.History, pic
 	case chat.Allow:
 		return picked, true
 	case chat.Deny: // they are the user's, and leave the history
-		_, sure := part(picked, unsure)
 		return sure, true
-	}
-	for _, c := range picked {
-		history.Add(c)
 	}
 	return nil, false
 }
 
 // takeBack undoes changes that have been picked from history. Those that it
 // cannot undo return there.
-func (inv *invocation) takeBack(ctx context.Context, history *memory.History, picked memory.Undo) replayed {
-	r := inv.replay(ctx, workspace.Invert(picked.Changes()))
-	done, left := r.part(picked)
+func (inv *invocation) takeBack(ctx context.Context, h *held, history *memory.History, picked memory.Undo, scope Scope) *replayed {
+	r := inv.replay(ctx, h, workspace.Invert(picked.Changes()))
+	for _, c := range picked.Changes() {
+		if c.Buffered && !r.touched[c.Path] && !inv.workspace.HasEditor() && !scope.Force {
+			r.fail(c.Path, errors.New(inv.workspace.Name(c.Path)+": was edited in an editor and not saved; undo there, or pass --force to forget the edit"))
+		}
+	}
+	if scope.All && h.Pruned >= max(scope.Turn, 1) {
+		r.fail("", fmt.Errorf("the changes up to turn %d: they were dropped, to keep the store within its quota", h.Pruned))
+	}
+	done, left := r.sort(picked)
 	history.Undos = append(history.Undos, done)
 	for _, c := range left {
 		history.Add(c)
@@ -140,81 +145,16 @@ func (inv *invocation) takeBack(ctx context.Context, history *memory.History, pi
 
 func (inv *invocation) redo(ctx context.Context) (string, error) {
 	return inv.withHistory(ctx, func(h *held, history *memory.History) (string, error) {
-		if len(history.Undos) == 0 {
+		last := len(history.Undos) - 1
+		if last < 0 {
 			return "There is nothing to redo.", nil
 		}
-		last := &history.Undos[len(history.Undos)-1]
-		r := inv.replay(ctx, last.Changes())
-		var done memory.Undo
-		done, *last = r.part(*last)
+		r := inv.replay(ctx, h, history.Undos[last].Changes())
+		done, left := r.sort(history.Undos[last])
 		for _, c := range done {
 			history.Add(c)
 		}
-		return r.settle(h, history, "redo")
+		history.Undos = slices.Insert(history.Undos[:last], 0, left) // a conflict holds up no other redo
+		return r.result("redo", r.commit(h, history, "redo", r.note("redo")))
 	})
-}
-
-// part sorts changes into those that pass a test and the rest, turn by turn.
-func part(all memory.Undo, test func(workspace.Change) bool) (yes, no memory.Undo) {
-	add := func(to memory.Undo, c memory.Checkpoint, drop func(workspace.Change) bool) memory.Undo {
-		if c.Changes = slices.DeleteFunc(slices.Clone(c.Changes), drop); len(c.Changes) == 0 {
-			return to
-		}
-		return append(to, c)
-	}
-	for _, c := range all {
-		yes, no = add(yes, c, func(c workspace.Change) bool { return !test(c) }), add(no, c, test)
-	}
-	return yes, no
-}
-
-// replayed is what an undo or a redo did.
-type replayed struct {
-	report string
-	failed map[string]error // by path
-}
-
-func (a *Agent) replay(ctx context.Context, changes []workspace.Change) replayed {
-	r := replayed{failed: map[string]error{}}
-	var lines []string
-	for _, o := range a.workspace.Replay(ctx, changes, a.blobs) {
-		switch name := a.workspace.Name(o.Path); {
-		case o.Err != nil:
-			r.failed[o.Path], r.failed[cmp.Or(o.From, o.Path)] = o.Err, o.Err
-			lines = append(lines, "left alone "+o.Err.Error())
-		case o.Unsaved:
-			lines = append(lines, o.Verb+" "+name+" (in the editor, not saved)")
-		case o.Verb != "":
-			lines = append(lines, o.Verb+" "+name)
-		}
-	}
-	r.report = cmp.Or(strings.Join(lines, "\n"), "No file had to change.")
-	return r
-}
-
-// part returns the changes that were replayed, and those that are worth another try.
-func (r replayed) part(all memory.Undo) (done, left memory.Undo) {
-	done, left = part(all, func(c workspace.Change) bool { return r.failed[c.Path] == nil })
-	_, left = part(left, func(c workspace.Change) bool { return errors.Is(r.failed[c.Path], workspace.ErrUnstored) })
-	return done, left
-}
-
-// settle stores the history, and tells the model what became of each file. It
-// fails if any was left as it is.
-func (r replayed) settle(h *held, history *memory.History, verb string) (_ string, err error) {
-	h.record("rollback", audit.Fields{"action": verb, "files": r.report})
-	if h.Audit, err = h.log.Sync(); err != nil {
-		return "", err
-	}
-	var told []memory.Entry
-	if verb != "rewind" || len(r.failed) > 0 { // after a clean rewind, the model recalls none of it
-		told = append(told, note("The user ran "+verb+" on your changes:\n"+wrap("attachment", clip(r.report, 2000))))
-	}
-	if err := h.CommitHistory(*history, told...); err != nil {
-		return "", err
-	}
-	if len(r.failed) > 0 {
-		return "", errors.New(verb + " could not do it all:\n" + r.report)
-	}
-	return r.report, nil
 }

@@ -15,23 +15,29 @@ import (
 
 func TestUndoRestoresWhatACommandDid(t *testing.T) {
 	for name, c := range map[string]struct{ setup, command string }{
-		"ignored data":             {"echo data/ > .gitignore; mkdir data; echo rows > data/db", "rm -r data"},
-		"same size and time":       {"echo one > f; cp -p f ref", "echo two > f; touch -r ref f"},
-		"a name that is not UTF-8": {`echo x > "$(printf 'caf\351')"`, `rm caf?`},
-		"a folder made ignored":    {"mkdir target; echo mine > target/f", "echo target > .gitignore; rm target/f"},
-		"a hard link forced":       {"echo a > a; echo b > b", "ln -f a b"},
-		"a hard link written":      {"echo a > a; ln a b", "echo more >> a"},
-		"a folder become a link":   {"mkdir d e; echo x > d/f", "rm -r d; ln -s e d"},
-		"a folder become a file":   {"mkdir d; echo x > d/f", "rm -r d; echo y > d"},
-		"a rebuilt folder renamed": {"echo target > .gitignore; mkdir target; echo p > target/p", "mv target elsewhere"},
-		"a new large file":         {"true", "truncate -s 11M big"},
-		"a file grown large":       {"echo small > log", "truncate -s 11M log"},
-		"what is not stored moved": {"echo node_modules > .gitignore; mkdir -p app/node_modules; echo p > app/node_modules/p; truncate -s 11M app/big", "mv app web"},
+		"ignored data":                   {"echo data/ > .gitignore; mkdir data; echo rows > data/db", "rm -r data"},
+		"same size and time":             {"echo one > f; cp -p f ref", "echo two > f; touch -r ref f"},
+		"a name that is not UTF-8":       {`echo x > "$(printf 'caf\351')"`, `rm caf?`},
+		"a folder made ignored":          {"mkdir target; echo mine > target/f", "echo target > .gitignore; rm target/f"},
+		"a hard link forced":             {"echo a > a; echo b > b", "ln -f a b"},
+		"a hard link written":            {"echo a > a; ln a b", "echo more >> a"},
+		"a folder become a link":         {"mkdir d e; echo x > d/f", "rm -r d; ln -s e d"},
+		"a folder become a file":         {"mkdir d; echo x > d/f", "rm -r d; echo y > d"},
+		"a rebuilt folder renamed":       {"echo target > .gitignore; mkdir target; echo p > target/p", "mv target elsewhere"},
+		"data in a folder called target": {"echo data > .gitignore; mkdir -p data/target; echo x > data/target/f", "rm -r data"},
+		"a private folder moved":         {"echo node_modules > .gitignore; mkdir -p app/node_modules; chmod 700 app", "mv app web"},
+		"a new large folder":             {"echo out > .gitignore", "mkdir out; truncate -s 101M out/f"},
+		"a read-only folder removed":     {"mkdir -p ro/in; echo x > ro/in/f; chmod 555 ro/in ro", "echo chmod -R u+w ro > open.sh; sh open.sh; rm -r ro"},
+		"a read-only folder copied":      {"mkdir ro; echo x > ro/f; chmod 555 ro", "cp -a ro ro2"},
+		"a new large file":               {"true", "truncate -s 11M big"},
+		"a file grown large":             {"echo small > log", "truncate -s 11M log"},
+		"what is not stored moved":       {"echo node_modules > .gitignore; mkdir -p app/node_modules; echo p > app/node_modules/p; truncate -s 11M app/big", "mv app web"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, nil, nil)
 			sh(t, b.root, c.setup)
+			defer sh(t, b.root, "chmod -R u+w .")
 			want := tree(t, b.root)
 			b.turn(bash(c.command))
 			contains(t, b.lastRequest().Last(), "[Exit code 0.]")
@@ -282,6 +288,6 @@ func TestTheQuotaDropsTheOldestCheckpoints(t *testing.T) {
 	sh(t, b.dirs.Data, `test "$(cat blobs/*/* | wc -c)" -le 2097152`)
 	contains(t, b.do("/undo"), "restored noise")
 	contains(t, b.send("/undo turn 1").Text, "no such change")
-	b.do("/undo all")
+	contains(t, b.send("/rewind 1").Text, "could not do it all", "quota")
 	contains(t, b.send("/undo").Text, "quota")
 }
