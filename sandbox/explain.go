@@ -22,11 +22,22 @@ const (
 )
 
 // Explain returns a sentence or two for the model on what to ask for, if a
-// failed command's output suggests that the sandbox was the cause; else "".
-func (s *Sandbox) Explain(cmd Command, exit int, output string) string {
-	if exit == 0 || cmd.Unsandboxed || !s.confined() {
+// command lacked git writes or its output suggests that the sandbox made it fail;
+// else "".
+func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) {
+	if cmd.Unsandboxed || !s.confined() {
 		return ""
 	}
+	if exit != 0 {
+		advice = s.explainFailure(cmd, exit, output)
+	}
+	if cmd.NoGitWrite != "" { // whatever the exit code, which in a pipe is not git's
+		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". To write there, use a line of nothing but plain git commands. " + advice
+	}
+	return strings.TrimSpace(advice)
+}
+
+func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 	// lines returns the lines of the output that show one of the signs.
 	lines := func(signs string) string {
 		return strings.Join(regexp.MustCompile(`(?im)^.*(`+signs+`).*$`).FindAllString(output, -1), "\n")
@@ -67,6 +78,8 @@ func explainRefusedWrite(cmd Command, refused string) string {
 	switch {
 	case inGit && cmd.GitWrite || strings.Contains(refused, "could not write config file") || strings.Contains(refused, "could not lock config file"):
 		return "Git's config and hooks are read-only in the sandbox. If they must change, run the command again with `unsandboxed: true`."
+	case inGit && cmd.NoGitWrite != "":
+		return "" // Explain has the very reason
 	case inGit:
 		return "The .git folder is read-only to ordinary commands. Run the git commands on their own, in a line of nothing but git commands."
 	case slices.ContainsFunc(cmd.View.ReadOnly, names):

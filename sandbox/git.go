@@ -1,14 +1,11 @@
 package sandbox
 
 import (
-	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // addGit shows the git folders behind the given .git entries, and returns the
@@ -65,34 +62,17 @@ func (h *host) gitDir(dotGit string) string {
 	return ""
 }
 
-// gitExtensions returns the places that root's repository takes further hooks
-// and settings from. They are often in the project, under any name.
-func (p *planner) gitExtensions(root string) (paths []string) {
-	dir := p.gitDir(filepath.Join(root, ".git"))
-	if dir == "" {
-		return nil
-	}
-	for _, entry := range p.git(p.ctx, root, "config", "--file", filepath.Join(dir, "config"), "-z", "--get-regexp", `^(core\.hookspath|include(if\..*)?\.path)$`) {
-		if key, path, _ := strings.Cut(entry, "\n"); key == "core.hookspath" {
-			paths = append(paths, from(root, path))
-		} else {
-			paths = append(paths, from(dir, path))
-		}
-	}
-	return paths
-}
-
 // untracked returns those of paths in which git tracks nothing.
 func (p *planner) untracked(paths []string) []string {
 	var tracked []string
 	for _, root := range p.roots {
-		args := []string{"--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", ".git"} // never all files
+		args := []string{"ls-files", "-z", "--recurse-submodules", "--", ".git"} // never all files
 		for _, path := range paths {
 			if within(path, root) {
 				args = append(args, path)
 			}
 		}
-		for _, name := range p.git(p.ctx, root, args...) {
+		for _, name := range p.git.List(p.ctx, root, args...) {
 			tracked = append(tracked, filepath.Join(root, name))
 		}
 	}
@@ -104,7 +84,7 @@ func (p *planner) untracked(paths []string) []string {
 // addGitSettings gives commands the user's name and those of their settings
 // that shape a commit, but none that holds a credential or names a program. A
 // wish for signed commits is kept, so that git fails rather than ignore it.
-func (p *planner) addGitSettings() {
+func (p *planner) addGitSettings(cmd Command) {
 	const wanted = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|excludesfile)|` +
 		`pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign)$`
 
@@ -113,7 +93,7 @@ func (p *planner) addGitSettings() {
 	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
 	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, entry := range p.git(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted) {
+	for _, entry := range p.git.List(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted) {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		section, name, _ := strings.Cut(key, ".")
 		if !hasValue {
@@ -126,7 +106,21 @@ func (p *planner) addGitSettings() {
 		}
 	}
 	p.addSettings(".gitconfig", config.String())
-	p.addSettings(".config/git/ignore", p.read(ignore))
+	p.addSettings(".config/git/ignore", p.read(ignore)+p.unrecorded(cmd))
+}
+
+// unrecorded returns ignore rules for the masked files, or git would record their
+// placeholders with `add -A` and `stash -u`.
+func (p *planner) unrecorded(cmd Command) (rules string) {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	for path := range cmd.View.Masked {
+		for _, root := range p.roots {
+			if cmd.GitWrite && within(path, root) {
+				rules += "\n" + escape.Replace(path[len(root):]) + "\n"
+			}
+		}
+	}
+	return rules
 }
 
 // reserveGit keeps the right to write git's folders for the real git: an
@@ -134,30 +128,8 @@ func (p *planner) addGitSettings() {
 // in the private home that name one.
 func (p *planner) reserveGit() {
 	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
-	if git := p.findGit(); p.kind == Native && git != "" {
-		p.add(opLink, git, "/.git-path/git")
+	if p.kind == Native && p.git.Path != "" {
+		p.add(opLink, p.git.Path, "/.git-path/git")
 		p.vars["PATH"] = "/.git-path:" + p.vars["PATH"]
 	}
-}
-
-// findGit returns the host's git, never the project's own, or "".
-func (h *host) findGit() string {
-	for _, bin := range filepath.SplitList(h.env["PATH"]) {
-		if git, _ := h.trace(join(bin, "git")); git != "" && !isDir(git) {
-			return git
-		}
-	}
-	return ""
-}
-
-// git asks the host's git a question whose answer is a list ended by NULs. If
-// there is no git or no answer, the list is empty.
-func (h *host) git(ctx context.Context, dir string, args ...string) []string {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	// The monitor is the one program that reading the index can start.
-	cmd := exec.CommandContext(ctx, h.findGit(), append([]string{"-c", "core.fsmonitor="}, args...)...)
-	cmd.Dir, cmd.Env = dir, append(pairs(h.env), "GIT_ALLOW_PROTOCOL=")
-	out, _ := cmd.Output()
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })
 }

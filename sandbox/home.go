@@ -11,10 +11,10 @@ import (
 
 // furnishHome puts in the private home what tools expect there: the user's
 // settings without their credentials, and the packages already fetched.
-func (p *planner) furnishHome(overlay bool) {
+func (p *planner) furnishHome(cmd Command, overlay bool) {
 	p.vars["HOME"] = p.guest
 	p.vars["GOPATH"] = filepath.Join(p.guest, ".cache/go") // ~/go/bin is on many a PATH, and so read-only
-	p.addGitSettings()
+	p.addGitSettings(cmd)
 
 	config, cargo := p.dir("XDG_CONFIG_HOME", ".config"), p.dir("CARGO_HOME", ".cargo")
 	goEnv := p.read(join(config, "go/env"))

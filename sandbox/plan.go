@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/git"
 	"belay/sandbox/internal/runner"
 )
 
@@ -53,6 +54,7 @@ type planner struct {
 	*host
 	ctx     context.Context
 	kind    Kind
+	git     git.Git
 	guest   string            // home, as commands see it
 	store   string            // what lasts for this project and kind, on the host
 	vars    map[string]string // the commands' environment
@@ -78,6 +80,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		host:    s.host,
 		ctx:     ctx,
 		kind:    s.kind,
+		git:     git.Find(s.cfg.Environ, s.cfg.Roots),
 		guest:   guestHome,
 		store:   filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
 		scratch: s.scratch,
@@ -102,7 +105,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		p.add(opWrite, tmp, "/tmp")
 	}
 	p.add(opWrite, home, p.guest)
-	p.furnishHome(overlay)
+	p.furnishHome(cmd, overlay)
 	if cmd.GitWrite {
 		p.reserveGit()
 	}

@@ -20,9 +20,8 @@ func (p *planner) addProject(cmd Command) {
 	}
 	for _, root := range p.roots {
 		dotGits = append(dotGits, filepath.Join(root, ".git"))
-		protected = append(protected, p.gitExtensions(root)...)
 	}
-	if cmd.GitWrite {
+	if cmd.GitWrite && !cmd.KeepProtected {
 		protected = p.untracked(protected)
 	}
 

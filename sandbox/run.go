@@ -27,6 +27,10 @@ type Command struct {
 	// GitWrite lets it write to the git folders, apart from what would make
 	// the host's git run code, and replace protected files that git tracks.
 	GitWrite bool
+	// KeepProtected leaves those files read-only all the same.
+	KeepProtected bool
+	// NoGitWrite is why a command that writes to git was not given the right.
+	NoGitWrite string
 	// Unsandboxed runs it on the host, with the user's own environment.
 	Unsandboxed bool
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"belay/internal/policy"
+	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
 
@@ -31,8 +33,8 @@ type draft struct {
 	name string
 	file workspace.File
 	view string // the file as the model may see it
-	// protected is judged by the name given and by where that leads.
-	protected bool
+	// These are judged by the name given and by where that leads.
+	protected, dotenv bool
 	// selection is set if the file has one, and is up to date.
 	selection *Selection
 }
@@ -43,6 +45,9 @@ func (e *Env) draft(tool, given string, texts ...string) (*draft, error) {
 			return nil, errors.New("a text is longer than 1 MB")
 		}
 	}
+	if os.IsPathSeparator(given[len(given)-1]) {
+		return nil, fmt.Errorf("%s names a folder: give a file, and its folders are made with it", given)
+	}
 	path, err := e.Workspace.Resolve(given)
 	if err != nil {
 		return nil, err
@@ -52,10 +57,14 @@ func (e *Env) draft(tool, given string, texts ...string) (*draft, error) {
 		return nil, err
 	}
 	d := &draft{env: e, tool: tool, name: e.Workspace.Name(path), file: file, view: e.Show(path, file.Text)}
+	if file.Exists && file.Mode&0o200 == 0 {
+		return nil, fmt.Errorf("%s is read-only: it has no write permission, which only the user can give", d.name)
+	}
 	if !filepath.IsAbs(given) {
 		given = filepath.Join(e.Workspace.Root(), given)
 	}
-	d.protected = e.Workspace.Protected(given) || e.Workspace.Protected(path) || workspace.Within(path, e.Protected...)
+	d.dotenv = secrets.IsDotenv(filepath.Base(given)) || secrets.IsDotenv(filepath.Base(path))
+	d.protected = e.Workspace.Protected(given) || e.protects(path)
 	if s := e.Selection; s != nil && s.Path == path {
 		s.Span, s.Text = s.Span.Follow(s.Text, file.Text), file.Text
 		d.selection = s
@@ -79,6 +88,7 @@ func (d *draft) propose(edited string) (Action, error) {
 	effect := &policy.Edit{
 		Tool: d.tool, Path: d.name, Protected: d.protected,
 		Empties: strings.TrimSpace(text) == "" && strings.TrimSpace(d.file.Text) != "",
+		Exposes: text != edited && d.env.Vault.Exposes(d.file.Text, text, d.dotenv),
 	}
 	for _, e := range workspace.LineEdits(d.view, edited) {
 		effect.Added += e.New

@@ -211,3 +211,13 @@ func TestAPlaceholderStandsForItsSecretOnlyInItsOwnFile(t *testing.T) {
 	r.expect("run_bash", args{"command": "echo " + placeholder}, "failed: the command holds a placeholder")
 	r.expect("webfetch", args{"url": "https://example.com/" + placeholder}, "failed: the address holds a placeholder")
 }
+
+func TestAFolderOrAReadOnlyFileIsNotWritten(t *testing.T) {
+	r := newRig(t, files{"a": "old"})
+	if err := os.Chmod(r.path("a"), 0o444); err != nil {
+		t.Fatal(err)
+	}
+	r.expect("edit_file", args{"path": "a", "old_string": "old", "new_string": "new"}, "failed: a is read-only")
+	r.wantFile("a", "old")
+	r.expect("write_file", args{"path": "dir/", "content": "x"}, "failed: dir/ names a folder")
+}

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"hash/maphash"
 	"io"
 	"path/filepath"
 	"time"
@@ -30,7 +29,7 @@ type Env struct {
 	// Selection is what the user asked to have edited, if anything.
 	Selection *Selection
 	Seen      *Seen
-	// Protected are the protected paths that exist, and what they link to.
+	// Protected are the paths that the latest survey found to be protected.
 	Protected []string
 
 	Sandbox Sandbox
@@ -66,26 +65,7 @@ func (e *Env) Show(path, text string) string {
 	return e.Vault.Redact(text)
 }
 
-// Seen remembers how files stood when the model last saw them.
-type Seen struct {
-	seed maphash.Seed
-	sums map[string]uint64
-}
-
-// NewSeen returns a Seen that has seen nothing.
-func NewSeen() *Seen { return &Seen{seed: maphash.MakeSeed(), sums: map[string]uint64{}} }
-
-// Note records that the model knows a file to have this text.
-func (s *Seen) Note(path, text string) { s.sums[path] = maphash.String(s.seed, text) }
-
-func (s *Seen) has(path, text string) bool {
-	sum, ok := s.sums[path]
-	return ok && sum == maphash.String(s.seed, text)
-}
-
-// through returns r, and a function that notes all that was read from it.
-func (s *Seen) through(path string, r io.Reader) (io.Reader, func()) {
-	var h maphash.Hash
-	h.SetSeed(s.seed)
-	return io.TeeReader(r, &h), func() { s.sums[path] = h.Sum64() }
+// protects reports whether a path, which is free of links, is protected.
+func (e *Env) protects(path string) bool {
+	return e.Workspace.Protected(path) || workspace.Within(path, e.Protected...)
 }

@@ -61,7 +61,6 @@ func (e *Env) read(ctx context.Context, path string, first, limit int) (Result, 
 	case total > 0 && first > total:
 		return Result{}, fmt.Errorf("%s has only %s", name, plain.Count(total, "line"))
 	}
-	noteSeen()
 	if total == 0 {
 		return say("%s is empty.", name)
 	}
@@ -78,6 +77,7 @@ func (e *Env) read(ctx context.Context, path string, first, limit int) (Result, 
 		}
 		n++
 	}
+	noteSeen(lines{first, n - 1}, total)
 	if n <= total {
 		fmt.Fprintf(&b, "[Lines %d-%d of %d. Read on with offset=%d.]\n", first, n-1, total, n)
 	}

@@ -178,3 +178,17 @@ func TestToolsSeeBuffersAndCommandsAreSaidNotTo(t *testing.T) {
 	r.expect("grep", args{"pattern": "typed|saved"}, "f:1:typed\nnew:1:typed too\n")
 	r.expect("run_bash", args{"command": "make"}, "did not see the unsaved changes in f, new")
 }
+
+func TestAFileCountsAsReadOnceEveryLineWasShown(t *testing.T) {
+	r := newRig(t, files{"a": strings.Repeat("line\n", 30), "long": strings.Repeat("line\n", 1500)})
+	write := args{"path": "a", "content": "new\n"}
+	r.call("read_file", args{"path": "a", "offset": 11, "limit": 10})
+	r.expect("write_file", write, "failed: you have not read lines 1-10, 21-30 of a")
+	r.call("read_file", args{"path": "a", "limit": 15})
+	r.expect("write_file", write, "failed: you have not read lines 21-30 of a")
+	r.call("read_file", args{"path": "a", "offset": 21})
+	r.expect("write_file", write, "Changed a")
+
+	r.expect("read_file", args{"path": "long"}, "Read on") // cut by the budget
+	r.expect("write_file", args{"path": "long", "content": "new\n"}, "-1500 of long")
+}

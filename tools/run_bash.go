@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"path/filepath"
 	"strings"
 
 	"belay/internal/plain"
@@ -40,6 +42,7 @@ func runBash() tool {
 				return Action{}, err
 			}
 			effect := &policy.Command{Script: a.Command, Report: report, Network: a.Network, Unsandboxed: a.Unsandboxed}
+			effect.Protected = env.protectedAmong(report.GitPaths)
 			return Action{
 				Title:   "Run " + plain.Brief(a.Command, 100),
 				Effects: policy.Effects{Command: effect},
@@ -47,6 +50,10 @@ func runBash() tool {
 					cmd := sandbox.Command{
 						Script: a.Command, View: env.View,
 						Network: a.Network, GitWrite: effect.GitWrite(), Unsandboxed: a.Unsandboxed,
+						KeepProtected: report.GitBlind, // the user cannot have been asked about them
+					}
+					if report.GitWrite {
+						cmd.NoGitWrite = report.BeyondGit
 					}
 					if a.Background {
 						return env.Jobs.start(env, cmd)
@@ -55,6 +62,27 @@ func runBash() tool {
 				},
 			}, nil
 		})
+}
+
+// protectedAmong names a protected path that is one of [shell.Report.GitPaths],
+// or returns "".
+func (e *Env) protectedAmong(patterns []string) string {
+	for _, pattern := range patterns {
+		if target, err := e.Workspace.ResolveFolder(pattern); err == nil && e.protects(target) {
+			return e.Workspace.Name(target)
+		}
+		pattern, whole := strings.CutSuffix(pattern, "/")
+		for _, protected := range e.Protected {
+			// Compare as far as both go.
+			want, have := strings.Split(pattern, "/"), strings.Split(filepath.ToSlash(protected), "/")
+			n := min(len(want), len(have))
+			match, _ := path.Match(path.Join(want[:n]...), path.Join(have[:n]...))
+			if match && (n == len(have) || whole) && filepath.Base(protected) != ".git" {
+				return e.Workspace.Name(protected)
+			}
+		}
+	}
+	return ""
 }
 
 var errTimedOut = errors.New("timed out")

@@ -39,6 +39,8 @@ type Result struct {
 	Failed bool
 	// TimedOut reports a command that was killed for taking too long.
 	TimedOut bool
+	// Waited reports a call that let time pass, so that to repeat it is not in vain.
+	Waited bool
 	// Source, if set, names the external document that Text came from, and Kind
 	// says what that is, if not a web page.
 	Source, Kind string
@@ -98,8 +100,8 @@ func (s Set) Informs(name string) bool {
 	return err == nil && !t.inward
 }
 
-// ErrInvalid marks a call that does not fit any tool's schema.
-var ErrInvalid = errors.New("invalid call")
+// errInvalid marks a call that does not fit any tool's schema.
+var errInvalid = errors.New("invalid call")
 
 // Prepare checks a call against its tool's schema, and works out its effects.
 func (s Set) Prepare(env *Env, call chat.Call) (Action, error) {
@@ -108,7 +110,7 @@ func (s Set) Prepare(env *Env, call chat.Call) (Action, error) {
 		err = t.validate(call.Args)
 	}
 	if err != nil {
-		return Action{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return Action{}, fmt.Errorf("%w: %w", errInvalid, err)
 	}
 	return t.prepare(env, []byte(call.Args))
 }
@@ -149,7 +151,7 @@ func define[A any](name, description, required, properties string, prepare func(
 		prepare: func(env *Env, raw []byte) (Action, error) {
 			var args A
 			if err := json.Unmarshal(raw, &args); err != nil {
-				return Action{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+				return Action{}, fmt.Errorf("%w: %w", errInvalid, err)
 			}
 			return prepare(env, args)
 		},

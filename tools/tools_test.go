@@ -141,7 +141,7 @@ func TestAFaultyCallIsToldItsFault(t *testing.T) {
 		{"todo_append", args{"id": "1", "content": "x", "retries": -9}, "'retries' not allowed"},
 		{"stop_command", args{"id": 0}, "id: must be >= 1"},
 	} {
-		if _, err := newRig(t, nil).prepare(c.tool, c.args); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), c.want) {
+		if _, err := newRig(t, nil).prepare(c.tool, c.args); !errors.Is(err, errInvalid) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %.80v: got %v, want an invalid call with %q", c.tool, c.args, err, c.want)
 		}
 	}
@@ -168,7 +168,7 @@ func TestASetOffersOnlyTheNamedTools(t *testing.T) {
 	if err != nil || len(set.Specs()) != 2 {
 		t.Fatalf("got %v, %v", set.Specs(), err)
 	}
-	if _, err := set.Prepare(nil, chat.Call{Name: "run_bash", Args: `{"command":"ls"}`}); !errors.Is(err, ErrInvalid) {
+	if _, err := set.Prepare(nil, chat.Call{Name: "run_bash", Args: `{"command":"ls"}`}); !errors.Is(err, errInvalid) {
 		t.Errorf("a call to a hidden tool gave %v", err)
 	}
 	if _, err := New([]string{"bash"}); err == nil {

@@ -18,8 +18,16 @@ func writeFile() tool {
 			if err != nil {
 				return Action{}, err
 			}
-			if d.file.Exists && d.file.Text != "" && !env.Seen.has(d.file.Path, d.file.Text) {
+			switch left, seen := env.Seen.unread(d.file.Path, d.file.Text); {
+			case d.file.Text == "":
+			case !seen:
 				return Action{}, fmt.Errorf("%s exists, and you have not read it as it now stands: read it first", d.name)
+			case len(left) > 0:
+				var ranges []string
+				for _, l := range left {
+					ranges = append(ranges, fmt.Sprintf("%d-%d", l.first, l.last))
+				}
+				return Action{}, fmt.Errorf("you have not read lines %s of %s: read them first, or use edit_file", strings.Join(ranges, ", "), d.name)
 			}
 			// Models write LF, and mean no change by it.
 			if old := d.file.Text; strings.Contains(old, "\n") && old == withEnding(old, "\r\n") {

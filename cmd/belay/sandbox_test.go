@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"strings"
@@ -87,5 +88,63 @@ func TestInAutoReadingGitTakesNoAskAndACommitTakesOne(t *testing.T) {
 				t.Errorf("git says %q after:\n%s", got, c.text)
 			}
 		})
+	}
+}
+
+func TestALineGetsGitWritesOrIsToldWhyNot(t *testing.T) {
+	u := newUser(t, map[string]string{"a.txt": "old\n"})
+	u.useNative()
+	u.commitAll()
+	for script, want := range map[string]string{
+		"cd " + u.project + " && git commit --allow-empty -m Second": "Second",
+		"git tag v1 && echo done":                                    "done\n[Exit code 0.]",
+		"git -c user.name=Bob commit --allow-empty -m Third":         "because git's option -c",
+		"git commit --allow-empty -m Third 2>&1 | tail -1":           "[Exit code 0.] The project's .git was read-only to this line, because it also runs tail",
+	} {
+		u.model.Add(callBash(script), testkit.Say("Done."))
+		u.belay(0, "run", "--mode", "auto", "--allow", "git commit", "--allow", "git tag", "go")
+		mustHold(t, u.lastTold(), want)
+	}
+	if got := u.runGit("log", "--format=%s") + u.runGit("tag"); got != "Second\nFirst\nv1\n" {
+		t.Errorf("git says %q", got)
+	}
+}
+
+func TestGitNeitherUnmasksNorRecordsAMaskedFile(t *testing.T) {
+	u := newUser(t, map[string]string{"a.txt": "old\n", "dev.env": "API_KEY=committed-value\n"},
+		callBash("touch b.txt"), callBash("git stash -u && git stash pop"), callBash("git add -A && git commit -m All"), testkit.Say("Committed."),
+		callBash("git add -f .env"), testkit.Say("Added."), callBash("cat .env dev.env | tr = ' ' | tr a-z A-Z"), testkit.Say("Shown."))
+	u.useNative()
+	u.commitAll()
+	testkit.Write(t, u.project+"/.env", "API_KEY="+dotenvKey+"\n")
+	testkit.Write(t, u.project+"/dev.env", "API_KEY=committed-value\nPORT=1\n")
+	run := func() { u.belay(0, "run", "--mode", "auto", "--allow", "git", "Mind .env") }
+
+	run()
+	if got := u.runGit("ls-tree", "--name-only", "HEAD") + u.runGit("status", "--short"); got != "a.txt\nb.txt\ndev.env\n?? .env\n" {
+		t.Errorf("git says %q", got)
+	}
+	run()
+	run()
+	mustHold(t, u.lastTold(), "API_KEY [REDACTED:", "COMMITTED-VALUE")
+	u.mustHave(".env", "API_KEY="+dotenvKey+"\n")
+}
+
+func TestCommandsCannotChangeWhatGitOrALinkProtects(t *testing.T) {
+	const patch = "--- a/AGENTS.md\n+++ b/AGENTS.md\n@@ -1 +1 @@\n-old\n+new\n"
+	files := map[string]string{"AGENTS.md": "old\n", "hooks/pre-push": "old\n", "scripts/check": "old\n", "tasks.json": "old\n", "shared.cfg": "#\n", "patch": patch}
+	u := newUser(t, files, callBash("echo new | tee hooks/pre-push scripts/check tasks.json shared.cfg"), callBash("git apply --index patch"), testkit.Say("Tried."))
+	u.useNative()
+	u.commitAll()
+	u.runGit("config", "core.hooksPath", "hooks")
+	u.runGit("config", "include.path", "../shared.cfg")
+	testkit.Write(t, u.project+"/.vscode/settings.json", "{}")
+	if err := cmp.Or(os.Symlink("../../scripts/check", u.project+"/.git/hooks/pre-push"), os.Symlink("../tasks.json", u.project+"/.vscode/tasks.json")); err != nil {
+		t.Fatal(err)
+	}
+	u.belay(0, "run", "--mode", "dangerouslySkipPermissions", "go")
+	mustHold(t, u.lastTold(), "AGENTS.md", "read-only")
+	for name, content := range files {
+		u.mustHave(name, content)
 	}
 }

@@ -96,10 +96,10 @@ func TestEditingOrRewritingAFileKeepsItsSecret(t *testing.T) {
 
 	// In another process, the placeholder still stands for the same.
 	u.model.Add(callRead(".env"), withPlaceholder(func(key string) testkit.Step {
-		return callWrite(".env", "RENAMED="+key+"\n")
+		return callWrite(".env", "RENAMED_TOKEN="+key+"\n")
 	}), callRead(".env"), testkit.Say("Rewritten."))
 	u.belay(0, "run", "--mode", "auto", "--continue", "Rewrite it")
-	u.mustHave(".env", "RENAMED="+dotenvKey+"\n")
+	u.mustHave(".env", "RENAMED_TOKEN="+dotenvKey+"\n")
 	u.mustKeepSecret(dotenvKey)
 }
 

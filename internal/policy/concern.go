@@ -47,12 +47,19 @@ func editConcerns(e *Edit) []concern {
 		all[0].class = selected
 	}
 	if e.Protected {
-		all = append(all, concern{class: dangerous, reason: e.Path + " is protected: it can make other programs run code, or steer Belay"})
+		all = append(all, protected(e.Path))
+	}
+	if e.Exposes {
+		all = append(all, concern{class: dangerous, reason: "a secret in " + e.Path + " would no longer be recognised, so a later session could read it"})
 	}
 	if e.Empties {
 		all = append(all, concern{class: dangerous, reason: "it empties " + e.Path})
 	}
 	return all
+}
+
+func protected(path string) concern {
+	return concern{class: dangerous, reason: path + " is protected: it can make other programs run code, or steer Belay"}
 }
 
 func offline() concern {
@@ -95,6 +102,9 @@ func commandConcerns(c *Command, s Situation) []concern {
 	stale := s.Tainted && (rights.Network || rights.NoSandbox)
 	if !r.Opaque && !stale {
 		for _, words := range r.Commands {
+			if c.GitWrite() && words[0] != "git" {
+				continue // a cd or an echo, which has no use for the right
+			}
 			rights.Command = words
 			run.needs = append(run.needs, rights)
 		}
@@ -106,6 +116,9 @@ func commandConcerns(c *Command, s Situation) []concern {
 	}
 	if r.Destructive != "" {
 		all = append(all, concern{class: dangerous, reason: r.Destructive})
+	}
+	if c.Protected != "" {
+		all = append(all, protected(c.Protected))
 	}
 	if c.Unsandboxed {
 		all = append(all, concern{class: dangerous, reason: "it runs outside the sandbox, with your files and keys in reach"})

@@ -94,6 +94,7 @@ type Edit struct {
 	Added     string // the lines that it writes
 	Protected bool
 	Empties   bool // leaves nothing of a file that had content
+	Exposes   bool // leaves a secret where it would not be recognised again
 	Selected  bool // stays inside the selection that the user asked to edit
 }
 
@@ -103,10 +104,12 @@ type Command struct {
 	Report      shell.Report
 	Network     bool
 	Unsandboxed bool
+	// Protected is a protected path that git is told to change, if there is one.
+	Protected string
 }
 
 // GitWrite reports whether the command needs, and may have, a writable .git.
-func (c *Command) GitWrite() bool { return c.Report.GitWrite && c.Report.OnlyGit }
+func (c *Command) GitWrite() bool { return c.Report.GitWrite && c.Report.BeyondGit == "" }
 
 // A Situation is everything but the call that a decision depends on.
 type Situation struct {

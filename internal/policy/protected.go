@@ -8,19 +8,31 @@ import "strings"
 func Protected(path string) bool {
 	parent := ""
 	for name := range strings.SplitSeq(path, "/") {
-		// Case-blind file systems fold more than ASCII, and Windows drops
-		// trailing dots and spaces.
-		name = strings.TrimRight(strings.ToLower(strings.ToUpper(name)), ". ")
-		switch name {
-		case ".git", ".belay", ".vscode", ".idea", ".devcontainer", ".devcontainer.json", ".husky",
-			".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".mcp.json", "agents.md":
+		if name = fold(name); protectedName(name) || parent == ".github" && name == "workflows" {
 			return true
-		case "workflows":
-			if parent == ".github" {
-				return true
-			}
 		}
 		parent = name
 	}
 	return false
+}
+
+// PartOfProtected reports whether a name can help to make a path protected.
+func PartOfProtected(name string) bool {
+	name = fold(name)
+	return protectedName(name) || name == ".github" || name == "workflows"
+}
+
+func protectedName(name string) bool {
+	switch name {
+	case ".git", ".belay", ".vscode", ".idea", ".devcontainer", ".devcontainer.json", ".husky",
+		".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".mcp.json", "agents.md":
+		return true
+	}
+	return false
+}
+
+// fold gives the spellings of a name one form. Case-blind file systems fold more
+// than ASCII, and Windows drops trailing dots and spaces.
+func fold(name string) string {
+	return strings.TrimRight(strings.ToLower(strings.ToUpper(name)), ". ")
 }

@@ -97,6 +97,27 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 	}
 }
 
+// Exposes reports whether a change to a file leaves one of its secrets where the
+// next process, which has not seen the old text, would not recognise it.
+func (v *Vault) Exposes(before, after string, dotenv bool) bool {
+	afresh := func(text string) view {
+		next := &Vault{key: v.key, exempt: v.exempt, patterns: v.patterns, known: map[needle]struct{}{}}
+		if next.remember(v.inherited); dotenv {
+			next.Learn([]byte(text))
+		}
+		return next.view(text)
+	}
+	was, now := afresh(before), afresh(after)
+	return slices.ContainsFunc(was.values, func(secret string) bool {
+		return len(secret) >= minLength && !isStockValue(secret) && !strings.Contains(was.text, secret) && strings.Contains(now.text, secret)
+	})
+}
+
+// AllIn reports whether other has every secret of text.
+func (v *Vault) AllIn(text, other string) bool {
+	return !slices.ContainsFunc(v.view(text).values, func(secret string) bool { return !strings.Contains(other, secret) })
+}
+
 // A view is redacted text, and what each placeholder in it replaced, in order.
 // One that was there from the start replaced itself.
 type view struct {

@@ -68,6 +68,22 @@ func changes(s string) int {
 // byte, and a name made of words every fifth or less.
 func isRandom(s string) bool { return 4*changes(s) >= len(s) }
 
+// isWordy reports whether s reads as a word or a name in code, by a wide margin:
+// it is short and plain, or has few digits, few changes and no long run.
+func isWordy(s string) bool {
+	numerals, run, longest := 0, 0, 0
+	for i := range len(s) {
+		if isDigit(s[i]) {
+			numerals++
+		}
+		if run++; !isAlnum(s[i]) {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return len(s) < 12 && changes(s) == 0 || numerals <= 2 && longest < 16 && 6*changes(s) < len(s)
+}
+
 // entropy returns the Shannon entropy of s, in bits a byte.
 func entropy(s string) float64 {
 	var counts [256]int

@@ -54,7 +54,7 @@ func (v variable) needles() []needle {
 		return nil
 	}
 	// AUTH_PROVIDER=keycloak is a setting; DB_PASSWORD=keycloak is a password.
-	setting := !isSecretPart(parts[len(parts)-1]) && len(v.value) < 12 && changes(v.value) == 0
+	setting := !isSecretPart(parts[len(parts)-1]) && isWordy(v.value)
 	if setting || isStockValue(v.value) {
 		return []needle{{before: v.lead, secret: v.value}}
 	}

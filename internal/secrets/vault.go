@@ -22,6 +22,7 @@ type Vault struct {
 	key       []byte
 	exempt    []string
 	variables int
+	inherited []needle // from the environment
 	patterns  func() *patterns
 
 	mu    sync.RWMutex
@@ -46,9 +47,10 @@ func New(key []byte, environ, also, exempt []string) *Vault {
 		}
 		if len(found) > 0 {
 			v.variables++
-			v.remember(found)
+			v.inherited = append(v.inherited, found...)
 		}
 	}
+	v.remember(v.inherited)
 	return v
 }
 

@@ -130,3 +130,19 @@ func TestCheckPrompt(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestSettingsOfAuthenticationAreNotHiddenInSource(t *testing.T) {
+	v := newVault()
+	v.Learn([]byte("AUTH_HEADER=Authorization\nTOKEN_TYPE=access_token\nAUTH_COOKIE_NAME=session_token\nAUTH_USER_MODEL=accounts.User\n" +
+		"SECRET_KEY_BASE=9f86d081884c7d65\nDB_PASSWORD_PROD=Zebra-horse-991\nSMTP_PASSWORD_OLD=qwhzkdmvnrtplxcb\nDB_PASSWORD=plain_words\n"))
+	const source = `h.Get("Authorization"); j["access_token"]; var session_token; FK("accounts.User")`
+	for text, want := range map[string]string{
+		source:                    source,
+		"TOKEN_TYPE=access_token": "TOKEN_TYPE=█",
+		"9f86d081884c7d65 Zebra-horse-991 qwhzkdmvnrtplxcb plain_words": "█ █ █ █",
+	} {
+		if got := masked(v, text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -2,33 +2,81 @@ package workspace
 
 import (
 	"context"
-	"os/exec"
+	"crypto/sha1"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"belay/internal/git"
 )
 
-// git runs a query in one of the project's folders, and returns its output, or
-// nothing if it fails. The only program that a repository's config could start
-// for such a query is switched off.
-func git(ctx context.Context, root string, args ...string) string {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit", "--literal-pathspecs"}, args...)...)
-	cmd.Dir = root
-	out, err := cmd.Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(out))
-}
+func (w *Workspace) git() git.Git { return git.Find(os.Environ(), w.roots) }
 
 // Tracked reports whether git tracks a file.
 func (w *Workspace) Tracked(ctx context.Context, path string) bool {
 	root, rel, _ := w.split(path)
-	return git(ctx, root, "ls-files", "--", rel) != ""
+	return w.git().Text(ctx, root, "ls-files", "--", rel) != ""
+}
+
+// Staged returns the text that git's index holds for a file, or nothing.
+func (w *Workspace) Staged(ctx context.Context, path string) string {
+	root, rel, _ := w.split(path)
+	return w.git().Text(ctx, root, "cat-file", "blob", ":./"+rel)
 }
 
 // Head returns the commit and the branch that are checked out, or nothing.
 func (w *Workspace) Head(ctx context.Context) string {
-	return git(ctx, w.Root(), "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	return w.git().Text(ctx, w.Root(), "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+}
+
+// Commits are, for each of the project's folders, those from which a history starts.
+type Commits map[string][]string
+
+// Commits returns those that git has a name for now.
+func (w *Workspace) Commits(ctx context.Context) Commits {
+	all := Commits{}
+	for _, root := range w.roots {
+		all[root] = strings.Fields(w.git().Text(ctx, root, "rev-list", "--no-walk", "--all", "--reflog"))
+	}
+	return all
+}
+
+// Committed reports whether git tracks path, and all that is there now was there
+// in the history of some commits or, if fetched is set, of the latest fetch.
+func (w *Workspace) Committed(ctx context.Context, path string, commits Commits, fetched bool) bool {
+	if !w.Tracked(ctx, path) {
+		return false
+	}
+	root, rel, _ := w.split(path)
+	args := append([]string{"rev-list", "--objects", "--full-history", "--ignore-missing"}, commits[root]...)
+	if fetched {
+		args = append(args, "FETCH_HEAD", "--remotes")
+	}
+	objects := w.git().Text(ctx, root, append(args, "--", rel)...)
+	return filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		f, err := w.readDisk(path)
+		if err == nil && !slices.ContainsFunc(blobNames(string(f.Bytes())), func(name string) bool { return strings.Contains(objects, name) }) {
+			return fs.ErrNotExist
+		}
+		return err
+	}) == nil
+}
+
+// blobNames returns what git may call some content. Git itself is not asked, as
+// it would run the repository's filters.
+func blobNames(content string) (names []string) {
+	for _, stored := range []string{content, strings.ReplaceAll(content, "\r\n", "\n")} {
+		blob := fmt.Appendf(nil, "blob %d\x00%s", len(stored), stored)
+		names = append(names, fmt.Sprintf("%x", sha1.Sum(blob)), fmt.Sprintf("%x", sha256.Sum256(blob)))
+	}
+	return names
 }
 
 // Family names a project together with its other git worktrees: by the main one.

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +14,8 @@ import (
 
 // A Survey lists what needs guarding in a project.
 type Survey struct {
-	// Protected are the protected paths that exist, and what they link to.
+	// Protected are the paths that exist and are protected by name, and those,
+	// existing or not, that git's settings name or a protected link leads to.
 	Protected []string
 	// Oversized is what undo could not bring back, for its size.
 	Oversized []string
@@ -30,13 +32,11 @@ func (w *Workspace) Survey(ctx context.Context) (Survey, error) {
 
 // Survey reads the latest scan.
 func (t *Tracker) Survey() (s Survey) {
+	s.Protected = t.indirect()
 	for _, it := range t.seen {
 		switch {
 		case t.topProtected(it):
 			s.Protected = append(s.Protected, it.Path)
-			if target, err := t.w.Resolve(it.Path); err == nil && target != it.Path {
-				s.Protected = append(s.Protected, target)
-			}
 		case it.Kind == oversized && !it.Made:
 			s.Oversized = append(s.Oversized, it.Path)
 		case it.notable && !it.Mode.IsDir() && secrets.IsDotenv(it.name):
@@ -46,12 +46,89 @@ func (t *Tracker) Survey() (s Survey) {
 	for _, paths := range [][]string{s.Protected, s.Oversized, s.Dotenv} {
 		slices.Sort(paths)
 	}
+	s.Protected = slices.Compact(s.Protected)
 	return s
+}
+
+// indirect returns the paths that are protected whatever their names: git's hooks
+// and settings, and what the links in any protected path lead to.
+func (t *Tracker) indirect() (paths []string) {
+	var links []string
+	follow := func(path string) {
+		for _, step := range trail(path) {
+			holdsProject := slices.ContainsFunc(t.w.roots, func(root string) bool { return Within(root, step) })
+			if !holdsProject && !slices.Contains(paths, step) {
+				paths = append(paths, step)
+			}
+		}
+	}
+	for _, it := range t.seen {
+		if it.Kind == repository {
+			setup := t.w.setups.Of(filepath.Dir(it.Path), t.w.git)
+			for _, path := range slices.Concat(setup.Named, linksAt(setup.Own), linksAt(setup.Named)) {
+				follow(path)
+			}
+		}
+		if it.Mode&fs.ModeSymlink == 0 {
+			continue
+		}
+		if links = append(links, it.Path); t.topProtected(it) || t.w.Protected(it.Path) {
+			follow(it.Path)
+		}
+	}
+	for done := 0; done < len(paths); { // a folder that a link leads to may hold more
+		fresh := paths[done:]
+		done = len(paths)
+		for _, link := range links {
+			if Within(link, fresh...) {
+				follow(link)
+			}
+		}
+	}
+	return paths
+}
+
+// linksAt returns the links among some paths and directly in them, for places
+// that the scan does not enter.
+func linksAt(paths []string) (links []string) {
+	for _, path := range paths {
+		if _, err := os.Readlink(path); err == nil {
+			links = append(links, path)
+		}
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			if entry.Type()&fs.ModeSymlink != 0 {
+				links = append(links, path+string(filepath.Separator)+entry.Name())
+			}
+		}
+	}
+	return links
+}
+
+// trail returns the links on the way to an absolute path, each of which could be
+// turned elsewhere, and then where they lead. That need not exist.
+func trail(path string) (steps []string) {
+	const sep = string(filepath.Separator)
+	at, rest := "", filepath.FromSlash(path)
+	for rest != "" && len(steps) < 40 {
+		if filepath.IsAbs(rest) {
+			at = filepath.VolumeName(rest) + sep
+			rest = rest[len(at):]
+		}
+		name, after, _ := strings.Cut(rest, sep)
+		next := filepath.Join(at, name)
+		if target, err := os.Readlink(next); err == nil {
+			steps, rest = append(steps, next), target+sep+after
+		} else {
+			at, rest = next, strings.TrimLeft(after, sep)
+		}
+	}
+	return append(steps, at)
 }
 
 // notable picks out the few names that a survey has to look at.
 func notable(name string) bool {
-	return secrets.IsDotenv(name) || policy.Protected(".github/"+name) || policy.Protected(name+"/workflows")
+	return secrets.IsDotenv(name) || policy.PartOfProtected(name)
 }
 
 // topProtected reports whether an item is protected and its folder is not. A link

@@ -33,6 +33,9 @@ func (t *turn) gate(ctx context.Context, call chat.Call) error {
 
 	text := clip(t.vault.Redact(result.Text), t.env.Budget) // in this order, so that no cut splits a secret
 	t.Emit(chat.Event{Type: chat.EventToolResult, CallID: call.ID, Tool: call.Name, Text: text, Failed: result.Failed, Diff: action.Diff})
+	if result.Waited {
+		t.repeats = repeats{}
+	}
 	warning := t.repeats.watch(call, text)
 	t.stored.HasRead = t.stored.HasRead || t.tools.Informs(call.Name)
 	if result.Source != "" {

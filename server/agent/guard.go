@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,15 +12,24 @@ import (
 	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/policy"
+	"belay/internal/secrets"
+	"belay/internal/workspace"
 	"belay/sandbox"
 )
 
 // admits returns the test for the protected paths that a command may create. It
 // is called before the command runs.
 func (t *turn) admits(ctx context.Context, command *policy.Command) func(path string) bool {
+	if !command.GitWrite() {
+		return nil
+	}
+	// The user allowed this use of git, so what it checks out or clones may stay,
+	// but not what the line itself has put together.
+	before, r := t.workspace.Commits(ctx), command.Report
+	moves := slices.ContainsFunc(r.GitPaths, func(path string) bool { return strings.HasSuffix(path, "/") })
+	fetched := r.GitFetch && !r.GitBlind && !moves // a line can fetch its own commit
 	return func(path string) bool {
-		// The user allowed this use of git, so what it checks out or clones may stay.
-		return command.GitWrite() && (filepath.Base(path) == ".git" || t.workspace.Tracked(context.WithoutCancel(ctx), path))
+		return filepath.Base(path) == ".git" || t.workspace.Committed(context.WithoutCancel(ctx), path, before, fetched)
 	}
 }
 
@@ -35,31 +45,48 @@ func (t *turn) guard(ctx context.Context) error {
 		t.locked = slices.DeleteFunc(t.locked, func(path string) bool { return hasRule(rules, policy.Rule{Path: t.workspace.Name(path)}) })
 	}
 	t.env.Protected = survey.Protected
-	t.env.View = sandbox.View{ReadOnly: slices.Concat(survey.Protected, t.locked), Masked: t.mask(ctx, survey.Dotenv)}
+	// Only what exists can be mounted. The rest is taken out if a command makes it.
+	existing := slices.DeleteFunc(slices.Clone(survey.Protected), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+	t.env.View = sandbox.View{ReadOnly: append(existing, t.locked...), Masked: t.mask(ctx, survey.Dotenv)}
 	return nil
 }
 
 // mask learns the secrets in .env files, and returns what commands see of those
-// that hold any and are not tracked.
+// that hold any which they could not get from git.
 func (t *turn) mask(ctx context.Context, paths []string) map[string][]byte {
 	masked := map[string][]byte{}
-	for _, path := range paths {
-		f, err := t.workspace.ReadSaved(path)
-		if err != nil {
-			continue // then no command can read it either
-		}
-		hidden := t.env.Show(path, f.Text)
+	for _, f := range t.learn(t.vault, paths) {
+		hidden := t.vault.Redact(f.Text)
 		if hidden == f.Text || t.set.UnmaskDotenv {
 			continue
 		}
-		if _, asked := t.tracked[f.Path]; !asked {
-			t.tracked[f.Path] = t.workspace.Tracked(ctx, f.Path)
+		if _, asked := t.staged[f.Path]; !asked {
+			t.staged[f.Path] = t.workspace.Staged(ctx, f.Path)
 		}
-		if f.Text = hidden; !t.tracked[f.Path] {
+		if !t.vault.AllIn(f.Text, t.staged[f.Path]) {
+			f.Text = hidden
 			masked[f.Path] = f.Bytes()
 		}
 	}
 	return masked
+}
+
+// learn teaches a vault the secrets in .env files, and returns those of the files
+// that are in the project. In a worktree, one often links to the main checkout's.
+func (a *Agent) learn(vault *secrets.Vault, paths []string) (inside []workspace.File) {
+	for _, path := range paths {
+		f, err := a.workspace.ReadSaved(path)
+		if err == nil {
+			inside = append(inside, f)
+		} else if f, err = a.workspace.ReadAnywhere(path); err != nil {
+			continue
+		}
+		vault.Learn([]byte(f.Text))
+	}
+	return inside
 }
 
 // offerLocked asks for the oversized paths that a command has failed to change,

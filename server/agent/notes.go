@@ -30,11 +30,7 @@ func (a *Agent) redactor(ctx context.Context) (*secrets.Vault, error) {
 		return vault, err
 	}
 	survey, err := a.workspace.Survey(ctx)
-	for _, path := range survey.Dotenv {
-		if f, err := a.workspace.ReadSaved(path); err == nil {
-			vault.Learn([]byte(f.Text))
-		}
-	}
+	a.learn(vault, survey.Dotenv)
 	return vault, err
 }
 

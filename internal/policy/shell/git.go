@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -14,11 +15,14 @@ const (
 
 // git judges a git command.
 func (a *analysis) git(args []word) {
+	defer func(dir string) { a.dir = dir }(a.dir)
 	global, rest := leading(args, gitValued)
 	for _, o := range global {
-		// Another folder may hold a repository whose configuration the model wrote.
-		atRoot := o.name == "-C" && slices.Contains(a.roots, a.resolve(o.value))
-		a.beyondGit = a.beyondGit || !atRoot && !among(o.name, gitPlain)
+		if o.name == "-C" && a.isRoot(o.value) {
+			a.dir = a.resolve(o.value)
+		} else if !among(o.name, gitPlain) {
+			a.beyondGit("git's option %s can make it run another program", o.name)
+		}
 	}
 	if len(rest) == 0 {
 		return
@@ -34,15 +38,21 @@ func (a *analysis) git(args []word) {
 	opts, operands := anywhere(args, sub.valued)
 	if sub.writes == nil || sub.writes(opts, operands) {
 		a.GitWrite = true
-		a.beyondGit = a.beyondGit || name == "config" // a setting can name a program
+		if name == "config" {
+			a.beyondGit("git config never gets that right, as a setting can name a program")
+		}
+		a.gitChanges(name, args)
 	}
 	a.Destructive = cmp.Or(a.Destructive, gitDestroys(name, opts, operands, settings))
 
-	if !known || opts.has(sub.unsafe+" "+sub.script) || slices.ContainsFunc(args, sub.mayHideOption) {
-		a.beyondGit = true
+	if !known {
+		a.beyondGit("git %s may run another program", name)
+	}
+	if opts.has(sub.unsafe+" "+sub.script) || slices.ContainsFunc(args, sub.mayHideOption) {
+		a.beyondGit("an argument of git %s is computed, or can run a program or write a file", name)
 	}
 	if among(name, "merge pull rebase cherry-pick revert") && slices.ContainsFunc(opts.values("--strategy -s"), isCustomStrategy) {
-		a.beyondGit = true
+		a.beyondGit("a custom merge strategy is another program")
 	}
 	a.subshell(func() {
 		for _, script := range opts.values(sub.script) {
@@ -50,6 +60,52 @@ func (a *analysis) git(args []word) {
 		}
 		a.gitRuns(name, args)
 	})
+}
+
+// besideGit judges whether a command may share a line with git writes.
+func (a *analysis) besideGit(program string, args []word) {
+	switch {
+	case program == "git":
+	case program == "cd":
+		if len(args) != 1 || !a.isRoot(args[0]) {
+			a.beyondGit("cd goes elsewhere than the project's root")
+		}
+	case program != "echo" || slices.ContainsFunc(args, func(w word) bool { return !w.known() }):
+		a.beyondGit("it also runs %s", program)
+	}
+}
+
+// isRoot reports whether dir is surely one of the project's roots. Another folder
+// may hold a repository whose configuration the model wrote, and dots may follow a link.
+func (a *analysis) isRoot(dir word) bool {
+	return !dir.glob && !strings.Contains(dir.value, "..") && slices.Contains(a.roots, a.resolve(dir))
+}
+
+// gitChanges notes which files a git write is told to change.
+func (a *analysis) gitChanges(name string, args []word) {
+	a.GitFetch = a.GitFetch || among(name, "fetch pull")
+	a.GitBlind = a.GitBlind || among(name, "apply am update-index")
+	if !among(name, "mv rm restore checkout") {
+		return
+	}
+	opts, operands := anywhere(args, "-b -B -s --orphan --source")
+	a.GitBlind = a.GitBlind || opts.has("--pathspec-from-file")
+	var into string
+	if last := len(operands) - 1; name == "mv" && last > 0 {
+		into, operands = a.resolve(operands[last]), operands[:last]
+		a.GitPaths = append(a.GitPaths, into)
+	}
+	for _, operand := range operands {
+		a.GitBlind = a.GitBlind || strings.HasPrefix(operand.value, ":") // a magic pathspec
+		switch file := a.resolve(operand); name {
+		case "mv":
+			a.GitPaths = append(a.GitPaths, file+"/", path.Join(into, path.Base(file))+"/")
+		case "rm":
+			a.GitPaths = append(a.GitPaths, file+"/")
+		default:
+			a.GitPaths = append(a.GitPaths, file)
+		}
+	}
 }
 
 // mayHideOption reports whether an argument could turn into an unsafe option, or
@@ -75,10 +131,10 @@ func (a *analysis) gitRuns(name string, args []word) {
 	_, command := leading(args[1:], "")
 	switch name + " " + args[0].value {
 	case "bisect run", "bisect visualize", "bisect view":
-		a.beyondGit = true
+		a.beyondGit("git bisect runs another program")
 		a.run(command)
 	case "submodule foreach":
-		a.beyondGit = true
+		a.beyondGit("git submodule foreach runs another program")
 		a.script(join(command))
 	}
 }

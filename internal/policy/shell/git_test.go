@@ -64,7 +64,7 @@ func TestDestructive(t *testing.T) {
 }
 
 func TestGitReads(t *testing.T) {
-	expect(t, "a plain read", func(r shell.Report) bool { return !r.GitWrite && r.OnlyGit }, `
+	expect(t, "a plain read", func(r shell.Report) bool { return !r.GitWrite && r.BeyondGit == "" }, `
 		git --version
 		git status -sb
 		git --no-pager diff --stat HEAD~1
@@ -102,7 +102,7 @@ func TestGitReads(t *testing.T) {
 }
 
 func TestPlainGitWrites(t *testing.T) {
-	expect(t, "a plain write", func(r shell.Report) bool { return r.GitWrite && r.OnlyGit }, `
+	expect(t, "a plain write", func(r shell.Report) bool { return r.GitWrite && r.BeyondGit == "" }, `
 		git add -A && git commit -m 'Fix it' && git status
 		git add *.go; git commit -sam "--exec"
 		git commit -m "$(cat <<'EOF'⏎Fix $it⏎⏎Because.⏎EOF⏎)"
@@ -110,6 +110,8 @@ func TestPlainGitWrites(t *testing.T) {
 		git commit -F - <<'EOF'⏎Fix it⏎EOF
 		git commit -q --allow-empty -m x 2>&1
 		git -C /home/ada/src/app commit -m x
+		cd /home/ada/src/app && git commit -m x
+		git tag v1 && echo done
 		git checkout -b fix
 		git switch main
 		git restore --staged .
@@ -139,10 +141,16 @@ func TestPlainGitWrites(t *testing.T) {
 }
 
 func TestGitWritesThatMayRunSomethingElse(t *testing.T) {
-	expect(t, "a write that is not plain", func(r shell.Report) bool { return r.GitWrite && !r.OnlyGit }, `
+	expect(t, "a write that is not plain", func(r shell.Report) bool { return r.GitWrite && r.BeyondGit != "" }, `
 		make && git commit -m x
 		git commit -m x | cat
 		cd sub && git commit -m x
+		cd && git commit -m x
+		cd link/.. && git commit -m x
+		git -C link/.. commit -m x
+		git tag v1 && echo $(./tool)
+		git tag v1 && echo x >.git/HEAD
+		git tag v1 && ./echo done
 		git -C sub commit -m x
 		git --git-dir=sub commit -m x
 		git -c core.editor=./tool commit

@@ -52,9 +52,17 @@ type Report struct {
 
 	// GitWrite says that a git command may change the repository.
 	GitWrite bool
-	// OnlyGit says that the script is nothing but git commands, and that nothing
-	// in it makes git run another program.
-	OnlyGit bool
+	// BeyondGit is why the script is more than git commands that run no other
+	// program, or "" if it is not. A cd to a root and a literal echo do not count.
+	BeyondGit string
+	// GitPaths are the absolute paths or patterns that git mv, rm, restore and
+	// checkout are told to change. One that ends in a slash goes with all it holds.
+	GitPaths []string
+	// GitBlind says that git writes to paths that the script does not show, and
+	// not from a commit: a patch, for instance.
+	GitBlind bool
+	// GitFetch says that git fetches.
+	GitFetch bool
 
 	// Words holds every word and redirection target, those of nested scripts
 	// too, without quotes and escapes.
@@ -78,7 +86,9 @@ func Analyze(script string, o Options) (Report, error) {
 	if err := cmp.Or(a.source(script), a.err); err != nil {
 		return Report{}, fmt.Errorf("the command does not parse: %w", err)
 	}
-	a.OnlyGit = len(a.Commands) > 0 && !a.beyondGit && !a.Opaque && !a.Computed
+	if a.Opaque || a.Computed {
+		a.beyondGit("it has a substitution, a function, a redirection to a file or something else that is computed")
+	}
 	return a.Report, nil
 }
 
@@ -98,9 +108,8 @@ type analysis struct {
 	roots  []string
 	home   string
 
-	beyondGit bool  // something other than a plain git command runs
-	budget    int   // steps left
-	err       error // from a nested script that does not parse
+	budget int   // steps left
+	err    error // from a nested script that does not parse
 }
 
 // A scope is what a subshell inherits, and cannot change for its parent.
@@ -133,4 +142,9 @@ func (a *analysis) deny(format string, args ...any) {
 	if a.Denied == "" || a.Program != "" {
 		a.Denied, a.Program = fmt.Sprintf(format, args...), ""
 	}
+}
+
+// beyondGit notes that something other than a plain git command runs.
+func (a *analysis) beyondGit(format string, args ...any) {
+	a.BeyondGit = cmp.Or(a.BeyondGit, fmt.Sprintf(format, args...))
 }

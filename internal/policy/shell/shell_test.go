@@ -250,7 +250,7 @@ func TestAnyScriptGetsAConsistentVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		script := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 8).Draw(t, "words"), " ")
 		r, _ := shell.Analyze(script, project())
-		if r.Program != "" && r.Denied == "" || r.OnlyGit && (r.Opaque || r.Computed || r.Commands[0][0] != "git") {
+		if r.Program != "" && r.Denied == "" || r.GitWrite && r.BeyondGit == "" && (r.Opaque || r.Computed || !slices.Contains([]string{"git", "cd", "echo"}, r.Commands[0][0])) {
 			t.Fatalf("%s: %+v", script, r)
 		}
 	})

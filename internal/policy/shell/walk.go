@@ -61,7 +61,7 @@ func (a *analysis) visit(node syntax.Node) bool {
 	case *syntax.WordIter:
 		// A loop over PATH or GOFLAGS changes the commands inside it.
 		a.Opaque = a.Opaque || n.Name.Value == strings.ToUpper(n.Name.Value)
-		a.beyondGit = true
+		a.beyondGit("it has a loop")
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.TestClause, *syntax.CoprocClause:
 		a.Opaque = true
 	}
@@ -237,8 +237,10 @@ func (a *analysis) command(assigns []word, args argv) {
 	if a.depth == 0 {
 		a.Commands = append(a.Commands, append(texts(assigns), texts(args.written)...))
 	}
-	if len(assigns) > 0 || len(args.written) == 0 || args.written[0].text != "git" {
-		a.beyondGit = true
+	if len(assigns) > 0 || len(args.written) == 0 {
+		a.beyondGit("it sets a variable")
+	} else {
+		a.besideGit(args.written[0].text, args.written[1:])
 	}
 	if len(args.fields) == 0 {
 		a.declare(assigns) // PATH is exported already, so to set it is to export it

@@ -1,0 +1,86 @@
+// Package git puts questions to the host's git. That runs outside the sandbox, in
+// a repository that is not trusted, so it is never the project's own git and may
+// start no other program.
+//
+// The package knows nothing of what the answers are for.
+package git
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Git is the host's git.
+type Git struct {
+	// Path is free of links, and empty if the host has no git.
+	Path string
+
+	environ []string
+}
+
+// Find returns the first git on environ's PATH that no command could have put
+// there by writing in roots.
+func Find(environ, roots []string) Git {
+	var bins string
+	for _, pair := range environ {
+		if name, value, _ := strings.Cut(pair, "="); name == "PATH" || name == "Path" {
+			bins = value
+		}
+	}
+	for _, bin := range filepath.SplitList(bins) {
+		name, err := exec.LookPath(filepath.Join(bin, "git"))
+		if err != nil || !filepath.IsAbs(name) || leadsThrough(name, roots, 0) {
+			continue
+		}
+		if path, err := filepath.EvalSymlinks(name); err == nil {
+			return Git{path, environ}
+		}
+	}
+	return Git{}
+}
+
+// leadsThrough reports whether the way to path, by any of its links, enters a root.
+func leadsThrough(path string, roots []string, links int) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if slices.Contains(roots, path) || links > 40 {
+			return true
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		if !filepath.IsAbs(target) {
+			dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+			target = filepath.Join(dir, target)
+		}
+		if leadsThrough(filepath.Clean(target), roots, links+1) {
+			return true
+		}
+	}
+	return false
+}
+
+// Text returns the answer to a question asked in dir, or "" if there is none.
+func (g Git) Text(ctx context.Context, dir string, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	// Reading the index can start the monitor, and reading an object a fetch.
+	guards := []string{"-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit", "--literal-pathspecs"}
+	cmd := exec.CommandContext(ctx, g.Path, append(guards, args...)...)
+	cmd.Dir, cmd.Env = dir, append(slices.Clip(g.environ), "GIT_ALLOW_PROTOCOL=")
+	out, err := cmd.Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// List is [Git.Text] for an answer whose entries are ended by NULs.
+func (g Git) List(ctx context.Context, dir string, args ...string) []string {
+	return strings.FieldsFunc(g.Text(ctx, dir, args...), func(r rune) bool { return r == 0 })
+}
