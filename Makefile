@@ -2,6 +2,7 @@
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+LUA := . ../../cmd/belay/testdata/nvim
 
 .PHONY: build install test lint bench kills
 
@@ -20,7 +21,9 @@ lint:
 	golangci-lint run
 	go mod tidy -diff
 	shellcheck .ci/run .ci/docker cmd/belay/demo/project/*.sh
-	cd cmd/belay/testdata/nvim && selene .
+	cd editors/nvim && selene $(LUA) && stylua --check --config-path stylua.toml $(LUA)
+	VIMRUNTIME=$$(nvim --clean --headless +'echo $$VIMRUNTIME' +quit 2>&1) \
+		lua-language-server --check editors/nvim --checklevel Warning
 
 bench:
 	go test -p 1 -run '^$$' -bench . ./...

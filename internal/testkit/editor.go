@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -25,6 +26,8 @@ type Manner struct {
 	// NoDialogs makes it answer window/showMessageRequest with -32601, and not say
 	// that it takes window/showDocument.
 	NoDialogs bool
+	// Full makes it announce Belay's own requests, and leave them for the test to answer.
+	Full bool
 }
 
 // Neovim behaves like that editor.
@@ -94,9 +97,10 @@ func (e *Editor) Initialize(options any) Packet {
 		"processId": nil, "rootUri": e.URI(""), "initializationOptions": options,
 		"clientInfo": jsonObject{"name": e.manner.Name},
 		"capabilities": jsonObject{
-			"general":   jsonObject{"positionEncodings": e.manner.Encodings},
-			"workspace": jsonObject{"applyEdit": true, "workspaceEdit": jsonObject{"documentChanges": !e.manner.Unversioned}},
-			"window":    jsonObject{"workDoneProgress": true, "showDocument": jsonObject{"support": !e.manner.NoDialogs}},
+			"experimental": jsonObject{"belay": e.manner.Full},
+			"general":      jsonObject{"positionEncodings": e.manner.Encodings},
+			"workspace":    jsonObject{"applyEdit": true, "workspaceEdit": jsonObject{"documentChanges": !e.manner.Unversioned}},
+			"window":       jsonObject{"workDoneProgress": true, "showDocument": jsonObject{"support": !e.manner.NoDialogs}},
 		},
 	})
 	var result struct {
@@ -166,7 +170,7 @@ func (e *Editor) serve() {
 		switch {
 		case !ok:
 			return
-		case p.ID == nil, p.Method == "":
+		case p.ID == nil, p.Method == "", e.manner.Full && strings.HasPrefix(p.Method, "belay/"):
 		case p.Method == "workspace/applyEdit":
 			e.Reply(p, e.edit(p))
 		case p.Method == "window/workDoneProgress/create":

@@ -20,7 +20,12 @@ for _, name in ipairs({ 'toggle', 'answer', 'cancel', 'next', 'prev', 'keep', 'r
 end
 for _, name in ipairs({ 'chat', 'edit' }) do
   vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
-  vim.api.nvim_set_keymap('x', '<Plug>(belay-' .. name .. ')', ':Belay ' .. name .. '<CR>', { noremap = true, silent = true })
+  vim.api.nvim_set_keymap(
+    'x',
+    '<Plug>(belay-' .. name .. ')',
+    ':Belay ' .. name .. '<CR>',
+    { noremap = true, silent = true }
+  )
 end
 
 -- Code actions need the server before any :Belay.

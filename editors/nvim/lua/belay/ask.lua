@@ -5,7 +5,8 @@ local ui = require('belay.ui')
 ---Keys count only after the user has been in the window this long without pressing one.
 local PAUSE_MS = 250
 
-local KEYS = { ['Allow'] = 'y', ['Allow for this session'] = 's', ['Always allow in this project'] = 'a', ['Deny'] = 'n' }
+local KEYS =
+  { ['Allow'] = 'y', ['Allow for this session'] = 's', ['Always allow in this project'] = 'a', ['Deny'] = 'n' }
 
 local ns = vim.api.nvim_create_namespace('belay.ask')
 
@@ -112,7 +113,9 @@ local function render(ask)
   local function add(text, group)
     for _, line in ipairs(text ~= '' and ui.lines(text) or {}) do
       table.insert(lines, line)
-      groups[#lines] = group or ask.diff and ({ ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'BelayDim' })[line:sub(1, 1)] or nil
+      groups[#lines] = group
+        or ask.diff and ({ ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'BelayDim' })[line:sub(1, 1)]
+        or nil
     end
     table.insert(lines, text ~= '' and '' or nil)
   end
@@ -170,8 +173,8 @@ function Asks:bind(ask, buf)
       if seen or ask.question or option == 'Deny' then
         return self:settle(ask, { option = option })
       end
-      vim.cmd.normal({ vim.keycode('<C-f>'), bang = true })
-      ui.notify('there was more to see; G goes to the end')
+      vim.cmd('normal! ' .. vim.keycode('<C-f>'))
+      ui.announce('there was more to see; G goes to the end')
     end)
   end
   map('t', 'type an answer', function()
@@ -211,13 +214,17 @@ function Asks:show()
     style = 'minimal',
     border = 'rounded',
     title = ' ' .. ask.title .. ' ',
-    footer = self.project.chat:visible() and ' Enter in the prompt, or :Belay answer, comes here ' or ' :Belay answer comes here ',
+    footer = self.project.chat:visible() and ' Enter in the prompt, or :Belay answer, comes here '
+      or ' :Belay answer comes here ',
   })
   if not opened then -- as in the command-line window
-    return ui.warn('an ask is waiting: see :Belay answer')
+    return ui.announce('an ask is waiting: see :Belay answer', vim.log.levels.WARN)
   end
   self.win = win
-  ui.style(win, { wrap = true, linebreak = true, smoothscroll = true, conceallevel = 0, foldenable = false, winbar = '' })
+  ui.style(
+    win,
+    { wrap = true, linebreak = true, smoothscroll = true, conceallevel = 0, foldenable = false, winbar = '' }
+  )
   vim.api.nvim_win_set_height(win, math.max(1, math.min(vim.api.nvim_win_text_height(win, {}).all, vim.o.lines - 11)))
 end
 

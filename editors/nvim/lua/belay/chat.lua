@@ -71,26 +71,37 @@ function Chat:transcript_buffer()
     ui.map(buf, 'n', '<CR>', 'open or close a fold', function()
       vim.cmd('silent! normal! za')
     end)
-    page:show_in(buf)
+    page.buf = buf
   end
   return page.buf
 end
 
-local plain = { number = false, relativenumber = false, signcolumn = 'no', foldcolumn = '0', list = false, spell = false, colorcolumn = '', wrap = true, linebreak = true }
+local plain = {
+  number = false,
+  relativenumber = false,
+  signcolumn = 'no',
+  foldcolumn = '0',
+  list = false,
+  spell = false,
+  colorcolumn = '',
+  wrap = true,
+  linebreak = true,
+}
 
 ---Opens the chat, and leaves the focus where it is.
 function Chat:show()
-  local win = self:window()
+  local win, fresh = self:window(), not self:visible()
   if not win then
     local width = math.floor(vim.o.columns * require('belay.config').get().width)
-    win = vim.api.nvim_open_win(self:transcript_buffer(), false, { split = 'right', win = -1, width = math.max(width, 20) })
+    win =
+      vim.api.nvim_open_win(self:transcript_buffer(), false, { split = 'right', win = -1, width = math.max(width, 40) })
     ui.style(win, plain)
     ui.style(win, {
       winfixwidth = true,
       breakindent = true,
+      smoothscroll = true,
       conceallevel = 0, -- no link hides its target
-      foldmethod = 'expr',
-      foldexpr = "v:lua.require'belay.page'.foldexpr()",
+      foldmethod = 'manual',
       foldtext = '',
       foldlevel = 0,
       foldenable = true,
@@ -98,7 +109,6 @@ function Chat:show()
       winhighlight = 'Folded:Normal',
       statusline = ' ',
     })
-    vim.api.nvim_win_set_cursor(win, { vim.fn.line('$', win), 0 })
   end
   if not window_of(self.prompt.buf) then
     if not ui.loaded(self.prompt.buf) then
@@ -106,7 +116,14 @@ function Chat:show()
     end
     local below = vim.api.nvim_open_win(self.prompt.buf, false, { split = 'below', win = win, height = 4 })
     ui.style(below, plain)
-    ui.style(below, { winfixheight = true, winfixwidth = true, winbar = '', foldmethod = 'manual', fillchars = 'eob: ' })
+    ui.style(
+      below,
+      { winfixheight = true, winfixwidth = true, winbar = '', foldmethod = 'manual', fillchars = 'eob: ' }
+    )
+  end
+  if fresh then
+    self.project.transcript.page:show_in(vim.api.nvim_win_get_buf(win))
+    vim.fn.win_execute(win, 'normal! Gzb')
   end
   self:retitle()
 end
@@ -120,6 +137,9 @@ function Chat:focus()
 end
 
 function Chat:close()
+  if vim.api.nvim_get_current_buf() == self.prompt.buf then
+    vim.cmd.stopinsert() -- or the next keys would land in a file
+  end
   for _, buf in pairs({ self.prompt.buf, self.project.transcript.page.buf }) do
     local win = window_of(buf)
     if win and not pcall(vim.api.nvim_win_close, win, true) then -- it is the last
@@ -132,13 +152,13 @@ end
 function Chat:retitle()
   local project, win, below = self.project, self:window(), window_of(self.prompt.buf)
   if win then
-    ui.style(win, { winbar = require('belay.status').line(project) })
+    ui.style(win, { winbar = require('belay.status').line(project) .. '%<' })
   end
   if below then
     local hint = project.asks:pending() and 'Enter on an empty prompt: go to the ask'
       or project.working > 0 and 'Enter: steer · Ctrl-C: cancel'
       or 'Enter: send · Ctrl-J: new line · / · @'
-    ui.style(below, { statusline = ' ' .. hint })
+    ui.style(below, { statusline = ' ' .. hint .. '%<' })
   end
   vim.cmd.redrawstatus({ bang = true })
   vim.api.nvim_exec_autocmds('User', { pattern = 'BelayStatus', modeline = false })

@@ -19,7 +19,9 @@ commands.chat = {
       if not projects.is_file(0) then
         return ui.warn('this buffer is not a file, so its lines cannot be attached')
       end
-      rest = require('belay.mentions').write(project.root, vim.api.nvim_buf_get_name(0), args.line1, args.line2) .. ' ' .. rest
+      rest = require('belay.mentions').write(project.root, vim.api.nvim_buf_get_name(0), args.line1, args.line2)
+        .. ' '
+        .. rest
     end
     project.chat:show()
     if args.fargs[2] then

@@ -13,9 +13,14 @@ function M.check()
   end
   local program = config.cmd[1] or ''
   if vim.fn.executable(program) == 0 then
-    return health.error(('Cannot find %q.'):format(program), 'Put it on your PATH, or set `cmd`: see :help belay-options')
+    return health.error(
+      ('Cannot find %q.'):format(program),
+      'Put it on your PATH, or set `cmd`: see :help belay-options'
+    )
   end
-  health.ok(('%s at %s'):format(vim.trim(vim.system({ program, 'version' }):wait().stdout or ''), vim.fn.exepath(program)))
+  health.ok(
+    ('%s at %s'):format(vim.trim(vim.system({ program, 'version' }):wait().stdout or ''), vim.fn.exepath(program))
+  )
 
   -- The server itself is asked, as it alone has all the settings. No model is called.
   local project, answer = require('belay.projects').current(), nil

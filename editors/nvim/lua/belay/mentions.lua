@@ -57,7 +57,9 @@ end
 ---@return string[]
 function M.files(root)
   if vim.fn.executable('git') == 1 then
-    local git = vim.system({ 'git', '-c', 'core.fsmonitor=false', 'ls-files', '-zco', '--exclude-standard' }, { cwd = root }):wait(2000)
+    local git = vim
+      .system({ 'git', '-c', 'core.fsmonitor=false', 'ls-files', '-zco', '--exclude-standard' }, { cwd = root })
+      :wait(2000)
     if git.code == 0 then
       return vim.split(git.stdout, '\0', { plain = true, trimempty = true })
     end

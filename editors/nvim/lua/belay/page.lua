@@ -7,7 +7,7 @@ local ns = vim.api.nvim_create_namespace('belay.page')
 ---@class belay.Line
 ---@field text string
 ---@field group? string Its highlight.
----@field fold? string As 'foldexpr' gives it.
+---@field fold? integer The length of the fold that it starts.
 
 ---@class belay.Block
 ---@field count integer
@@ -21,25 +21,15 @@ local ns = vim.api.nvim_create_namespace('belay.page')
 local Page = {}
 Page.__index = Page
 
----@type table<integer, belay.Page>
-local by_buffer = {}
-
 ---@return belay.Page
 function Page.new()
   return setmetatable({ lines = {}, blocks = {}, due = false }, Page)
 end
 
----@return string
-function Page.foldexpr()
-  local page = by_buffer[vim.api.nvim_get_current_buf()]
-  local line = page and page.lines[vim.v.lnum]
-  return line and line.fold or '0'
-end
-
+---Draws all of the page, as a new buffer or window needs.
 ---@param buf integer
 function Page:show_in(buf)
-  by_buffer[self.buf or buf] = nil
-  self.buf, by_buffer[buf], self.dirty = buf, self, 1
+  self.buf, self.dirty = buf, 1
   self:draw()
 end
 
@@ -92,6 +82,29 @@ function Page:set(block, lines, replaced)
   self:changed(first)
 end
 
+---Folds a block that is complete. The folds are manual: Neovim computes none while the user is in Insert
+---mode, and one that still grew would close each time that the user opened it.
+---@param block belay.Block
+function Page:fold(block)
+  local found, last = self:find(block)
+  if found and block.count > 1 then
+    local first = last - block.count + 1
+    self.lines[first].fold = block.count
+    self:changed(first)
+  end
+end
+
+---@param buf integer
+---@param first integer
+---@param last integer
+local function make_fold(buf, first, last)
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    vim.api.nvim_win_call(win, function()
+      vim.cmd(('silent! %d,%dfold'):format(first, last))
+    end)
+  end
+end
+
 ---@private
 ---@param line integer
 function Page:changed(line)
@@ -117,20 +130,29 @@ function Page:draw()
 
   local lines = vim.list_slice(self.lines, first)
   vim.api.nvim_buf_clear_namespace(buf, ns, first - 1, -1)
-  local written = pcall(ui.write, buf, first - 1, vim.tbl_map(function(line)
+  local texts = vim.tbl_map(function(line)
     return line.text
-  end, lines))
-  if not written then -- text is locked, as during completion
+  end, lines)
+  if not pcall(ui.write, buf, first - 1, texts) then -- text is locked, as during completion
     return self:changed(first)
   end
   self.dirty = nil
   for i, line in ipairs(lines) do
     if line.group then
-      vim.api.nvim_buf_set_extmark(buf, ns, first + i - 2, 0, { end_col = #line.text, hl_group = line.group, strict = false })
+      vim.api.nvim_buf_set_extmark(
+        buf,
+        ns,
+        first + i - 2,
+        0,
+        { end_col = #line.text, hl_group = line.group, strict = false }
+      )
+    end
+    if line.fold then
+      make_fold(buf, first + i - 1, first + i + line.fold - 2)
     end
   end
   for _, win in ipairs(following) do
-    vim.api.nvim_win_set_cursor(win, { vim.api.nvim_buf_line_count(buf), 0 })
+    vim.api.nvim_win_set_cursor(win, { vim.api.nvim_buf_line_count(buf), vim.v.maxcol })
   end
 end
 

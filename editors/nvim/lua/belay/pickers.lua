@@ -55,7 +55,10 @@ function M.edit_notes(project)
       buffer = buf,
       callback = function()
         local done = false
-        local params = { before = vim.b[buf].belay_stored, after = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), '\n') }
+        local params = {
+          before = vim.b[buf].belay_stored,
+          after = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), '\n'),
+        }
         project:request('belay/editNotes', params, function(stored)
           done = true
           if ui.loaded(buf) then
@@ -80,7 +83,8 @@ function M.memory(project)
     vim.ui.select({ edit, unpack(result.notes) }, {
       prompt = 'Notes',
       format_item = function(note)
-        return note == edit and 'Edit all the notes' or ('%s%s: %s'):format(note.scope, note.pending and ', pending' or '', note.content)
+        return note == edit and 'Edit all the notes'
+          or ('%s%s: %s'):format(note.scope, note.pending and ', pending' or '', note.content)
       end,
     }, function(note)
       if note == edit then

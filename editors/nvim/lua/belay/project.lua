@@ -37,7 +37,8 @@ Project.__index = Project
 ---@param root string
 ---@return belay.Project
 function Project.new(root)
-  local self = setmetatable({ root = root, working = 0, status = {}, waiting = {}, open = {}, crashed = -math.huge }, Project)
+  local self =
+    setmetatable({ root = root, working = 0, status = {}, waiting = {}, open = {}, crashed = -math.huge }, Project)
   self.transcript = require('belay.transcript').new(root)
   self.chat = require('belay.chat').new(self)
   self.review = require('belay.review').new(self)
@@ -68,17 +69,31 @@ function Project:start()
   end
   local config, faults = require('belay.config').get()
   for _, fault in ipairs(faults) do
-    ui.warn(fault)
+    self:complain(fault)
   end
   if vim.fn.executable(config.cmd[1] or '') == 0 then
-    return self:fail(('cannot find %q: put it on your PATH, or set `cmd` (see :help belay-options)'):format(config.cmd[1] or ''))
+    return self:fail(
+      ('cannot find %q: put it on your PATH, or set `cmd` (see :help belay-options)'):format(config.cmd[1] or '')
+    )
   end
 
   local requests = require('belay.requests')
   local id = vim.lsp.start({
     name = 'belay',
-    cmd = config.cmd,
-    cmd_cwd = self.root,
+    cmd = function(dispatchers)
+      return vim.lsp.rpc.start(config.cmd, {
+        notification = dispatchers.notification,
+        server_request = dispatchers.server_request,
+        on_error = dispatchers.on_error,
+        on_exit = function(code, signal)
+          -- Neovim's own report of a crash brings the hit-enter prompt, which would hold up the restart.
+          dispatchers.on_exit(0, 0)
+          vim.schedule(function()
+            self:exited(code ~= 0 or signal ~= 0 and signal ~= 15, config.cmd)
+          end)
+        end,
+      }, { cwd = self.root })
+    end,
     root_dir = self.root,
     init_options = next(config.settings) and config.settings or nil,
     capabilities = { experimental = { belay = vim.empty_dict() } },
@@ -88,9 +103,6 @@ function Project:start()
     commands = requests.commands(self),
     on_init = vim.schedule_wrap(function()
       self:ready()
-    end),
-    on_exit = vim.schedule_wrap(function(code, signal)
-      self:exited(code ~= 0 or signal ~= 0 and signal ~= 15, config.cmd)
     end),
   }, {
     attach = false,
@@ -131,21 +143,29 @@ end
 ---@param cmd string[]
 function Project:exited(crashed, cmd)
   local had_started = self.client and self.client.initialized
-  self.client, self.status.ready = nil, false
+  self.client, self.status.ready, self.status.muted = nil, false, false
   self.asks:clear()
   if vim.v.exiting ~= vim.NIL then
     return
   end
   if not had_started then -- Neovim keeps what it said for the log, so have it say so again
-    vim.system(cmd, { cwd = self.root, timeout = 2000 }, vim.schedule_wrap(function(result)
-      self:fail('the server did not start: ' .. vim.trim((result.stderr or ''):gsub('^belay: ', '') .. ''))
-    end))
+    vim.system(
+      cmd,
+      { cwd = self.root, timeout = 2000 },
+      vim.schedule_wrap(function(result)
+        self:fail('the server did not start: ' .. vim.trim((result.stderr or ''):gsub('^belay: ', '') .. ''))
+      end)
+    )
     return
   end
 
   local again = crashed and vim.uv.now() - self.crashed > 5000
   self.crashed = crashed and vim.uv.now() or self.crashed
-  self:fail(again and 'the server crashed, and is restarted with the session' or 'the server has stopped; the next message starts it', not crashed)
+  self:fail(
+    again and 'the server crashed, and is restarted with the session'
+      or 'the server has stopped; the next message starts it',
+    not crashed
+  )
   if again then
     self:start()
   end
@@ -162,7 +182,7 @@ function Project:fail(why, quiet)
     fail(why)
   end
   if #failures == 0 and not quiet then
-    ui.warn(why)
+    self:complain(why)
   end
 end
 
@@ -172,24 +192,26 @@ end
 ---@param on_result? fun(result: any)
 ---@param on_error? fun(why: string)
 function Project:request(method, params, on_result, on_error)
-  local function fail(why) end
-  function fail(why)
+  on_error = on_error or function(why)
+    self:complain(why)
+  end
+  local function fail(why)
     if self.open[fail] then
-      self.open[fail] = nil;
-      (on_error or ui.warn)(why)
+      self.open[fail] = nil
+      on_error(why)
     end
   end
+  local function answered(err, result)
+    if err then
+      return fail(err.message)
+    end
+    if self.open[fail] and on_result then
+      on_result(result)
+    end
+    self.open[fail] = nil
+  end
   local function run()
-    local sent = self.client and self.client:request(method, next(params) and params or vim.empty_dict(), function(err, result)
-      if err then
-        return fail(err.message)
-      end
-      if self.open[fail] and on_result then
-        on_result(result)
-      end
-      self.open[fail] = nil
-    end)
-    if not sent then
+    if not (self.client and self.client:request(method, next(params) and params or vim.empty_dict(), answered)) then
       fail('the server has stopped')
     end
   end
@@ -218,9 +240,8 @@ function Project:converse(echo, method, params)
     self:concluded(echo, outcome)
   end, function(why)
     ended()
-    self.transcript:event({ type = 'done', stopReason = 'error', text = why, sessionId = '' })
-    if not self.chat:visible() then
-      ui.warn(why)
+    if self.client or self.working == 0 then -- a message that steered shares the failure of its turn
+      self:event({ type = 'done', stopReason = 'error', text = why, sessionId = '' })
     end
   end)
   self.chat:retitle()
@@ -242,11 +263,14 @@ function Project:concluded(asked, outcome)
     end)
   end
   self.review:refresh()
+end
+
+---Shows a fault in the chat, and announces it if that is closed.
+---@param why string
+function Project:complain(why)
+  self.transcript:event({ type = 'notice', text = why, sessionId = '' })
   if not self.chat:visible() then
-    local first = ui.lines(outcome.text)[1]
-    local brief = vim.fn.strcharpart(first, 0, vim.v.echospace - 30)
-    local text = outcome.stopReason == 'cancelled' and 'cancelled' or brief .. (brief ~= vim.trim(outcome.text) and '… (more in :Belay)' or '')
-    ui.notify(text, outcome.stopReason == 'error' and vim.log.levels.WARN or nil)
+    ui.announce(why, vim.log.levels.WARN)
   end
 end
 
@@ -259,6 +283,9 @@ function Project:event(event)
     self.session = event.sessionId
   elseif event.type == 'tool_result' and (event.diff or event.tool == 'run_bash') then
     self.review:refresh()
+  elseif event.type == 'done' and not self.chat:visible() then
+    local text = event.stopReason == 'cancelled' and 'cancelled' or event.text
+    ui.announce(text, event.stopReason == 'error' and vim.log.levels.WARN or nil)
   end
   self.transcript:event(event)
   if require('belay.status').update(self.status, event) then

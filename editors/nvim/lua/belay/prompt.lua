@@ -124,9 +124,12 @@ function Prompt:complete()
   if word:sub(1, 1) == '@' then
     self.files = self.files or mentions.files(self.project.root)
     local found = #word > 1 and vim.fn.matchfuzzy(self.files, word:sub(2)) or self.files
-    vim.fn.complete(#before - #word + 1, vim.tbl_map(function(name)
-      return { word = mentions.write(self.project.root, vim.fs.joinpath(self.project.root, name)), equal = 1 }
-    end, vim.list_slice(found, 1, 30)))
+    vim.fn.complete(
+      #before - #word + 1,
+      vim.tbl_map(function(name)
+        return { word = mentions.write(self.project.root, vim.fs.joinpath(self.project.root, name)), equal = 1 }
+      end, vim.list_slice(found, 1, 30))
+    )
     return
   end
   self.files = nil

@@ -10,6 +10,9 @@ function M.handlers(project)
     ['belay/event'] = function(event)
       project:event(event)
     end,
+    ['window/showMessage'] = function(params)
+      project:complain(params.message)
+    end,
     ['belay/ask'] = function(ask)
       return project.asks:await(ask)
     end,
@@ -44,12 +47,20 @@ function M.handlers(project)
   end, handlers)
 end
 
+---A code action leaves Visual mode on, which hides messages.
+local function end_selection()
+  if vim.fn.mode():match('^[vV\22]') then
+    vim.cmd('normal! ' .. vim.keycode('<Esc>'))
+  end
+end
+
 ---Returns the client's side of the code actions, which shows them in the chat.
 ---@param project belay.Project
 ---@return table<string, fun(command: lsp.Command)>
 function M.commands(project)
   ---@param command lsp.Command
   local function run(command)
+    end_selection()
     local params = { command = command.command, arguments = command.arguments }
     project:converse((command.title:gsub('^Belay: ', '')), 'workspace/executeCommand', params)
   end
@@ -58,10 +69,11 @@ function M.commands(project)
     ['belay.undo'] = run,
     ['belay.redo'] = run,
     ['belay.chat'] = function(command)
-      project.chat:show()
       run(command)
+      project.chat:show()
     end,
     ['belay.promptEdit'] = function(command)
+      end_selection()
       require('belay.selection').edit(project, command.arguments[1] --[[@as belay.Place]], '')
     end,
   }

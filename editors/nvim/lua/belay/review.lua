@@ -125,7 +125,8 @@ end
 ---@param hunk belay.Hunk
 ---@return integer, integer
 local function span(hunk)
-  local mark = ui.loaded(hunk.buf) and vim.api.nvim_buf_get_extmark_by_id(hunk.buf, ns, hunk.mark, { details = true }) or {}
+  local mark = ui.loaded(hunk.buf) and vim.api.nvim_buf_get_extmark_by_id(hunk.buf, ns, hunk.mark, { details = true })
+    or {}
   local first = mark[1] or hunk.line
   return first + 1, (mark[3] and mark[3].end_row or first) + 1
 end
@@ -159,7 +160,7 @@ function Review:jump(step)
   if to.path ~= path then
     local buf = vim.uri_to_bufnr(to.uri)
     vim.bo[buf].buflisted = true
-    vim.cmd.buffer({ buf, mods = { hide = true } })
+    vim.cmd('hide buffer ' .. buf)
   end
   vim.fn.cursor(span(to), 1)
   vim.cmd('normal! zv')
@@ -205,7 +206,11 @@ function Review:list()
       title = 'Belay: changes',
       items = vim.tbl_map(function(hunk)
         local first = vim.trim(ui.lines(hunk.newText ~= '' and hunk.newText or hunk.oldText)[1])
-        return { filename = hunk.path, lnum = (span(hunk)), text = ('turn %d, %s: %s'):format(hunk.turn, hunk.status, first:sub(1, 200)) }
+        return {
+          filename = hunk.path,
+          lnum = (span(hunk)),
+          text = ('turn %d, %s: %s'):format(hunk.turn, hunk.status, first:sub(1, 200)),
+        }
       end, self.hunks),
     })
     vim.cmd('botright copen')

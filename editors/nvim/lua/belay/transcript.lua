@@ -27,11 +27,10 @@ end
 ---@param text string
 ---@param prefix string
 ---@param group? string
----@param fold? string
 ---@return belay.Line[]
-local function lines(text, prefix, group, fold)
+local function lines(text, prefix, group)
   return vim.tbl_map(function(line)
-    return { text = prefix .. line, group = group, fold = fold }
+    return { text = prefix .. line, group = group }
   end, ui.lines(text))
 end
 
@@ -50,6 +49,15 @@ function Transcript:user(text)
   self:add(lines(text, '> ', 'BelayUser'))
 end
 
+---Ends the text that was coming in. Reasoning is on show only until then.
+---@private
+function Transcript:end_stream()
+  if self.stream and self.stream.kind == 'reasoning' then
+    self.page:fold(self.stream.block)
+  end
+  self.stream = nil
+end
+
 ---@private
 ---@param kind string
 ---@param text string
@@ -60,56 +68,64 @@ function Transcript:flow(kind, text)
     if vim.trim(text) == '' then
       return
     end
-    local head = thinking and { { text = '◌ Thinking', group = 'BelayDim', fold = '>1' }, { text = '' } } or { { text = '' } }
+    self:end_stream()
+    local head = thinking and { { text = '◌ Thinking', group = 'BelayDim' }, { text = '' } } or { { text = '' } }
     stream = { kind = kind, last = '', block = self:add(head) }
     self.stream = stream
     table.insert(self.reply, stream.block)
   end
   local pieces = vim.split(stream.last .. text:gsub('\r', ''), '\n', { plain = true })
   stream.last = pieces[#pieces]
-  self.page:set(stream.block, vim.tbl_map(function(piece)
-    return thinking and { text = '    ' .. piece, group = 'BelayDim', fold = '1' } or { text = piece }
-  end, pieces), 1)
+  local content = vim.tbl_map(function(piece)
+    return thinking and { text = '    ' .. piece, group = 'BelayDim' } or { text = piece }
+  end, pieces)
+  self.page:set(stream.block, content, 1)
 end
 
 ---@param title string
 ---@param event belay.Event
 ---@return belay.Line[]
 local function folded(title, event)
-  local all = { { text = (event.failed and '✗ ' or '● ') .. title, group = event.failed and 'BelayError' or 'BelayTool', fold = '>1' } }
-  for _, line in ipairs(lines(event.diff and event.diff .. event.text or event.text, '    ', 'BelayDim', '1')) do
+  local all =
+    { { text = (event.failed and '✗ ' or '● ') .. title, group = event.failed and 'BelayError' or 'BelayTool' } }
+  for _, line in ipairs(lines(event.diff and event.diff .. event.text or event.text, '    ', 'BelayDim')) do
     line.group = event.diff and ({ ['+'] = 'Added', ['-'] = 'Removed' })[line.text:sub(5, 5)] or line.group
     table.insert(all, line)
   end
   return all
 end
 
----@type table<string, fun(self: belay.Transcript, event: belay.Event)>
-local on = {}
+-- Each of the on_ methods takes the events of one type.
 
-function on.text(self, event)
+---@param event belay.Event
+function Transcript:on_text(event)
   self:flow(event.type, event.text)
 end
-on.reasoning = on.text
+Transcript.on_reasoning = Transcript.on_text
 
-function on.retry(self, event)
+---@param event belay.Event
+function Transcript:on_retry(event)
   for _, block in ipairs(self.reply) do
     self.page:set(block, {})
   end
   self.stream, self.reply = nil, {}
-  on.notice(self, event)
+  self:on_notice(event)
 end
 
-function on.usage(self)
-  self.stream, self.reply = nil, {}
+function Transcript:on_usage()
+  self:end_stream()
+  self.reply = {}
 end
 
-function on.tool_call(self, event)
+---@param event belay.Event
+function Transcript:on_tool_call(event)
+  self:on_usage()
   local title = event.text:gsub('%s+', ' ')
   self.call = { title = title, output = '', block = self:add({ { text = '○ ' .. title, group = 'BelayTool' } }) }
 end
 
-function on.tool_output(self, event)
+---@param event belay.Event
+function Transcript:on_tool_output(event)
   local call = self.call
   if call then
     call.output = (call.output .. event.text):sub(-8000)
@@ -119,14 +135,17 @@ function on.tool_output(self, event)
   end
 end
 
-function on.tool_result(self, event)
+---@param event belay.Event
+function Transcript:on_tool_result(event)
   if self.call then
     self.page:set(self.call.block, folded(self.call.title, event))
+    self.page:fold(self.call.block)
     self.call = nil
   end
 end
 
-function on.todos(self, event)
+---@param event belay.Event
+function Transcript:on_todos(event)
   local marks = { done = 'x', in_progress = '>', failed = '!', cancelled = '-' }
   local plan = { { text = '' } }
   for _, todo in ipairs(event.todos or {}) do
@@ -137,26 +156,31 @@ function on.todos(self, event)
   self.page:set(self.plan, plan)
 end
 
-function on.notice(self, event)
+---@param event belay.Event
+function Transcript:on_notice(event)
   self:add(lines(event.text, '! ', 'BelayNotice'))
 end
 
-function on.done(self, event)
-  self.stream, self.reply, self.call, self.plan = nil, {}, nil, nil
+---@param event belay.Event
+function Transcript:on_done(event)
+  self:on_usage()
+  self.plan = nil -- a call stays, as this may be the end of a chat command that was sent while it runs
   if event.stopReason == 'error' then
     self:add(lines(event.text, '✗ ', 'BelayError'))
   elseif event.stopReason == 'cancelled' then
     self:add(lines('Cancelled.', '! ', 'BelayNotice'))
   end
   if event.changed then
-    self:add(lines(('Changed %s. Review with :Belay next, or /undo.'):format(table.concat(event.changed, ', ', 1, math.min(#event.changed, 10))), '', 'BelayDim'))
+    local names = table.concat(event.changed, ', ', 1, math.min(#event.changed, 10))
+    self:add(lines(('Changed %s. Review with :Belay next, or /undo.'):format(names), '', 'BelayDim'))
   end
 end
 
 ---@param event belay.Event
 function Transcript:event(event)
-  if on[event.type] then
-    on[event.type](self, event)
+  local take = self['on_' .. event.type]
+  if take then
+    take(self, event)
   end
 end
 
@@ -175,7 +199,8 @@ function Transcript:replay(entries, last_word)
         self:add(lines(entry.text, ''))
       elseif entry.role == 'tool' then
         local unwrapped = entry.text:match('^[^\n]*\n(.*)\n[^\n]*$') or entry.text
-        self:add(folded(titles[entry.callId] or '', { type = 'tool_result', sessionId = '', text = unwrapped }))
+        local result = { type = 'tool_result', sessionId = '', text = unwrapped }
+        self.page:fold(self:add(folded(titles[entry.callId] or '', result)))
       end
       for _, call in ipairs(entry.calls or {}) do
         titles[call.id] = call.name .. ' ' .. vim.fn.strcharpart((call.args:gsub('[%s%z]+', ' ')), 0, 80)

@@ -19,6 +19,20 @@ function M.notify(text, level)
   vim.notify('Belay: ' .. text, level or vim.log.levels.INFO)
 end
 
+---Gives news that the user is not waiting for, in one line. Anything longer, or on top of an earlier message,
+---would bring the hit-enter prompt, during which Neovim answers no server.
+---@param text string
+---@param level? integer
+function M.announce(text, level)
+  local brief, more = M.lines(vim.trim(text))[1]:gsub('%c', ' '), '… (more in :Belay)'
+  local room = vim.v.echospace - #'Belay: ' - 1
+  if brief ~= vim.trim(text) or vim.fn.strdisplaywidth(brief) > room then
+    brief = vim.fn.matchstr(brief, ('^.*\\%%<%dv'):format(math.max(2, room - #more))) .. more
+  end
+  vim.cmd.redraw()
+  M.notify(brief, level)
+end
+
 ---@param text string
 function M.warn(text)
   M.notify(text, vim.log.levels.WARN)

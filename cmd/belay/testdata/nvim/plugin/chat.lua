@@ -1,0 +1,198 @@
+local e = require('editor')
+local scenarios = {}
+
+function scenarios.folds()
+  e.ex('Belay')
+  e.keys('look<CR>')
+  e.see('Thinking', 'let me ponder')
+  e.release('thought')
+  e.see('first line of output', '[>] Look around')
+  e.lose('let me ponder')
+  e.release('ran')
+  e.see('All **done**.')
+  e.lose('first line of output')
+  e.equal(e.eval('mode()'), 'i')
+
+  -- A fold that the user has opened stays open.
+  e.keys('<Esc><C-w>k')
+  e.ex('call search("Thinking")')
+  e.keys('<CR>')
+  e.see('let me ponder')
+  e.say('more')
+  e.see('Nothing more.', 'let me ponder')
+  e.equal(e.shows('first line of output'), false)
+
+  e.keys('q')
+  e.becomes('winnr("$")', 1)
+  e.ex('Belay toggle')
+  e.see('Nothing more.', 'Thinking')
+  e.equal(e.shows('first line of output'), false)
+end
+
+function scenarios.prompt()
+  e.ex('Belay')
+  e.keys('one<C-j>two<CR>')
+  e.see('> one', '> two', 'First.')
+  e.keys('draft<Up>')
+  e.becomes('getline(1, "$")', { 'one', 'two' })
+  e.keys('<Down><Down>')
+  e.becomes('getline(1, "$")', { 'draft' })
+
+  e.keys('<C-u>/cos')
+  e.see('Show what the session has used')
+  e.keys('<Tab><CR>')
+  e.becomes('getline(1)', '/cost ')
+  e.keys('<CR>')
+  e.see('> /cost')
+  e.keys('read @dpfil')
+  e.see('@deep/file.txt')
+  e.keys('<Tab><CR>')
+  e.becomes('getline(1)', 'read @deep/file.txt ')
+  e.keys('<CR>')
+  e.see('Second.')
+end
+
+function scenarios.steering()
+  e.ex('Belay')
+  e.keys('begin<CR>')
+  e.see('waiting now')
+  e.keys('use tabs<CR>')
+  e.see('> use tabs')
+  e.keys('/cost<CR>') -- its answer shows that the server has the message before it
+  e.see('tokens')
+  e.keys('<Esc>q')
+  e.becomes('winnr("$")', 1)
+  e.release('ran')
+  e.idle()
+  e.equal(e.eval('count(execute("messages"), "Steered.")'), 1)
+end
+
+function scenarios.cancel()
+  e.ex('Belay')
+  e.keys('begin<CR>')
+  e.see('waiting now')
+  e.keys('<C-c>')
+  e.see('Cancelled.')
+  e.idle()
+  e.say('again')
+  e.see('Back.')
+end
+
+function scenarios.options()
+  e.ex('set number foldmethod=indent nowrap signcolumn=yes conceallevel=2')
+  e.ex('edit a.txt')
+  local options = '[&nu, &fdm, &wrap, &scl, &cole, &winbar, &stl, &winhl, &fcs, &cot, &ar, &ul, &fixeol]'
+  local before = e.eval(options)
+  e.ex('Belay chat edit')
+  e.answer('[y] Allow', 'y')
+  e.see('Done.')
+  e.equal(e.eval(options), before)
+  e.ex('buffer b.txt') -- it was opened in the background
+  e.equal(e.eval(options), before)
+  e.ex('Belay')
+  e.ex('edit c.txt') -- in the prompt's window
+  e.equal(e.eval(options), before)
+end
+
+function scenarios.wiped()
+  e.ex('edit a.txt')
+  e.ex('Belay chat begin')
+  e.see('waiting now')
+  e.ex('%bwipeout!')
+  e.becomes('winnr("$")', 1)
+  e.release('ran')
+  e.see('Belay: A long reply', '(more in :Belay)')
+  e.idle()
+  e.equal(e.read('a.txt'), 'two\n')
+  e.ex('Belay')
+  e.see('> begin', 'with a second line')
+end
+
+function scenarios.crash()
+  e.say('remember the walrus')
+  e.ex('Belay chat go on')
+  e.see('[y] Allow')
+  local server = e.lua('return vim.api.nvim_get_proc_children(vim.fn.getpid())')
+  e.equal(#server, 1)
+  vim.uv.kill(server[1], 'sigkill')
+  e.see('the server crashed')
+  e.lose('[y] Allow')
+  e.say('what was it?')
+  e.see('A walrus.')
+end
+
+function scenarios.status()
+  e.equal(e.lua('return require("belay").statusline()'), '')
+  e.equal(e.eval('getcompletion("Belay re", "cmdline")'), { 'redo', 'revert' })
+  e.equal(e.eval('getcompletion("Belay keep t", "cmdline")'), { 'turn' })
+  e.say('hello')
+  e.ex('Belay mode plan')
+  e.see('Belay · plan · scripted · external · 1k/', '$1.10')
+  e.ex('checkhealth belay')
+  e.see('The server runs for', 'Sandbox: external')
+  e.ex('help belay-options')
+  e.becomes('expand("%:t")', 'belay.txt')
+end
+
+function scenarios.sessions()
+  e.say('about apples')
+  e.see('Apples.')
+  e.ex('Belay new')
+  e.lose('Apples.')
+  e.say('about pears')
+  e.choose('about apples')
+  e.ex('Belay sessions')
+  e.see('Apples.')
+  e.lose('Pears.')
+  e.say('go on')
+  e.see('More apples.')
+end
+
+function scenarios.notes()
+  e.ex('Belay notes')
+  e.see('# Project')
+  e.keys('Go- Use tabs<CR>- Use gofmt<Esc>:wq<CR>')
+  e.becomes('winnr("$")', 1)
+  e.choose('Use tabs', 'Delete')
+  e.ex('Belay memory')
+  e.see('Deleted')
+  e.say('hello')
+end
+
+function scenarios.no_binary()
+  e.lua('vim.g.belay = { cmd = { "no-such-belay" } }')
+  e.say('hello')
+  e.see('cannot find "no-such-belay"')
+  e.ex('checkhealth belay')
+  e.see('Cannot find "no-such-belay"')
+end
+
+function scenarios.bad_command()
+  e.lua('vim.g.belay = { cmd = { "belay", "serve", "--no-such-flag" } }')
+  e.say('hello')
+  e.see('the server did not start: unknown flag')
+end
+
+function scenarios.bad_setting()
+  e.lua('vim.g.belay = { widht = 1, settings = { ["max-turns"] = ("many "):rep(50) } }')
+  e.ex('edit a.txt')
+  e.see('max-turns', '(more in :Belay)')
+  e.ex('Belay')
+  e.see('there is no option "widht"')
+end
+
+function scenarios.no_model()
+  e.say('hello')
+  e.see('✗', 'model')
+end
+
+function scenarios.no_file()
+  e.keys('itext<Esc>V:Belay edit shorten<CR>')
+  e.see('this buffer is not a file: give it a name')
+  e.keys('V:Belay chat<CR>')
+  e.see('its lines cannot be attached')
+  e.say('hello')
+  e.see('Hello.')
+end
+
+e.play(scenarios)

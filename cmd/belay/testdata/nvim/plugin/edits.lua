@@ -1,0 +1,134 @@
+local e = require('editor')
+local scenarios = {}
+
+local function lines()
+  return e.eval('join(getline(1, "$"))')
+end
+
+function scenarios.selection()
+  e.ex('edit a.txt')
+  e.keys('5Gzfj7Glma2GVj:Belay edit shout<CR>8Gll')
+  e.becomes('getcurpos()[1:2]', { 8, 3 })
+  e.release('moved')
+  e.see('Belay: Done.')
+  e.equal(lines(), 'one TWO extra THREE four five six seven eight')
+  e.equal(e.eval([=[[getcurpos()[1:2], getpos("'a")[1:2], foldclosed(7), foldclosedend(7)]]=]), {
+    { 9, 3 },
+    { 8, 2 },
+    6,
+    7,
+  })
+  e.keys('u')
+  e.equal(lines(), 'one TWO extra three four five six seven eight')
+  e.keys('u')
+  e.equal(lines(), 'one two three four five six seven eight')
+end
+
+function scenarios.actions()
+  e.ex('edit a.txt')
+  e.attached()
+  e.choose('edit the selection…', 'explain')
+  e.keys('Vgra')
+  e.see('Edit the selection:')
+  e.keys('shout<CR>')
+  e.see('Belay: Done.')
+  e.equal(lines(), 'ONE two')
+  e.equal(e.eval('mode()'), 'n')
+  e.keys('u')
+  e.equal(lines(), 'one two')
+  e.keys('Vgra')
+  e.see('It counts.')
+end
+
+function scenarios.closed()
+  e.ex('autocmd BufWritePre * %s/^/formatted /')
+  e.say('edit')
+  e.equal(e.eval('[bufname(), bufloaded("a.txt"), bufloaded("mixed.txt")]'), { '', 1, 0 })
+  e.equal(e.read('a.txt'), 'ONE  \r\ntwo\r\n')
+  e.equal(e.read('mixed.txt'), 'ONE\r\ntwo\n')
+  e.ex('buffer a.txt')
+  e.equal(e.eval('&modified'), 0)
+  e.keys('u')
+  e.equal(lines(), 'one   two')
+end
+
+function scenarios.reload()
+  e.ex('set noautoread')
+  e.ex('edit gone.txt')
+  e.ex('edit a.txt')
+  e.say('run')
+  e.equal(lines(), 'from the shell')
+  e.equal(e.eval('[&autoread, bufexists("gone.txt")]'), { 0, 0 })
+  e.say('/undo')
+  e.equal(lines(), 'one')
+  e.equal(e.read('a.txt'), 'one\n')
+end
+
+local function signs(count)
+  e.becomes([[len(nvim_buf_get_extmarks(0, nvim_create_namespace('belay.review'), 0, -1, {}))]], count)
+end
+
+local function go(command, name, line)
+  e.ex('Belay ' .. command)
+  e.becomes('[expand("%:t"), line(".")]', { name, line })
+end
+
+function scenarios.review()
+  e.ex('edit a.txt')
+  e.say('edit')
+  signs(3)
+  e.see('▎ NEW2', 'old2')
+  e.ex('Belay changes')
+  e.becomes('map(getqflist(), "[bufname(v:val.bufnr), v:val.lnum]")', {
+    { 'a.txt', 2 },
+    { 'a.txt', 12 },
+    { 'a.txt', 22 },
+    { 'b.txt', 1 },
+    { 'c.txt', 1 },
+  })
+  e.ex('cclose')
+  go('next', 'a.txt', 2)
+  go('prev', 'c.txt', 1)
+  go('prev', 'b.txt', 1)
+  e.ex('Belay revert file')
+  e.becomes('getline(1)', 'b')
+  signs(0)
+  go('prev', 'a.txt', 22)
+  e.ex('Belay keep')
+  signs(2)
+  go('prev', 'a.txt', 12)
+  e.ex('Belay revert')
+  signs(1)
+  e.equal(e.eval('[getline(2), getline(12), getline(22)]'), { 'NEW2', 'old12', 'NEW22' })
+  e.ex('Belay keep file')
+  signs(0)
+
+  e.say('more')
+  signs(1)
+  go('next', 'a.txt', 17)
+  e.ex('Belay revert turn')
+  signs(0)
+  e.equal(e.eval('[getline(2), getline(17)]'), { 'NEW2', 'old17' })
+  go('next', 'c.txt', 1)
+  e.ex('Belay keep turn')
+  signs(0)
+  e.equal(e.read('b.txt') .. e.read('c.txt'), 'b\nC\n')
+end
+
+function scenarios.gopls()
+  e.lua([[
+    vim.lsp.config('gopls', { cmd = { 'gopls' }, filetypes = { 'go' }, root_markers = { 'go.mod' } })
+    vim.lsp.enable('gopls')
+    -- The wait is bounded for the user's sake. On a busy machine it must not decide the test.
+    local diagnostics = require('belay.diagnostics')
+    local errors = diagnostics.errors
+    diagnostics.errors = function(uri)
+      return errors(uri, 30000)
+    end]])
+  e.ex('edit a.go')
+  e.becomes([[luaeval('#vim.diagnostic.get(0)')]], 1)
+  e.say('edit')
+  e.see('Done.')
+end
+
+e.play(scenarios)
