@@ -5,7 +5,7 @@ type EventType string
 
 // The event types, in the order in which a turn tends to bring them.
 const (
-	EventStart      EventType = "start"       // Model, Mode, Sandbox
+	EventStart      EventType = "start"       // Turn, Model, Mode, Sandbox
 	EventReasoning  EventType = "reasoning"   // Text: the next piece
 	EventText       EventType = "text"        // Text: the next piece of the reply
 	EventRetry      EventType = "retry"       // Text: why. The reply so far is void
@@ -35,6 +35,7 @@ type Event struct {
 	Type      EventType `json:"type"`
 	SessionID string    `json:"sessionId"`
 
+	Turn    int    `json:"turn,omitempty"`
 	Model   string `json:"model,omitempty"`
 	Mode    string `json:"mode,omitempty"`
 	Sandbox string `json:"sandbox,omitempty"`

@@ -151,7 +151,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	t.recorder, t.staged = t.newRecorder(ctx, t.user, t.stored), map[string]string{}
 	t.unattended, t.env.Journal = t.set.Mode == policy.Skip, t.journal
 
-	t.Emit(chat.Event{Type: chat.EventStart, Model: t.model.String(), Mode: string(t.set.Mode), Sandbox: t.sandbox.String()})
+	t.Emit(chat.Event{Type: chat.EventStart, Turn: t.stored.Turns, Model: t.model.String(), Mode: string(t.set.Mode), Sandbox: t.sandbox.String()})
 	if !t.model.Priced() {
 		t.noticeOnce("The price of this model is not known, so the cost limit is blind. Set price-in and price-out to restore it.")
 	}
