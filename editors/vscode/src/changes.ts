@@ -1,0 +1,98 @@
+import * as vscode from 'vscode';
+import type { Conversation } from './conversation';
+import { nameOf } from './files';
+import type { FileChange, Scope, TurnChanges } from './protocol';
+
+/** A row of the list: a turn, or one of its files. */
+export interface Row extends Scope {
+  turn: number;
+  file?: FileChange;
+}
+
+/** The agent's changes that the user has yet to keep or revert, as a list. */
+export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable {
+  turns: TurnChanges[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private timer?: NodeJS.Timeout;
+  private fetches = 0;
+  private readonly subscriptions: vscode.Disposable[];
+
+  constructor(private readonly conversation: Conversation) {
+    this.subscriptions = [
+      this.changed,
+      vscode.window.registerTreeDataProvider('belay.changesView', this),
+      conversation.onDidChangeFiles(() => this.refreshIn(50)),
+      // The server knows where each hunk has moved to.
+      vscode.workspace.onDidChangeTextDocument(
+        ({ document }) => this.filesOf(document).length > 0 && this.refreshIn(400),
+      ),
+    ];
+  }
+
+  filesOf(document: vscode.TextDocument): { turn: number; file: FileChange }[] {
+    return this.turns.flatMap(({ turn, files }) =>
+      files
+        .filter(
+          (file) => file.status !== 'deleted' && vscode.Uri.parse(file.uri).toString() === document.uri.toString(),
+        )
+        .map((file) => ({ turn, file })),
+    );
+  }
+
+  getChildren(row?: Row): Row[] {
+    if (!row) {
+      return this.turns.map(({ turn }) => ({ turn })).reverse();
+    }
+    const files = row.file ? [] : (this.turns.find(({ turn }) => turn === row.turn)?.files ?? []);
+    return files.map((file) => ({ turn: row.turn, uri: file.uri, file }));
+  }
+
+  getTreeItem({ turn, file }: Row): vscode.TreeItem {
+    if (!file) {
+      const message = this.conversation.transcript.items.find((item) => item.kind === 'user' && item.turn === turn);
+      return {
+        label: `Turn ${turn}`,
+        description: message?.text.slice(0, 100),
+        collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+      };
+    }
+    const uri = vscode.Uri.parse(file.uri);
+    const folder = nameOf(uri).split('/').slice(0, -1).join('/');
+    return {
+      resourceUri: uri,
+      description: [folder, file.status === 'modified' ? '' : file.status].filter(Boolean).join(' · '),
+      command: { command: 'belay.showChange', title: 'Show the Change', arguments: [turn, file] },
+    };
+  }
+
+  async keep({ turn, uri, hunk }: Scope): Promise<void> {
+    await this.conversation.server.request('belay/keep', { turn, uri, hunk });
+    this.refreshIn(0);
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private refreshIn(ms: number): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => void this.refresh(), ms);
+  }
+
+  private async refresh(): Promise<void> {
+    const { server, session } = this.conversation;
+    const fetch = ++this.fetches;
+    const turns = session
+      ? await server.request<TurnChanges[]>('belay/changes', { sessionId: session, all: true }).catch(() => [])
+      : [];
+    if (fetch === this.fetches) {
+      this.turns = turns
+        .map(({ turn, files }) => ({ turn, files: files.filter((file) => file.hunks.some((hunk) => !hunk.kept)) }))
+        .filter(({ files }) => files.length > 0);
+      this.changed.fire();
+      await vscode.commands.executeCommand('setContext', 'belay.hasChanges', this.turns.length > 0);
+    }
+  }
+}

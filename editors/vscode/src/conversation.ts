@@ -1,0 +1,172 @@
+import * as vscode from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import { serveDiagnostics } from './diagnostics';
+import { serveDocuments } from './documents';
+import type { Keys } from './keys';
+import type { State, ToView } from './messages';
+import type { Answer, Ask, Event, Outcome, Place, StoredSession } from './protocol';
+import { messageOf, Server, type Hooks } from './server';
+import { Transcript } from './transcript';
+
+/** The window's session: what has been said, what is being asked, and how things stand. */
+export class Conversation implements Hooks, vscode.Disposable {
+  private readonly posted = new vscode.EventEmitter<ToView>();
+  private readonly changed = new vscode.EventEmitter<void>();
+  private readonly asked = new vscode.EventEmitter<Ask>();
+  /** Fires with each change that the chat view must show. */
+  readonly onDidPost = this.posted.event;
+  /** Fires when the agent's changes to files may be different. */
+  readonly onDidChangeFiles = this.changed.event;
+  readonly onDidAsk = this.asked.event;
+
+  readonly server: Server;
+  readonly transcript = new Transcript((message) => this.posted.fire(message));
+  readonly state: State = { status: {}, working: false, todos: [], asks: [], commands: [] };
+
+  private readonly answers = new Map<number, (answer: Answer | null) => void>();
+  private requests = 0;
+  /** Set while the events that come are from requests that the user did not make. */
+  private muted = false;
+  private serving?: vscode.Disposable;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    keys: Keys,
+  ) {
+    this.server = new Server(context.extensionUri, keys, this);
+  }
+
+  get session(): string | undefined {
+    return this.context.workspaceState.get('session');
+  }
+
+  private set session(id: string | undefined) {
+    void this.context.workspaceState.update('session', id);
+  }
+
+  update(change: Partial<State>): void {
+    this.posted.fire({ type: 'state', state: Object.assign(this.state, change) });
+  }
+
+  /** Sends a message or a chat command. During a turn, a message steers it. */
+  async send(text: string, context: Place[] = []): Promise<void> {
+    const outcome = await this.converse(text, 'belay/chat', { text, context });
+    if (outcome?.stopReason === 'done' && /^\s*\/(new|resume|fork)\b/i.test(text)) {
+      await this.load(await this.server.client(), outcome.sessionId);
+    }
+  }
+
+  async rewind(turn: number): Promise<void> {
+    const outcome = await this.converse(undefined, 'belay/rewind', { turn });
+    if (outcome) {
+      await this.load(await this.server.client(), outcome.sessionId);
+      this.transcript.add({ kind: outcome.stopReason === 'error' ? 'error' : 'output', text: outcome.text });
+    }
+  }
+
+  /** Sends a request that has an outcome, and shows it in the chat. */
+  async converse(echo: string | undefined, method: string, params: object): Promise<Outcome | undefined> {
+    this.requests++;
+    this.update({ working: true });
+    try {
+      const client = await this.server.client();
+      if (echo) {
+        this.transcript.add({ kind: 'user', text: echo });
+      }
+      return await client.sendRequest<Outcome>(method, params);
+    } catch (error) {
+      this.transcript.end(`Not finished: ${messageOf(error)}`);
+      return undefined;
+    } finally {
+      this.update({ working: --this.requests > 0 });
+      this.changed.fire();
+    }
+  }
+
+  async stop(): Promise<void> {
+    await this.server.request('workspace/executeCommand', { command: 'belay.cancel' });
+  }
+
+  answer(id: number, answer: Answer | null): void {
+    this.answers.get(id)?.(answer);
+    this.answers.delete(id);
+    this.update({ asks: this.state.asks.filter((ask) => ask.id !== id) });
+  }
+
+  serve(client: LanguageClient): void {
+    this.serving?.dispose();
+    this.serving = vscode.Disposable.from(
+      serveDocuments(client),
+      serveDiagnostics(client),
+      client.onNotification('belay/event', (event: Event) => this.event(event)),
+      client.onNotification('belay/withdraw', ({ id }: { id: number }) => this.answer(id, null)),
+      client.onRequest('belay/ask', (ask: Ask) => {
+        this.update({ asks: [...this.state.asks, ask] });
+        this.asked.fire(ask);
+        return new Promise<Answer | null>((resolve) => this.answers.set(ask.id, resolve));
+      }),
+    );
+  }
+
+  /** Resumes the session, and learns the mode and whether there is a model. None of it calls one. */
+  async started(client: LanguageClient): Promise<void> {
+    const run = (text: string) => client.sendRequest<Outcome>('belay/chat', { text });
+    this.muted = true;
+    try {
+      const resumed = this.session && (await run(`/resume ${this.session}`)).stopReason === 'done';
+      if (!resumed || this.transcript.items.length === 0) {
+        await this.load(client, resumed ? this.session : undefined);
+      }
+      await run('/mode');
+      const model = await run('/model');
+      this.update({ commands: this.server.commands, problem: model.stopReason === 'error' ? model.text : undefined });
+    } finally {
+      this.muted = false;
+    }
+  }
+
+  stopped(): void {
+    this.state.asks.forEach(({ id }) => this.answer(id, null));
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(this.server, this.posted, this.changed, this.asked).dispose();
+    this.serving?.dispose();
+  }
+
+  private async load(client: LanguageClient, sessionId: string | undefined): Promise<void> {
+    // A new session is not stored until its first turn.
+    const stored = sessionId
+      ? await client.sendRequest<StoredSession>('belay/session', { sessionId }).catch(() => undefined)
+      : undefined;
+    this.session = stored?.id;
+    this.transcript.replay(stored?.transcript ?? []);
+    this.update({
+      todos: stored?.todos ?? [],
+      status: { ...this.state.status, usage: stored?.usage, context: undefined },
+    });
+    this.changed.fire();
+  }
+
+  private event(event: Event): void {
+    const { mode, model, sandbox, context, window, usage } = event;
+    const news = Object.entries({ mode, model, sandbox, context, window, usage }).filter(
+      ([, value]) => value !== undefined,
+    );
+    if (news.length > 0) {
+      this.update({ status: { ...this.state.status, ...Object.fromEntries(news) } });
+    }
+    if (this.muted) {
+      return;
+    }
+    this.transcript.event(event);
+    if (event.type === 'start') {
+      this.session = event.sessionId;
+      this.update({ problem: undefined });
+    } else if (event.type === 'todos') {
+      this.update({ todos: event.todos ?? [] });
+    } else if (event.type === 'tool_result' && (event.diff || event.tool === 'run_bash')) {
+      this.changed.fire();
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import * as vscode from 'vscode';
+import type { Conversation } from './conversation';
+import { fileNamed, nameOf } from './files';
+import type { FileChange } from './protocol';
+
+const SCHEME = 'belay-diff';
+
+/** Shows proposed and past changes in VS Code's own diff editor. */
+export class Diffs implements vscode.TextDocumentContentProvider, vscode.Disposable {
+  private readonly texts = new Map<string, string>();
+  private serial = 0;
+  private readonly subscriptions: vscode.Disposable[];
+
+  constructor(private readonly conversation: Conversation) {
+    this.subscriptions = [
+      vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.texts.delete(uri.toString())),
+      conversation.onDidPost((message) => message.type === 'state' && this.closeAnswered()),
+    ];
+  }
+
+  provideTextDocumentContent(uri: vscode.Uri): string {
+    return this.texts.get(uri.toString()) ?? '';
+  }
+
+  async showAsk(id: number): Promise<void> {
+    const patch = this.conversation.state.asks.find((ask) => ask.id === id)?.detail ?? '';
+    const name = /^\+\+\+ b\/(.*)$/m.exec(patch)?.[1] ?? 'change';
+    const uri = (await fileNamed(name)) ?? (await fileNamed(`/${name}`));
+    const [before, after] = sides(patch, uri ? await linesOf(uri) : []);
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      this.hold(name, before),
+      this.hold(name, after, String(id)),
+      `${name} (proposed)`,
+    );
+  }
+
+  /** Compares a file as it is with how it would be without one turn's changes. */
+  async showTurn(turn: number, file: FileChange): Promise<void> {
+    const uri = vscode.Uri.parse(file.uri);
+    const name = nameOf(uri);
+    const lines = file.status === 'deleted' ? [] : await linesOf(uri);
+    for (const hunk of file.hunks.toSorted((a, b) => b.line - a.line)) {
+      lines.splice(hunk.line, hunk.lines, ...split(hunk.oldText));
+    }
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      this.hold(name, lines),
+      file.status === 'deleted' ? this.hold(name, []) : uri,
+      `${name} (turn ${turn})`,
+    );
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private hold(name: string, lines: string[], ask = ''): vscode.Uri {
+    const uri = vscode.Uri.from({
+      scheme: SCHEME,
+      path: `/${name.replace(/^\/+/, '')}`,
+      query: String(this.serial++),
+      fragment: ask,
+    });
+    this.texts.set(uri.toString(), lines.map((line) => `${line}\n`).join(''));
+    return uri;
+  }
+
+  private closeAnswered(): void {
+    const open = new Set(['', ...this.conversation.state.asks.map(({ id }) => String(id))]);
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    const stale = tabs.filter(
+      ({ input }) =>
+        input instanceof vscode.TabInputTextDiff &&
+        input.modified.scheme === SCHEME &&
+        !open.has(input.modified.fragment),
+    );
+    if (stale.length > 0) {
+      void vscode.window.tabGroups.close(stale, true);
+    }
+  }
+}
+
+function split(text: string): string[] {
+  return text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
+}
+
+async function linesOf(uri: vscode.Uri): Promise<string[]> {
+  return split((await vscode.workspace.openTextDocument(uri)).getText());
+}
+
+/** Returns the two sides of a unified diff. What it leaves out is the same on both, and comes from the file. */
+function sides(patch: string, file: string[]): [string[], string[]] {
+  const before: string[] = [];
+  const after: string[] = [];
+  const copyUpTo = (line: number) => {
+    for (const text of file.slice(before.length, line)) {
+      before.push(text);
+      after.push(text);
+    }
+  };
+  for (const line of split(patch).slice(2)) {
+    const start = /^@@ -(\d+)/.exec(line)?.[1];
+    if (start) {
+      copyUpTo(Math.max(0, Number(start) - 1));
+    }
+    if (/^[ -]/.test(line)) {
+      before.push(line.slice(1));
+    }
+    if (/^[ +]/.test(line)) {
+      after.push(line.slice(1));
+    }
+  }
+  copyUpTo(file.length);
+  return [before, after];
+}

@@ -1,0 +1,131 @@
+// The messages of docs/protocol.md that the extension uses.
+
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export interface Place {
+  uri: string;
+  range?: { start: Position; end: Position };
+}
+
+export interface Todo {
+  content: string;
+  status: 'pending' | 'in_progress' | 'done' | 'cancelled' | 'failed';
+}
+
+export interface Status {
+  mode?: string;
+  model?: string;
+  sandbox?: string;
+  context?: number;
+  window?: number;
+  usage?: { costUsd: number };
+}
+
+export type StopReason = 'done' | 'limit' | 'cancelled' | 'error';
+
+export interface Event extends Status {
+  type:
+    | 'start'
+    | 'reasoning'
+    | 'text'
+    | 'retry'
+    | 'usage'
+    | 'tool_call'
+    | 'tool_output'
+    | 'tool_result'
+    | 'todos'
+    | 'notice'
+    | 'done';
+  sessionId: string;
+  text: string;
+  turn?: number;
+  tool?: string;
+  failed?: boolean;
+  diff?: string;
+  todos?: Todo[];
+  stopReason?: StopReason;
+  changed?: string[];
+}
+
+export interface Outcome {
+  sessionId: string;
+  stopReason: StopReason;
+  text: string;
+}
+
+export interface Ask {
+  id: number;
+  title: string;
+  reason: string;
+  detail: string;
+  diff: boolean;
+  question: boolean;
+  options: string[];
+}
+
+export interface Answer {
+  option?: string;
+  note?: string;
+}
+
+export interface ChatCommand {
+  name: string;
+  argument?: string;
+  description: string;
+}
+
+export interface Scope {
+  turn?: number;
+  uri?: string;
+  hunk?: string;
+}
+
+export interface Hunk {
+  id: string;
+  line: number;
+  lines: number;
+  oldText: string;
+  kept: boolean;
+}
+
+export interface FileChange {
+  uri: string;
+  status: 'created' | 'deleted' | 'modified';
+  hunks: Hunk[];
+}
+
+export interface TurnChanges {
+  turn: number;
+  files: FileChange[];
+}
+
+export interface Session {
+  id: string;
+  title: string;
+  updated: string;
+  archived?: boolean;
+  usage: { costUsd: number };
+}
+
+export interface Entry {
+  role: 'user' | 'assistant' | 'tool';
+  turn: number;
+  text?: string;
+  typed?: string;
+  rewound?: boolean;
+  callId?: string;
+  calls?: { id: string; name: string; args: string }[];
+}
+
+export interface StoredSession extends Session {
+  todos?: Todo[];
+  transcript: Entry[];
+}
+
+export interface Notes {
+  notes: { id: string; scope: string; content: string; pending: boolean }[];
+  markdown: string;
+}

@@ -1,0 +1,150 @@
+import * as vscode from 'vscode';
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  RevealOutputChannelOn,
+  type StaticFeature,
+} from 'vscode-languageclient/node';
+import type { Keys } from './keys';
+import type { ChatCommand } from './protocol';
+
+export interface Hooks {
+  /** Registers handlers on a client that is about to start. */
+  serve(client: LanguageClient): void;
+  /** Runs after each start, before any other request is sent. */
+  started(client: LanguageClient): Promise<void>;
+  stopped(): void;
+}
+
+/** One `belay serve` for all of the window's folders. It starts on demand, and again after a crash. */
+export class Server implements vscode.Disposable {
+  commands: ChatCommand[] = [];
+  private running?: Promise<LanguageClient>;
+  private crashedAt = 0;
+  private readonly log = vscode.window.createOutputChannel('Belay', { log: true });
+  private readonly subscriptions: vscode.Disposable[];
+
+  constructor(
+    private readonly home: vscode.Uri,
+    private readonly keys: Keys,
+    private readonly hooks: Hooks,
+  ) {
+    this.subscriptions = [
+      this.log,
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.restart()),
+      vscode.workspace.onDidChangeConfiguration((change) => {
+        if (change.affectsConfiguration('belay.path') || change.affectsConfiguration('belay.baseUrl')) {
+          void this.restart(); // a stored key belongs to one endpoint
+        } else if (change.affectsConfiguration('belay')) {
+          void this.running?.then((client) =>
+            client.sendNotification('workspace/didChangeConfiguration', { settings: { belay: settings() } }),
+          );
+        }
+      }),
+    ];
+  }
+
+  async request<T>(method: string, params: object = {}): Promise<T> {
+    return (await this.client()).sendRequest<T>(method, params);
+  }
+
+  client(): Promise<LanguageClient> {
+    this.running ??= this.start().catch((error: unknown) => {
+      this.running = undefined;
+      throw error;
+    });
+    return this.running;
+  }
+
+  /** Starts the server anew. If that fails, the next request says why. */
+  async restart(): Promise<void> {
+    await this.stop();
+    await this.client().catch(() => undefined);
+  }
+
+  async stop(): Promise<void> {
+    const running = this.running;
+    this.running = undefined;
+    await running?.then((client) => client.dispose(5000)).catch(() => undefined);
+    this.hooks.stopped();
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private async start(): Promise<LanguageClient> {
+    const folder = vscode.workspace.workspaceFolders?.[0];
+    if (!folder) {
+      throw new Error('Open a folder to use Belay.');
+    }
+    const bundled = vscode.Uri.joinPath(this.home, 'dist', process.platform === 'win32' ? 'belay.exe' : 'belay').fsPath;
+    const command = vscode.workspace.getConfiguration('belay').get<string>('path') || bundled;
+    const env = { ...process.env, ...(await this.keys.environment()) };
+
+    const client = new LanguageClient(
+      'belay',
+      'Belay',
+      { command, args: ['serve'], options: { cwd: folder.uri.fsPath, env } },
+      {
+        documentSelector: [{ scheme: 'file' }],
+        initializationOptions: settings(),
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => {
+            setTimeout(() => void this.crashed());
+            return { action: CloseAction.DoNotRestart, handled: true };
+          },
+        },
+        // The code actions' commands go through the chat, like all else.
+        middleware: { executeCommand: (name, args) => vscode.commands.executeCommand('belay.relay', name, args) },
+      },
+    );
+    client.registerFeature(fullClient);
+    this.hooks.serve(client);
+    await client.start().catch((error: unknown) => {
+      throw new Error(`Belay did not start (${messageOf(error)}). Its channel in the Output view may say why.`);
+    });
+    const experimental = client.initializeResult?.capabilities.experimental as { belay: { commands: ChatCommand[] } };
+    this.commands = experimental.belay.commands;
+    await this.hooks.started(client);
+    return client;
+  }
+
+  /** A server that keeps crashing waits for the next request. */
+  private async crashed(): Promise<void> {
+    const again = Date.now() - this.crashedAt > 10_000;
+    this.crashedAt = Date.now();
+    await (again ? this.restart() : this.stop());
+  }
+}
+
+const fullClient: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { belay: {} };
+  },
+  initialize() {},
+  getState: () => ({ kind: 'static' }),
+  clear() {},
+};
+
+/** Returns only what the user has set, so that Belay's own config holds for the rest. */
+function settings(): Record<string, unknown> {
+  const config = vscode.workspace.getConfiguration('belay');
+  const named = Object.entries({ 'base-url': 'baseUrl', model: 'model', mode: 'mode', sandbox: 'sandbox' })
+    .map(([flag, key]) => [flag, config.get<string>(key)] as const)
+    .filter(([, value]) => value);
+  return { ...config.get<object>('settings'), ...Object.fromEntries(named) };
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Parts a Markdown link from its target, which a notification would hide behind the label. */
+export function inert(text: string): string {
+  return text.replaceAll('](', '] (');
+}

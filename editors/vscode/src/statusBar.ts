@@ -1,0 +1,27 @@
+import * as vscode from 'vscode';
+import type { Conversation } from './conversation';
+
+export function statusBar(conversation: Conversation): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem('belay.status', vscode.StatusBarAlignment.Right);
+  item.name = 'Belay';
+  item.command = 'belay.openChat';
+  const draw = () => {
+    const { status, working, asks, problem } = conversation.state;
+    const parts = [
+      asks.length > 0 ? '$(bell-dot) Belay asks' : working ? '$(loading~spin) Belay' : 'Belay',
+      status.mode,
+      status.sandbox?.split(' ')[0],
+      status.context && status.window && `${Math.ceil(status.context / 1000)}k/${Math.floor(status.window / 1000)}k`,
+      status.usage && `$${status.usage.costUsd.toFixed(2)}`,
+    ];
+    item.text = parts.filter(Boolean).join(' · ');
+    item.tooltip = problem ?? [status.model, status.sandbox && `Sandbox: ${status.sandbox}`].filter(Boolean).join('\n');
+    item.backgroundColor = asks.length > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+  };
+  draw();
+  item.show();
+  return vscode.Disposable.from(
+    item,
+    conversation.onDidPost(({ type }) => type === 'state' && draw()),
+  );
+}

@@ -1,0 +1,132 @@
+import type { Content, Item, ToView } from './messages';
+import type { Entry, Event } from './protocol';
+
+/** Turns a session's events into the items of the chat, and tells the view of each change. */
+export class Transcript {
+  items: Item[] = [];
+  private nextId = 1;
+  private inTurn = false;
+  /** The items of the reply under way, which a retry voids. */
+  private reply: Item[] = [];
+  private call?: Item & { kind: 'tool' };
+
+  constructor(private readonly post: (message: ToView) => void) {}
+
+  add<C extends Content>(content: C): C & { id: number } {
+    const item = { ...content, id: this.nextId++ };
+    this.items.push(item);
+    this.post({ type: 'put', item });
+    return item;
+  }
+
+  event(event: Event): void {
+    switch (event.type) {
+      case 'start':
+        this.inTurn = true;
+        this.number(event.turn);
+        break;
+      case 'text':
+      case 'reasoning':
+        this.flow(this.inTurn ? event.type : 'output', event.text);
+        break;
+      case 'retry':
+        this.items = this.items.filter((item) => !this.reply.includes(item));
+        this.reply.splice(0).forEach(({ id }) => this.post({ type: 'remove', id }));
+        this.add({ kind: 'notice', text: event.text });
+        break;
+      case 'usage':
+        this.reply = [];
+        break;
+      case 'tool_call':
+        this.call = this.add({ kind: 'tool', title: event.text, text: '', state: 'running' } as Content & {
+          kind: 'tool';
+        });
+        break;
+      case 'tool_output':
+        if (this.call) {
+          this.append(this.call, event.text);
+        }
+        break;
+      case 'tool_result':
+        this.endCall({ text: event.text, diff: event.diff, state: event.failed ? 'failed' : 'done' });
+        break;
+      case 'notice':
+        this.add({ kind: 'notice', text: event.text });
+        break;
+      case 'done':
+        this.end(event.stopReason === 'error' ? event.text : undefined);
+        if (event.stopReason === 'cancelled') {
+          this.add({ kind: 'notice', text: 'Stopped.' });
+        }
+    }
+  }
+
+  end(error?: string): void {
+    this.inTurn = false;
+    this.reply = [];
+    this.endCall({ state: 'failed' });
+    if (error) {
+      this.add({ kind: 'error', text: error });
+    }
+  }
+
+  /** Shows a stored conversation in place of this one. */
+  replay(entries: Entry[]): void {
+    const titles = new Map<string | undefined, string>();
+    const contents = entries.flatMap((entry): Content[] => {
+      entry.calls?.forEach((call) => titles.set(call.id, titleOf(call.name, call.args)));
+      if (entry.rewound || !entry.text) {
+        return [];
+      }
+      if (entry.role === 'tool') {
+        const unwrapped = entry.text.slice(entry.text.indexOf('\n') + 1, entry.text.lastIndexOf('\n'));
+        return [{ kind: 'tool', title: titles.get(entry.callId) ?? '', text: unwrapped, state: 'done' }];
+      }
+      if (entry.role === 'assistant') {
+        return [{ kind: 'text', text: entry.text }];
+      }
+      return entry.typed ? [{ kind: 'user', text: entry.typed, turn: entry.turn }] : [];
+    });
+    this.items = contents.map((content) => ({ ...content, id: this.nextId++ }));
+    this.post({ type: 'reset', items: this.items });
+  }
+
+  /** Gives the message that began a turn its number, so that the user can rewind to it. */
+  private number(turn?: number): void {
+    const item = this.items.findLast(({ kind }) => kind === 'user');
+    if (item?.kind === 'user') {
+      item.turn = turn;
+      this.post({ type: 'put', item });
+    }
+  }
+
+  private flow(kind: 'text' | 'reasoning' | 'output', text: string): void {
+    const last = this.reply.at(-1);
+    if (last?.kind === kind) {
+      this.append(last, text);
+    } else if (text.trim()) {
+      this.reply.push(this.add({ kind, text }));
+    }
+  }
+
+  private append(item: Item, text: string): void {
+    item.text += text;
+    this.post({ type: 'append', id: item.id, text });
+  }
+
+  private endCall(result: Partial<Item & { kind: 'tool' }>): void {
+    if (this.call) {
+      this.post({ type: 'put', item: Object.assign(this.call, result) });
+      this.call = undefined;
+    }
+  }
+}
+
+function titleOf(tool: string, args: string): string {
+  try {
+    const subject: unknown = Object.values(JSON.parse(args) as object)[0];
+    return typeof subject === 'string' ? `${tool} ${subject.slice(0, 100)}` : tool;
+  } catch {
+    return tool;
+  }
+}

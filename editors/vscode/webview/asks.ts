@@ -1,0 +1,58 @@
+import type { Answer, Ask } from '../src/protocol';
+import { button, diff, el, host } from './dom';
+
+/** A card takes no click this soon after it appears: that was aimed at something else. */
+const SETTLE_MS = 400;
+
+/** Shows the oldest open ask. It never takes the focus, so no stray key can answer it. */
+export class Asks {
+  readonly element = el('div', { className: 'asks' });
+  private shown?: number;
+
+  show(asks: Ask[]): void {
+    const [ask] = asks;
+    if (ask?.id !== this.shown) {
+      this.shown = ask?.id;
+      this.element.replaceChildren(...(ask ? [card(ask)] : []));
+    }
+  }
+}
+
+function card(ask: Ask): HTMLElement {
+  const answer = (given: Answer) => host.postMessage({ type: 'answer', id: ask.id, answer: given });
+  const prompt = ask.question ? 'Or type an answer' : 'Or deny, and say why';
+  const note = el('input', { type: 'text', placeholder: prompt, ariaLabel: prompt });
+  note.onkeydown = (event) => {
+    if (event.key === 'Enter' && !event.isComposing && note.value.trim()) {
+      answer({ option: ask.question ? undefined : 'Deny', note: note.value.trim() });
+    }
+  };
+  const options = ask.options.map((option, i) =>
+    button(option, i === 0 && !ask.question ? 'primary' : 'secondary', () =>
+      answer({ option, note: option === 'Deny' ? note.value.trim() : undefined }),
+    ),
+  );
+  options.forEach((option) => (option.disabled = true));
+  setTimeout(() => options.forEach((option) => (option.disabled = false)), SETTLE_MS);
+
+  const detail = ask.diff
+    ? diff(ask.detail)
+    : ask.question
+      ? el('p', {}, ask.detail)
+      : el('pre', { tabIndex: 0 }, ask.detail);
+  const oneFile = ask.diff && ask.detail.match(/^\+\+\+ b\//gm)?.length === 1;
+  return el(
+    'section',
+    { className: 'ask', role: 'group', ariaLabel: ask.title },
+    el(
+      'header',
+      {},
+      el('strong', {}, ask.title),
+      oneFile && button('Open diff', 'link', () => host.postMessage({ type: 'showDiff', id: ask.id })),
+    ),
+    ask.detail && detail,
+    ask.reason && el('p', { className: 'dim' }, ask.reason),
+    el('div', { className: 'options' }, ...options),
+    note,
+  );
+}

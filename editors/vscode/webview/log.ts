@@ -1,0 +1,173 @@
+import type { Item } from '../src/messages';
+import { button, diff, el, host } from './dom';
+import { fileLink, markdown } from './markdown';
+
+/** Of a long session, only this many items are drawn at first. The rest are drawn as they come near. */
+const EAGER = 40;
+
+/** The conversation's items. */
+export class Log {
+  readonly element = el('div', {
+    className: 'log',
+    role: 'log',
+    ariaLabel: 'Conversation',
+    ariaLive: 'off',
+    tabIndex: 0,
+  });
+  private readonly rows = new Map<number, { item: Item; row: HTMLElement }>();
+  private readonly dirty = new Set<number>();
+  private scheduled = false;
+  private restUntil = 0;
+  private following = true;
+  private readonly nearing = new IntersectionObserver(
+    (entries) =>
+      entries
+        .filter((entry) => entry.isIntersecting)
+        .forEach(({ target }) => this.draw(Number((target as HTMLElement).dataset.id))),
+    { root: this.element, rootMargin: '1000px' },
+  );
+
+  constructor() {
+    this.element.onscroll = () =>
+      (this.following = this.element.scrollHeight - this.element.scrollTop - this.element.clientHeight < 40);
+    new ResizeObserver(() => this.follow()).observe(this.element);
+  }
+
+  get lastText(): string | undefined {
+    return [...this.rows.values()].at(-1)?.item.text;
+  }
+
+  reset(items: Item[]): void {
+    this.nearing.disconnect();
+    this.rows.clear();
+    this.element.replaceChildren();
+    items.forEach((item, i) => {
+      const row = this.add(item);
+      if (i < items.length - EAGER) {
+        this.nearing.observe(row);
+      } else {
+        this.draw(item.id);
+      }
+    });
+    this.following = true;
+    this.follow();
+  }
+
+  put(item: Item): void {
+    const known = this.rows.get(item.id);
+    if (known) {
+      known.item = item;
+    } else {
+      this.add(item);
+      this.following ||= item.kind === 'user';
+    }
+    this.draw(item.id);
+    this.follow();
+  }
+
+  append(id: number, text: string): void {
+    const known = this.rows.get(id);
+    if (known) {
+      known.item.text += text;
+      this.dirty.add(id);
+      this.schedule();
+    }
+  }
+
+  remove(id: number): void {
+    this.rows.get(id)?.row.remove();
+    this.rows.delete(id);
+  }
+
+  private add(item: Item): HTMLElement {
+    const row = el('article', { className: `item ${item.kind}` });
+    row.dataset.id = String(item.id);
+    this.rows.set(item.id, { item, row });
+    return this.element.appendChild(row);
+  }
+
+  /** A long reply takes longer to draw, and so is drawn less often. */
+  private schedule(): void {
+    if (!this.scheduled) {
+      this.scheduled = true;
+      setTimeout(
+        () => {
+          const began = performance.now();
+          this.scheduled = false;
+          this.dirty.forEach((id) => this.draw(id));
+          this.follow();
+          this.restUntil = performance.now() + 4 * (performance.now() - began);
+        },
+        Math.max(30, this.restUntil - performance.now()),
+      );
+    }
+  }
+
+  private draw(id: number): void {
+    const known = this.rows.get(id);
+    this.dirty.delete(id);
+    if (known) {
+      this.nearing.unobserve(known.row);
+      known.row.replaceChildren(...content(known.item, known.row));
+    }
+  }
+
+  private follow(): void {
+    if (this.following) {
+      this.element.scrollTop = this.element.scrollHeight;
+    }
+  }
+}
+
+function content(item: Item, row: HTMLElement): Node[] {
+  switch (item.kind) {
+    case 'user': {
+      const { turn } = item;
+      row.ariaLabel = 'You';
+      const rewind = turn
+        ? [
+            button(
+              'Rewind',
+              'link rewind',
+              () => host.postMessage({ type: 'rewind', turn }),
+              'Rewind to before this message',
+            ),
+          ]
+        : [];
+      return [el('div', {}, item.text), ...rewind];
+    }
+    case 'text':
+      row.ariaLabel = 'Belay';
+      return [markdown(item.text)];
+    case 'reasoning':
+      return [card(row, '', ['Thinking'], () => el('div', { className: 'thought' }, item.text))];
+    case 'tool': {
+      const [, verb = item.title, rest = ''] = /^(\S+ )(.*)$/s.exec(item.title) ?? [];
+      const mark = el(
+        'span',
+        { className: 'mark', role: 'img', ariaLabel: item.state },
+        { running: '●', done: '✓', failed: '✕' }[item.state],
+      );
+      const title = [mark, el('span', { className: 'title', title: item.title }, verb, fileLink(rest) ?? rest)];
+      const live =
+        item.state === 'running' && item.text
+          ? [el('pre', { className: 'live' }, item.text.trimEnd().split('\n').slice(-8).join('\n'))]
+          : [];
+      const body = () => el('div', {}, item.diff && diff(item.diff), el('pre', { tabIndex: 0 }, item.text));
+      return [card(row, item.state, title, body), ...live];
+    }
+    case 'output':
+      return [item.text.startsWith('--- ') ? diff(item.text) : el('pre', { tabIndex: 0 }, item.text)];
+    default:
+      return [el('div', {}, item.text)];
+  }
+}
+
+/** Returns a folded card, which stays open if the row's was. Its body is made only when it is seen. */
+function card(row: HTMLElement, className: string, title: (Node | string)[], body: () => Node): HTMLElement {
+  const summary = el('summary', {}, ...title);
+  const open = row.querySelector('details')?.open ?? false;
+  const details = el('details', { className, open }, summary, open && body());
+  details.ontoggle = () => details.open && details.childElementCount === 1 && details.append(body());
+  return details;
+}

@@ -1,0 +1,86 @@
+import type { State, ToView } from '../src/messages';
+import type { Todo } from '../src/protocol';
+import { Asks } from './asks';
+import { Composer } from './composer';
+import { button, el, host } from './dom';
+import { Log } from './log';
+
+const log = new Log();
+const asks = new Asks();
+const composer = new Composer();
+const welcome = el('div', { className: 'welcome' });
+const plan = el('details', { className: 'plan', open: true, hidden: true });
+/** A screen reader is told of an ask and of a finished reply, not of each streamed word. */
+const announcer = el('div', { className: 'announcer', role: 'status' });
+document.body.append(log.element, welcome, plan, asks.element, composer.element, announcer);
+
+let last: State | undefined;
+
+function show(state: State): void {
+  if (!last || state.problem !== last.problem) {
+    showWelcome(state.problem);
+  }
+  if (JSON.stringify(state.todos) !== JSON.stringify(last?.todos)) {
+    showPlan(state.todos);
+  }
+  const [ask] = state.asks;
+  if (ask && ask.id !== last?.asks[0]?.id) {
+    announcer.textContent = `Belay asks: ${ask.title}`;
+  } else if (last?.working && !state.working) {
+    announcer.textContent = log.lastText?.slice(0, 1000) ?? '';
+  }
+  document.body.classList.toggle('working', state.working && !ask);
+  asks.show(state.asks);
+  composer.show(state);
+  last = state;
+}
+
+function showWelcome(problem?: string): void {
+  const setUp = button('Set Up a Model', 'primary', () => host.postMessage({ type: 'action', action: 'setUp' }));
+  welcome.classList.toggle('problem', problem !== undefined);
+  welcome.replaceChildren(
+    ...(problem
+      ? [el('h2', {}, 'Belay cannot start yet'), el('p', { className: 'dim' }, problem), setUp]
+      : [
+          el('h2', {}, 'What shall we work on?'),
+          el('p', { className: 'dim' }, 'What Belay does unasked stays in this project, and can be undone.'),
+        ]),
+  );
+}
+
+function showPlan(todos: Todo[]): void {
+  const marks = { pending: '○', in_progress: '●', done: '✓', cancelled: '–', failed: '✕' };
+  const item = ({ status, content }: Todo) =>
+    el(
+      'li',
+      { className: status },
+      el('span', { className: 'mark', role: 'img', ariaLabel: status }, marks[status]),
+      content,
+    );
+  plan.hidden = todos.length === 0;
+  plan.replaceChildren(
+    el('summary', {}, `Plan: ${todos.filter(({ status }) => status === 'done').length} of ${todos.length} done`),
+    el('ul', {}, ...todos.map(item)),
+  );
+}
+
+window.addEventListener('message', ({ data }: MessageEvent<ToView>) => {
+  switch (data.type) {
+    case 'reset':
+      return log.reset(data.items);
+    case 'put':
+      return log.put(data.item);
+    case 'append':
+      return log.append(data.id, data.text);
+    case 'remove':
+      return log.remove(data.id);
+    case 'state':
+      return show(data.state);
+    case 'files':
+      return composer.files(data.query, data.names);
+    case 'focus':
+      return composer.focus();
+  }
+});
+window.addEventListener('focus', () => document.activeElement === document.body && composer.focus());
+host.postMessage({ type: 'ready' });
