@@ -17,10 +17,8 @@ import (
 // while a command rearranges the project.
 
 // The modes of what Belay creates.
-const (
-	newFileMode fs.FileMode = 0o644
-	newDirMode              = 0o755 | fs.ModeDir
-)
+func newFileMode() fs.FileMode { return 0o666 &^ umask() }
+func newDirMode() fs.FileMode  { return 0o777&^umask() | fs.ModeDir }
 
 // ErrTooBig reports a file of more than [MaxFileSize].
 var ErrTooBig = errors.New("is larger than 10 MB")
@@ -43,7 +41,7 @@ func (w *Workspace) parent(path string, create bool) (dir *os.Root, name string,
 		}
 		sub, err := descend(dir, name)
 		if create && errors.Is(err, fs.ErrNotExist) {
-			if err = dir.Mkdir(name, newDirMode.Perm()); err == nil {
+			if err = dir.Mkdir(name, newDirMode().Perm()); err == nil {
 				sub, err = descend(dir, name)
 			}
 		}

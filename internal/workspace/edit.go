@@ -36,7 +36,7 @@ func (w *Workspace) Write(ctx context.Context, from File, text string, journal J
 
 		next := now
 		if next.Text = merged; !now.Exists {
-			next.Exists, next.Mode = true, newFileMode
+			next.Exists, next.Mode = true, newFileMode()
 		}
 		if retract, err = journal(append(w.missingFolders(now), Delta{now, next})); err != nil {
 			return File{}, err
@@ -84,7 +84,7 @@ func (w *Workspace) missingFolders(f File) []Delta {
 			break // writing the file will meet the same fault
 		}
 		if !f.Exists {
-			deltas = append(deltas, Delta{f, File{Path: f.Path, Exists: true, Mode: newDirMode}})
+			deltas = append(deltas, Delta{f, File{Path: f.Path, Exists: true, Mode: newDirMode()}})
 		}
 	}
 	slices.Reverse(deltas)

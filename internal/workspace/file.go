@@ -113,7 +113,7 @@ func (w *Workspace) ReadAnywhere(path string) (File, error) {
 func (w *Workspace) overlay(f File) File {
 	if b, ok := w.buffer(f.Path); ok {
 		if !f.Exists {
-			f.Exists, f.Mode = true, newFileMode
+			f.Exists, f.Mode = true, newFileMode()
 		}
 		if f.Text, f.buffer = b.Text, &b; strings.HasPrefix(b.Text, markUTF8) {
 			f.mark = "" // this editor shows the mark as text

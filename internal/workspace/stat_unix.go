@@ -5,8 +5,16 @@ package workspace
 import (
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 )
+
+// umask can be read only by setting it, so for that moment it is a strict one.
+var umask = sync.OnceValue(func() fs.FileMode {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return fs.FileMode(mask)
+})
 
 func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 

@@ -5,6 +5,8 @@ import (
 	"os"
 )
 
+func umask() fs.FileMode { return 0 }
+
 func inode(fs.FileInfo) uint64 { return 0 }
 
 func sharedInode(fs.FileInfo) uint64 { return 0 }

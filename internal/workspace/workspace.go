@@ -60,6 +60,7 @@ type Workspace struct {
 // New returns the workspace of some folders, which are absolute and free of
 // links. Relative paths start at the first. The editor may be nil.
 func New(roots []string, editor Editor) *Workspace {
+	umask() // now, before anything else creates files or processes
 	return &Workspace{roots: roots, editor: editor}
 }
 

@@ -36,7 +36,7 @@ func (t *turn) admits(ctx context.Context, command *policy.Command) func(path st
 // guard learns the project's secrets from the latest scan, and works out how
 // commands may see the project.
 func (t *turn) guard(ctx context.Context) error {
-	survey := t.tracker.Survey()
+	survey := t.recorder.tracker.Survey()
 	if t.locked = survey.Oversized; len(t.locked) > 0 {
 		rules, err := t.rules()
 		if err != nil {

@@ -69,19 +69,19 @@ func (t *turn) beforeCommand(ctx context.Context) (report string, err error) {
 	if err := t.awaitSnapshot(ctx); err != nil {
 		return "", err
 	}
-	if report, err = t.collect(ctx, nil); err != nil {
+	if report, err = t.recorder.collect(ctx, nil); err != nil {
 		return "", err
 	}
 	if err := t.guard(ctx); err != nil {
 		return "", err
 	}
-	return report, t.watch()
+	return report, t.recorder.watch()
 }
 
 // afterCommand records what commands have changed, and returns what the model
 // should know of that.
 func (t *turn) afterCommand(ctx context.Context, admit func(path string) bool) string {
-	report, err := t.collect(ctx, admit)
+	report, err := t.recorder.collect(ctx, admit)
 	if err == nil {
 		err = t.guard(ctx) // there may be new secrets in the output
 	}

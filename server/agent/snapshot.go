@@ -30,10 +30,10 @@ func (t *turn) takeSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if last != "" && t.tracker.Load(last) == nil { // without it, every file is read again
-		t.tracker.Recheck()
+	if last != "" && t.recorder.tracker.Load(last) == nil { // without it, every file is read again
+		t.recorder.tracker.Recheck()
 	}
-	if err := t.tracker.Snapshot(ctx); err != nil {
+	if err := t.recorder.tracker.Snapshot(ctx); err != nil {
 		return err
 	}
 	t.first.manifest = last
@@ -42,7 +42,7 @@ func (t *turn) takeSnapshot(ctx context.Context) error {
 
 // publishSnapshot leaves the latest snapshot for the project's next turn to start from.
 func (t *turn) publishSnapshot() error {
-	manifest, err := t.tracker.Save()
+	manifest, err := t.recorder.tracker.Save()
 	if err != nil || manifest == t.first.manifest {
 		return err
 	}
@@ -68,7 +68,7 @@ func (t *turn) awaitSnapshot(ctx context.Context) error {
 			}
 			return err
 		case <-time.After(wait):
-			done, total := t.tracker.Progress()
+			done, total := t.recorder.tracker.Progress()
 			t.notice("Taking a snapshot, so that the command can be undone: %d of %d files.", done, total)
 		}
 	}
