@@ -31,7 +31,6 @@ func withPlugin(t testing.TB, f flow) *user {
 	u := newUser(t, f.files, f.script...)
 	u.env = append(u.env, "BELAY_PRICE_IN=10000", "BELAY_PRICE_OUT=10000", "BELAY_MAX_COST_USD=100", "TMPDIR="+os.TempDir())
 	u.env = append(u.env, f.env...)
-	u.env = append(u.env, "TEST_PATIENCE="+os.Getenv("TEST_PATIENCE"))
 	if out, err := exec.Command("git", "init", "-q", u.project).CombinedOutput(); err != nil {
 		t.Fatalf("git init: %v\n%s", err, out)
 	}
@@ -118,6 +117,10 @@ func TestPluginChat(t *testing.T) {
 			files: waits, script: steps(say("Noted."), callEdit("a.txt", "one", "two"), say("A walrus.")),
 			told: []string{"remember the walrus"},
 		},
+		"mappings": {
+			files: map[string]string{"a b.txt": "one\ntwo\nthree\n"}, script: steps(say("Two.")),
+			told: []string{`lines=\"2-2\"`}, untold: []string{`two\nthree`},
+		},
 		"status":      {script: steps(say("Hello."))},
 		"sessions":    {script: steps(say("Apples."), say("Pears."), say("More apples.")), told: []string{"about apples"}, untold: []string{"pears"}},
 		"notes":       {script: steps(say("Hello.")), told: []string{"Use gofmt"}, untold: []string{"Use tabs"}},
@@ -182,6 +185,10 @@ func TestPluginEdits(t *testing.T) {
 		"closed": {
 			files: map[string]string{"a.txt": "one  \r\ntwo\r\n", "mixed.txt": "one\r\ntwo\n"}, env: []string{unasked},
 			script: steps(shout("a.txt", "one"), shout("mixed.txt", "one"), done),
+		},
+		"prompts": {
+			files: map[string]string{"a.txt": "one\ntwo\n"}, env: []string{unasked},
+			script: steps(shout("a.txt", "one"), callBash("touch -t 203001010000 a.txt"), shout("a.txt", "two"), done),
 		},
 		"reload": {
 			files: map[string]string{"a.txt": "one\n", "gone.txt": "soon\n"}, env: []string{unasked},

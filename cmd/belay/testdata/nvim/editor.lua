@@ -3,7 +3,7 @@
 local M = {}
 
 local channel, job, pid, terminal
-local patience = tonumber(vim.env.TEST_PATIENCE) or 60000
+local patience = 60000
 
 local function screen()
   return table.concat(vim.api.nvim_buf_get_lines(terminal, 0, -1, false), '\n')

@@ -126,7 +126,7 @@ local function render(ask)
     table.insert(choices, ('[%s] %s'):format(key_of(ask, i), option))
   end
   table.insert(choices, ask.question and '[t] Type an answer' or '[t] Deny with a note')
-  add(table.concat(choices, ask.question and '\n' or '  '), 'BelayTool')
+  add(table.concat(choices, '\n'), 'BelayTool')
   table.remove(lines)
 
   ui.write(buf, 0, lines)
@@ -194,28 +194,52 @@ function Asks:bind(ask, buf)
   end)
 end
 
+---Returns the chat's width, so that the user's code stays in view, or more if the detail needs it.
+---@param ask belay.Ask
+---@param chat integer?
+---@return integer
+local function width_for(ask, chat)
+  local width = chat and vim.api.nvim_win_get_width(chat) - 2 or 50
+  for _, line in ipairs(ui.lines(ask.detail)) do
+    width = math.max(width, math.min(90, vim.fn.strdisplaywidth(line)))
+  end
+  return math.max(1, math.min(width, vim.o.columns - 4))
+end
+
+---Returns the row at which an ask hides the least of the chat: below its text, or else over the oldest.
+---@param height integer
+---@param chat integer?
+---@return integer
+local function row_for(height, chat)
+  local free = chat and vim.api.nvim_win_get_height(chat) - height - 2 or 0
+  if chat and vim.api.nvim_win_text_height(chat, {}).all < free then
+    return vim.api.nvim_win_get_position(chat)[1] + free
+  end
+  return 1
+end
+
 ---@private
 function Asks:show()
+  self.project.transcript.page:draw()
   self.project.chat:retitle()
   local ask = self.queue[1]
   if not ask then
     return
   end
-  local buf, width = render(ask), math.max(1, math.min(90, vim.o.columns - 4))
+  local buf, chat = render(ask), self.project.chat:window()
   vim.b[buf].belay_root = self.project.root
   self:bind(ask, buf)
   local opened, win = pcall(vim.api.nvim_open_win, buf, false, {
     relative = 'editor',
     anchor = 'NE',
     row = 1,
-    col = vim.o.columns - 1,
-    width = width,
+    col = vim.o.columns,
+    width = width_for(ask, chat),
     height = 1,
     style = 'minimal',
     border = 'rounded',
     title = ' ' .. ask.title .. ' ',
-    footer = self.project.chat:visible() and ' Enter in the prompt, or :Belay answer, comes here '
-      or ' :Belay answer comes here ',
+    footer = self.project.chat:visible() and ' Enter in the prompt comes here ' or ' :Belay answer comes here ',
   })
   if not opened then -- as in the command-line window
     return ui.announce('an ask is waiting: see :Belay answer', vim.log.levels.WARN)
@@ -225,7 +249,11 @@ function Asks:show()
     win,
     { wrap = true, linebreak = true, smoothscroll = true, conceallevel = 0, foldenable = false, winbar = '' }
   )
-  vim.api.nvim_win_set_height(win, math.max(1, math.min(vim.api.nvim_win_text_height(win, {}).all, vim.o.lines - 11)))
+  local height = math.max(1, math.min(vim.api.nvim_win_text_height(win, {}).all, vim.o.lines - 11))
+  vim.api.nvim_win_set_config(
+    win,
+    { relative = 'editor', row = row_for(height, chat), col = vim.o.columns, height = height }
+  )
 end
 
 ---Goes to the ask, and shows it again if it was put aside.

@@ -19,7 +19,10 @@ function M.load(uri)
   local buf = M.find(uri) or vim.uri_to_bufnr(uri)
   if not vim.api.nvim_buf_is_loaded(buf) then
     vim.bo[buf].modeline = false -- nobody chose to open it, and the model may have written it
-    pcall(vim.fn.bufload, buf) -- another Neovim's swap file is an error, and yet it loads
+    -- Another Neovim's swap file would bring a prompt, so the buffer has none until the user types in it.
+    vim.bo[buf].swapfile = false
+    pcall(vim.fn.bufload, buf)
+    vim.api.nvim_create_autocmd('InsertEnter', { buffer = buf, once = true, command = 'setlocal swapfile<' })
   end
   return vim.api.nvim_buf_is_loaded(buf) and buf or nil
 end
@@ -43,9 +46,11 @@ function M.apply(change)
   elseif vim.lsp.util.buf_versions[buf] > change.textDocument.version then
     return { applied = false, failureReason = 'the buffer has changed' }
   end
+  local clean = not vim.bo[buf].modified
   end_undo_step(buf)
   local applied, failure = pcall(vim.lsp.util.apply_text_edits, change.edits, buf, 'utf-16')
   end_undo_step(buf)
+  vim.b[buf].belay_sole_edit = clean and vim.b[buf].changedtick
   return { applied = applied, failureReason = not applied and tostring(failure) or nil }
 end
 
@@ -57,10 +62,14 @@ function M.save(uri, version)
   if not buf or vim.lsp.util.buf_versions[buf] ~= version then
     return
   end
+  -- If the edit is all that is unsaved, the server has just compared the file's text, so a new time on it is no
+  -- reason for Neovim to ask.
+  local force = vim.b[buf].belay_sole_edit == vim.b[buf].changedtick and not vim.bo[buf].readonly
+  local command = ('silent noautocmd lockmarks write%s ++p'):format(force and '!' or '')
   local fixeol = vim.bo[buf].fixendofline
   vim.bo[buf].fixendofline = false
   vim.api.nvim_buf_call(buf, function()
-    pcall(vim.cmd --[[@as function]], 'silent noautocmd lockmarks write ++p') -- the server sees if it failed
+    pcall(vim.cmd --[[@as function]], command) -- the server sees if it failed
   end)
   vim.bo[buf].fixendofline = fixeol
 end

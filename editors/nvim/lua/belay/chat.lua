@@ -152,7 +152,11 @@ end
 function Chat:retitle()
   local project, win, below = self.project, self:window(), window_of(self.prompt.buf)
   if win then
-    ui.style(win, { winbar = require('belay.status').line(project) .. '%<' })
+    local status = require('belay.status').line(project)
+    if vim.fn.strdisplaywidth(status) > vim.api.nvim_win_get_width(win) then
+      status = status:gsub('^Belay[ ·]*', ''):gsub(' · ', ' ')
+    end
+    ui.style(win, { winbar = status .. '%<' })
   end
   if below then
     local hint = project.asks:pending() and 'Enter on an empty prompt: go to the ask'

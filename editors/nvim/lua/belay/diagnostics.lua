@@ -1,23 +1,54 @@
 -- The errors that the user's other language servers report.
+local buffers = require('belay.buffers')
+
 local M = {}
 
----The changedtick at which each buffer's diagnostics were last brought up to date.
+local versions = vim.lsp.util.buf_versions
+
+---The version at which each buffer's diagnostics were last brought up to date.
 ---@type table<integer, integer>
 local checked = {}
 
-vim.api.nvim_create_autocmd('DiagnosticChanged', {
+---Set while Neovim takes in a report on an earlier version of a buffer.
+local outdated = false
+
+vim.api.nvim_create_autocmd({ 'DiagnosticChanged', 'BufReadPost' }, {
   group = vim.api.nvim_create_augroup('belay.diagnostics', {}),
   callback = function(event)
-    checked[event.buf] = vim.api.nvim_buf_is_valid(event.buf) and vim.b[event.buf].changedtick or nil
+    checked[event.buf] = event.event == 'DiagnosticChanged' and not outdated and versions[event.buf] or nil
   end,
 })
 
+---@type table<integer, true>
+local watched = {}
+
+---Looks at the version on a server's reports, which Neovim drops. A late one must not pass for news of an edit.
+---@param client vim.lsp.Client
+local function watch(client)
+  if watched[client.id] then
+    return
+  end
+  watched[client.id] = true
+  local method = 'textDocument/publishDiagnostics'
+  local own = client.handlers[method]
+  local function handler(err, params, ...)
+    local buf, take = buffers.find(params.uri), own or vim.lsp.handlers[method]
+    outdated = buf ~= nil and type(params.version) == 'number' and params.version < versions[buf]
+    take(err, params, ...)
+    outdated = false
+  end
+  client.handlers = vim.tbl_extend('force', client.handlers, { [method] = handler })
+end
+
+---Watches a buffer's other servers, and reports whether it has any.
 ---@param buf integer
 ---@return boolean
-local function has_other_server(buf)
-  return vim.iter(vim.lsp.get_clients({ bufnr = buf, _uninitialized = true })):any(function(client)
+local function watch_servers(buf)
+  local others = vim.tbl_filter(function(client)
     return client.name ~= 'belay'
-  end)
+  end, vim.lsp.get_clients({ bufnr = buf, _uninitialized = true }))
+  vim.iter(others):each(watch)
+  return others[1] ~= nil
 end
 
 ---@param ms integer
@@ -34,20 +65,20 @@ end
 ---@param wait integer In milliseconds.
 ---@return {uri: string, line: integer, message: string}[]
 function M.errors(uri, wait)
-  local buf, deadline = require('belay.buffers').find(uri), vim.uv.now() + wait
+  local buf, deadline = buffers.find(uri), vim.uv.now() + wait
   local function stale()
-    return buf and vim.api.nvim_buf_is_loaded(buf) and checked[buf] ~= vim.b[buf].changedtick
+    return buf and vim.api.nvim_buf_is_loaded(buf) and checked[buf] ~= versions[buf]
   end
-  if buf and stale() then
+  if buf and (watch_servers(buf) or stale()) then
     sleep(10) -- a buffer that was just loaded gets its servers in a moment
-    if stale() and has_other_server(buf) then
+    if watch_servers(buf) and stale() then
       while stale() and vim.uv.now() < deadline do
         sleep(25)
       end
       sleep(100) -- a server may clear the old ones before it sends the new
     end
     if stale() then
-      checked[buf] = vim.b[buf].changedtick -- silence is an answer too
+      checked[buf] = versions[buf] -- silence is an answer too
     end
   end
 

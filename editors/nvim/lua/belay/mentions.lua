@@ -32,7 +32,7 @@ end
 function M.context(root, text)
   local context = {}
   for at in (' ' .. text):gmatch('[%s(]()@') do
-    local rest = text:sub(at)
+    local rest = text:sub(at --[[@as integer]])
     local name, lines = rest:match('^"([^"]+)"(%S*)')
     if not name then
       name, lines = rest:match('^(%S-)(:%d%S*)')

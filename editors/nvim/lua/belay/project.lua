@@ -98,7 +98,7 @@ function Project:start()
     init_options = next(config.settings) and config.settings or nil,
     capabilities = { experimental = { belay = vim.empty_dict() } },
     -- The server must know of each keystroke before it is answered anything.
-    flags = { debounce_text_changes = 0 },
+    flags = { debounce_text_changes = 0, exit_timeout = false },
     handlers = requests.handlers(self),
     commands = requests.commands(self),
     on_init = vim.schedule_wrap(function()

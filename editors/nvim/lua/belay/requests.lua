@@ -1,5 +1,6 @@
 -- What the server asks of the editor. See docs/protocol.md.
 local buffers = require('belay.buffers')
+local diagnostics = require('belay.diagnostics') -- now, so that it sees which buffers have been checked
 
 local M = {}
 
@@ -34,7 +35,7 @@ function M.handlers(project)
       end
     end,
     ['belay/diagnostics'] = function(params)
-      return require('belay.diagnostics').errors(params.uri, params.waitMs)
+      return diagnostics.errors(params.uri, params.waitMs)
     end,
     ['workspace/applyEdit'] = function(params)
       return buffers.apply(params.edit.documentChanges[1])

@@ -14,7 +14,7 @@ function M.place(args)
     local first, last = vim.fn.getline(from[2]), vim.fn.getline(to[2])
     local stop = math.min(to[3] - 1, #last)
     if vim.o.selection ~= 'exclusive' then -- take in all of the last character
-      stop = stop + #vim.fn.strcharpart(last:sub(stop + 1), 0, 1, 1)
+      stop = stop + #vim.fn.strcharpart(last:sub(stop + 1), 0, 1, true)
     end
     range.start.character = vim.str_utfindex(first, 'utf-16', math.min(from[3] - 1, #first))
     range['end'] = { line = to[2] - 1, character = vim.str_utfindex(last, 'utf-16', stop) }

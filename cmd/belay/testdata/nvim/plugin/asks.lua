@@ -35,7 +35,7 @@ function scenarios.long()
   e.see('+last')
   e.keys('y')
   e.see('Done.')
-  assert(vim.uv.fs_stat('long.txt'))
+  assert(vim.uv.fs_stat('long.txt'), 'the file was not written')
 end
 
 function scenarios.withdrawn()

@@ -121,6 +121,17 @@ function scenarios.crash()
   e.see('A walrus.')
 end
 
+function scenarios.mappings()
+  e.ex('edit a\\ b.txt')
+  e.lua([[vim.keymap.set('x', 'Q', '<Plug>(belay-chat)'); vim.keymap.set('n', 'Q', '<Plug>(belay-toggle)')]])
+  e.keys('jVQ')
+  e.becomes('getline(1)', '@"a b.txt":2-2 ')
+  e.keys('what is it?<CR>')
+  e.see('Two.')
+  e.keys('<Esc>Q')
+  e.becomes('winnr("$")', 1)
+end
+
 function scenarios.status()
   e.equal(e.lua('return require("belay").statusline()'), '')
   e.equal(e.eval('getcompletion("Belay re", "cmdline")'), { 'redo', 'revert' })

@@ -52,6 +52,16 @@ function scenarios.closed()
   e.equal(lines(), 'one   two')
 end
 
+-- Neither another Neovim's swap file nor a file's new time may bring a prompt.
+function scenarios.prompts()
+  vim.o.swapfile, vim.o.updatecount = true, 200
+  vim.fn.bufload(vim.fn.bufadd('a.txt'))
+  assert(vim.fn.swapname('a.txt') ~= '', 'there is no swap file')
+  e.ex('set swapfile updatecount=200')
+  e.say('edit')
+  e.equal(e.read('a.txt'), 'ONE\nTWO\n')
+end
+
 function scenarios.reload()
   e.ex('set noautoread')
   e.ex('edit gone.txt')
@@ -125,8 +135,6 @@ function scenarios.gopls()
     diagnostics.errors = function(uri)
       return errors(uri, 30000)
     end]])
-  e.ex('edit a.go')
-  e.becomes([[luaeval('#vim.diagnostic.get(0)')]], 1)
   e.say('edit')
   e.see('Done.')
 end
