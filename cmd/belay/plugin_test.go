@@ -34,18 +34,19 @@ func withPlugin(t testing.TB, f flow) *user {
 	if out, err := exec.Command("git", "init", "-q", u.project).CombinedOutput(); err != nil {
 		t.Fatalf("git init: %v\n%s", err, out)
 	}
-	testkit.Write(t, filepath.Join(u.project, ".git", "home"), u.home) // commands get a home of their own
 	u.belay(0, "install", "nvim")
 	return u
 }
 
-// play runs the scenario named file/function in each Neovim.
-func play(t *testing.T, name string, build func(home *string) flow) {
+// play runs the scenario named file/function in each Neovim. It releases what waits for it by making
+// files in the folder gates.
+func play(t *testing.T, name string, build func(gates string) flow) {
 	eachNeovim(t, func(t *testing.T, nvim string) {
-		var home string
-		f := build(&home)
+		gates := t.TempDir()
+		f := build(gates)
 		u := withPlugin(t, f)
-		home = u.home
+		u.env = append(u.env, "GATES="+gates)
+		testkit.Write(t, filepath.Join(u.project, ".git", "gates"), gates) // commands do not see that variable
 		file, function, _ := strings.Cut(name, "/")
 		u.nvim(nvim, "plugin/"+file+".lua", function)
 
@@ -64,7 +65,7 @@ func play(t *testing.T, name string, build func(home *string) flow) {
 func playAll(t *testing.T, file string, flows map[string]flow) {
 	t.Parallel()
 	for name, f := range flows {
-		t.Run(name, func(t *testing.T) { play(t, file+"/"+name, func(*string) flow { return f }) })
+		t.Run(name, func(t *testing.T) { play(t, file+"/"+name, func(string) flow { return f }) })
 	}
 }
 
@@ -76,11 +77,11 @@ func delta(w http.ResponseWriter, field, text string) {
 }
 
 // thinkUntil shows some reasoning, and takes a step once the scenario has released a name.
-func thinkUntil(home *string, name string, step testkit.Step) testkit.Step {
+func thinkUntil(gates, name string, step testkit.Step) testkit.Step {
 	return func(w http.ResponseWriter, r *http.Request) {
 		delta(w, "reasoning_content", "let me ponder\nat length")
 		for r.Context().Err() == nil {
-			if _, err := os.Stat(filepath.Join(*home, name)); err == nil {
+			if _, err := os.Stat(filepath.Join(gates, name)); err == nil {
 				step(w, r)
 				return
 			}
@@ -93,7 +94,7 @@ func thinkUntil(home *string, name string, step testkit.Step) testkit.Step {
 func runUntilReleased() testkit.Step { return callBash("sh wait.sh") }
 
 func waitScript(text string) string {
-	return "echo " + text + "\nuntil [ -e \"$(cat .git/home)/ran\" ]; do sleep 0.05; done\n"
+	return "echo " + text + "\nuntil [ -e \"$(cat .git/gates)/ran\" ]; do sleep 0.05; done\n"
 }
 
 func steps(all ...testkit.Step) []testkit.Step { return all }
@@ -133,12 +134,12 @@ func TestPluginChat(t *testing.T) {
 }
 
 func TestPluginFoldsWhatIsOver(t *testing.T) {
-	play(t, "chat/folds", func(home *string) flow {
+	play(t, "chat/folds", func(gates string) flow {
 		todo := testkit.Call("todo_append", map[string]string{"id": "1", "content": "Look around", "status": "in_progress"})
 		finished := testkit.Call("todo_update", map[string]string{"id": "1", "status": "done"})
 		return flow{
 			files: map[string]string{"wait.sh": waitScript("first line of output")}, env: []string{unasked},
-			script: steps(thinkUntil(home, "thought", todo), runUntilReleased(), finished, testkit.Say("All **done**."), testkit.Say("Nothing more.")),
+			script: steps(thinkUntil(gates, "thought", todo), runUntilReleased(), finished, testkit.Say("All **done**."), testkit.Say("Nothing more.")),
 		}
 	})
 }
@@ -202,10 +203,10 @@ func TestPluginEdits(t *testing.T) {
 }
 
 func TestPluginEditsASelection(t *testing.T) {
-	play(t, "edits/selection", func(home *string) flow {
+	play(t, "edits/selection", func(gates string) flow {
 		return flow{
 			files:  map[string]string{"a.txt": "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\n"},
-			script: steps(thinkUntil(home, "moved", callEdit("a.txt", "two", "TWO\nextra")), callEdit("a.txt", "three", "THREE"), testkit.Say("Done.")),
+			script: steps(thinkUntil(gates, "moved", callEdit("a.txt", "two", "TWO\nextra")), callEdit("a.txt", "three", "THREE"), testkit.Say("Done.")),
 			told:   []string{`lines=\"2-3\"`},
 		}
 	})
@@ -219,7 +220,7 @@ func TestPluginReportsNewErrors(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	play(t, "edits/gopls", func(*string) flow {
+	play(t, "edits/gopls", func(string) flow {
 		return flow{
 			files: map[string]string{"go.mod": "module a\n\ngo 1.20\n", "a.go": "package a\n\nvar A = 1\n\n\n\n\n\nvar B = oldFault\n"},
 			// gopls would otherwise leave a process behind, to write its counters in the home folder.

@@ -125,9 +125,9 @@ function M.read(name)
   return text
 end
 
---- Lets a model or a command go on that waits for a file in the home folder.
+--- Lets a model or a command go on that waits for a file.
 function M.release(name)
-  vim.fn.writefile({}, vim.fs.joinpath(vim.env.HOME, name))
+  vim.fn.writefile({}, vim.fs.joinpath(vim.env.GATES, name))
 end
 
 local function start()
