@@ -34,6 +34,9 @@ const (
 type Event struct {
 	Type      EventType `json:"type"`
 	SessionID string    `json:"sessionId"`
+	// Command names the chat command that a text or done event belongs to. One may
+	// run in the middle of a turn.
+	Command string `json:"command,omitempty"`
 
 	Turn    int    `json:"turn,omitempty"`
 	Model   string `json:"model,omitempty"`

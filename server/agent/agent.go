@@ -73,6 +73,8 @@ type Outcome struct {
 	Changed []string `json:"changed,omitempty"`
 	// Notes are those that it wrote and that are pending: see [Agent.OfferNotes].
 	Notes []memory.Note `json:"pendingNotes,omitempty"`
+	// command is the chat command that it is the outcome of, if any.
+	command string
 	// Err is the cause of [chat.StopError].
 	Err error `json:"-"`
 	// Unanswered reports that a call was denied for want of someone to ask.
@@ -212,6 +214,6 @@ func outcome(sessionID, text string, err error) Outcome {
 }
 
 func finish(ui Frontend, o Outcome) Outcome {
-	ui.Emit(chat.Event{Type: chat.EventDone, SessionID: o.SessionID, StopReason: o.StopReason, Text: o.Text, Changed: o.Changed})
+	ui.Emit(chat.Event{Type: chat.EventDone, SessionID: o.SessionID, Command: o.command, StopReason: o.StopReason, Text: o.Text, Changed: o.Changed})
 	return o
 }

@@ -96,11 +96,11 @@ func (a *Agent) command(ctx context.Context, name, arg string, in Input, ui Fron
 	}
 	a.mu.Unlock()
 	if err == nil {
-		inv.reply.Type, inv.reply.Text = chat.EventText, text
+		inv.reply.Type, inv.reply.Command, inv.reply.Text = chat.EventText, name, text
 		inv.Emit(inv.reply)
 	}
 	o := outcome(inv.sessionID, text, err)
-	o.Unanswered = inv.unanswered
+	o.command, o.Unanswered = name, inv.unanswered
 	return o
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +102,18 @@ func TestAMessageSteersTheRunningTurn(t *testing.T) {
 		t.Errorf("the turn ended with %q", got)
 	}
 	contains(t, b.lastRequest().Last(), "in French")
+}
+
+func TestAChatCommandsEventsStandApartFromTheTurns(t *testing.T) {
+	b := newBench(t, nil, nil)
+	b.do("work", testkit.After(func() { b.send("/cost") }, testkit.Say("done")))
+	var got []string
+	for _, e := range b.events {
+		got = append(got, string(e.Type)+e.Command)
+	}
+	if want := "[start text/cost done/cost text usage done]"; fmt.Sprint(slices.Compact(got)) != want {
+		t.Errorf("events = %s, want %s", got, want)
+	}
 }
 
 func TestACancelledOrFailedTurnOffersUndoAndTheSessionGoesOn(t *testing.T) {

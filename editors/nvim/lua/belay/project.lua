@@ -10,6 +10,7 @@ local ui = require('belay.ui')
 ---@field failed? boolean
 ---@field diff? string
 ---@field todos? {status: string, content: string}[]
+---@field command? string
 ---@field stopReason? string
 ---@field changed? string[]
 

@@ -99,7 +99,11 @@ end
 
 ---@param event belay.Event
 function Transcript:on_text(event)
-  self:flow(event.type, event.text)
+  if event.command then
+    self:add(lines(event.text, ''))
+  else
+    self:flow(event.type, event.text)
+  end
 end
 Transcript.on_reasoning = Transcript.on_text
 
@@ -163,8 +167,10 @@ end
 
 ---@param event belay.Event
 function Transcript:on_done(event)
-  self:on_usage()
-  self.plan = nil -- a call stays, as this may be the end of a chat command that was sent while it runs
+  if not event.command then -- a turn may go on around a chat command
+    self:on_usage()
+    self.plan, self.call = nil, nil
+  end
   if event.stopReason == 'error' then
     self:add(lines(event.text, '✗ ', 'BelayError'))
   elseif event.stopReason == 'cancelled' then
