@@ -81,9 +81,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     }
     const chosen = editor && !editor.selection.isEmpty ? editor : undefined;
     this.selection = chosen && placeOf(chosen.document, chosen.selection);
-    const label =
-      chosen &&
-      `${nameOf(chosen.document.uri).split('/').at(-1)}:${chosen.selection.start.line + 1}-${chosen.selection.end.line + 1}`;
+    const label = chosen && labelOf(chosen);
     if (label !== this.conversation.state.selection) {
       this.conversation.update({ selection: label });
     }
@@ -130,4 +128,9 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return this.follow();
     }
   }
+}
+
+function labelOf({ document, selection: { start, end } }: vscode.TextEditor): string {
+  const lines = new Set([start.line + 1, end.character === 0 ? end.line : end.line + 1]);
+  return `${nameOf(document.uri).split('/').at(-1)}:${[...lines].join('-')}`;
 }

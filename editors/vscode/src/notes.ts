@@ -11,11 +11,11 @@ export class Notes implements vscode.FileSystemProvider, vscode.Disposable {
   /** The Markdown as the editor last read it. Saving sends how it has changed since. */
   private read = '';
   private mtime = Date.now();
-  private readonly registration = vscode.workspace.registerFileSystemProvider(URI.scheme, this, {
-    isCaseSensitive: true,
-  });
+  private readonly registration: vscode.Disposable;
 
-  constructor(private readonly conversation: Conversation) {}
+  constructor(private readonly conversation: Conversation) {
+    this.registration = vscode.workspace.registerFileSystemProvider(URI.scheme, this, { isCaseSensitive: true });
+  }
 
   async pick(): Promise<void> {
     const { notes } = await this.conversation.server.request<Stored>('belay/notes');

@@ -21,6 +21,7 @@ export interface Hooks {
 export class Server implements vscode.Disposable {
   commands: ChatCommand[] = [];
   private running?: Promise<LanguageClient>;
+  private stopping?: Promise<unknown>;
   private crashedAt = 0;
   private readonly log = vscode.window.createOutputChannel('Belay', { log: true });
   private readonly subscriptions: vscode.Disposable[];
@@ -66,8 +67,13 @@ export class Server implements vscode.Disposable {
   async stop(): Promise<void> {
     const running = this.running;
     this.running = undefined;
-    await running?.then((client) => client.dispose(5000)).catch(() => undefined);
-    this.hooks.stopped();
+    if (running) {
+      this.stopping = running
+        .then((client) => client.dispose(5000))
+        .catch(() => undefined)
+        .then(() => this.hooks.stopped());
+    }
+    await this.stopping;
   }
 
   dispose(): void {
@@ -75,6 +81,7 @@ export class Server implements vscode.Disposable {
   }
 
   private async start(): Promise<LanguageClient> {
+    await this.stopping; // two clients cannot register the same commands
     const folder = vscode.workspace.workspaceFolders?.[0];
     if (!folder) {
       throw new Error('Open a folder to use Belay.');
@@ -99,8 +106,12 @@ export class Server implements vscode.Disposable {
             return { action: CloseAction.DoNotRestart, handled: true };
           },
         },
-        // The code actions' commands go through the chat, like all else.
-        middleware: { executeCommand: (name, args) => vscode.commands.executeCommand('belay.relay', name, args) },
+        middleware: {
+          // The code actions' commands go through the chat, like all else.
+          executeCommand: (name, args) => vscode.commands.executeCommand('belay.relay', name, args),
+          provideCodeActions: async (document, range, context, token, next) =>
+            (await next(document, range, context, token))?.map(retitle),
+        },
       },
     );
     client.registerFeature(fullClient);
@@ -120,6 +131,14 @@ export class Server implements vscode.Disposable {
     this.crashedAt = Date.now();
     await (again ? this.restart() : this.stop());
   }
+}
+
+/** Words the server's one quick fix as VS Code words others of its kind. */
+function retitle(action: vscode.Command | vscode.CodeAction): vscode.Command | vscode.CodeAction {
+  if (action instanceof vscode.CodeAction && action.kind?.value === vscode.CodeActionKind.QuickFix.value) {
+    action.title = 'Fix with Belay';
+  }
+  return action;
 }
 
 const fullClient: StaticFeature = {

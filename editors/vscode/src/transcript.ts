@@ -80,7 +80,8 @@ export class Transcript {
       }
       if (entry.role === 'tool') {
         const unwrapped = entry.text.slice(entry.text.indexOf('\n') + 1, entry.text.lastIndexOf('\n'));
-        return [{ kind: 'tool', title: titles.get(entry.callId) ?? '', text: unwrapped, state: 'done' }];
+        const state = unwrapped.startsWith('Denied: ') ? 'failed' : 'past'; // whether it succeeded is not stored
+        return [{ kind: 'tool', title: titles.get(entry.callId) ?? '', text: unwrapped, state }];
       }
       if (entry.role === 'assistant') {
         return [{ kind: 'text', text: entry.text }];
@@ -122,10 +123,24 @@ export class Transcript {
   }
 }
 
+const VERBS: Record<string, string> = {
+  read_file: 'Read',
+  edit_file: 'Edit',
+  write_file: 'Write',
+  run_bash: 'Run',
+  grep: 'Search for',
+  glob_files: 'Find',
+  webfetch: 'Fetch',
+  todo_append: 'Plan:',
+  append_memory: 'Note:',
+};
+
+/** A call's title is not stored either. */
 function titleOf(tool: string, args: string): string {
   try {
-    const subject: unknown = Object.values(JSON.parse(args) as object)[0];
-    return typeof subject === 'string' ? `${tool} ${subject.slice(0, 100)}` : tool;
+    const { command, pattern, path, url, content } = JSON.parse(args) as Record<string, unknown>;
+    const subject = command ?? pattern ?? path ?? url ?? content;
+    return typeof subject === 'string' ? `${VERBS[tool] ?? tool} ${subject.slice(0, 100)}` : tool;
   } catch {
     return tool;
   }

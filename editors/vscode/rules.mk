@@ -1,0 +1,28 @@
+# The VS Code extension. The root Makefile includes this, so paths are from the root.
+VSCODE := editors/vscode
+TEST_CODE_SERVER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/belay-ci/code-server-4.114
+
+.PHONY: vsix vscode-lint vscode-test
+
+$(VSCODE)/node_modules/.package-lock.json: $(VSCODE)/package-lock.json
+	cd $(VSCODE) && npm ci --no-audit --no-fund
+
+vsix: build $(VSCODE)/node_modules/.package-lock.json
+	rm -rf $(VSCODE)/dist
+	cd $(VSCODE) && node build.mjs
+	cp bin/belay $(VSCODE)/dist/belay
+	cp LICENSE $(VSCODE)/LICENSE
+	cd $(VSCODE) && node_modules/.bin/vsce package --no-dependencies --allow-missing-repository --out ../../bin/belay.vsix
+
+vscode-lint: $(VSCODE)/node_modules/.package-lock.json
+	cd $(VSCODE) && npm run --silent check
+
+VSCODE_LACKS := $(shell for p in npm chromium '$(TEST_CODE_SERVER)/bin/code-server'; do command -v "$$p" >/dev/null || echo "$$p"; done)
+
+ifeq ($(VSCODE_LACKS),)
+vscode-test: vsix
+	cd $(VSCODE) && TEST_CODE_SERVER='$(TEST_CODE_SERVER)' npm test
+else
+vscode-test:
+	@echo 'Skipped the VS Code tests, for want of: $(VSCODE_LACKS)'; [ -z "$$CI" ]
+endif
