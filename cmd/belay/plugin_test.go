@@ -195,6 +195,21 @@ func TestPluginEdits(t *testing.T) {
 			files: map[string]string{"a.txt": "one\n", "gone.txt": "soon\n"}, env: []string{unasked},
 			script: steps(callBash("echo from the shell >a.txt; rm gone.txt"), done),
 		},
+		"recreated": {
+			files: map[string]string{"a.txt": "one\n"}, env: []string{unasked},
+			script: steps(callBash("rm a.txt"), testkit.Call("write_file", map[string]any{"path": "a.txt", "content": "fresh\n"}), shout("a.txt", "fresh"), done),
+		},
+		"encodings": {
+			files: map[string]string{
+				"latin1.txt": "caf\xe9 one\n", "marked.txt": "\ufeffone\r\ntwo\r\n",
+				".editorconfig": "[marked.txt]\ncharset = utf-8\nend_of_line = lf\n",
+			},
+			env: []string{unasked}, script: steps(shout("latin1.txt", "one"), shout("marked.txt", "one"), done), untold: []string{"not saved"},
+		},
+		"beneath": {
+			files: map[string]string{"a.txt": "one\n"}, env: []string{unasked},
+			script: steps(shout("a.txt", "one"), callBash("true"), done), told: []string{"did not see the unsaved"},
+		},
 		"review": {
 			files: map[string]string{"a.txt": numbered.String(), "b.txt": "b\n", "c.txt": "c\n"}, env: []string{unasked},
 			script: steps(renew(2), renew(12), renew(22), shout("b.txt", "b"), shout("c.txt", "c"), done, renew(17), done),

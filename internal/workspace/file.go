@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -35,6 +37,16 @@ type File struct {
 
 // InEditor reports whether the file is an open document.
 func (f File) InEditor() bool { return f.buffer != nil }
+
+// shownAs reports whether a buffer's text is the file as it stands. Editors show
+// what is not UTF-8 as Latin-1.
+func (f File) shownAs(text string) bool {
+	if Alike(f.Text, text) {
+		return true
+	}
+	latin1, _ := charmap.ISO8859_1.NewDecoder().String(f.Text) // every byte is a character
+	return !utf8.ValidString(f.Text) && Alike(latin1, text)
+}
 
 // Binary reports whether content is not text.
 func Binary(content string) bool {

@@ -14,8 +14,9 @@ type FullEditor interface {
 	Editor
 	// Load opens a file in the background.
 	Load(ctx context.Context, path string)
-	// Save writes a buffer as it is, unless it has moved on from a version.
-	Save(ctx context.Context, path string, version int32)
+	// Save writes a buffer as it is, unless it has moved on from a version. clean
+	// says that, but for the last edit, it has just been seen to match the disk.
+	Save(ctx context.Context, path string, version int32, clean bool)
 	// Reload reads again those of some documents that the user has not changed.
 	Reload(ctx context.Context, paths []string)
 	// Problems returns the errors that the user's language servers report, after a
@@ -80,15 +81,15 @@ func (w *Workspace) CanSave() bool {
 // Save has the editor save a document as it stands.
 func (w *Workspace) Save(ctx context.Context, path string) {
 	if b, open := w.buffer(path); open {
-		w.save(ctx, path, b.Text)
+		w.save(ctx, path, b.Text, false)
 	}
 }
 
 // save saves a document if it still reads as text, and so holds nothing more.
-func (w *Workspace) save(ctx context.Context, path, text string) {
+func (w *Workspace) save(ctx context.Context, path, text string, clean bool) {
 	editor, full := w.editor.(FullEditor)
 	if b, open := w.buffer(path); full && open && b.Text == text {
-		if editor.Save(ctx, path, b.Version); w.onDisk(path, text) {
+		if editor.Save(ctx, path, b.Version, clean); w.onDisk(path, text) {
 			w.Saved(path)
 		}
 	}
@@ -96,7 +97,7 @@ func (w *Workspace) save(ctx context.Context, path, text string) {
 
 func (w *Workspace) onDisk(path, text string) bool {
 	disk, err := w.readDisk(path)
-	return err == nil && disk.Exists && Alike(disk.Text, text)
+	return err == nil && disk.Exists && disk.shownAs(text)
 }
 
 // Refresh has the editor read again what has changed on disk beneath its buffers.

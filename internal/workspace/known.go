@@ -46,7 +46,7 @@ func (w *Workspace) Saved(name string) {
 	if err != nil {
 		return
 	}
-	if buffer := w.overlay(disk); !Alike(buffer.Text, disk.Text) {
+	if buffer := w.overlay(disk); !disk.shownAs(buffer.Text) {
 		disk.Text = buffer.Text // a command has been at it already
 	}
 	w.known.add(disk)

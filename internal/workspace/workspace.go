@@ -166,7 +166,7 @@ func (w *Workspace) unsaved() []string {
 	return slices.DeleteFunc(w.documents(), func(path string) bool {
 		disk, err := w.readDisk(path)
 		buffer, open := w.buffer(path)
-		return !open || err != nil || Alike(disk.Text, buffer.Text)
+		return !open || err != nil || disk.shownAs(buffer.Text)
 	})
 }
 

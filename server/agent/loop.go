@@ -63,6 +63,7 @@ func (t *turn) runCalls(ctx context.Context, reply chat.Reply) error {
 		if t.callsLeft() <= 0 {
 			return t.stored.closeOpenCalls("Not run: the session has reached its limit of tool calls.")
 		}
+		t.workspace.Refresh(ctx) // the user may have changed a file beneath its buffer
 		if err := t.gate(ctx, call); err != nil {
 			return err
 		}

@@ -48,8 +48,8 @@ func (e fullEditor) Load(ctx context.Context, path string) {
 	e.request(ctx, "belay/open", map[string]any{"uri": e.uriOf(path)}, nil)
 }
 
-func (e fullEditor) Save(ctx context.Context, path string, version int32) {
-	e.request(ctx, "belay/save", map[string]any{"uri": e.uriOf(path), "version": version}, nil)
+func (e fullEditor) Save(ctx context.Context, path string, version int32, clean bool) {
+	e.request(ctx, "belay/save", map[string]any{"uri": e.uriOf(path), "version": version, "clean": clean}, nil)
 }
 
 func (e fullEditor) Reload(ctx context.Context, paths []string) {

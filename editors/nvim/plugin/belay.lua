@@ -34,6 +34,9 @@ vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWr
   callback = function(event)
     vim.schedule(function()
       if vim.fn.has('nvim-0.11') == 1 then
+        if event.event == 'BufReadPost' or event.event == 'BufWritePost' then
+          require('belay.buffers').synced(event.buf)
+        end
         require('belay.projects').notice(event.buf)
       end
     end)

@@ -237,6 +237,7 @@ function Asks:show()
     width = width_for(ask, chat),
     height = 1,
     style = 'minimal',
+    focusable = false, -- or CTRL-W w would pass through it, and the next key would answer
     border = 'rounded',
     title = ' ' .. ask.title .. ' ',
     footer = self.project.chat:visible() and ' Enter in the prompt comes here ' or ' :Belay answer comes here ',
@@ -245,6 +246,15 @@ function Asks:show()
     return ui.announce('an ask is waiting: see :Belay answer', vim.log.levels.WARN)
   end
   self.win = win
+  vim.api.nvim_create_autocmd('WinClosed', {
+    pattern = tostring(win),
+    once = true,
+    callback = vim.schedule_wrap(function()
+      if self.win == win then -- not by us
+        ui.announce('an ask is waiting: see :Belay answer', vim.log.levels.WARN)
+      end
+    end),
+  })
   ui.style(
     win,
     { wrap = true, linebreak = true, smoothscroll = true, conceallevel = 0, foldenable = false, winbar = '' }

@@ -13,16 +13,69 @@ function M.find(uri)
   end
 end
 
+---The buffers whose files a command has deleted. The server does not see them.
+---@type table<integer, true>
+local gone = {}
+
+---@param buf integer
+---@return string?
+local function stamp(buf)
+  local stat = vim.uv.fs_stat(vim.api.nvim_buf_get_name(buf))
+  return stat and ('%d %d.%d'):format(stat.size, stat.mtime.sec, stat.mtime.nsec)
+end
+
+---Notes how a buffer's file stands, just after it was read or written.
+---@param buf integer
+function M.synced(buf)
+  if vim.api.nvim_buf_is_loaded(buf) then
+    vim.b[buf].belay_stamp = stamp(buf)
+  end
+end
+
+---@param buf integer
+---@param command string
+local function quietly(buf, command)
+  vim.api.nvim_buf_call(buf, function()
+    pcall(vim.cmd --[[@as function]], 'silent ' .. command) -- the server sees what came of it
+  end)
+end
+
+---Reads again the buffers whose files have come back, and returns them.
+---@return integer[]
+function M.revive()
+  local revived = {}
+  for buf in pairs(gone) do
+    if not vim.api.nvim_buf_is_loaded(buf) or vim.bo[buf].modified then
+      gone[buf] = nil
+    elseif stamp(buf) then
+      gone[buf] = nil
+      quietly(buf, 'edit')
+      table.insert(revived, buf)
+    end
+  end
+  return revived
+end
+
+---Loads a file that nobody chose to open. Until the user goes there, it gets no swap file, which might bring
+---a prompt, and no EditorConfig, which might change its encoding. The model may have written its modelines.
 ---@param uri string
 ---@return integer?
 function M.load(uri)
   local buf = M.find(uri) or vim.uri_to_bufnr(uri)
   if not vim.api.nvim_buf_is_loaded(buf) then
-    vim.bo[buf].modeline = false -- nobody chose to open it, and the model may have written it
-    -- Another Neovim's swap file would bring a prompt, so the buffer has none until the user types in it.
-    vim.bo[buf].swapfile = false
+    vim.bo[buf].modeline, vim.bo[buf].swapfile, vim.b[buf].editorconfig = false, false, false
     pcall(vim.fn.bufload, buf)
-    vim.api.nvim_create_autocmd('InsertEnter', { buffer = buf, once = true, command = 'setlocal swapfile<' })
+    vim.api.nvim_create_autocmd('BufEnter', {
+      buffer = buf,
+      once = true,
+      callback = function()
+        vim.b[buf].editorconfig = nil
+        quietly(buf, 'setlocal swapfile<')
+        if vim.g.editorconfig ~= false then
+          require('editorconfig').config(buf)
+        end
+      end,
+    })
   end
   return vim.api.nvim_buf_is_loaded(buf) and buf or nil
 end
@@ -54,24 +107,37 @@ function M.apply(change)
   return { applied = applied, failureReason = not applied and tostring(failure) or nil }
 end
 
----Saves a buffer as it is: no formatter runs, and no final newline is added.
+---Reports whether a buffer's encoding can hold all of its text.
+---@param buf integer
+---@return boolean
+local function encodable(buf)
+  local encoding = vim.bo[buf].fileencoding
+  if encoding == '' or encoding:match('^u[tc]') then
+    return true
+  end
+  local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), '\n')
+  return vim.iconv(vim.iconv(text, 'utf-8', encoding) or '', encoding, 'utf-8') == text
+end
+
+---Saves a buffer as it is: no formatter runs, and no final newline is added. It never writes over a change
+---that another program has made.
 ---@param uri string
 ---@param version integer
-function M.save(uri, version)
+---@param clean boolean The server has just seen that the file reads as the buffer did before the edit.
+function M.save(uri, version, clean)
   local buf = M.find(uri)
-  if not buf or vim.lsp.util.buf_versions[buf] ~= version then
+  if not buf or vim.lsp.util.buf_versions[buf] ~= version or vim.bo[buf].readonly or not encodable(buf) then
     return
   end
-  -- If the edit is all that is unsaved, the server has just compared the file's text, so a new time on it is no
-  -- reason for Neovim to ask.
-  local force = vim.b[buf].belay_sole_edit == vim.b[buf].changedtick and not vim.bo[buf].readonly
-  local command = ('silent noautocmd lockmarks write%s ++p'):format(force and '!' or '')
+  local b = vim.b[buf]
+  if clean and b.belay_sole_edit ~= b.changedtick or not clean and b.belay_stamp and b.belay_stamp ~= stamp(buf) then
+    return
+  end
   local fixeol = vim.bo[buf].fixendofline
   vim.bo[buf].fixendofline = false
-  vim.api.nvim_buf_call(buf, function()
-    pcall(vim.cmd --[[@as function]], command) -- the server sees if it failed
-  end)
+  quietly(buf, ('noautocmd lockmarks write%s ++p'):format(clean and '!' or '')) -- a new time alone is no reason to ask
   vim.bo[buf].fixendofline = fixeol
+  M.synced(buf)
 end
 
 ---Reads a file again, unless the user has changed its buffer.
@@ -87,9 +153,11 @@ function M.reload(uri, client)
     vim.bo[buf].autoread = true
     pcall(vim.cmd --[[@as function]], 'silent checktime ' .. buf)
     vim.bo[buf].autoread = autoread
+    M.synced(buf)
   elseif #vim.fn.win_findbuf(buf) == 0 then
     vim.api.nvim_buf_delete(buf, {})
-  elseif client then -- the file has gone; the server hears of the buffer again if it is changed
+  elseif client then -- the server hears of it again when the file is back, or the buffer is changed
+    gone[buf] = true
     vim.lsp.buf_detach_client(buf, client.id)
   end
 end

@@ -111,7 +111,10 @@ function M.run(args)
   if not command then
     return ui.warn(('there is no subcommand %q; to send a message, use :Belay chat %s'):format(name, args.args))
   end
-  command.run(projects.current(), rest, args)
+  local ran, failure = pcall(command.run, projects.current(), rest, args)
+  if not ran then -- Neovim has refused something, as it does in the command-line window
+    ui.warn(tostring(failure):match('E%d+:[^\n]*') or tostring(failure):match('[^\n]*'))
+  end
 end
 
 ---@param lead string

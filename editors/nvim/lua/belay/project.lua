@@ -53,9 +53,24 @@ function Project:holds(path)
   return vim.startswith(path .. '/', self.root .. '/')
 end
 
+---Reports whether a buffer is a file of the project, or a link to one.
+---@param buf integer
+---@return boolean
+function Project:has(buf)
+  local path = require('belay.projects').is_file(buf) and vim.api.nvim_buf_get_name(buf)
+  return path and (self:holds(path) or self:holds(vim.uv.fs_realpath(path) or path))
+end
+
+---Shows the server the buffers whose files have come back.
+function Project:revive()
+  for _, buf in ipairs(require('belay.buffers').revive()) do
+    self:attach(buf)
+  end
+end
+
 ---@param buf integer
 function Project:attach(buf)
-  if self.client and require('belay.projects').is_file(buf) and self:holds(vim.api.nvim_buf_get_name(buf)) then
+  if self.client and self:has(buf) then
     if not vim.lsp.buf_is_attached(buf, self.client.id) then
       vim.lsp.buf_attach_client(buf, self.client.id)
       self.review:mark(buf)

@@ -21,13 +21,14 @@ function M.handlers(project)
       project.asks:withdraw(params.id)
     end,
     ['belay/open'] = function(params)
+      project:revive()
       local buf = buffers.load(params.uri)
       if buf then
         project:attach(buf)
       end
     end,
     ['belay/save'] = function(params)
-      buffers.save(params.uri, params.version)
+      buffers.save(params.uri, params.version, params.clean)
     end,
     ['belay/reload'] = function(params)
       for _, uri in ipairs(params.uris) do

@@ -57,6 +57,7 @@ end
 ---Fetches the hunks, one request at a time.
 ---@param after? function
 function Review:refresh(after)
+  self.project:revive()
   self.next_round = vim.list_extend(self.next_round or {}, { after })
   if self.fetching then
     return
@@ -100,10 +101,10 @@ end
 
 ---@param buf integer
 function Review:mark(buf)
-  local path = ui.loaded(buf) and vim.api.nvim_buf_get_name(buf)
-  if not path or not self.project:holds(path) then
+  if not self.project:has(buf) then
     return
   end
+  local path = vim.api.nvim_buf_get_name(buf)
   vim.api.nvim_buf_clear_namespace(buf, ns, 0, -1)
   local count, real = vim.api.nvim_buf_line_count(buf), vim.uv.fs_realpath(path) or path
   for _, hunk in ipairs(self.hunks) do
@@ -158,7 +159,7 @@ function Review:jump(step)
 
   vim.cmd("normal! m'")
   if to.path ~= path then
-    local buf = vim.uri_to_bufnr(to.uri)
+    local buf = require('belay.buffers').load(to.uri) or vim.uri_to_bufnr(to.uri)
     vim.bo[buf].buflisted = true
     vim.cmd('hide buffer ' .. buf)
   end
@@ -201,6 +202,12 @@ function Review:list()
   self:refresh(function()
     if not self.hunks[1] then
       return ui.notify('there is nothing to review')
+    end
+    for _, hunk in ipairs(self.hunks) do
+      local buf = vim.uri_to_bufnr(hunk.uri)
+      if not ui.loaded(buf) then
+        vim.bo[buf].modeline = false -- the model may have written them
+      end
     end
     vim.fn.setqflist({}, ' ', {
       title = 'Belay: changes',

@@ -9,6 +9,11 @@ function scenarios.typing()
   e.keys('yes<CR>any 1<Esc>yy')
   e.becomes('getline(1, "$")', { 'yes', 'any 1' })
 
+  for _ = 1, 4 do
+    e.keys('<C-w>w')
+    e.equal(e.eval('&filetype') == 'belay-ask', false)
+  end
+
   -- Enter leads from the prompt to the ask, but keys that follow with no pause do nothing.
   e.lua('_G.hrtime = vim.uv.hrtime; vim.uv.hrtime = function() return 0 end')
   e.ex('Belay')

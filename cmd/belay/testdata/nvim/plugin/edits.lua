@@ -74,6 +74,32 @@ function scenarios.reload()
   e.equal(e.read('a.txt'), 'one\n')
 end
 
+function scenarios.recreated()
+  e.ex('edit a.txt')
+  e.say('run')
+  e.equal(lines(), 'FRESH')
+  e.equal(e.read('a.txt'), 'FRESH\n')
+end
+
+function scenarios.encodings()
+  e.ex('edit latin1.txt')
+  e.say('edit')
+  e.equal(e.read('latin1.txt'), 'caf\233 ONE\n')
+  e.equal(e.read('marked.txt'), '\239\187\191ONE\r\ntwo\r\n')
+end
+
+function scenarios.beneath()
+  e.ex('edit a.txt')
+  e.keys('Amine<Esc>')
+  e.attached()
+  vim.fn.writefile({ 'one', 'from elsewhere' }, 'a.txt')
+  e.ex('Belay chat edit')
+  e.answer('[y] Allow', 'y')
+  e.idle()
+  e.equal(lines(), 'ONEmine')
+  e.equal(e.read('a.txt'), 'one\nfrom elsewhere\n')
+end
+
 local function signs(count)
   e.becomes([[len(nvim_buf_get_extmarks(0, nvim_create_namespace('belay.review'), 0, -1, {}))]], count)
 end
