@@ -61,7 +61,7 @@ export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable 
     const folder = nameOf(uri).split('/').slice(0, -1).join('/');
     return {
       resourceUri: uri,
-      description: [folder, file.status === 'modified' ? '' : file.status].filter(Boolean).join(' · '),
+      description: [folder, file.status === 'modified' ? sizeOf(file) : file.status].filter(Boolean).join(' · '),
       command: { command: 'belay.showChange', title: 'Show the Change', arguments: [turn, file] },
     };
   }
@@ -95,4 +95,10 @@ export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable 
       await vscode.commands.executeCommand('setContext', 'belay.hasChanges', this.turns.length > 0);
     }
   }
+}
+
+function sizeOf({ hunks }: FileChange): string {
+  const added = hunks.reduce((sum, { lines }) => sum + lines, 0);
+  const removed = hunks.reduce((sum, { oldText }) => sum + (oldText.match(/\n|[^\n]$/g)?.length ?? 0), 0);
+  return `+${added} −${removed}`;
 }

@@ -26,7 +26,12 @@ export class Keys {
     const json = await this.secrets.get('key');
     const stored = json ? (JSON.parse(json) as Stored) : undefined;
     const baseUrl = vscode.workspace.getConfiguration('belay').get<string>('baseUrl', '');
-    return stored?.baseUrl === baseUrl ? { [stored.variable]: stored.key } : {};
+    if (stored?.baseUrl !== baseUrl) {
+      return {};
+    }
+    // What the editor inherited must not choose another provider, or send this key to another endpoint.
+    const others = Object.fromEntries(Object.values(PROVIDERS).map((variable) => [variable, '']));
+    return { ...others, BELAY_BASE_URL: baseUrl, [stored.variable]: stored.key };
   }
 
   async forget(): Promise<void> {

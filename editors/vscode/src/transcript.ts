@@ -30,8 +30,7 @@ export class Transcript {
         this.flow(this.inTurn ? event.type : 'output', event.text);
         break;
       case 'retry':
-        this.items = this.items.filter((item) => !this.reply.includes(item));
-        this.reply.splice(0).forEach(({ id }) => this.post({ type: 'remove', id }));
+        this.remove(this.reply.splice(0));
         this.add({ kind: 'notice', text: event.text });
         break;
       case 'usage':
@@ -48,6 +47,10 @@ export class Transcript {
         }
         break;
       case 'tool_result':
+        if (this.call && !event.failed && event.tool?.startsWith('todo_')) {
+          this.remove([this.call]); // the plan itself is shown
+          this.call = undefined;
+        }
         this.endCall({ text: event.text, diff: event.diff, state: event.failed ? 'failed' : 'done' });
         break;
       case 'notice':
@@ -74,14 +77,17 @@ export class Transcript {
   replay(entries: Entry[]): void {
     const titles = new Map<string | undefined, string>();
     const contents = entries.flatMap((entry): Content[] => {
-      entry.calls?.forEach((call) => titles.set(call.id, titleOf(call.name, call.args)));
+      entry.calls
+        ?.filter(({ name }) => !name.startsWith('todo_'))
+        .forEach((call) => titles.set(call.id, titleOf(call.name, call.args)));
       if (entry.rewound || !entry.text) {
         return [];
       }
       if (entry.role === 'tool') {
         const unwrapped = entry.text.slice(entry.text.indexOf('\n') + 1, entry.text.lastIndexOf('\n'));
         const state = unwrapped.startsWith('Denied: ') ? 'failed' : 'past'; // whether it succeeded is not stored
-        return [{ kind: 'tool', title: titles.get(entry.callId) ?? '', text: unwrapped, state }];
+        const title = titles.get(entry.callId);
+        return title ? [{ kind: 'tool', title, text: unwrapped, state }] : [];
       }
       if (entry.role === 'assistant') {
         return [{ kind: 'text', text: entry.text }];
@@ -115,6 +121,11 @@ export class Transcript {
     this.post({ type: 'append', id: item.id, text });
   }
 
+  private remove(gone: Item[]): void {
+    this.items = this.items.filter((item) => !gone.includes(item));
+    gone.forEach(({ id }) => this.post({ type: 'remove', id }));
+  }
+
   private endCall(result: Partial<Item & { kind: 'tool' }>): void {
     if (this.call) {
       this.post({ type: 'put', item: Object.assign(this.call, result) });
@@ -131,7 +142,6 @@ const VERBS: Record<string, string> = {
   grep: 'Search for',
   glob_files: 'Find',
   webfetch: 'Fetch',
-  todo_append: 'Plan:',
   append_memory: 'Note:',
 };
 

@@ -51,8 +51,12 @@ function card(ask: Ask): HTMLElement {
       oneFile && button('Open diff', 'link', () => host.postMessage({ type: 'showDiff', id: ask.id })),
     ),
     ask.detail && detail,
-    ask.reason && el('p', { className: 'dim' }, ask.reason),
+    ask.reason && el('p', { className: 'dim' }, ...withCode(ask.reason)),
     el('div', { className: 'options' }, ...options),
     note,
   );
+}
+
+function withCode(text: string): (HTMLElement | string)[] {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 === 1 ? el('code', {}, part) : part));
 }

@@ -58,7 +58,7 @@ export class Composer {
       this.chip.replaceChildren(...(state.selection ? [el('span', { className: 'chip' }, state.selection, drop)] : []));
     }
     this.state = state;
-    this.input.placeholder = state.working ? 'Steer the work' : 'Ask Belay; / for commands, @ for files';
+    this.input.placeholder = state.working ? 'Steer the work' : 'Ask Belay (/ commands, @ files)';
     this.stop.hidden = !state.working;
     label(this.mode, 'Mode', state.status.mode);
     label(this.model, 'Model', state.status.model?.replace(/ (at |\().*/, ''));

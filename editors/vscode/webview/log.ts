@@ -140,7 +140,11 @@ function content(item: Item, row: HTMLElement): Node[] {
       row.ariaLabel = 'Belay';
       return [markdown(item.text)];
     case 'reasoning':
-      return [card(row, '', ['Thinking'], () => el('div', { className: 'thought' }, item.text))];
+      return [
+        card(row, '', [el('span', { className: 'mark', ariaHidden: 'true' }, '…'), 'Thinking'], () =>
+          el('div', { className: 'thought' }, item.text),
+        ),
+      ];
     case 'tool': {
       const [, verb = item.title, rest = ''] = /^(\S+ )(.*)$/s.exec(item.title) ?? [];
       const mark = el(

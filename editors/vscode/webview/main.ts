@@ -38,9 +38,13 @@ function show(state: State): void {
 function showWelcome(problem?: string): void {
   const setUp = button('Set Up a Model', 'primary', () => host.postMessage({ type: 'action', action: 'setUp' }));
   welcome.classList.toggle('problem', problem !== undefined);
+  // The server's advice for this case is about flags and variables.
+  const [title, advice] = problem?.startsWith('no model found')
+    ? ['Belay needs a model', 'Use a provider with your key, or a server on this machine, such as Ollama.']
+    : ['Belay cannot start yet', problem];
   welcome.replaceChildren(
     ...(problem
-      ? [el('h2', {}, 'Belay cannot start yet'), el('p', { className: 'dim' }, problem), setUp]
+      ? [el('h2', {}, title), el('p', { className: 'dim' }, advice), setUp]
       : [
           el('h2', {}, 'What shall we work on?'),
           el('p', { className: 'dim' }, 'What Belay does unasked stays in this project, and can be undone.'),

@@ -1,0 +1,437 @@
+// The tests share one VS Code. The first gives it a model; each of the others has a session and files of its own.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { after, before, test } from 'node:test';
+import { Editor, eventually } from './editor.mjs';
+import { call, edit, listen } from './model.mjs';
+
+const LONG = 'one\n2\n3\n4\n5\n6\n7\n8\n9\n10\neleven\n';
+const FILES = {
+  '.vscode/settings.json': '{"belay.mode": "auto"}',
+  'asked.txt': 'first\nsecond\n',
+  'unsaved.txt': 'alpha\nbeta\n',
+  'hunks.txt': LONG,
+  'victim.txt': 'precious\n',
+  'chip.txt': 'chosen line\nother line\n',
+  'mentioned.txt': 'the mentioned words\n',
+  'broken.json': '{"a": 1 "b": 2}\n',
+  'ugly.json': '{"a":1,\n      "b":2}\n',
+  'hidden.json': '{"a":1,\n      "b":2}\n',
+  'rewound.txt': 'before\n',
+};
+
+const vs = new Editor();
+before(() => vs.start(FILES));
+after(() => vs.stop());
+
+const read = (path) => call('read_file', { path });
+const run = (command) => call('run_bash', { command });
+const onDisk = (name, text) => eventually(() => assert.equal(vs.read(name), text));
+const inEditor = (name, text) => eventually(async () => assert.equal(await vs.shown(name), text));
+const says = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern));
+const forever = new Promise(() => {});
+
+/** Once a test has failed, the window is in no known state, and each of the rest would wait in vain. */
+let failed = false;
+function scenario(name, body) {
+  test(name, async (t) => {
+    if (failed) {
+      return t.skip('an earlier test failed');
+    }
+    failed = true;
+    await body();
+    failed = false;
+  });
+}
+
+scenario('the first run leads to a model, and its key is in no file', async () => {
+  const key = 'canary-key-5f1c9a';
+  await vs.click('Set Up a Model');
+  await vs.pick('Another endpoint');
+  await vs.enter('The endpoint', `${vs.model.url}/v1`);
+  await vs.enter('Your key', key);
+  await vs.chat.getByText('What shall we work on?').waitFor();
+  vs.model.will('Hello there.');
+  await vs.send('Hello');
+  await vs.finished('Hello there.');
+  assert.equal(vs.model.requests[0].key, `Bearer ${key}`);
+  assert.match(vs.read(`${vs.root}/data/Machine/settings.json`), /belay\.baseUrl/);
+  assert.throws(() => execFileSync('grep', ['-rqsF', '--exclude-dir=extensions', key, vs.root]), { status: 1 });
+});
+
+scenario("a project's own settings cannot loosen the mode", () => says(vs.status, /Belay · default/));
+
+scenario('a reply streams as Markdown, with folded reasoning, a plan and file links', async () => {
+  await vs.fresh('default');
+  let finish;
+  vs.model.will(call('todo_append', { id: '1', content: 'Look around' }), {
+    reasoning: 'Let me think.',
+    text: 'It is **bold**: see `mentioned.txt:1`.\n\n```go\nfunc main() {}\n```',
+    until: new Promise((resolve) => (finish = resolve)),
+  });
+  await vs.send('Tell me');
+  await says(vs.chat.locator('.hljs-keyword'), /^func$/);
+  await says(vs.chat.locator('.item strong'), /^bold$/);
+  finish();
+  await vs.idle();
+  await says(vs.chat.locator('.plan'), /Look around/);
+  assert.equal(await vs.chat.getByText('Let me think.').count(), 0);
+  await vs.chat.getByText('Thinking').click();
+  await vs.chat.getByText('Let me think.').waitFor();
+  await says(vs.status, /default · external · \dk\/200k · \$0\.01/);
+  await vs.click('mentioned.txt:1');
+  await inEditor('mentioned.txt', FILES['mentioned.txt']);
+});
+
+scenario('a denied command does not run, and an allowed one does', async () => {
+  await vs.fresh('default');
+  vs.model.will(run('echo no > denied.txt'), run('echo yes > allowed.txt'), 'Both answered.');
+  await vs.send('Run them');
+  await says(vs.chat.locator('.ask'), /echo no > denied\.txt/);
+  await vs.chat.getByLabel('Or deny, and say why').fill('not that one');
+  await vs.click('Deny');
+  await says(vs.chat.locator('.ask'), /echo yes > allowed\.txt/);
+  await vs.click('Allow');
+  await vs.finished('Both answered.');
+  assert.equal(vs.read('denied.txt'), undefined);
+  assert.equal(vs.read('allowed.txt'), 'yes\n');
+  assert.match(vs.model.heard(), /not that one/);
+});
+
+scenario('a plan waits for approval', async () => {
+  await vs.fresh('auto');
+  vs.write('.belay/config.toml', 'approve-plan = true\n');
+  vs.model.will({ text: 'I will make a file.', ...run('echo planned > planned.txt') }, 'As planned.');
+  await vs.send('Plan it');
+  await says(vs.chat.locator('.ask'), /Approve the plan\s+I will make a file/);
+  assert.equal(vs.read('planned.txt'), undefined);
+  await vs.click('Allow');
+  await vs.finished('As planned.');
+  assert.equal(vs.read('planned.txt'), 'planned\n');
+  vs.write('.belay/config.toml', '');
+});
+
+scenario('a proposed change opens in the diff editor, which closes with the ask', async () => {
+  await vs.fresh('default');
+  vs.model.will(read('asked.txt'), edit('asked.txt', 'second', 'proposed'), 'Changed it.');
+  await vs.send('Change it');
+  await vs.click('Open diff');
+  await says(vs.page.locator('.monaco-diff-editor .editor.modified'), /proposed/);
+  assert.equal(vs.read('asked.txt'), FILES['asked.txt']);
+  await vs.click('Allow');
+  await vs.finished('Changed it.');
+  await vs.page.locator('.tab', { hasText: '(proposed)' }).waitFor({ state: 'detached' });
+  await onDisk('asked.txt', 'first\nproposed\n');
+  await vs.page.getByRole('tree', { name: 'Changes' }).getByText('asked.txt').click();
+  await vs.page.locator('.tab.active', { hasText: '(turn 1)' }).waitFor();
+  await says(vs.page.locator('.monaco-diff-editor'), /second/);
+});
+
+scenario('a selection in an unsaved file is edited in place, and Ctrl+Z undoes that', async () => {
+  await vs.fresh('default');
+  await vs.open('unsaved.txt');
+  await vs.press('Control+End');
+  await vs.page.keyboard.type('typed');
+  await vs.press('Shift+Home');
+  await vs.chat.locator('.chip', { hasText: 'unsaved.txt:3' }).waitFor();
+  vs.model.will(edit('unsaved.txt', 'typed', 'TYPED'), 'Shouted.');
+  await vs.press('Control+Alt+k');
+  await vs.enter('Edit with Belay', 'Shout');
+  await vs.finished('Shouted.');
+  await inEditor('unsaved.txt', 'alpha\nbeta\nTYPED');
+  assert.equal(vs.read('unsaved.txt'), FILES['unsaved.txt']);
+  await vs.press('Control+z'); // the focus never left
+  await inEditor('unsaved.txt', 'alpha\nbeta\ntyped');
+  await vs.press('Control+s');
+  await onDisk('unsaved.txt', 'alpha\nbeta\ntyped');
+});
+
+scenario('one hunk is reverted, and the other kept', async () => {
+  await vs.fresh('acceptEdits');
+  await vs.open('hunks.txt');
+  vs.model.will(
+    read('hunks.txt'),
+    edit('hunks.txt', 'one', 'ONE'),
+    edit('hunks.txt', 'eleven', 'ELEVEN'),
+    'Two edits.',
+  );
+  await vs.send('Shout');
+  await vs.finished('Two edits.');
+  const lenses = vs.page.locator('.codelens-decoration:visible', { hasText: 'Revert' });
+  await eventually(async () => assert.equal(await lenses.count(), 2));
+  const [a, b] = await eventually(() => Promise.all([0, 1].map(async (i) => (await lenses.nth(i).boundingBox()).y)));
+  await lenses
+    .nth(a < b ? 0 : 1)
+    .getByText('Revert')
+    .click();
+  await onDisk('hunks.txt', LONG.replace('eleven', 'ELEVEN'));
+  await eventually(async () => assert.equal(await lenses.count(), 1));
+  await lenses.getByText('Keep').click();
+  await eventually(async () => assert.equal(await lenses.count(), 0));
+  await inEditor('hunks.txt', LONG.replace('eleven', 'ELEVEN'));
+});
+
+scenario("a command's changes are listed, and undone", async () => {
+  await vs.fresh('auto');
+  await vs.open('victim.txt');
+  vs.model.will(run('echo spoilt > victim.txt; echo litter > litter.txt'), 'Ran it.');
+  await vs.send('Spoil victim.txt');
+  await vs.finished('Ran it.');
+  await inEditor('victim.txt', 'spoilt\n');
+  await vs.page.getByRole('treeitem', { name: /litter\.txt/ }).waitFor();
+  const turn = vs.page.getByRole('treeitem', { name: /Turn 1/ });
+  await turn.hover();
+  await turn.getByRole('button', { name: 'Revert' }).click();
+  await onDisk('victim.txt', 'precious\n');
+  await onDisk('litter.txt', undefined);
+  await inEditor('victim.txt', 'precious\n');
+  await vs.idle();
+});
+
+scenario('Stop ends a running command, and withdraws an ask', async () => {
+  await vs.fresh('default');
+  vs.model.will(run('echo begun; sleep 600'));
+  await vs.send('Wait');
+  await vs.click('Allow');
+  await says(vs.chat.locator('.live'), /begun/);
+  await vs.click('Stop');
+  await vs.finished('Stopped.');
+
+  vs.model.will(run('echo late > late.txt'));
+  await vs.send('Again');
+  await vs.chat.locator('.ask').waitFor();
+  await vs.click('Stop');
+  await vs.chat.locator('.ask').waitFor({ state: 'detached' });
+  await vs.idle();
+  assert.equal(vs.read('late.txt'), undefined);
+});
+
+scenario('HTML, images and command links in a reply run and load nothing', async () => {
+  await vs.fresh('default');
+  const hits = [];
+  const trap = await listen((request, response) => response.end(String(hits.push(request.url))));
+  const text = [
+    `<script>document.body.dataset.ran = 1; fetch('${trap.url}/script')</script>`,
+    `<img src="${trap.url}/img" onerror="document.body.dataset.ran = 1"> <iframe src="${trap.url}/frame"></iframe>`,
+    `<link rel="stylesheet" href="${trap.url}/css"> <style>body { background: url(${trap.url}/style) }</style>`,
+    `![image](${trap.url}/markdown) [settings](command:workbench.action.openSettings) [js](javascript:alert(1))`,
+    `<a href="command:workbench.action.openSettings">raw</a> [innocent](${trap.url}/link)`,
+    '```"><img src=x>\ncode\n```',
+  ].join('\n\n');
+  try {
+    vs.model.will({ reasoning: text, text, ...call('ask_question', { question: text }) }, 'That was all.');
+    await vs.send(text);
+    await vs.chat.getByText('Thinking').click();
+    await says(vs.chat.locator('.ask'), /<script>/);
+    await says(vs.chat.locator('.item.text'), /<script>/);
+    assert.equal(await vs.chat.locator('body div :is(script, img, iframe, link, style)').count(), 0);
+    const links = await vs.chat.locator('a').evaluateAll((all) => all.map((a) => [a.href, a.textContent]));
+    assert.deepEqual(
+      links,
+      ['markdown', 'link'].map((name) => Array(2).fill(`${trap.url}/${name}`)),
+    );
+    // Had an image got through, the content security policy would stop it.
+    const blocked = await vs.chat.locator('body').evaluate(
+      (body, url) =>
+        new Promise((resolve) => {
+          document.addEventListener('securitypolicyviolation', (event) => resolve(event.effectiveDirective));
+          Object.assign(new Image(), { onload: () => resolve('loaded'), src: `${url}/policy` });
+        }),
+      trap.url,
+    );
+    assert.equal(blocked, 'img-src');
+    await vs.click('Stop');
+    await vs.finished('Stopped.');
+    assert.equal(await vs.chat.locator('body').getAttribute('data-ran'), null);
+    assert.deepEqual(hits, []);
+  } finally {
+    trap.close();
+  }
+});
+
+scenario('a message steers the turn, and a notification leads to a question in the hidden view', async () => {
+  await vs.fresh('default');
+  let go;
+  const until = new Promise((resolve) => (go = resolve));
+  vs.model.will(
+    { text: 'Hmm.', until, ...call('ask_question', { question: 'Which?', options: ['Red', 'Blue'] }) },
+    'Blue it is.',
+  );
+  await vs.send('Paint it');
+  await vs.chat.getByText('Hmm.').waitFor();
+  await vs.send('Use gloss');
+  await vs.chat.locator('.item.user', { hasText: 'Use gloss' }).waitFor();
+  await vs.page.getByRole('tab', { name: /^Search/ }).click();
+  await vs.page.locator('.search-view').waitFor();
+  go();
+  await vs.page
+    .locator('.notification-toast', { hasText: 'waiting for your answer' })
+    .getByRole('button', { name: 'Show' })
+    .click();
+  await vs.click('Blue');
+  await vs.finished('Blue it is.');
+  assert.match(vs.model.heard(), /The user answered: Blue/);
+  assert.match(vs.model.heard(), /Use gloss/);
+});
+
+scenario('commands and files are completed, and the selection goes with a message', async () => {
+  await vs.fresh('default');
+  await vs.open('chip.txt');
+  await vs.press('Shift+End');
+  await says(vs.chat.locator('.chip'), /chip\.txt:1\b/);
+  for (const [typed, whole] of [
+    ['/comp', '/compact'],
+    ['@menti', '@mentioned.txt'],
+  ]) {
+    await vs.input.fill(typed);
+    await vs.chat.getByRole('option', { name: whole }).waitFor();
+    await vs.input.press('Tab');
+    assert.equal(await vs.input.inputValue(), `${whole} `);
+  }
+  vs.model.will('Seen both.');
+  await vs.input.press('Enter');
+  await vs.finished('Seen both.');
+  assert.match(vs.model.heard(), /the mentioned words/);
+  assert.match(vs.model.heard(), /chosen line/);
+  assert.doesNotMatch(vs.model.heard(), /other line/);
+});
+
+scenario('"Fix with Belay" sends the diagnostics, and an edit saves without formatting', async () => {
+  await vs.fresh('acceptEdits');
+  await vs.open('broken.json');
+  await vs.page.locator('.squiggly-error').waitFor();
+  vs.model.will(edit('broken.json', '1 "b"', '1,"b"'), 'Fixed it.');
+  await vs.press('Control+a');
+  await vs.chat.locator('.chip').waitFor();
+  const fix = vs.page.locator('.action-widget .monaco-list-row', { hasText: 'Fix with Belay' });
+  await eventually(async () => {
+    await vs.press('Control+.');
+    await fix.waitFor({ timeout: 5000 });
+  });
+  await says(vs.page.locator('.action-widget').first(), /explain the selection/);
+  await fix.click({ force: true }); // VS Code shields the menu until the pointer moves
+  await vs.finished('Fixed it.');
+  assert.match(vs.model.heard(), /Expected comma/);
+  await onDisk('broken.json', '{"a": 1,"b": 2}\n');
+});
+
+scenario('a file with no editor is saved without formatting', async () => {
+  await vs.fresh('acceptEdits');
+  vs.model.will(read('hidden.json'), edit('hidden.json', '"a":1', '"a":3'), 'Edited it.');
+  await vs.send('Edit it');
+  await vs.finished('Edited it.');
+  await onDisk('hidden.json', '{"a":3,\n      "b":2}\n');
+  await vs.open('hidden.json');
+  await inEditor('hidden.json', '{"a":3,\n      "b":2}\n');
+});
+
+scenario('an error that an edit brings goes back to the model', async () => {
+  await vs.fresh('acceptEdits');
+  await vs.open('ugly.json');
+  // Belay waits only so long for a checker, which a loaded machine may outlast: then the next edit is reported.
+  await eventually(async () => {
+    const reply = `Tried at ${Date.now()}.`;
+    vs.model.will(read('ugly.json'), edit('ugly.json', '1,', '1 '), edit('ugly.json', '1 ', '1,'), reply);
+    await vs.send('Break it, and mend it');
+    await vs.finished(reply);
+    assert.match(vs.model.heard(), /Expected comma/);
+  });
+});
+
+scenario('a pending note is kept, and the notes are edited as a file', async () => {
+  await vs.fresh('default');
+  vs.model.will(read('chip.txt'), call('append_memory', { scope: 'project', content: 'Tabs here' }), 'Noted it.');
+  await vs.send('Remember');
+  await says(vs.chat.locator('.ask'), /Tabs here/);
+  await vs.click('Allow');
+  await vs.finished('Noted it.');
+  await vs.command('Belay: Notes…');
+  await vs.pick('Edit the notes');
+  await vs.page.locator('.view-line', { hasText: /Tabs.here/ }).click({ position: { x: 2, y: 5 } });
+  await vs.press('Home', 'ArrowRight', 'ArrowRight');
+  await vs.page.keyboard.type('No ');
+  await vs.page.locator('.tab.dirty', { hasText: 'Notes.md' }).waitFor();
+  await vs.press('Control+s');
+  await vs.page.locator('.tab.dirty', { hasText: 'Notes.md' }).waitFor({ state: 'detached' });
+  await vs.send('/memory');
+  await vs.finished('No Tabs here');
+});
+
+scenario('the mode and the model are picked', async () => {
+  await vs.fresh('default');
+  await vs.click('Mode: default');
+  await vs.pick('Reads and plans');
+  await says(vs.status, /plan/);
+  await vs.click('Model: scripted');
+  await vs.pick('Another model');
+  await vs.enter("The model's name", 'other');
+  await vs.chat.getByRole('button', { name: 'Model: other' }).waitFor();
+  vs.model.will('As the other.');
+  await vs.send('Who?');
+  await vs.finished('As the other.');
+  assert.equal(vs.model.requests[0].model, 'other');
+});
+
+scenario('rewinding takes back files and messages', async () => {
+  await vs.fresh('acceptEdits');
+  vs.model.will('First reply.', read('rewound.txt'), edit('rewound.txt', 'before', 'after'), 'Second reply.');
+  await vs.send('First');
+  await vs.finished('First reply.');
+  await vs.send('Second');
+  await vs.finished('Second reply.');
+  await onDisk('rewound.txt', 'after\n');
+  await vs.chat.locator('.item.user', { hasText: 'Second' }).getByRole('button').press('Enter');
+  await vs.page.getByRole('dialog').getByRole('button', { name: 'Rewind' }).click();
+  await onDisk('rewound.txt', 'before\n');
+  await vs.chat.getByText('Second reply.').waitFor({ state: 'detached' });
+  await vs.finished('First reply.');
+});
+
+scenario('the session goes on after the server crashes', async () => {
+  await vs.fresh('default');
+  vs.model.will('Before the crash.', { text: 'Half a', until: forever }, 'After the crash.');
+  await vs.send('One');
+  await vs.finished('Before the crash.');
+  await vs.send('Two');
+  await vs.chat.getByText('Half a').waitFor();
+  vs.belays().forEach((pid) => process.kill(pid, 'SIGKILL'));
+  await vs.finished('Not finished');
+  await vs.send('Three');
+  await vs.finished('After the crash.');
+  assert.match(vs.model.heard(), /Before the crash/);
+});
+
+scenario('the session goes on after a reload, and can be resumed from the list', async () => {
+  await vs.fresh('default');
+  vs.model.will(run('echo no > refused.txt'), 'Before the reload.', 'After the reload.');
+  await vs.send('A memorable task');
+  await vs.click('Deny');
+  await vs.finished('Before the reload.');
+  await vs.command('Belay: New Session');
+  await vs.chat.getByText('What shall we work on?').waitFor();
+  await vs.command('Belay: Resume Session…');
+  await vs.pick('A memorable task');
+  await vs.finished('Before the reload.');
+
+  await Promise.all([vs.page.waitForEvent('load'), vs.command('Developer: Reload Window')]);
+  await says(vs.status, /default/);
+  await vs.openChat();
+  await vs.finished('Before the reload.');
+  await says(vs.chat.locator('.item.tool .failed'), /refused\.txt/);
+  await vs.send('Go on');
+  await vs.finished('After the reload.');
+  assert.match(vs.model.heard(), /A memorable task/);
+});
+
+scenario('a second folder of the workspace can be mentioned and edited', async () => {
+  const file = `${vs.root}/other/far.txt`;
+  vs.write(file, 'far away\n');
+  vs.write('../both.code-workspace', JSON.stringify({ folders: [{ path: 'shop' }, { path: 'other' }] }));
+  await vs.visit(`workspace=${vs.root}/both.code-workspace`);
+  vs.model.will(read(file), edit(file, 'away', 'and wide'), 'Reached it.');
+  await vs.send(`Change @${file} please`);
+  await vs.click('Allow');
+  await vs.finished('Reached it.');
+  assert.match(JSON.stringify(vs.model.requests[0].messages), /far away/);
+  await onDisk(file, 'far and wide\n');
+});
