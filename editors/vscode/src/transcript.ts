@@ -37,9 +37,7 @@ export class Transcript {
         this.reply = [];
         break;
       case 'tool_call':
-        this.call = this.add({ kind: 'tool', title: event.text, text: '', state: 'running' } as Content & {
-          kind: 'tool';
-        });
+        this.call = this.add({ kind: 'tool', title: event.text, text: '', state: 'running' });
         break;
       case 'tool_output':
         if (this.call) {
