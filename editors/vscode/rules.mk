@@ -24,5 +24,5 @@ vscode-test: vsix
 	cd $(VSCODE) && TEST_CODE_SERVER='$(TEST_CODE_SERVER)' npm test
 else
 vscode-test:
-	@echo 'Skipped the VS Code tests, for want of: $(VSCODE_LACKS)'; [ -z "$$CI" ]
+	@echo 'The VS Code tests are skipped, which fails in CI, for want of: $(VSCODE_LACKS)'; [ -z "$$CI" ]
 endif

@@ -1,6 +1,6 @@
 // The tests share one VS Code. The first gives it a model; each of the others has a session and files of its own.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { after, before, test } from 'node:test';
 import { Editor, eventually } from './editor.mjs';
 import { call, edit, listen } from './model.mjs';
@@ -55,8 +55,9 @@ scenario('the first run leads to a model, and its key is in no file', async () =
   await vs.send('Hello');
   await vs.finished('Hello there.');
   assert.equal(vs.model.requests[0].key, `Bearer ${key}`);
-  assert.match(vs.read(`${vs.root}/data/Machine/settings.json`), /belay\.baseUrl/);
-  assert.throws(() => execFileSync('grep', ['-rqsF', '--exclude-dir=extensions', key, vs.root]), { status: 1 });
+  const filesWith = (text) => String(spawnSync('grep', ['-rlF', '--exclude-dir=extensions', text, vs.root]).stdout);
+  assert.match(filesWith(vs.model.url), /settings\.json/);
+  assert.equal(filesWith(key), '');
 });
 
 scenario("a project's own settings cannot loosen the mode", () => says(vs.status, /Belay · default/));
@@ -171,7 +172,7 @@ scenario('one hunk is reverted, and the other kept', async () => {
   await inEditor('hunks.txt', LONG.replace('eleven', 'ELEVEN'));
 });
 
-scenario("a command's changes are listed, and undone", async () => {
+scenario("a command's changes are listed, undone and redone", async () => {
   await vs.fresh('auto');
   await vs.open('victim.txt');
   vs.model.will(run('echo spoilt > victim.txt; echo litter > litter.txt'), 'Ran it.');
@@ -185,6 +186,10 @@ scenario("a command's changes are listed, and undone", async () => {
   await onDisk('victim.txt', 'precious\n');
   await onDisk('litter.txt', undefined);
   await inEditor('victim.txt', 'precious\n');
+  await vs.idle();
+  await vs.command('Belay: Redo');
+  await onDisk('litter.txt', 'litter\n');
+  await inEditor('victim.txt', 'spoilt\n');
   await vs.idle();
 });
 
