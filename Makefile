@@ -13,11 +13,11 @@ install:
 	CGO_ENABLED=0 go install $(BUILD) ./cmd/belay
 
 # go test hides why a test was skipped, so the reasons are gathered in a file.
-test:
+test: vscode-test
 	@skips=$$(mktemp); trap 'rm -f "$$skips"' EXIT; \
 	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=20m ./... && sort -u "$$skips"
 
-lint:
+lint: vscode-lint
 	golangci-lint run
 	go mod tidy -diff
 	shellcheck .ci/run .ci/docker cmd/belay/demo/project/*.sh
@@ -30,3 +30,5 @@ bench:
 
 kills:
 	TEST_KILLS=200 go test -count=1 -run TestAKillAtAnyMoment ./cmd/belay
+
+include editors/vscode/rules.mk

@@ -101,5 +101,3 @@ require (
 	gotest.tools/v3 v3.5.2 // indirect
 	kernel.org/pub/linux/libs/security/libcap/psx v1.2.78 // indirect
 )
-
-ignore ./editors/vscode/node_modules

@@ -84,6 +84,8 @@ type Entry struct {
 	Typed string `json:"typed,omitempty"`
 	// Plan is the plan as it stood when the user wrote it, for a rewind.
 	Plan Plan `json:"plan,omitzero"`
+	// Failed marks the result of a call that failed or was denied.
+	Failed bool `json:"failed,omitempty"`
 	// Rewound reports that the conversation went back to before this message.
 	Rewound bool `json:"rewound,omitempty"`
 }

@@ -98,7 +98,7 @@ func (h *held) commit(entries ...memory.Entry) (err error) {
 // answer commits the result of a call.
 func (h *held) answer(call chat.Call, text string, failed bool) error {
 	h.record("tool_result", audit.Fields{"call": call.ID, "tool": call.Name, "failed": failed, "result": text})
-	return h.commit(memory.Entry{Message: chat.Message{Role: chat.Result, CallID: call.ID, Text: wrap("tool_result", text, "name", call.Name)}})
+	return h.commit(memory.Entry{Failed: failed, Message: chat.Message{Role: chat.Result, CallID: call.ID, Text: wrap("tool_result", text, "name", call.Name)}})
 }
 
 // closeOpenCalls gives a result to each call that has none, as servers demand.

@@ -106,7 +106,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return this.diffs.showAsk(message.id);
       case 'rewind': {
         const detail =
-          "This message and all after it leave the conversation, and Belay's changes since are undone. Your own changes stay.";
+          "The turn that this message began or steered leaves the conversation, with all after it, and Belay's changes since are undone. Your own changes stay.";
         return (
           (await vscode.window.showWarningMessage(
             'Rewind to before this message?',

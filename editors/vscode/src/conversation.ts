@@ -71,7 +71,12 @@ export class Conversation implements Hooks, vscode.Disposable {
     try {
       const client = await this.server.client();
       if (echo) {
-        this.transcript.add({ kind: 'user', text: echo });
+        // A message that steers a turn is part of it.
+        this.transcript.add({
+          kind: 'user',
+          text: echo,
+          turn: echo.startsWith('/') ? undefined : this.transcript.turn,
+        });
       }
       return await client.sendRequest<Outcome>(method, params);
     } catch (error) {

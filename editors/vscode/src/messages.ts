@@ -5,7 +5,7 @@ import type { Answer, Ask, ChatCommand, Status, Todo } from './protocol';
 export type Content =
   | { kind: 'user'; text: string; turn?: number }
   | { kind: 'text' | 'reasoning' | 'output' | 'notice' | 'error'; text: string }
-  | { kind: 'tool'; title: string; text: string; diff?: string; state: 'running' | 'done' | 'failed' | 'past' };
+  | { kind: 'tool'; title: string; text: string; diff?: string; state: 'running' | 'done' | 'failed' };
 
 export type Item = Content & { id: number };
 

@@ -42,6 +42,7 @@ export interface Event extends Status {
   sessionId: string;
   text: string;
   turn?: number;
+  command?: string;
   tool?: string;
   failed?: boolean;
   diff?: string;
@@ -116,6 +117,7 @@ export interface Entry {
   text?: string;
   typed?: string;
   rewound?: boolean;
+  failed?: boolean;
   callId?: string;
   calls?: { id: string; name: string; args: string }[];
 }

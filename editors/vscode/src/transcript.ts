@@ -5,7 +5,8 @@ import type { Entry, Event } from './protocol';
 export class Transcript {
   items: Item[] = [];
   private nextId = 1;
-  private inTurn = false;
+  /** The number of the turn under way. */
+  turn?: number;
   /** The items of the reply under way, which a retry voids. */
   private reply: Item[] = [];
   private call?: Item & { kind: 'tool' };
@@ -22,12 +23,16 @@ export class Transcript {
   event(event: Event): void {
     switch (event.type) {
       case 'start':
-        this.inTurn = true;
+        this.turn = event.turn;
         this.number(event.turn);
         break;
       case 'text':
       case 'reasoning':
-        this.flow(this.inTurn ? event.type : 'output', event.text);
+        if (event.command) {
+          this.add({ kind: 'output', text: event.text });
+        } else {
+          this.flow(event.type, event.text);
+        }
         break;
       case 'retry':
         this.remove(this.reply.splice(0));
@@ -55,7 +60,12 @@ export class Transcript {
         this.add({ kind: 'notice', text: event.text });
         break;
       case 'done':
-        this.end(event.stopReason === 'error' ? event.text : undefined);
+        if (!event.command) {
+          this.end(); // a turn may go on around a chat command
+        }
+        if (event.stopReason === 'error') {
+          this.add({ kind: 'error', text: event.text });
+        }
         if (event.stopReason === 'cancelled') {
           this.add({ kind: 'notice', text: 'Stopped.' });
         }
@@ -63,7 +73,7 @@ export class Transcript {
   }
 
   end(error?: string): void {
-    this.inTurn = false;
+    this.turn = undefined;
     this.reply = [];
     this.endCall({ state: 'failed' });
     if (error) {
@@ -83,7 +93,7 @@ export class Transcript {
       }
       if (entry.role === 'tool') {
         const unwrapped = entry.text.slice(entry.text.indexOf('\n') + 1, entry.text.lastIndexOf('\n'));
-        const state = unwrapped.startsWith('Denied: ') ? 'failed' : 'past'; // whether it succeeded is not stored
+        const state = entry.failed ? 'failed' : 'done';
         const title = titles.get(entry.callId);
         return title ? [{ kind: 'tool', title, text: unwrapped, state }] : [];
       }
@@ -105,7 +115,7 @@ export class Transcript {
     }
   }
 
-  private flow(kind: 'text' | 'reasoning' | 'output', text: string): void {
+  private flow(kind: 'text' | 'reasoning', text: string): void {
     const last = this.reply.at(-1);
     if (last?.kind === kind) {
       this.append(last, text);
@@ -143,7 +153,7 @@ const VERBS: Record<string, string> = {
   append_memory: 'Note:',
 };
 
-/** A call's title is not stored either. */
+/** A call's title is not stored. */
 function titleOf(tool: string, args: string): string {
   try {
     const { command, pattern, path, url, content } = JSON.parse(args) as Record<string, unknown>;

@@ -150,7 +150,7 @@ function content(item: Item, row: HTMLElement): Node[] {
       const mark = el(
         'span',
         { className: 'mark', role: 'img', ariaLabel: item.state },
-        { running: '●', done: '✓', failed: '✕', past: '•' }[item.state],
+        { running: '●', done: '✓', failed: '✕' }[item.state],
       );
       const title = [mark, el('span', { className: 'title', title: item.title }, verb, fileLink(rest) ?? rest)];
       const live =

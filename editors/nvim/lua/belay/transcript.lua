@@ -205,7 +205,7 @@ function Transcript:replay(entries, last_word)
         self:add(lines(entry.text, ''))
       elseif entry.role == 'tool' then
         local unwrapped = entry.text:match('^[^\n]*\n(.*)\n[^\n]*$') or entry.text
-        local result = { type = 'tool_result', sessionId = '', text = unwrapped }
+        local result = { type = 'tool_result', sessionId = '', text = unwrapped, failed = entry.failed }
         self.page:fold(self:add(folded(titles[entry.callId] or '', result)))
       end
       for _, call in ipairs(entry.calls or {}) do
