@@ -8,6 +8,15 @@ local LIVE_LINES = 12
 ---@field block belay.Block
 ---@field last string Its unfinished line.
 
+---@class belay.Entry One message of a stored conversation.
+---@field role string
+---@field text? string
+---@field typed? string
+---@field rewound? boolean
+---@field failed? boolean
+---@field callId? string
+---@field calls? {id: string, name: string, args: string}[]
+
 ---@class belay.Transcript
 ---@field page belay.Page
 ---@field private root string
@@ -191,7 +200,7 @@ function Transcript:event(event)
 end
 
 ---Shows a stored conversation in place of this one.
----@param entries {role: string, text?: string, typed?: string, rewound?: boolean, callId?: string, calls?: {id: string, name: string, args: string}[]}[]
+---@param entries belay.Entry[]
 ---@param last_word string
 function Transcript:replay(entries, last_word)
   self.page:clear()
