@@ -90,7 +90,7 @@ var errTimedOut = errors.New("timed out")
 func (e *Env) execute(ctx context.Context, cmd sandbox.Command) (Result, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, e.Timeout, errTimedOut)
 	defer cancel()
-	out := newCapture(e.Budget)
+	out, unsaved := newCapture(e.Budget), e.Workspace.Unsaved()
 	exit, err := run(limited, e.Sandbox, e.Vault, cmd, io.MultiWriter(out, e.Live))
 
 	r := Result{Text: out.take(), Failed: exit != 0 || err != nil}
@@ -105,7 +105,7 @@ func (e *Env) execute(ctx context.Context, cmd sandbox.Command) (Result, error) 
 	default:
 		r.Text += ending(e.Sandbox, cmd, exit, r.Text)
 	}
-	if unsaved := e.Workspace.Unsaved(); len(unsaved) > 0 {
+	if len(unsaved) > 0 {
 		r.Text += "\n[The command did not see the unsaved changes in " + strings.Join(unsaved, ", ") + ". Only the user can save them.]"
 	}
 	return r, nil

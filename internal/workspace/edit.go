@@ -64,7 +64,7 @@ func (w *Workspace) put(ctx context.Context, now, next File) (_ File, err error)
 	if !now.InEditor() {
 		err = w.writeDisk(now, next)
 	} else if next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text)); err == nil {
-		if w.CanSave() && w.onDisk(now.Path, now.Text) {
+		if w.CanSave() && w.wasClean(now) {
 			w.save(context.WithoutCancel(ctx), now.Path, next.Text, true)
 		}
 		next.Unsaved = !w.onDisk(now.Path, next.Text)

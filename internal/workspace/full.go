@@ -100,6 +100,14 @@ func (w *Workspace) onDisk(path, text string) bool {
 	return err == nil && disk.Exists && disk.shownAs(text)
 }
 
+// wasClean reports whether saving a buffer before an edit would have changed
+// nothing. An editor may have made a file's mixed line endings all alike.
+func (w *Workspace) wasClean(buffer File) bool {
+	disk, err := w.readDisk(buffer.Path)
+	returns := func(text string) int { return strings.Count(strings.TrimSuffix(text, "\r\n"), "\r") }
+	return err == nil && disk.Exists && disk.shownAs(buffer.Text) && returns(disk.Text) == returns(buffer.Text)
+}
+
 // Refresh has the editor read again what has changed on disk beneath its buffers.
 func (w *Workspace) Refresh(ctx context.Context) {
 	if editor, full := w.editor.(FullEditor); full {

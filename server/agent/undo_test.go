@@ -156,6 +156,7 @@ func TestUndoFindsACommandsChangeInTheBufferOrOnDisk(t *testing.T) {
 		b := newBench(t, map[string]string{"f": "old\n"}, nil)
 		b.editor.set(b.path("f"), "old\n")
 		b.turn(bash("echo new > f"))
+		lacks(t, b.lastRequest().Last(), "unsaved")
 		wantReport, wantDisk := "restored f", "old\n"
 		if reloaded {
 			b.editor.set(b.path("f"), "new\n")

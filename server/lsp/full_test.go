@@ -41,6 +41,18 @@ func TestAFullClientOpensSavesAndReportsNewErrors(t *testing.T) {
 	}
 }
 
+func TestAFileWhoseLineEndingsTheEditorHasEvenedOutIsNotSavedUnasked(t *testing.T) {
+	t.Parallel()
+	w := start(t, setup{manner: fullClient(), files: files{"a.txt": "one\r\ntwo\n"}, options: acceptEdits(), script: script{edit("a.txt", "two", "2"), done()}})
+	w.Open("a.txt", "one\ntwo\n")
+	turn := w.say("go")
+	w.serve("belay/diagnostics", "", nil)
+	w.serve("belay/diagnostics", "", nil)
+	w.outcome(turn, "done")
+	equal(t, "the requests to save", len(w.Received("belay/save")), 0)
+	holds(t, w.heard(), "not saved")
+}
+
 func TestAFullClientThatFailsIsTreatedAsAPlainOne(t *testing.T) {
 	t.Parallel()
 	w := start(t, setup{manner: fullClient(), files: files{"a.txt": "one\n"}, options: acceptEdits(), script: script{edit("a.txt", "one", "two"), done()}})

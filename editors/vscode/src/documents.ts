@@ -73,7 +73,8 @@ async function saveAsItIs(document: vscode.TextDocument): Promise<void> {
   const { version } = document;
   const text = document.getText();
   const tab = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
-  if (tab instanceof vscode.TabInputText && tab.uri.toString() === document.uri.toString()) {
+  const active = tab instanceof vscode.TabInputTextDiff ? tab.modified : tab instanceof vscode.TabInputText && tab.uri;
+  if (active && active.toString() === document.uri.toString()) {
     await vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
     return;
   }

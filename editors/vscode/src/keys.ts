@@ -30,8 +30,9 @@ export class Keys {
       return {};
     }
     // What the editor inherited must not choose another provider, or send this key to another endpoint.
-    const others = Object.fromEntries(Object.values(PROVIDERS).map((variable) => [variable, '']));
-    return { ...others, BELAY_BASE_URL: baseUrl, [stored.variable]: stored.key };
+    const inherited = [...Object.values(PROVIDERS), 'OPENAI_BASE_URL', 'BELAY_API_KEY'];
+    const blanks = Object.fromEntries(inherited.map((variable) => [variable, '']));
+    return { ...blanks, BELAY_BASE_URL: baseUrl, ...(stored.key && { [stored.variable]: stored.key }) };
   }
 
   async forget(): Promise<void> {
@@ -66,9 +67,8 @@ export class Keys {
       return false;
     }
 
-    await (key
-      ? this.secrets.store('key', JSON.stringify({ variable: choice.variable, key, baseUrl } satisfies Stored))
-      : this.forget());
+    // A choice with no key is stored too, or a provider's key in the environment would win over a local server.
+    await this.secrets.store('key', JSON.stringify({ variable: choice.variable, key, baseUrl } satisfies Stored));
     const config = vscode.workspace.getConfiguration('belay');
     await config.update('model', undefined, true); // the old one is another provider's
     await config.update('baseUrl', baseUrl || undefined, true);
