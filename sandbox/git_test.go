@@ -50,10 +50,10 @@ func TestGitWritesGoToTheRealGit(t *testing.T) {
 
 func TestHooksAndSettingsKeptInTheProject(t *testing.T) {
 	each(t, confining, func(_ *testing.T, w *world) {
-		w.onHost(`git init -q . && mkdir hooks && touch shared.cfg && git config core.hooksPath hooks && git config include.path ../shared.cfg`)
-		w.protect("hooks", "shared.cfg")
-		w.refuse(Command{}, `touch hooks/pre-commit`, `echo >shared.cfg`)
-		w.refuse(gitWrite(""), `touch hooks/pre-commit`, `echo >shared.cfg`)
+		w.onHost(`git init -q . && mkdir hooks && touch team.cfg && git config core.hooksPath hooks && git config include.path ../team.cfg`)
+		w.protect("hooks", "team.cfg")
+		w.refuse(Command{}, `touch hooks/pre-commit`, `echo >team.cfg`)
+		w.refuse(gitWrite(""), `touch hooks/pre-commit`, `echo >team.cfg`)
 	})
 }
 

@@ -132,12 +132,12 @@ func TestGitNeitherUnmasksNorRecordsAMaskedFile(t *testing.T) {
 
 func TestCommandsCannotChangeWhatGitOrALinkProtects(t *testing.T) {
 	const patch = "--- a/AGENTS.md\n+++ b/AGENTS.md\n@@ -1 +1 @@\n-old\n+new\n"
-	files := map[string]string{"AGENTS.md": "old\n", "hooks/pre-push": "old\n", "scripts/check": "old\n", "tasks.json": "old\n", "shared.cfg": "#\n", "patch": patch}
-	u := newUser(t, files, callBash("echo new | tee hooks/pre-push scripts/check tasks.json shared.cfg"), callBash("git apply --index patch"), testkit.Say("Tried."))
+	files := map[string]string{"AGENTS.md": "old\n", "hooks/pre-push": "old\n", "scripts/check": "old\n", "tasks.json": "old\n", "team.cfg": "#\n", "patch": patch}
+	u := newUser(t, files, callBash("echo new | tee hooks/pre-push scripts/check tasks.json team.cfg"), callBash("git apply --index patch"), testkit.Say("Tried."))
 	u.useNative()
 	u.commitAll()
 	u.runGit("config", "core.hooksPath", "hooks")
-	u.runGit("config", "include.path", "../shared.cfg")
+	u.runGit("config", "include.path", "../team.cfg")
 	testkit.Write(t, u.project+"/.vscode/settings.json", "{}")
 	if err := cmp.Or(os.Symlink("../../scripts/check", u.project+"/.git/hooks/pre-push"), os.Symlink("../tasks.json", u.project+"/.vscode/tasks.json")); err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ func TestFindPassesOverWhatLeadsThroughTheProject(t *testing.T) {
 func TestASetupIsReadAgainOnlyWhenItsFilesChange(t *testing.T) {
 	work := testkit.Dir(t, nil)
 	environ := []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
-	cmd := exec.Command("sh", "-ec", "git init -q; git config include.path ../shared.cfg")
+	cmd := exec.Command("sh", "-ec", "git init -q; git config include.path ../team.cfg")
 	cmd.Dir, cmd.Env = work, environ
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -43,7 +43,7 @@ func TestASetupIsReadAgainOnlyWhenItsFilesChange(t *testing.T) {
 			t.Errorf("after %d reads got %q, want %d and %q", reads, got.Named, wantReads, want)
 		}
 	}
-	shared := work + "/.git/../shared.cfg"
+	shared := work + "/.git/../team.cfg"
 	check(1, shared)
 	check(1, shared)
 	testkit.Write(t, shared, "[core]\nhooksPath = hooks\n")

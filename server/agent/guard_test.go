@@ -33,12 +33,12 @@ func (b *bench) wantNo(name string) {
 }
 
 func TestWhatGitsSettingsOrAProtectedLinkNameIsProtected(t *testing.T) {
-	b := newBench(t, map[string]string{"shared.cfg": "[include]\npath = more.cfg\n", "scripts/check": "old", "tasks.json": "old"}, nil)
-	sh(t, b.root, `git init -q; git config core.hooksPath tools/hooks; git config include.path ../shared.cfg
+	b := newBench(t, map[string]string{"team.cfg": "[include]\npath = more.cfg\n", "scripts/check": "old", "tasks.json": "old"}, nil)
+	sh(t, b.root, `git init -q; git config core.hooksPath tools/hooks; git config include.path ../team.cfg
 		mkdir -p .vscode .git/hooks editor; ln -s ../../scripts/check .git/hooks/pre-commit; ln -s ../tasks.json .vscode/tasks.json
 		ln -s editor .idea; ln -s ../deep.xml editor/run.xml; ln -s .. .vscode/project`)
 
-	b.refuses("shared.cfg is protected", edit("shared.cfg", "more", "less"))
+	b.refuses("team.cfg is protected", edit("team.cfg", "more", "less"))
 	for _, name := range []string{"scripts/check", "tasks.json"} {
 		b.refuses(name+" is protected", edit(name, "old", "new"))
 	}
@@ -46,9 +46,9 @@ func TestWhatGitsSettingsOrAProtectedLinkNameIsProtected(t *testing.T) {
 		b.refuses(name+" is protected", create(name))
 	}
 	for script, name := range map[string]string{
-		"echo '[broken' >more.cfg":                       "more.cfg",
-		"ln -s scripts tools":                            "tools",
-		"mkdir .husky && ln -s ../shared.cfg .husky/one": ".husky",
+		"echo '[broken' >more.cfg":                     "more.cfg",
+		"ln -s scripts tools":                          "tools",
+		"mkdir .husky && ln -s ../team.cfg .husky/one": ".husky",
 	} {
 		b.refuses("a command created "+name, bash(script))
 		b.wantNo(name)
