@@ -125,6 +125,7 @@ func TestNoProcessOutlivesItsCommand(t *testing.T) {
 func TestNothingOutlivesBelay(t *testing.T) {
 	each(t, all, func(t *testing.T, w *world) {
 		line := w.lifeline()
+		manifest := w.write("package.json", "{}") // so that a container needs a folder to mount on
 		w.open()
 		cfg, err := json.Marshal(w.cfg)
 		w.must(err)
@@ -144,6 +145,9 @@ func TestNothingOutlivesBelay(t *testing.T) {
 		if w.kind == Docker && len(removals) != 1 {
 			t.Errorf("found %d containers, want 1", len(removals))
 		}
+		if w.kind == Docker && !exists(w.root+"/node_modules") {
+			t.Error("the container has no node_modules to leave behind")
+		}
 		w.must(belay.Process.Kill())
 		_ = belay.Wait()
 
@@ -154,6 +158,10 @@ func TestNothingOutlivesBelay(t *testing.T) {
 			case <-time.After(time.Minute):
 				t.Error("a container outlived Belay")
 			}
+		}
+		w.must(os.Remove(manifest))
+		for end := time.Now().Add(time.Minute); exists(w.root+"/node_modules") && time.Now().Before(end); {
+			time.Sleep(20 * time.Millisecond)
 		}
 		w.sh(`true`) // the next session clears away the private /tmp
 		w.reopen()

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 
@@ -18,7 +19,7 @@ type scratch struct {
 	mu     sync.Mutex
 	dir    string
 	lock   *flock.Flock
-	litter []string // empty folders that were made in the project to mount on
+	litter []func() // each removes an empty folder that was made in the project to mount on
 }
 
 // open returns the folder, and makes it on first use.
@@ -72,22 +73,40 @@ func (s *scratch) mkdir(path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if os.Mkdir(path, 0o755) == nil {
-		s.litter = append(s.litter, path)
+		s.litter = append(s.litter, removeLater(path))
+	}
+}
+
+// removeLater returns a function that removes a folder, unless the user has since
+// filled it. A shell that waits on a pipe does so should Belay be killed first,
+// once the container has had time to go.
+func removeLater(dir string) func() {
+	cmd := exec.Command("/bin/sh", "-c", `trap '' INT; read -r _ || { sleep 2; rmdir -- "$0"; }`, dir)
+	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin"}
+	pipe, err := cmd.StdinPipe()
+	started := err == nil && cmd.Start() == nil
+	return func() {
+		if started {
+			_, _ = pipe.Write([]byte("\n"))
+			_ = cmd.Wait()
+		}
+		if isDir(dir) {
+			_ = os.Remove(dir)
+		}
 	}
 }
 
 func (s *scratch) remove() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, path := range s.litter {
-		if isDir(path) {
-			_ = os.Remove(path) // unless the user has since filled it
-		}
+	for _, remove := range s.litter {
+		remove()
 	}
+	s.litter = nil
 	if s.dir == "" {
 		return nil
 	}
 	err := errors.Join(removeTree(s.dir), s.lock.Close())
-	s.dir, s.litter = "", nil
+	s.dir = ""
 	return err
 }
