@@ -34,10 +34,12 @@ type Env struct {
 
 	Sandbox Sandbox
 	// View is how the project is to look to the next command.
-	View    sandbox.View
-	Shell   shell.Options
-	Timeout time.Duration
-	Jobs    *Jobs
+	View  sandbox.View
+	Shell shell.Options
+	// Timeout is a command's time unless its call says otherwise, and MaxTimeout the
+	// most that a call may say.
+	Timeout, MaxTimeout time.Duration
+	Jobs                *Jobs
 	// Live receives the output of the running command as it comes.
 	Live io.Writer
 

@@ -9,7 +9,7 @@ import (
 
 // providerKeys are the settings that a provider's table can hold.
 func providerKeys() []string {
-	return []string{"base-url", "model", "api-key-env", "api", "price-in", "price-out", "reasoning-effort", "max-context-tokens", "llm-timeout"}
+	return []string{"base-url", "model", "api-key-env", "api", "price-in", "price-out", "reasoning-effort", "max-context-tokens", "llm-timeout", "prompt", "tool-calls"}
 }
 
 func addProvider(s *Settings, name string, table Values) error {

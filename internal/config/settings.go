@@ -27,6 +27,9 @@ type Settings struct {
 	Allow          []policy.Rule
 	DeniedPrograms []string
 
+	Prompt, ToolCalls string // "auto" or empty leaves the choice to the model's window
+	ClaudeMD          bool
+
 	Sandbox, Image, Runtime string
 	Network                 policy.Network
 	PassEnv                 []string
@@ -38,6 +41,7 @@ type Settings struct {
 	StoreQuotaMB           int
 	MaxCostUSD             float64
 	ToolTimeout            time.Duration
+	MaxToolTimeout         time.Duration
 }
 
 // An Endpoint is the settings that find a model and say how to talk to it.
@@ -64,11 +68,13 @@ func defaults() Settings {
 		DeniedPrograms: shell.DeniedPrograms(),
 		Sandbox:        "auto",
 		Network:        policy.NetworkAsk,
-		MaxTurns:       40,
-		MaxToolCalls:   200,
+		ClaudeMD:       true,
+		MaxTurns:       500,
+		MaxToolCalls:   10_000,
 		MaxCostUSD:     5,
 		StoreQuotaMB:   2048,
 		ToolTimeout:    2 * time.Minute,
+		MaxToolTimeout: 10 * time.Minute,
 	}
 }
 
@@ -113,6 +119,13 @@ func Keys() []Key {
 			func(s *S) *float64 { return &s.PriceIn }, amount),
 		key("price-out", "usd", "price of a million output tokens",
 			func(s *S) *float64 { return &s.PriceOut }, amount),
+		choice("prompt", "size", "auto, full, or short with few tools for a small model",
+			func(s *S) *string { return &s.Prompt }, "auto", "full", "short"),
+		choice("tool-calls", "form", "auto, native, or text for a model that is poor at its server's tool calling",
+			func(s *S) *string { return &s.ToolCalls }, "auto", "native", "text"),
+		key("claude-md", "bool", "read CLAUDE.md where there is no AGENTS.md (default true)",
+			func(s *S) *bool { return &s.ClaudeMD }, boolean).
+			tightenedBy(func(prev, next *S) bool { return prev.ClaudeMD || !next.ClaudeMD }),
 		tables("providers", addProvider),
 		tables("mcp", addMCPServer),
 
@@ -153,10 +166,10 @@ func Keys() []Key {
 		key("not-secret", "list", "values, such as test fixtures, that are never redacted",
 			func(s *S) *[]string { return &s.NotSecret }, list),
 
-		key("max-turns", "n", "model calls for one message (default 40)",
+		key("max-turns", "n", "model calls for one message (default 500)",
 			func(s *S) *int { return &s.MaxTurns }, count).
 			tightenedBy(lower(func(s *S) int { return s.MaxTurns })),
-		key("max-tool-calls", "n", "tool calls in a session (default 200)",
+		key("max-tool-calls", "n", "tool calls in a session (default 10000)",
 			func(s *S) *int { return &s.MaxToolCalls }, count).
 			tightenedBy(lower(func(s *S) int { return s.MaxToolCalls })),
 		key("max-context-tokens", "n", "size of the context (default the model's window, else 24000)",
@@ -168,6 +181,9 @@ func Keys() []Key {
 		key("tool-timeout", "time", "time for one command, like 60 or 2m (default 2m)",
 			func(s *S) *time.Duration { return &s.ToolTimeout }, duration).
 			tightenedBy(lower(func(s *S) time.Duration { return s.ToolTimeout })),
+		key("max-tool-timeout", "time", "the most that the model may ask for one command (default 10m)",
+			func(s *S) *time.Duration { return &s.MaxToolTimeout }, duration).
+			tightenedBy(lower(func(s *S) time.Duration { return s.MaxToolTimeout })),
 		key("llm-timeout", "time", "silence allowed from the model (default 2m)",
 			func(s *S) *time.Duration { return &s.LLMTimeout }, duration).
 			tightenedBy(lower(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),

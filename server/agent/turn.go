@@ -131,7 +131,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	t.env = &tools.Env{
 		Workspace: t.workspace, Vault: t.vault, User: t.user, Plan: &t.stored.Plan, Seen: s.seen,
 		Memory:  tools.Memory{Store: t.store, Notes: t.store.Notes(t.workspace.Root(), t.vault), Session: t.stored.Run},
-		Sandbox: t.sandbox, Timeout: set.ToolTimeout, Jobs: &s.jobs, Live: io.Discard,
+		Sandbox: t.sandbox, Timeout: set.ToolTimeout, MaxTimeout: set.MaxToolTimeout, Jobs: &s.jobs, Live: io.Discard,
 		Shell: shell.Options{Denied: set.DeniedPrograms, Roots: t.workspace.Roots(), Home: t.dirs.Home},
 		Web:   t.web,
 	}
