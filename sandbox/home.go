@@ -17,7 +17,7 @@ func (p *planner) furnishHome(cmd Command, overlay bool) {
 	p.addGitSettings(cmd)
 
 	config, cargo := p.dir("XDG_CONFIG_HOME", ".config"), p.dir("CARGO_HOME", ".cargo")
-	goEnv := p.read(join(config, "go/env"))
+	goEnv := p.goSettings()
 	for name, text := range map[string]string{
 		".config/go/env":           goEnv,
 		".npmrc":                   p.read(p.inHome(".npmrc")),
@@ -28,24 +28,38 @@ func (p *planner) furnishHome(cmd Command, overlay bool) {
 		p.addSettings(name, publicSettings(text))
 	}
 
-	goVar := func(name string) string { return cmp.Or(p.env[name], setting(goEnv, name)) }
-	goPath, _, _ := strings.Cut(goVar("GOPATH"), ":")
-	goModules := cmp.Or(goVar("GOMODCACHE"), join(cmp.Or(goPath, p.inHome("go")), "pkg/mod"))
+	caches := p.packageCaches()
 	if !overlay {
-		p.serveGoModules(goModules, cmp.Or(goVar("GOPROXY"), "https://proxy.golang.org,direct"))
+		p.serveGoModules(caches[goModuleCache], cmp.Or(p.env["GOPROXY"], setting(goEnv, "GOPROXY"), "https://proxy.golang.org,direct"))
 		return
 	}
-	cache := p.dir("XDG_CACHE_HOME", ".cache")
-	for name, source := range map[string]string{
-		".cache/go/pkg/mod": goModules,
-		".cargo/registry":   join(cargo, "registry"),
-		".cargo/git":        join(cargo, "git"),
-		".npm/_cacache":     join(p.dir("npm_config_cache", ".npm"), "_cacache"),
-		".cache/pip":        cmp.Or(p.env["PIP_CACHE_DIR"], join(cache, "pip")),
-		".m2/repository":    p.inHome(".m2/repository"),
-	} {
+	for name, source := range caches {
 		p.addOverlay(source, name)
 	}
+}
+
+// goModuleCache is where in home commands find Go's modules.
+const goModuleCache = ".cache/go/pkg/mod"
+
+// packageCaches returns the host's caches, by where in home commands find them.
+func (h *host) packageCaches() map[string]string {
+	goEnv := h.goSettings()
+	goVar := func(name string) string { return cmp.Or(h.env[name], setting(goEnv, name)) }
+	goPath, _, _ := strings.Cut(goVar("GOPATH"), ":")
+	cargo := h.dir("CARGO_HOME", ".cargo")
+	return map[string]string{
+		goModuleCache:     cmp.Or(goVar("GOMODCACHE"), join(cmp.Or(goPath, h.inHome("go")), "pkg/mod")),
+		".cargo/registry": join(cargo, "registry"),
+		".cargo/git":      join(cargo, "git"),
+		".npm/_cacache":   join(h.dir("npm_config_cache", ".npm"), "_cacache"),
+		".cache/pip":      cmp.Or(h.env["PIP_CACHE_DIR"], join(h.dir("XDG_CACHE_HOME", ".cache"), "pip")),
+		".m2/repository":  h.inHome(".m2/repository"),
+	}
+}
+
+// goSettings returns what the user has set with go env -w.
+func (h *host) goSettings() string {
+	return h.read(join(h.dir("XDG_CONFIG_HOME", ".config"), "go/env"))
 }
 
 // addSettings shows a read-only file at name in home, unless the real one is in

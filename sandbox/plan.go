@@ -62,8 +62,16 @@ type planner struct {
 	err     error
 }
 
-// guestHome is home in a container, and for a user who has none.
-const guestHome = "/home/belay"
+// containerHome is home in a container, and for a user who has none.
+const containerHome = "/home/belay"
+
+// guestHome returns home as commands see it.
+func (s *Sandbox) guestHome() string {
+	if s.kind == Native {
+		return cmp.Or(s.host.home, containerHome)
+	}
+	return containerHome
+}
 
 // plan works out the box for cmd's view and rights.
 func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, error) {
@@ -81,14 +89,13 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		ctx:     ctx,
 		kind:    s.kind,
 		git:     git.Find(s.cfg.Environ, s.cfg.Roots),
-		guest:   guestHome,
+		guest:   s.guestHome(),
 		store:   filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
 		scratch: s.scratch,
 	}
 	p.vars = s.cleanEnv(p.network)
 
 	if s.kind == Native {
-		p.guest = cmp.Or(p.home, guestHome)
 		p.addSystem()
 	}
 	for _, root := range p.roots {
@@ -114,6 +121,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	}
 
 	p.order()
+	s.scratch.noteMountPoints(p.mounts)
 	p.clearWay(tmp, "/tmp")
 	p.clearWay(home, p.guest)
 	p.setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Limits: s.limits}

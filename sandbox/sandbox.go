@@ -82,6 +82,10 @@ func Main() {
 // A box is one running sandbox.
 type box interface {
 	Run(ctx context.Context, script string, out io.Writer) (exit int, err error)
+	// Resolve returns path free of links, as commands would follow them.
+	Resolve(ctx context.Context, path string) (string, error)
+	// Read reads a path that is free of links, if commands could.
+	Read(ctx context.Context, path string) (runner.File, error)
 	Alive() bool
 	Close() error
 }
@@ -96,6 +100,7 @@ type Sandbox struct {
 	limits runner.Limits
 
 	scratch *scratch
+	aliases func() []alias // worked out on first use
 
 	ctx  context.Context // ends with Close
 	stop context.CancelCauseFunc
@@ -124,6 +129,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if err := s.choose(ctx); err != nil {
 		return nil, err
 	}
+	s.aliases = sync.OnceValue(s.findAliases)
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	return s, nil
 }

@@ -20,6 +20,8 @@ type scratch struct {
 	dir    string
 	lock   *flock.Flock
 	litter []func() // each removes an empty folder that was made in the project to mount on
+
+	mountPoints map[string]bool // the names in /tmp that Belay made to mount on or below
 }
 
 // open returns the folder, and makes it on first use.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"sync"
 	"time"
 )
@@ -75,11 +76,7 @@ func (c *Client) Run(ctx context.Context, script string, out io.Writer) (int, er
 	defer cancel(nil)
 
 	inbox := make(chan reply)
-	c.mu.Lock()
-	c.lastID++
-	id := c.lastID
-	c.mu.Unlock()
-	c.inboxes.Store(id, inbox)
+	id := c.register(inbox)
 	c.send(request{ID: id, Script: script})
 
 	cancelled := ctx.Done()
@@ -113,6 +110,49 @@ func (c *Client) Run(ctx context.Context, script string, out io.Writer) (int, er
 			return -1, ErrDied
 		}
 	}
+}
+
+// Resolve returns path free of links, as the runner's commands would follow them.
+func (c *Client) Resolve(ctx context.Context, path string) (string, error) {
+	r, err := c.ask(ctx, request{Resolve: path})
+	return r.Path, err
+}
+
+// Read reads a file or folder with the rights of the runner's commands. It
+// follows no link, so what it reads is at the path that the caller judged.
+func (c *Client) Read(ctx context.Context, path string) (File, error) {
+	r, err := c.ask(ctx, request{Read: path})
+	return r.File, err
+}
+
+// ask sends a request that has a single reply, and waits for that.
+func (c *Client) ask(ctx context.Context, req request) (reply, error) {
+	inbox := make(chan reply, 1) // The reply may come when no one waits any more.
+	req.ID = c.register(inbox)
+	c.send(req)
+	select {
+	case r := <-inbox:
+		switch {
+		case r.Missing:
+			return reply{}, fs.ErrNotExist
+		case r.Err != "":
+			return reply{}, errors.New(r.Err)
+		}
+		return r, nil
+	case <-ctx.Done():
+		return reply{}, context.Cause(ctx)
+	case <-c.dead:
+		return reply{}, errors.New("the sandbox stopped during the read: try again")
+	}
+}
+
+// register returns a new request ID, whose replies will go to inbox.
+func (c *Client) register(inbox chan reply) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	c.inboxes.Store(c.lastID, inbox)
+	return c.lastID
 }
 
 func (c *Client) send(req request) {

@@ -26,18 +26,26 @@ type Limits struct {
 	Tasks  int64 // processes and threads
 }
 
-// A request starts a command or kills it.
+// A request starts a command, kills it, or asks about a file.
 type request struct {
 	ID     int
 	Script string
 	Kill   bool
+
+	Resolve string // a path to free of links
+	Read    string // a path to read, which is free of links
 }
 
-// A reply carries a piece of a command's output, or its end.
+// A reply carries a piece of a command's output, its end, or the whole answer
+// about a file.
 type reply struct {
 	ID     int
 	Output []byte
 	Done   bool
 	Exit   int
-	Err    string // why the command could not start
+	Err    string // why the command could not start, or the file be read
+
+	Path    string // the answer to Resolve
+	File    File   // the answer to Read
+	Missing bool   // there is no such file
 }

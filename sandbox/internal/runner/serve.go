@@ -49,9 +49,20 @@ func Serve(in io.Reader, out io.Writer) error {
 			s.stop()
 			return nil // however the input ends, Belay has gone
 		}
-		if req.Kill {
-			s.kill(req.ID)
-		} else if err := s.start(req); err != nil {
+		s.handle(req)
+	}
+}
+
+func (s *server) handle(req request) {
+	switch {
+	case req.Kill:
+		s.kill(req.ID)
+	case req.Resolve != "" || req.Read != "":
+		// A slow disk must not hold up a kill.
+		s.wg.Go(func() { s.send(answerAboutFile(req)) })
+	default:
+		err := s.start(req)
+		if err != nil {
 			s.send(reply{ID: req.ID, Done: true, Err: err.Error()})
 		}
 	}

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package runner
+
+import (
+	"errors"
+	"os"
+)
+
+// openWithoutLinks refuses, because only a confined runner is asked for files,
+// and that always runs on Linux.
+func openWithoutLinks(string) (*os.File, error) { return nil, errors.ErrUnsupported }
