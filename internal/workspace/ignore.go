@@ -1,60 +1,98 @@
 package workspace
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 )
 
-// ignoreRules are the patterns in force in a folder, the strongest last.
-type ignoreRules []gitignore.Pattern
-
-func (r ignoreRules) ignore(names []string, isDir bool) bool {
-	return len(r) > 0 && gitignore.NewMatcher(r).Match(names, isDir)
+// An ignoreRule is one line of an ignore file.
+type ignoreRule struct {
+	pattern pathPattern
+	depth   int // how many names lead to the folder of the ignore file
+	// An anchored rule matches the path from that folder, and any other the last name.
+	anchored    bool
+	negated     bool
+	foldersOnly bool
 }
 
-// with adds the rules of the folder dir, whose names from the root are at.
-func (r ignoreRules) with(dir folder, at []string) ignoreRules {
-	if info, err := dir.below(".git", "info"); err == nil {
-		r = r.withFile(info, "exclude", at)
-		info.close()
+// parseIgnoreRule reports false for a line that can match nothing.
+func parseIgnoreRule(line string, depth int, fold bool) (rule ignoreRule, ok bool) {
+	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+	line = trimUnescapedSpaces(line)
+	if line == "" || line[0] == '#' {
+		return rule, false
 	}
-	return r.withFile(dir, ".gitignore", at)
+	line, rule.negated = strings.CutPrefix(line, "!")
+	line, rule.foldersOnly = strings.CutSuffix(line, "/")
+	rule.depth, rule.anchored = depth, strings.Contains(line, "/")
+	rule.pattern, ok = parsePathPattern(strings.TrimPrefix(line, "/"), fold)
+	return rule, ok
 }
 
-func (r ignoreRules) withFile(dir folder, name string, at []string) ignoreRules {
-	data, err := dir.read(name, nil)
-	if err != nil {
-		return r
+// trimUnescapedSpaces trims the spaces at a line's end, but for one after a backslash.
+func trimUnescapedSpaces(line string) string {
+	trimmed := strings.TrimRight(line, " ")
+	backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`))
+	if backslashes%2 == 1 && trimmed != line {
+		return trimmed + " "
 	}
-	r, at = slices.Clip(r), slices.Clone(at)
-	for line := range strings.Lines(string(decoded(data))) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-			r = append(r, gitignore.ParsePattern(line, at))
+	return trimmed
+}
+
+func (r *ignoreRule) match(names []string, isDir bool) bool {
+	switch {
+	case r.foldersOnly && !isDir:
+		return false
+	case r.anchored:
+		return r.pattern.match(names[r.depth:])
+	}
+	return r.pattern[0].match(names[len(names)-1])
+}
+
+// ignoreRules are the rules in force in a folder, the strongest last.
+type ignoreRules []ignoreRule
+
+// with adds the rules of an ignore file, whose folder is depth names from the top.
+func (r ignoreRules) with(file []byte, depth int, fold bool) ignoreRules {
+	r = slices.Clip(r)
+	for line := range strings.Lines(strings.TrimPrefix(string(file), markUTF8)) {
+		rule, ok := parseIgnoreRule(line, depth, fold)
+		if ok {
+			r = append(r, rule)
 		}
 	}
 	return r
 }
 
-// rulesAbove returns the rules of the folders above path, and its names from the
-// root. Whoever asks for an ignored folder by name means it: no rule is left.
-func (w *Workspace) rulesAbove(path string) (rules ignoreRules, at []string) {
-	above, rel, _ := w.split(path)
-	if rel == "." {
-		return nil, nil
-	}
-	at = strings.Split(rel, "/")
-	for i, name := range at {
-		if dir, err := w.folder(above); err == nil {
-			rules = rules.with(dir, at[:i])
-			dir.close()
+// ignore reports whether the rules name a path itself. All that is in an ignored
+// folder is ignored too, which is for the caller to keep track of.
+func (r ignoreRules) ignore(names []string, isDir bool) bool {
+	for i := len(r) - 1; i >= 0; i-- {
+		if r[i].match(names, isDir) {
+			return !r[i].negated
 		}
-		above = filepath.Join(above, name)
 	}
-	if rules.ignore(at, true) {
-		return nil, at
+	return false
+}
+
+// ignoreTree is [ignoreRules.ignore] for a folder, where a rule such as data/**
+// counts as naming the folder data.
+func (r ignoreRules) ignoreTree(names []string) bool {
+	inside := append(slices.Clip(names), "anything")
+	for _, rule := range slices.Backward(r) {
+		wholeTree := rule.anchored && rule.pattern[len(rule.pattern)-1] == nil
+		if rule.match(names, true) || wholeTree && rule.match(inside, false) {
+			return !rule.negated
+		}
 	}
-	return rules, at
+	return false
+}
+
+// contentOf returns what a file in the folder holds, or nothing if it cannot be read.
+func (f folder) contentOf(name string) []byte {
+	data, err := f.read(name, nil)
+	if err != nil {
+		return nil
+	}
+	return data
 }

@@ -87,25 +87,42 @@ type place struct {
 	parent *place
 	dir    folder
 
-	once  sync.Once
-	names []string // from the root
-	rules ignoreRules
+	once    sync.Once
+	names   []string // from the root
+	rules   ignoreRules
+	ignored bool // the folder is ignored, or lies in one that is
 }
 
-// ignores reports whether a folder's rules name something in it. They are read
-// only when a subfolder has to be judged.
-func (s *scanner) ignores(p *place, name string, isDir bool) bool {
-	s.readRules(p)
-	return p.rules.ignore(append(slices.Clip(p.names), name), isDir)
+// ignores reports whether a subfolder is ignored.
+func (p *place) ignores(name string) bool {
+	p.readRules()
+	return p.ignored || p.rules.ignoreTree(append(slices.Clip(p.names), name))
 }
 
-func (s *scanner) readRules(p *place) {
+// ignoresContent reports whether all that a folder holds is ignored. It asks
+// within, as some folders ignore themselves.
+func (p *place) ignoresContent() bool {
+	p.readRules()
+	inside := append(slices.Clip(p.names), "anything")
+	return p.ignored || p.rules.ignore(inside, false) && p.rules.ignore(inside, true)
+}
+
+// readRules is called only when a folder has to be judged. It reads no ignore file
+// outside the project, such as the user's global one: what is ignored may be left
+// out of undo, and only the project can say that it does without something.
+func (p *place) readRules() {
 	p.once.Do(func() {
 		if p.parent != nil {
-			s.readRules(p.parent)
+			p.parent.readRules()
 			p.names, p.rules = append(slices.Clip(p.parent.names), p.name), p.parent.rules
+			p.ignored = p.parent.ignored || p.rules.ignore(p.names, true)
 		}
-		p.rules = p.rules.with(p.dir, p.names)
+		info, err := p.dir.below(".git", "info")
+		if err == nil {
+			p.rules = p.rules.with(info.contentOf("exclude"), len(p.names), false)
+			info.close()
+		}
+		p.rules = p.rules.with(p.dir.contentOf(".gitignore"), len(p.names), false)
 	})
 }
 
@@ -229,10 +246,10 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 
 	switch {
 	case judged:
-	case p.toolsRebuild() && s.ignores(p, "anything", false): // asked within, as some ignore themselves
+	case p.toolsRebuild() && p.ignoresContent():
 		it.Kind = rebuilt
 		return nil
-	case room == nil && s.ignores(parent, it.name, true):
+	case room == nil && parent.ignores(it.name):
 		room = new(int64(maxIgnoredSize))
 		if l := s.list(p, before, room); *room >= 0 {
 			return l

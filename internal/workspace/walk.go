@@ -8,7 +8,8 @@ import (
 )
 
 // Walk visits the files at or under a path, in order, until visit returns
-// false. It leaves out .git and what ignore rules name, and follows no link.
+// false. It leaves out .git and what git ignores, unless that is the path itself,
+// and follows no link.
 func (w *Workspace) Walk(ctx context.Context, top string, visit func(path string) bool) error {
 	return w.walk(ctx, top, func(_ *folder, paths []string) bool {
 		return !slices.ContainsFunc(paths, func(path string) bool { return !visit(path) })
@@ -34,7 +35,15 @@ func (w *Workspace) walk(ctx context.Context, top string, visit visitor) error {
 	}
 	defer dir.close()
 
-	if rules, at := w.rulesAbove(top); walkFolder(ctx, dir, top, rules, at, visit) {
+	walk := walker{Workspace: w, visit: visit}
+	view := w.viewOf(ctx, top)
+	more := walk.walkFolder(ctx, dir, top, view)
+	if more && !walk.visited && top != view.top {
+		// A folder in which git sees nothing is as good as ignored, and it was asked
+		// for by name. Some, such as .venv, have a rule of their own for that.
+		more = walk.walkFolder(ctx, dir, top, gitView{})
+	}
+	if more {
 		visit(nil, slices.DeleteFunc(w.documents(), func(path string) bool { // new ones are not on disk yet
 			return !strings.HasPrefix(path, top+string(filepath.Separator)) || w.onDiskAtAll(path)
 		}))
@@ -51,27 +60,38 @@ func (w *Workspace) onDiskAtAll(path string) bool {
 	return !missing(err)
 }
 
-// walkFolder visits one folder, whose names from the root are at, and reports
-// whether to go on. A folder that cannot be read is passed over.
-func walkFolder(ctx context.Context, dir folder, path string, rules ignoreRules, at []string, visit visitor) bool {
-	rules, at = rules.with(dir, at), append(slices.Clip(at), "")
+// A walker holds the state of one walk.
+type walker struct {
+	*Workspace
+	visit   visitor
+	visited bool // whether it has come upon any file
+}
+
+// walkFolder visits one folder, and reports whether to go on. A folder that
+// cannot be read is passed over.
+func (w *walker) walkFolder(ctx context.Context, dir folder, path string, view gitView) bool {
 	var files []string
 	flush := func() bool {
 		defer func() { files = nil }()
-		return ctx.Err() == nil && (files == nil || visit(&dir, files))
+		return ctx.Err() == nil && (files == nil || w.visit(&dir, files))
 	}
 	for _, e := range dir.entries() {
-		if at[len(at)-1] = e.Name(); e.Name() == ".git" || rules.ignore(at, e.IsDir()) {
+		if !view.sees(e.Name(), e.IsDir()) {
 			continue
 		}
 		path := path + string(filepath.Separator) + e.Name()
 		if !e.IsDir() {
-			files = append(files, path)
-		} else if sub, err := dir.open(e.Name()); err == nil {
-			more := flush() && walkFolder(ctx, sub, path, rules, at, visit)
-			if sub.close(); !more {
-				return false
-			}
+			files, w.visited = append(files, path), true
+			continue
+		}
+		sub, err := dir.open(e.Name())
+		if err != nil {
+			continue
+		}
+		more := flush() && w.walkFolder(ctx, sub, path, w.viewBelow(ctx, view, sub, path))
+		sub.close()
+		if !more {
+			return false
 		}
 	}
 	return flush()
