@@ -1,12 +1,13 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
+	"iter"
 	"path/filepath"
+	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -16,58 +17,122 @@ import (
 )
 
 func grep() tool {
-	type args struct{ Pattern, Path, Include string }
+	type args struct {
+		Pattern, Path, Include string
+		Context                int
+		FilesOnly              bool `json:"files_only"`
+		IgnoreCase             bool `json:"ignore_case"`
+	}
 	return define("grep",
 		"Search files for lines that match a regular expression (RE2), leaving out ignored files. Prints path:line:text.",
 		"pattern", `{
-			"pattern": {"type": "string", "minLength": 1, "maxLength": 4096},
-			"path":    {"type": "string", "description": "File or folder to search"},
-			"include": {"type": "string", "description": "Only files like this, such as *.go"}
+			"pattern":     {"type": "string", "minLength": 1, "maxLength": 4096},
+			"path":        {"type": "string", "description": "File or folder to search"},
+			"include":     {"type": "string", "maxLength": 4096, "description": "Globs, such as *.ts,*.tsx,!test/**"},
+			"context":     {"type": "integer", "minimum": 0, "maximum": 1000, "description": "Lines around each match"},
+			"files_only":  {"type": "boolean"},
+			"ignore_case": {"type": "boolean"}
 		}`,
 		func(env *Env, a args) (Action, error) {
-			top, err := env.Workspace.Resolve(a.Path)
-			if err := cmp.Or(err, checkGlob(a.Include)); err != nil {
+			files, err := filesIncluded(env.Workspace, a.Path, a.Include)
+			if err != nil {
 				return Action{}, err
 			}
-			p, err := linematch.Compile(a.Pattern)
-			include := path.Join("**", cmp.Or(a.Include, "*"))
+			pattern, err := compilePattern(a.Pattern, a.IgnoreCase)
+			if err != nil {
+				return Action{}, err
+			}
+			q := query{pattern: pattern, context: a.Context, filesOnly: a.FilesOnly}
 			return Action{Title: "Search for " + a.Pattern, Run: func(ctx context.Context) (Result, error) {
 				found := listing{budget: env.Budget}
-				err := env.Workspace.Search(ctx, top, workspace.Search{
-					Wants: func(file string) bool { return a.Include == "" || matchGlob(include, top, file) },
-					Look:  func(file string, text []byte, err error) []string { return env.search(p, file, text, err) },
-					Found: found.add,
+				look := func(file string, text []byte, err error) []string { return env.search(q, file, text, err) }
+				add := func(line string) bool {
+					if line == groupSeparator && found.Len() == 0 {
+						return true
+					}
+					return found.add(line)
+				}
+				err := files.eachFolder(func(top string, wants func(string) bool) (bool, error) {
+					err := env.Workspace.Search(ctx, top, workspace.Search{Wants: wants, Look: look, Found: add})
+					return !found.full, err
 				})
 				return found.result("No line matches."), err
-			}}, err
+			}}, nil
 		})
 }
 
-// search lists the matching lines of a file, as the model may see them.
+// A query is what grep looks for, and how much it is to show.
+type query struct {
+	pattern   *linematch.Pattern
+	context   int
+	filesOnly bool
+}
+
+// compilePattern compiles a regular expression, or says how to mend it.
+func compilePattern(pattern string, ignoreCase bool) (*linematch.Pattern, error) {
+	compiled, err := linematch.Compile(pattern)
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, fmt.Errorf("the pattern is not a valid regular expression (%s: `%s`). %s", fault.Code, fault.Expr, adviceOn(pattern, fault))
+	}
+	if ignoreCase {
+		return linematch.Compile("(?i)" + pattern)
+	}
+	return compiled, err
+}
+
+func adviceOn(pattern string, fault *syntax.Error) string {
+	startsWith := func(prefix string) bool { return strings.HasPrefix(fault.Expr, prefix) }
+	switch {
+	case slices.ContainsFunc([]string{"(?=", "(?!", "(?<=", "(?<!"}, startsWith):
+		return "RE2 has no lookahead or lookbehind: match the text around it too, or leave that part out"
+	case fault.Code == syntax.ErrInvalidEscape && strings.ContainsAny(fault.Expr, "123456789k"):
+		return "RE2 has no backreferences: repeat the group's pattern instead"
+	case fault.Code == syntax.ErrMissingRepeatArgument && fault.Expr == "*":
+		return `Write .* for any text, or \* for a star. A glob for file names belongs in include`
+	}
+	return "Put a backslash before each special character that is meant literally. For this exact text, use `" + regexp.QuoteMeta(pattern) + "`"
+}
+
+// search lists what a query finds in a file, as the model may see it.
 //
 // What it lists never depends on the value of a secret, or patterns could guess
 // one letter by letter. So the file itself decides only whether its redacted text
-// is searched, and there a clue counts only outside a placeholder.
-func (e *Env) search(p *linematch.Pattern, file string, raw []byte, err error) (lines []string) {
+// is searched, and there a clue counts only outside a placeholder. File names,
+// context and the part shown of a long line all follow from those matches.
+func (e *Env) search(q query, file string, raw []byte, err error) (lines []string) {
 	if errors.Is(err, workspace.ErrTooBig) {
 		return []string{fmt.Sprintf("[Not searched: %s %v.]", e.Workspace.Name(file), workspace.ErrTooBig)}
 	}
-	if err != nil || workspace.Binary(raw) || !e.mayMatch(p, file, raw) {
+	if err != nil || workspace.Binary(raw) || !e.mayMatch(q.pattern, file, raw) {
 		return nil
 	}
 	text := string(raw)
 	shown := e.Show(file, text)
-	name, redacted, size := e.Workspace.Name(file), shown != text, 0
-	for n, line := range p.Candidates([]byte(shown)) {
-		if !p.Match(line) || redacted && !slices.ContainsFunc(secrets.Stretches(string(line)), p.HasClue) {
-			continue
+	out := excerpt{query: q, name: e.Workspace.Name(file), unread: shown}
+	for number, line := range matchingLines(q.pattern, shown, shown != text) {
+		if q.filesOnly {
+			return []string{out.name}
 		}
-		lines = append(lines, fmt.Sprintf("%s:%d:%s", name, n, shorten(string(line), 300)))
-		if size += len(lines[len(lines)-1]); size > e.Budget {
+		out.addMatch(number, line)
+		if out.size > e.Budget {
 			break
 		}
 	}
-	return lines
+	return out.finish()
+}
+
+// matchingLines returns the lines of a text that match, by their numbers.
+func matchingLines(p *linematch.Pattern, text string, redacted bool) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for number, line := range p.Candidates([]byte(text)) {
+			if !p.Match(line) || redacted && !slices.ContainsFunc(secrets.Stretches(string(line)), p.HasClue) {
+				continue
+			}
+			if !yield(number, line) {
+				return
+			}
+		}
+	}
 }
 
 // mayMatch reports whether a line with a clue matches, or may once it is redacted.

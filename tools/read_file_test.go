@@ -148,7 +148,6 @@ func TestSearch(t *testing.T) {
 		{"grep", args{"pattern": "(?i)HIT", "include": "./sub/*.go"}, "sub/s.go:1:a hit\n"},
 		{"grep", args{"pattern": "hit", "path": "drop.log"}, "drop.log:1:hit\n"},
 		{"grep", args{"pattern": "hit", "path": "absent"}, "failed: absent: no such file or directory"},
-		{"grep", args{"pattern": "hit("}, "failed: error parsing regexp: missing closing ): `hit(`"},
 	} {
 		if got := r.call(c.tool, c.args); got != c.want {
 			t.Errorf("%s %v: got %q, want %q", c.tool, c.args, got, c.want)

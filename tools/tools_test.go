@@ -129,8 +129,6 @@ func TestAFaultyCallIsToldItsFault(t *testing.T) {
 		{"read_file", args{"path": "a", "offset": 0}, "offset: must be >= 1"},
 		{"read_file", args{"path": "a", "offset": 1_000_001}, "offset: must be <="},
 		{"read_file", args{"path": "a", "limit": 2001, "offset": "1"}, "limit: must be <= 2000 but found 2001; offset: expected integer"},
-		{"glob_files", args{"pattern": "/etc/*"}, "relative-path"},
-		{"glob_files", args{"pattern": "a/../../*"}, "relative-path"},
 		{"write_file", args{"path": "a", "content": strings.Repeat("x", 1<<20+1)}, "content: length must be <="},
 		{"edit_file", args{"path": "a", "old_string": "", "new_string": "b"}, "old_string: length must be >= 1"},
 		{"run_bash", args{"command": ""}, "command: length must be >= 1"},

@@ -34,6 +34,25 @@ func Compile(pattern string) (*Pattern, error) {
 // Match reports whether a line matches.
 func (p *Pattern) Match(line []byte) bool { return p.re.Match(line) }
 
+// Locate returns where the first match in a line starts, or 0 if there is none.
+// In a match of more than width bytes it returns where the first clue stands, as
+// that says more: .*foo starts with the line, but is about foo.
+func (p *Pattern) Locate(line []byte, width int) int {
+	match := p.re.FindIndex(line)
+	if match == nil {
+		return 0
+	}
+	start, end := match[0], match[1]
+	if end-start <= width || p.clues == nil {
+		return start
+	}
+	first := end
+	for _, c := range p.clues {
+		first = min(first, c.index(line[:end], start))
+	}
+	return first
+}
+
 // HasClue reports whether text has what every match must have.
 func (p *Pattern) HasClue(text string) bool {
 	return p.clues == nil || slices.ContainsFunc(p.clues, func(c clue) bool { return c.index([]byte(text), 0) < len(text) })
