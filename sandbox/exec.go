@@ -39,11 +39,12 @@ while [ "$again" ]; do
 done
 `
 
-	// commandScript runs the script $2, marked $1, and sweeps up after it.
+	// commandScript runs a shell, marked $1, with the other arguments, and sweeps
+	// up after it.
 	commandScript = `
 ulimit -Sx "$1" || ulimit -Sw "$1"
 shell=$(command -v bash) || shell=sh
-("$shell" -c "$2" 2>&1)
+(shift; "$shell" "$@" 2>&1)
 code=$?` + sweepScript + `exit $code`
 )
 
@@ -95,7 +96,8 @@ func (b *execBox) Run(ctx context.Context, script string, out io.Writer) (int, e
 		case <-done:
 		}
 	})
-	exit, err := b.exec(&untilCancelled{ctx, cancel, out}, commandScript, mark, script)
+	args := append([]string{mark}, runner.ShellArgs(script)...)
+	exit, err := b.exec(&untilCancelled{ctx, cancel, out}, commandScript, args...)
 	close(done)
 	killer.Wait()
 

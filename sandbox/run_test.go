@@ -277,3 +277,17 @@ func BenchmarkNew(b *testing.B) {
 		})
 	}
 }
+
+func TestAScriptMayBeLongerThanOneArgument(t *testing.T) {
+	each(t, all, func(t *testing.T, w *world) {
+		const line = "a 'line' of \"$text\", `é` and 世界 \\n\n"
+		for _, size := range []int{5 << 10, 128 << 10, 1 << 20} {
+			text := strings.Repeat(line, size/len(line))
+			exit, out := w.run(Command{Script: "cat > big.txt <<'EOF'\n" + text + "EOF\ncat; echo \"$# arguments\"; exit 3"})
+			written, err := os.ReadFile(w.root + "/big.txt")
+			if exit != 3 || out != "0 arguments" || err != nil || string(written) != text {
+				t.Errorf("a script of %d bytes wrote %d: exit %d, %.200q, %v", size, len(written), exit, out, err)
+			}
+		}
+	})
+}

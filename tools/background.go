@@ -2,10 +2,12 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
+	"belay/internal/plain"
 	"belay/sandbox"
 )
 
@@ -18,15 +20,28 @@ type Jobs struct {
 }
 
 type job struct {
-	out  *capture
-	stop context.CancelFunc
-	done chan struct{}
+	brief string // the command, on one short line
+	out   *capture
+	stop  context.CancelFunc
+	done  chan struct{}
 	// end says how the command ended. It is set before done is closed.
 	end func(output string) string
 }
 
 // Running counts the commands that have not ended. Any goroutine may call it.
 func (js *Jobs) Running() int { return int(js.running.Load()) }
+
+// List returns a line for each command that still runs, such as "2: npm run dev".
+// Only the goroutine that calls tools may call it.
+func (js *Jobs) List() []string {
+	var lines []string
+	for i, j := range js.all {
+		if !j.ended() {
+			lines = append(lines, fmt.Sprintf("%d: %s", i+1, j.brief))
+		}
+	}
+	return lines
+}
 
 // Waiter returns a function, for any goroutine, that waits for the commands that
 // have been started so far.
@@ -47,22 +62,27 @@ func (js *Jobs) Close() {
 	}
 }
 
-func (js *Jobs) start(env *Env, cmd sandbox.Command) (Result, error) {
+// start runs a command in the background. With a timeout of 0, it has no limit.
+func (js *Jobs) start(env *Env, cmd sandbox.Command, timeout time.Duration) (Result, error) {
 	if js.Running() >= maxJobs {
 		return Result{}, fmt.Errorf("%d background commands are running already: stop one first", maxJobs)
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
-	j := &job{out: newCapture(env.Budget), stop: stop, done: make(chan struct{})}
+	j := &job{brief: plain.Brief(env.Vault.Redact(cmd.Script), 100), out: newCapture(env.Budget), stop: stop, done: make(chan struct{})}
 	js.all = append(js.all, j)
 	box, vault := env.Sandbox, env.Vault
 	js.running.Add(1)
 	go func() {
 		defer close(j.done)
 		defer js.running.Add(-1)
-		exit, err := run(ctx, box, vault, cmd, j.out)
+		limited, cancel := withTimeout(ctx, timeout)
+		defer cancel()
+		exit, err := run(limited, box, vault, cmd, j.out)
 		stopped := ctx.Err() != nil
 		j.end = func(output string) string {
 			switch {
+			case errors.Is(err, errTimedOut):
+				return fmt.Sprintf("[Timed out after %v, and killed. Without timeout, a background command has no limit.]", timeout)
 			case stopped:
 				return "[Stopped.]"
 			case err != nil:
@@ -71,7 +91,19 @@ func (js *Jobs) start(env *Env, cmd sandbox.Command) (Result, error) {
 			return ending(box, cmd, exit, output)
 		}
 	}()
-	return say("Started in the background with id %d. Use read_output and stop_command.", len(js.all))
+	limit := ""
+	if timeout > 0 {
+		limit = fmt.Sprintf(" It will be killed after %v.", timeout)
+	}
+	return say("Started in the background with id %d. Use read_output and stop_command.%s", len(js.all), limit)
+}
+
+// withTimeout sets a deadline, unless timeout is 0.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, errTimedOut)
 }
 
 func (js *Jobs) find(id int) (*job, error) {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"belay/internal/plain"
 	"belay/internal/policy"
@@ -16,24 +18,29 @@ import (
 	"belay/sandbox"
 )
 
+// maxCommand is the size in bytes of the longest command.
+const maxCommand = 1 << 20
+
 func runBash() tool {
 	type args struct {
 		Command                          string
+		Timeout                          float64
 		Network, Background, Unsandboxed bool
 	}
 	return define("run_bash",
 		"Run a shell command in a sandbox, starting in the project's folder. It can write only there and in /tmp, and has no network. "+
 			"Nothing that it starts outlives it. Put git commands that write (add, commit) in a call with nothing else.",
 		"command", `{
-			"command":     {"type": "string", "minLength": 1, "maxLength": 4096},
+			"command":     {"type": "string", "minLength": 1},
+			"timeout":     {"type": "number", "minimum": 0, "description": "Seconds"},
 			"network":     {"type": "boolean", "description": "Ask for the network, as to install or push"},
 			"background":  {"type": "boolean", "description": "For a server or long job: returns an id at once"},
 			"unsandboxed": {"type": "boolean", "description": "Last resort: ask to run on the host"}
 		}`,
 		func(env *Env, a args) (Action, error) {
 			switch {
-			case len(a.Command) > 4096: // the schema counts characters
-				return Action{}, errors.New("the command is longer than 4 KB: write it to a file and run that")
+			case len(a.Command) > maxCommand:
+				return Action{}, errors.New("the command is longer than 1 MB: split it into several")
 			case secrets.HasPlaceholder(a.Command):
 				return Action{}, errors.New("the command holds a placeholder, which stands for a secret only in an edit to the file it came from")
 			}
@@ -55,10 +62,11 @@ func runBash() tool {
 					if report.GitWrite {
 						cmd.NoGitWrite = report.BeyondGit
 					}
+					timeout := env.timeoutFor(a.Timeout)
 					if a.Background {
-						return env.Jobs.start(env, cmd)
+						return env.Jobs.start(env, cmd, timeout)
 					}
-					return env.execute(ctx, cmd)
+					return env.execute(ctx, cmd, cmp.Or(timeout, env.Timeout))
 				},
 			}, nil
 		})
@@ -87,8 +95,36 @@ func (e *Env) protectedAmong(patterns []string) string {
 
 var errTimedOut = errors.New("timed out")
 
-func (e *Env) execute(ctx context.Context, cmd sandbox.Command) (Result, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, e.Timeout, errTimedOut)
+// timeoutCeiling is the most time that a call can ask for.
+func (e *Env) timeoutCeiling() time.Duration { return max(e.Timeout, e.MaxTimeout) }
+
+// timeoutFor returns the time that a call's timeout argument gives its command, or
+// 0 if it asks for none.
+func (e *Env) timeoutFor(seconds float64) time.Duration {
+	if seconds > 3600 {
+		seconds /= 1000 // Some models send milliseconds, whatever the schema says.
+	}
+	switch {
+	case seconds == 0:
+		return 0
+	case seconds >= e.timeoutCeiling().Seconds():
+		return e.timeoutCeiling()
+	}
+	return max(time.Duration(seconds*float64(time.Second)).Round(time.Millisecond), time.Millisecond)
+}
+
+// timedOut tells the model which limit killed a command, and what else it can do.
+func (e *Env) timedOut(timeout time.Duration) string {
+	const advice = "Do not just retry: find out why, or set background for a server or long job"
+	if timeout >= e.timeoutCeiling() {
+		return fmt.Sprintf("[Timed out after %v, and killed. %s. No timeout may be longer.]", timeout, advice)
+	}
+	return fmt.Sprintf("[Timed out after %v, and killed. %s. If it is only slow, set timeout, up to %g seconds.]",
+		timeout, advice, e.timeoutCeiling().Seconds())
+}
+
+func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Duration) (Result, error) {
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
 	out, unsaved := newCapture(e.Budget), e.Workspace.Unsaved()
 	exit, err := run(limited, e.Sandbox, e.Vault, cmd, io.MultiWriter(out, e.Live))
@@ -97,7 +133,7 @@ func (e *Env) execute(ctx context.Context, cmd sandbox.Command) (Result, error) 
 	switch {
 	case errors.Is(err, errTimedOut):
 		r.TimedOut = true
-		r.Text += fmt.Sprintf("[Timed out after %v, and killed. Do not just retry: find out why, or set background for a server or long job.]", e.Timeout)
+		r.Text += e.timedOut(timeout)
 	case ctx.Err() != nil:
 		r.Text += "[Cancelled, and killed.]"
 	case err != nil:

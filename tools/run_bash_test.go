@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -134,5 +135,79 @@ func TestBackgroundCommands(t *testing.T) {
 	r.expect("run_bash", start, "stop one first")
 	if r.Jobs.Close(); r.Jobs.Running() != 0 {
 		t.Errorf("%d commands outlive the session", r.Jobs.Running())
+	}
+}
+
+func TestACommandMayHaveAMegabyte(t *testing.T) {
+	r := newRig(t, nil)
+	const start, end = "cat > big.txt <<'EOF'\n", "\nEOF"
+	script := start + strings.Repeat("x", 1<<20-len(start)-len(end)) + end
+	r.Sandbox = fakeSandbox(func(_ context.Context, cmd sandbox.Command, _ io.Writer) (int, error) {
+		if cmd.Script != script {
+			t.Errorf("the sandbox got %d bytes of %d", len(cmd.Script), len(script))
+		}
+		return 0, nil
+	})
+	r.expect("run_bash", args{"command": script}, "[Exit code 0.]")
+	r.expect("run_bash", args{"command": script + "\n"}, "failed: the command is longer than 1 MB")
+}
+
+func TestTheTimeThatACallAsksFor(t *testing.T) {
+	env := &Env{Timeout: 2 * time.Minute, MaxTimeout: 2 * time.Hour}
+	for seconds, want := range map[float64]time.Duration{
+		0:       0,
+		1e-12:   time.Millisecond,
+		1.5:     1500 * time.Millisecond,
+		300:     5 * time.Minute,
+		3600:    time.Hour,
+		5000:    5 * time.Second,
+		120_000: 2 * time.Minute,
+		1e30:    2 * time.Hour,
+	} {
+		if got := env.timeoutFor(seconds); got != want {
+			t.Errorf("a timeout of %v gives %v, want %v", seconds, got, want)
+		}
+	}
+}
+
+func TestATimeoutSaysWhatApplied(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct {
+		setting, most time.Duration
+		asked         float64
+		after, advice string
+	}{
+		{ms, 10 * time.Minute, 0, "1ms", "set timeout, up to 600 seconds"},
+		{time.Hour, 0, 0.002, "2ms", "set timeout, up to 3600 seconds"},
+		{ms, time.Minute, 0.003, "3ms", "set timeout, up to 60 seconds"},
+		{ms, 4 * ms, 600, "4ms", "No timeout may be longer"},
+		{5 * ms, ms, 600, "5ms", "No timeout may be longer"},
+	} {
+		r := newRig(t, nil)
+		r.Sandbox, r.Timeout, r.MaxTimeout = hangs(make(chan struct{}, 1)), c.setting, c.most
+		got := r.expect("run_bash", args{"command": "make", "timeout": c.asked}, "[Timed out after "+c.after+",")
+		if !strings.Contains(got, c.advice) {
+			t.Errorf("%q lacks %q", got, c.advice)
+		}
+	}
+}
+
+func TestABackgroundCommandKeepsToItsTimeout(t *testing.T) {
+	r := newRig(t, nil)
+	r.Sandbox = hangs(make(chan struct{}, 1))
+	r.expect("run_bash", args{"command": "serve", "background": true, "timeout": 0.001}, "It will be killed after 1ms.")
+	r.expect("read_output", args{"id": 1, "wait": 600}, "listening\n[Timed out after 1ms, and killed.")
+}
+
+func TestJobsListsTheCommandsThatStillRun(t *testing.T) {
+	r := newRig(t, nil)
+	r.Sandbox = hangs(make(chan struct{}, 3))
+	for _, command := range []string{"serve", "npm run dev", "cd web &&\n  watch " + strings.Repeat("x", 200)} {
+		r.expect("run_bash", args{"command": command, "background": true}, "Started")
+	}
+	r.expect("stop_command", args{"id": 1}, "[Stopped.]")
+	want := []string{"2: npm run dev", "3: cd web && watch " + strings.Repeat("x", 84) + "…"}
+	if got := r.Jobs.List(); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -132,7 +132,6 @@ func TestAFaultyCallIsToldItsFault(t *testing.T) {
 		{"write_file", args{"path": "a", "content": strings.Repeat("x", 1<<20+1)}, "content: length must be <="},
 		{"edit_file", args{"path": "a", "old_string": "", "new_string": "b"}, "old_string: length must be >= 1"},
 		{"run_bash", args{"command": ""}, "command: length must be >= 1"},
-		{"run_bash", args{"command": strings.Repeat("x", 4097)}, "command: length must be <= 4096"},
 		{"run_bash", args{"command": "ls", "network": "yes"}, "network: expected boolean"},
 		{"webfetch", args{"url": strings.Repeat("x", 4097)}, "url: length must be <= 4096"},
 		{"todo_update", args{"id": "1", "status": "finished"}, `status: value must be one of "pending"`},
@@ -148,7 +147,7 @@ func TestAFaultyCallIsToldItsFault(t *testing.T) {
 func TestSizesCountBytesRatherThanCharacters(t *testing.T) {
 	r := newRig(t, nil)
 	r.expect("write_file", args{"path": "a", "content": strings.Repeat("é", 600_000)}, "longer than 1 MB")
-	r.expect("run_bash", args{"command": "echo " + strings.Repeat("é", 3000)}, "longer than 4 KB")
+	r.expect("run_bash", args{"command": "echo " + strings.Repeat("é", 1<<19)}, "longer than 1 MB")
 }
 
 func TestEveryToolIsDescribedAndTakesNoExtraProperty(t *testing.T) {

@@ -47,6 +47,9 @@ func (a *analysis) changeDir(name string, args []word) {
 	default:
 		a.dir = unknown
 	}
+	if len(a.dir) > maxFolder || !a.mayReread(len(a.dir)) {
+		a.dir, a.Computed = unknown, true
+	}
 }
 
 // resolve returns the clean path that w names. It is absolute unless its start is unknown.
@@ -165,7 +168,13 @@ func (a *analysis) write(target word) {
 // isForkBomb reports whether a function calls itself in the background, or at
 // both ends of a pipe.
 func (a *analysis) isForkBomb(f *syntax.FuncDecl) bool {
+	if !a.mayReread(sizeOf(f)) {
+		return false
+	}
 	recurses := func(node syntax.Node) bool {
+		if !a.mayReread(sizeOf(node)) {
+			return false
+		}
 		for n := range syntax.Preorder(node) {
 			if call, ok := n.(*syntax.CallExpr); ok && len(call.Args) > 0 && a.unquote(call.Args[0]).value == f.Name.Value {
 				return true

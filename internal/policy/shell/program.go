@@ -165,7 +165,7 @@ func (a *analysis) scriptFile(file word) {
 // script judges text that is handed to a shell. Of one that is partly computed,
 // the rest may still show a denial.
 func (a *analysis) script(w word) {
-	if !a.spend() {
+	if !a.spend() || !a.mayReread(len(w.text)) {
 		return
 	}
 	a.depth++
@@ -175,6 +175,6 @@ func (a *analysis) script(w word) {
 	case !w.known():
 		a.Computed = true
 	case err != nil && a.err == nil:
-		a.err = fmt.Errorf("in the nested script %q: %w", w.text, err)
+		a.err = fmt.Errorf("in the nested script %.200q: %w", w.text, err)
 	}
 }

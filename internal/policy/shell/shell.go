@@ -11,6 +11,8 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // DeniedPrograms returns the default for [Options.Denied].
@@ -47,7 +49,8 @@ type Report struct {
 	Commands [][]string
 	// Opaque says that Commands is not the whole story, so that no standing rule
 	// may cover the script: it has a substitution, a function, a redirection to or
-	// from a file, or an interpreter that reads its program from standard input.
+	// from a file, an interpreter that reads its program from standard input, or
+	// more than a thousand commands.
 	Opaque bool
 
 	// GitWrite says that a git command may change the repository.
@@ -86,6 +89,10 @@ func Analyze(script string, o Options) (Report, error) {
 	if err := cmp.Or(a.source(script), a.err); err != nil {
 		return Report{}, fmt.Errorf("the command does not parse: %w", err)
 	}
+	if len(a.Commands) > maxCommands {
+		a.Opaque = true
+		a.beyondGit("it has more than %d commands", maxCommands)
+	}
 	if a.Opaque || a.Computed {
 		a.beyondGit("it has a substitution, a function, a redirection to a file or something else that is computed")
 	}
@@ -97,7 +104,14 @@ const (
 	maxDepth  = 32     // wrappers and scripts within one another
 	maxFields = 2048   // words that the braces of one word expand to
 	maxSteps  = 20_000 // all such words, and commands
+	// maxReread bounds the bytes that are read more than once, as those of a nested
+	// script are. Without it, the work could grow with the square of the length.
+	maxReread = 4 << 20
+	maxFolder = 4096 // the length of the current folder's path
 )
+
+// maxCommands is the most commands that a script may have for rules to cover it.
+const maxCommands = 1000
 
 // An analysis is one pass over a script, in the order that it would run.
 type analysis struct {
@@ -109,6 +123,7 @@ type analysis struct {
 	home   string
 
 	budget int   // steps left
+	reread int   // bytes that have been read again
 	err    error // from a nested script that does not parse
 }
 
@@ -136,6 +151,19 @@ func (a *analysis) spend() bool {
 	}
 	return true
 }
+
+// mayReread counts size bytes that are to be read again, and reports whether they may be.
+func (a *analysis) mayReread(size int) bool {
+	if a.reread+size > maxReread {
+		a.Computed = true
+		return false
+	}
+	a.reread += size
+	return true
+}
+
+// sizeOf returns the length of a node's source.
+func sizeOf(node syntax.Node) int { return max(int(node.End().Offset())-int(node.Pos().Offset()), 0) }
 
 // deny refuses a form. That outranks the program list, as no setting lifts it.
 func (a *analysis) deny(format string, args ...any) {

@@ -61,7 +61,7 @@ func (a *analysis) fields(w *syntax.Word) []word {
 	}
 	var fields []word
 	for each, err := range expand.BracesSeq(nil, &split) {
-		if a.budget--; err != nil || a.budget < 0 || len(fields) == maxFields {
+		if a.budget--; err != nil || a.budget < 0 || len(fields) == maxFields || !a.mayReread(sizeOf(w)) {
 			a.Computed = true
 			break
 		}
@@ -103,11 +103,18 @@ func (a *analysis) tilde(value string) string {
 }
 
 func (a *analysis) concat(parts []syntax.WordPart, escapable string) word {
-	var out word
-	for _, part := range parts {
-		out = out.plus(a.part(part, escapable))
+	if len(parts) == 1 {
+		return a.part(parts[0], escapable)
 	}
-	return out
+	var text, value strings.Builder
+	glob := false
+	for _, part := range parts {
+		w := a.part(part, escapable)
+		text.WriteString(w.text)
+		value.WriteString(w.value)
+		glob = glob || w.glob
+	}
+	return word{text.String(), value.String(), glob}
 }
 
 func (a *analysis) part(part syntax.WordPart, escapable string) word {
@@ -132,6 +139,12 @@ func (a *analysis) part(part syntax.WordPart, escapable string) word {
 		if len(p.Stmts) == 1 && callee(p.Stmts[0]) == "pwd" {
 			value = a.dir
 		}
+	}
+	if p, ok := part.(*syntax.ParamExp); ok && p.Short && p.Param != nil && p.Index == nil {
+		return word{text: "$" + p.Param.Value, value: value} // A printer is costly, and these are many.
+	}
+	if !a.mayReread(sizeOf(part)) {
+		return computed()
 	}
 	var text strings.Builder
 	_ = syntax.NewPrinter().Print(&text, part) // a Builder takes every write

@@ -137,6 +137,9 @@ func (a *analysis) find(args []word) {
 		switch primary := args[0].value; {
 		case primary == "-delete":
 			for _, start := range starts {
+				if !a.spend() {
+					return
+				}
 				a.run([]word{literal("rm"), literal("-r"), start.plus(below)})
 			}
 		case among(primary, "-exec -execdir -ok -okdir"):
@@ -144,7 +147,11 @@ func (a *analysis) find(args []word) {
 			for end < len(args) && args[end].value != ";" && (args[end].value != "+" || args[end-1].value != "{}") {
 				end++
 			}
+			size := len(join(args[1:end]).value)
 			for _, start := range starts {
+				if !a.spend() || !a.mayReread(size) {
+					return
+				}
 				command := replace(args[1:end], "{}", start.plus(below).value)
 				a.Computed = a.Computed || end > 1 && strings.Contains(args[1].value, "{}")
 				a.run(command)

@@ -99,7 +99,7 @@ func (s *server) start(req request) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(s.shell, "-c", req.Script)
+	cmd := exec.Command(s.shell, ShellArgs(req.Script)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, w, w
 	tree, err := s.family.start(cmd)
 	w.Close()
