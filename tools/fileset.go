@@ -54,7 +54,7 @@ func filesIncluded(w *workspace.Workspace, path, list string) (fileSet, error) {
 
 // folder returns the folder at which patterns start.
 func (s fileSet) folder() string {
-	if s.top == s.workspace.Root() || isFolder(s.top) {
+	if isFolder(s.top) {
 		return s.top
 	}
 	return filepath.Dir(s.top)
@@ -82,7 +82,7 @@ func (s fileSet) parseListed(text string, excludes bool) (glob, error) {
 
 // starts returns where to look, as the patterns name those places.
 func (s fileSet) starts() (starts []string) {
-	if len(s.include) == 0 {
+	if len(s.include) == 0 || !isFolder(s.top) {
 		return []string{s.top}
 	}
 	for _, g := range s.include {

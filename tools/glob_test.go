@@ -106,12 +106,12 @@ func TestGrepTakesAListOfGlobs(t *testing.T) {
 		{"src", "src/*.ts,!src/*.test.ts", "src/s.ts"},
 		{"lib", "src/*.ts", "lib/src/l.ts"},
 		{"src/s.ts", "*.ts", "src/s.ts"},
-		{"src/s.ts", "*.go", ""},
+		{"src/s.ts", "*.go,deep/*.ts", ""},
 	} {
 		r.wantFiles("grep", args{"path": c.path, "include": c.include, "pattern": "hit", "files_only": true}, c.want)
 	}
 	r.expect("grep", args{"include": "*.go,*.{ts", "pattern": "hit"}, `"*.{ts" is not a valid pattern`)
-	r.expect("grep", args{"path": "absent", "include": "*.go", "pattern": "hit"}, "absent: no such file")
+	r.expect("grep", args{"path": "absent", "include": "src/*.ts", "pattern": "hit"}, "absent: no such file")
 }
 
 func TestAGlobOutsideTheProjectIsRefused(t *testing.T) {

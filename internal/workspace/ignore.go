@@ -67,7 +67,7 @@ func (r ignoreRules) with(file []byte, depth int, fold bool) ignoreRules {
 // ignore reports whether the rules name a path itself. All that is in an ignored
 // folder is ignored too, which is for the caller to keep track of.
 func (r ignoreRules) ignore(names []string, isDir bool) bool {
-	for i := len(r) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r) {
 		if r[i].match(names, isDir) {
 			return !r[i].negated
 		}
