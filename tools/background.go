@@ -21,7 +21,7 @@ type Jobs struct {
 
 type job struct {
 	brief string // the command, on one short line
-	out   *capture
+	out   *transcript
 	stop  context.CancelFunc
 	done  chan struct{}
 	// end says how the command ended. It is set before done is closed.
@@ -68,16 +68,17 @@ func (js *Jobs) start(env *Env, cmd sandbox.Command, timeout time.Duration) (Res
 		return Result{}, fmt.Errorf("%d background commands are running already: stop one first", maxJobs)
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
-	j := &job{brief: plain.Brief(env.Vault.Redact(cmd.Script), 100), out: newCapture(env.Budget), stop: stop, done: make(chan struct{})}
+	j := &job{brief: plain.Brief(env.Vault.Redact(cmd.Script), 100), out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
 	js.all = append(js.all, j)
-	box, vault := env.Sandbox, env.Vault
+	box := env.Sandbox
 	js.running.Add(1)
 	go func() {
 		defer close(j.done)
 		defer js.running.Add(-1)
 		limited, cancel := withTimeout(ctx, timeout)
 		defer cancel()
-		exit, err := run(limited, box, vault, cmd, j.out)
+		exit, err := box.Run(limited, cmd, j.out)
+		j.out.close()
 		stopped := ctx.Err() != nil
 		j.end = func(output string) string {
 			switch {

@@ -2,17 +2,87 @@ package tools
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 
 	"belay/internal/plain"
+	"belay/internal/screen"
+	"belay/internal/secrets"
 )
+
+// A transcript is a command's output as the model gets it: rendered, then redacted,
+// and only then cut, so that no cut can split a secret. It is safe for concurrent use.
+type transcript struct {
+	mu      sync.Mutex
+	display *display // It writes to kept, and is nil once the command has ended.
+	kept    *capture
+}
+
+func newTranscript(vault *secrets.Vault, budget int) *transcript {
+	kept := newCapture(budget)
+	return &transcript{display: newDisplay(vault, kept), kept: kept}
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.display.Write(p)
+}
+
+// close releases the unfinished line, once the command has ended.
+func (t *transcript) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.display.close()
+	t.display = nil
+}
+
+// take returns the lines that are new or have been redrawn since the last take.
+func (t *transcript) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.display != nil {
+		_ = t.display.screen.Flush() // A capture takes every write.
+	}
+	return t.kept.take()
+}
+
+// A display passes on what a terminal would show, with its secrets redacted. That
+// comes second, because colour codes can split a secret.
+type display struct {
+	screen   *screen.Writer
+	redactor io.WriteCloser
+}
+
+func newDisplay(vault *secrets.Vault, out io.Writer) *display {
+	redactor := vault.Writer(out)
+	return &display{screen: screen.NewWriter(redactor, vault.Redact), redactor: redactor}
+}
+
+func (d *display) Write(p []byte) (int, error) { return d.screen.Write(p) }
+
+// close writes what is left. The command has ended, so a failure can change nothing.
+func (d *display) close() {
+	_ = d.screen.Close()
+	_ = d.redactor.Close()
+}
+
+// An eagerDisplay passes each line on when it ends, for a user who is watching, and
+// does not wait to see whether it will be redrawn.
+type eagerDisplay struct{ *display }
+
+func (d eagerDisplay) Write(p []byte) (int, error) {
+	n, err := d.display.Write(p)
+	if err != nil {
+		return n, err
+	}
+	return n, d.screen.Flush()
+}
 
 // A capture keeps the head and the tail of any amount of output.
 type capture struct {
-	half int
-
-	mu         sync.Mutex
+	half       int
 	head, tail []byte
 	total      int64
 }
@@ -23,8 +93,6 @@ func newCapture(budget int) *capture {
 }
 
 func (c *capture) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.total += int64(len(p))
 	n := min(len(p), c.half-len(c.head))
 	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
@@ -36,8 +104,6 @@ func (c *capture) Write(p []byte) (int, error) {
 
 // take returns, as whole lines, the output since the last take.
 func (c *capture) take() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	text := string(c.head) + string(c.tail)
 	if c.total > int64(2*c.half) {
 		head, tail := plain.Head(text, c.half-1), plain.Tail(text, c.half)

@@ -126,8 +126,10 @@ func (e *Env) timedOut(timeout time.Duration) string {
 func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Duration) (Result, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
-	out, unsaved := newCapture(e.Budget), e.Workspace.Unsaved()
-	exit, err := run(limited, e.Sandbox, e.Vault, cmd, io.MultiWriter(out, e.Live))
+	out, live, unsaved := newTranscript(e.Vault, e.Budget), newDisplay(e.Vault, e.Live), e.Workspace.Unsaved()
+	exit, err := e.Sandbox.Run(limited, cmd, io.MultiWriter(out, eagerDisplay{live}))
+	out.close()
+	live.close()
 
 	r := Result{Text: out.take(), Failed: exit != 0 || err != nil}
 	switch {
@@ -145,13 +147,6 @@ func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Dur
 		r.Text += "\n[The command did not see the unsaved changes in " + strings.Join(unsaved, ", ") + ". Only the user can save them.]"
 	}
 	return r, nil
-}
-
-// run redacts a command's output as it comes, so that no cut can split a secret.
-func run(ctx context.Context, box Sandbox, vault *secrets.Vault, cmd sandbox.Command, out io.Writer) (int, error) {
-	redacted := vault.Writer(out)
-	defer redacted.Close()
-	return box.Run(ctx, cmd, redacted)
 }
 
 // ending tells how a command ended, and whether the sandbox was why.

@@ -211,3 +211,59 @@ func TestJobsListsTheCommandsThatStillRun(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTheModelGetsWhatATerminalWouldShow(t *testing.T) {
+	raw := "\x1b]0;make\x07\x1b[1;31merror\x1b[0m: a.c\r\nlayer: 0\n" +
+		strings.Repeat("\x1b[A\x1b[2Klayer: busy\n", 900) + "\x1b[A\x1b[2Klayer: done\n" +
+		strings.Repeat("\r[==>   ]", 900) + "\r[======]\n"
+	const want = "error: a.c\nlayer: done\n[======]\n[Exit code 0.]"
+	r := newRig(t, nil)
+	r.Sandbox = prints(raw, 0)
+	if got := r.call("run_bash", args{"command": "make"}); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	r.expect("run_bash", args{"command": "make", "background": true}, "id 1")
+	if got := r.call("read_output", args{"id": 1, "wait": 600}); got != want {
+		t.Errorf("in the background, got %q, want %q", got, want)
+	}
+}
+
+func TestLiveOutputHasNoColoursAndComesALineAtATime(t *testing.T) {
+	r := newRig(t, nil)
+	var live strings.Builder
+	r.Live = &live
+	r.Sandbox = fakeSandbox(func(_ context.Context, _ sandbox.Command, out io.Writer) (int, error) {
+		_, _ = io.WriteString(out, "\x1b[32mok\x1b[0m\r\n\x1b[3")
+		if live.String() != "ok\n" {
+			t.Errorf("while the command runs, the user has %q", &live)
+		}
+		_, _ = io.WriteString(out, "1mfailed")
+		return 0, nil
+	})
+	r.expect("run_bash", args{"command": "make"}, "ok\nfailed\n")
+	if live.String() != "ok\nfailed" {
+		t.Errorf("in the end, the user has %q", &live)
+	}
+}
+
+func TestNoEscapeSequenceGivesASecretAway(t *testing.T) {
+	coloured := fakeKey[:5] + "\x1b[01;31m\x1b[K" + fakeKey[5:9] + "\x1b[m\x1b[K" + fakeKey[9:]
+	for name, raw := range map[string]string{
+		"split by colours":   coloured + "\n",
+		"and cut":            strings.Repeat(coloured+" ", 2000),
+		"made by a redraw":   "xxxxx" + fakeKey[5:] + "\r" + fakeKey[:5] + "\n",
+		"partly overwritten": coloured + "\rok\n",
+	} {
+		r := newRig(t, nil)
+		var live strings.Builder
+		r.Sandbox, r.Live = prints(raw, 0), &live
+		r.expect("run_bash", args{"command": "grep", "background": true}, "id 1")
+		background, foreground := r.call("read_output", args{"id": 1, "wait": 600}), r.call("run_bash", args{"command": "grep"})
+		placeholderEnd := r.Vault.Redact(fakeKey)[2:]
+		for _, got := range []string{background, foreground, live.String()} {
+			if strings.Contains(got, fakeKey[9:13]) || !strings.Contains(got, placeholderEnd) {
+				t.Errorf("%s: got %.200q", name, got)
+			}
+		}
+	}
+}
