@@ -2,14 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"io"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"belay/cmd/belay/demo"
 	"belay/internal/chat"
@@ -40,8 +38,6 @@ func (r *resumption) apply(a *agent.Agent) (err error) {
 	return err
 }
 
-const maxPrompt = 8 << 20
-
 func (p *process) runCommand() *cobra.Command {
 	var asJSON bool
 	var attached []string
@@ -51,15 +47,19 @@ func (p *process) runCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t := newTerminal(asJSON)
 			err := p.withAgent(func(a *agent.Agent) error {
-				prompt, err := readPrompt(args)
-				if err := cmp.Or(err, session.apply(a)); err != nil {
+				if err := session.apply(a); err != nil {
 					return err
 				}
-				files, err := a.Attach(attached...)
+				prompt := strings.Join(args, " ")
+				input, err := gatherInput(cmd.Context(), a, prompt, attached)
 				if err != nil {
 					return err
 				}
-				return resultOf(t.Send(cmd.Context(), a, agent.Input{Text: prompt, Attachments: files}))
+				stdinIsUsed := prompt == stdinArg || slices.Contains(attached, stdinArg)
+				if !stdinIsUsed && !hintAtUnreadInput() {
+					defer hintAtUnreadInput() // A slow producer such as make may write only later.
+				}
+				return resultOf(t.Send(cmd.Context(), a, input))
 			})
 			if _, reported := errors.AsType[exit](err); err == nil || reported {
 				return err
@@ -69,20 +69,34 @@ func (p *process) runCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each event as a line of JSON")
-	cmd.Flags().StringArrayVar(&attached, "attach", nil, "show the model a text or image `FILE`")
+	cmd.Flags().StringArrayVar(&attached, "attach", nil, "show the model a text or image `FILE`; - is standard input")
 	session.addTo(cmd)
 	return p.withSettings(cmd)
 }
 
-func readPrompt(args []string) (string, error) {
-	if len(args) > 1 || args[0] != "-" {
-		return strings.Join(args, " "), nil
+// gatherInput reads the prompt and the attachments, of which one may be standard input.
+func gatherInput(ctx context.Context, a *agent.Agent, prompt string, attached []string) (input agent.Input, err error) {
+	at := slices.Index(attached, stdinArg)
+	switch {
+	case at >= 0 && prompt == stdinArg:
+		return input, config.Errorf("standard input cannot be both the prompt and an attachment: give the prompt as an argument")
+	case at >= 0 && slices.Contains(attached[at+1:], stdinArg):
+		return input, config.Errorf("standard input can be attached only once: give --attach - once")
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), maxPrompt+1))
-	if len(text) > maxPrompt {
-		err = config.Errorf("the prompt is longer than 8 MB")
+
+	// The files come first, so that a mistyped name does not wait for a slow producer.
+	input.Text = prompt
+	input.Attachments, err = a.Attach(slices.DeleteFunc(slices.Clone(attached), func(name string) bool { return name == stdinArg })...)
+	switch {
+	case err != nil:
+	case prompt == stdinArg:
+		input.Text, err = readStdin(ctx, "the prompt")
+	case at >= 0:
+		var piped agent.Attachment
+		piped, err = attachStdin(ctx)
+		input.Attachments = slices.Insert(input.Attachments, at, piped)
 	}
-	return string(text), err
+	return input, err
 }
 
 func (p *process) chatCommand() *cobra.Command {
