@@ -68,16 +68,48 @@ func (d *display) close() {
 	_ = d.redactor.Close()
 }
 
-// An eagerDisplay passes each line on when it ends, for a user who is watching, and
-// does not wait to see whether it will be redrawn.
-type eagerDisplay struct{ *display }
+// maxLive is more live output than any front end shows. Beyond it, to render and
+// redact a second time would only slow the command down.
+const maxLive = 1 << 20
 
-func (d eagerDisplay) Write(p []byte) (int, error) {
+// A liveDisplay passes each line on when it ends, for a user who is watching, and
+// does not wait to see whether it will be redrawn.
+type liveDisplay struct {
+	display *display
+	sent    *countingWriter
+}
+
+func newLiveDisplay(vault *secrets.Vault, out io.Writer) liveDisplay {
+	sent := &countingWriter{out: out}
+	return liveDisplay{newDisplay(vault, sent), sent}
+}
+
+func (d liveDisplay) Write(p []byte) (int, error) {
+	if d.sent.total >= maxLive {
+		return len(p), nil
+	}
 	n, err := d.display.Write(p)
 	if err != nil {
 		return n, err
 	}
-	return n, d.screen.Flush()
+	return n, d.display.screen.Flush()
+}
+
+// close writes the unfinished line, unless the limit has cut it, perhaps in a secret.
+func (d liveDisplay) close() {
+	if d.sent.total < maxLive {
+		d.display.close()
+	}
+}
+
+type countingWriter struct {
+	out   io.Writer
+	total int
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.total += len(p)
+	return w.out.Write(p)
 }
 
 // A capture keeps the head and the tail of any amount of output.

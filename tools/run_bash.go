@@ -126,8 +126,8 @@ func (e *Env) timedOut(timeout time.Duration) string {
 func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Duration) (Result, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
-	out, live, unsaved := newTranscript(e.Vault, e.Budget), newDisplay(e.Vault, e.Live), e.Workspace.Unsaved()
-	exit, err := e.Sandbox.Run(limited, cmd, io.MultiWriter(out, eagerDisplay{live}))
+	out, live, unsaved := newTranscript(e.Vault, e.Budget), newLiveDisplay(e.Vault, e.Live), e.Workspace.Unsaved()
+	exit, err := e.Sandbox.Run(limited, cmd, io.MultiWriter(out, live))
 	out.close()
 	live.close()
 

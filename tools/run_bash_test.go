@@ -267,3 +267,19 @@ func TestNoEscapeSequenceGivesASecretAway(t *testing.T) {
 		}
 	}
 }
+
+func TestLiveOutputEndsAtItsLimitWithAWholeLine(t *testing.T) {
+	r := newRig(t, nil)
+	var live strings.Builder
+	r.Live = &live
+	lines := strings.Repeat("a line of output\n", maxLive/16)
+	r.Sandbox = fakeSandbox(func(_ context.Context, _ sandbox.Command, out io.Writer) (int, error) {
+		_, _ = io.WriteString(out, lines+fakeKey[:12])
+		_, _ = io.WriteString(out, fakeKey[12:]+"\nlast\n")
+		return 0, nil
+	})
+	r.expect("run_bash", args{"command": "make"}, r.Vault.Redact(fakeKey)+"\nlast\n[Exit code 0.]")
+	if live.String() != lines {
+		t.Errorf("the live output ends in %q", live.String()[max(live.Len()-40, 0):])
+	}
+}
