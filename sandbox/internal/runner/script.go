@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"strings"
 
 	"belay/internal/plain"
 )
@@ -17,7 +18,7 @@ func ShellArgs(script string) []string {
 		return []string{"-c", script}
 	}
 	var pieces []string
-	joined := ""
+	var joined strings.Builder
 	for script != "" {
 		// The engine takes arguments as JSON, which would spoil half a character.
 		piece := plain.Head(script, maxArgument)
@@ -25,8 +26,8 @@ func ShellArgs(script string) []string {
 			piece = script[:maxArgument] // It is not UTF-8.
 		}
 		pieces, script = append(pieces, piece), script[len(piece):]
-		joined += fmt.Sprintf("${%d}", len(pieces))
+		fmt.Fprintf(&joined, "${%d}", len(pieces))
 	}
 	// The script must not find its own pieces in "$@".
-	return append([]string{"-c", `eval "set --; ` + joined + `"`, "sh"}, pieces...)
+	return append([]string{"-c", `eval "set --; ` + joined.String() + `"`, "sh"}, pieces...)
 }
