@@ -46,8 +46,14 @@ type State struct {
 	// HasRead reports that the model has read anything that the user did not type.
 	HasRead bool `json:"hasRead,omitempty"`
 	// Notes and Guides are what the model was given when the session began.
-	Notes   string  `json:"notes,omitempty"`
-	Guides  string  `json:"guides,omitempty"`
+	Notes  string `json:"notes,omitempty"`
+	Guides string `json:"guides,omitempty"`
+	// Environment and Overview told it then where it was, and what the project held.
+	Environment string `json:"environment,omitempty"`
+	Overview    string `json:"overview,omitempty"`
+	// EarlierSessions reports that the project had other sessions then.
+	EarlierSessions bool `json:"earlierSessions,omitempty"`
+
 	Context Context `json:"context,omitzero"`
 	// Rate is how many bytes made a token, when a model last counted them.
 	Rate Rate `json:"rate,omitzero"`
@@ -97,6 +103,8 @@ type Entry struct {
 	Plan Plan `json:"plan,omitzero"`
 	// Failed marks the result of a call that failed or was denied.
 	Failed bool `json:"failed,omitempty"`
+	// Pinned marks a result that compaction must keep, such as a skill.
+	Pinned bool `json:"pinned,omitempty"`
 	// Rewound reports that the conversation went back to before this message.
 	Rewound bool `json:"rewound,omitempty"`
 }

@@ -1,76 +1,169 @@
 package tools
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"belay/internal/chat"
 	"belay/internal/policy"
-	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
 
-// A Selection is the part of a file that the user asked to have edited.
-type Selection struct {
-	Path string
-	// Text is the file as it stood when Span was last known.
-	Text string
-	Span workspace.Span
-	// Comment is the text that carried the instruction, if one did. It goes with
-	// the first edit.
-	Comment string
-	// Diagnostics are the problems that the editor reports there.
-	Diagnostics []string
-}
+// maxText is the size of the largest text that a call may write.
+const maxText = 1 << 20
 
-// A draft is an edit in the making: what write_file and edit_file share.
+// A draft is one file as the edits of a call have left it so far.
 type draft struct {
 	env  *Env
-	tool string
 	name string
-	file workspace.File
-	view string // the file as the model may see it
+	file workspace.File // as it stands
+	view string         // the same, as the model may see it
 	// These are judged by the name given and by where that leads.
 	protected, dotenv bool
+	scratch           bool // it is in the sandbox's /tmp
 	// selection is set if the file has one, and is up to date.
 	selection *Selection
+
+	exists bool
+	text   string // as the model may see it
+	// source is the draft whose file the text grew out of: this one, unless it was moved here.
+	source *draft
+	// tool is the narrowest tool that could have made the edits.
+	tool string
+	// rewritten reports that the model wrote all of the text.
+	rewritten bool
 }
 
-func (e *Env) draft(tool, given string, texts ...string) (*draft, error) {
-	for _, text := range texts {
-		if len(text) > 1<<20 { // the schema counts characters
-			return nil, errors.New("a text is longer than 1 MB")
+// replace puts with in the place of old.
+func (d *draft) replace(old, with string, all bool) error {
+	if old == with {
+		return errors.New("old_string and new_string are the same")
+	}
+	if err := d.checkEditable(); err != nil {
+		return err
+	}
+	if err := d.checkEncoding(old, with); err != nil {
+		return err
+	}
+	selected := d.selectionInView().Follow(d.view, d.text)
+	text, err := replace(d.text, old, with, all, selected)
+	if err != nil {
+		return fmt.Errorf("%s: %w", d.name, err)
+	}
+	d.text = text
+	return nil
+}
+
+// write replaces all of the text, which the model must have seen.
+func (d *draft) write(text string) error {
+	if len(text) > maxText { // the schema counts characters
+		return errTooLong
+	}
+	switch {
+	case !d.file.Exists:
+		if err := d.env.checkNoTwin(d.file.Path); err != nil {
+			return err
+		}
+	case d.exists && d.text != "" && !d.scratch:
+		if err := d.checkRewritable(); err != nil {
+			return err
 		}
 	}
-	if os.IsPathSeparator(given[len(given)-1]) {
-		return nil, fmt.Errorf("%s names a folder: give a file, and its folders are made with it", given)
+	// Models write LF, and mean no change by it.
+	if old := d.file.Text; strings.Contains(old, "\n") && old == withEnding(old, "\r\n") {
+		text = withEnding(text, "\r\n")
 	}
-	path, err := e.Workspace.Resolve(given)
-	if err != nil {
-		return nil, err
+	d.exists, d.text, d.rewritten = true, text, true
+	d.needs("write_file")
+	return nil
+}
+
+// remove deletes the file.
+func (d *draft) remove() error {
+	switch {
+	case !d.exists:
+		return d.env.notFound(d.file.Path)
+	case d.scratch:
+		return fmt.Errorf("%s is a scratch file: move or delete it with run_bash", d.name)
 	}
-	file, err := e.Workspace.Read(path)
-	if err != nil {
-		return nil, err
+	d.exists, d.text, d.source = false, "", d
+	d.needs(policy.AnyEdit)
+	_, err := d.env.Workspace.SavedCopy(d.file)
+	return err
+}
+
+// moveTo gives the file another name, which must be free.
+func (d *draft) moveTo(to *draft) error {
+	switch {
+	case to == d:
+		return nil
+	case to.exists || to.file.Exists:
+		return fmt.Errorf("%s exists already: delete it in an earlier call, or choose another name", to.name)
+	case to.scratch:
+		return fmt.Errorf("%s is outside the project: move %s there with run_bash", to.name, d.name)
 	}
-	d := &draft{env: e, tool: tool, name: e.Workspace.Name(path), file: file, view: e.Show(path, file.Text)}
-	if file.Exists && file.Mode&0o200 == 0 {
-		return nil, fmt.Errorf("%s is read-only: it has no write permission, which only the user can give", d.name)
+	to.exists, to.text, to.source, to.rewritten = true, d.text, d.source, d.rewritten
+	to.needs(policy.AnyEdit)
+	return d.remove()
+}
+
+// needs notes that an edit takes a tool, if that is wider than those before it took.
+func (d *draft) needs(tool string) {
+	widening := []string{"edit_file", "write_file", policy.AnyEdit}
+	if slices.Index(widening, tool) > slices.Index(widening, d.tool) {
+		d.tool = tool
 	}
-	if !filepath.IsAbs(given) {
-		given = filepath.Join(e.Workspace.Root(), given)
+}
+
+var errTooLong = errors.New("a text is longer than 1 MB")
+
+func (d *draft) checkEditable() error {
+	switch {
+	case !d.exists:
+		return fmt.Errorf("%s does not exist%s", d.name, cmp.Or(d.env.suggest(d.file.Path), ": create it with write_file"))
+	case workspace.Binary(d.text):
+		return fmt.Errorf("%s is a binary file", d.name)
 	}
-	d.dotenv = secrets.IsDotenv(filepath.Base(given)) || secrets.IsDotenv(filepath.Base(path))
-	d.protected = e.Workspace.Protected(given) || e.protects(path)
-	if s := e.Selection; s != nil && s.Path == path {
-		s.Span, s.Text = s.Span.Follow(s.Text, file.Text), file.Text
-		d.selection = s
+	return nil
+}
+
+func (d *draft) checkRewritable() error {
+	file := d.source.file
+	if !utf8.ValidString(file.Text) && !workspace.Binary(file.Text) || file.Garbled {
+		return d.notUTF8("rewriting it would destroy those")
 	}
-	return d, nil
+	if d.rewritten {
+		return nil
+	}
+	return d.env.Seen.check(d.source.name, file)
+}
+
+// checkEncoding refuses a replacement that would spoil a file that is not UTF-8.
+// Which encoding it has cannot be known, but ASCII is the same in all that are likely.
+func (d *draft) checkEncoding(old, with string) error {
+	ascii := func(text string) bool {
+		return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+	}
+	switch file := d.source.file; {
+	case len(old) > maxText || len(with) > maxText:
+		return errTooLong
+	case file.Garbled:
+		return d.notUTF8("saving an edit would destroy those")
+	case !utf8.ValidString(file.Text) && !ascii(old+with):
+		return d.notUTF8("this edit would not match those, or would mix two encodings")
+	}
+	return nil
+}
+
+func (d *draft) notUTF8(harm string) error {
+	advice := "Use edit_file, and quote and write only ASCII; or, if the user agrees, convert the file with iconv"
+	if d.source.file.Garbled {
+		advice = "The editor has it open in the wrong encoding: the user must close it, or open it again in the right one"
+	}
+	return fmt.Errorf("%s is not UTF-8 (it may be Windows-1252, say): some of its bytes show as \uFFFD, and %s. %s", d.name, harm, advice)
 }
 
 func (d *draft) selectionInView() workspace.Span {
@@ -78,89 +171,4 @@ func (d *draft) selectionInView() workspace.Span {
 		return workspace.Span{}
 	}
 	return d.selection.Span.Follow(d.file.Text, d.view)
-}
-
-// propose returns the action that makes the file's view read as edited.
-func (d *draft) propose(edited string) (Action, error) {
-	text, err := d.env.Vault.Restore(edited, d.file.Text)
-	if err != nil {
-		return Action{}, err
-	}
-	effect := &policy.Edit{
-		Tool: d.tool, Path: d.name, Protected: d.protected,
-		Empties: strings.TrimSpace(text) == "" && strings.TrimSpace(d.file.Text) != "",
-		Exposes: text != edited && d.env.Vault.Exposes(d.file.Text, text, d.dotenv),
-	}
-	for _, e := range workspace.LineEdits(d.view, edited) {
-		effect.Added += e.New
-	}
-
-	var next *Selection // the selection once the edit is made
-	asMeant := text
-	if d.selection != nil {
-		next, effect.Selected = d.selection.after(text)
-		text = next.Text
-	}
-
-	verb, edit := "Create ", &chat.Edit{Path: d.file.Path, After: d.env.Vault.Redact(text)}
-	if d.file.Exists {
-		verb, edit.Before = "Edit ", &d.view
-	}
-	return Action{
-		Title:   verb + d.name,
-		Effects: policy.Effects{Edit: effect},
-		Path:    d.file.Path,
-		Edit:    edit,
-		Diff:    workspace.Diff(d.name, edit.Before, &edit.After),
-		Run: func(ctx context.Context) (Result, error) {
-			written, problems, err := d.env.Workspace.Edit(ctx, d.file, text, d.env.Journal)
-			if err != nil {
-				return Result{}, err
-			}
-			if next != nil {
-				*d.selection = *next
-			}
-			if d.tool == "write_file" || d.env.Seen.has(d.file.Path, d.file.Text) {
-				d.env.Seen.Note(d.file.Path, text)
-			}
-			report := d.report(written, text != asMeant)
-			if len(problems) > 0 {
-				report += "\nThe editor now reports these errors, which it did not before:\n" + strings.Join(problems[:min(len(problems), 20)], "\n")
-			}
-			return Result{Text: report}, nil
-		},
-	}, nil
-}
-
-func (d *draft) report(written workspace.File, commentGone bool) string {
-	report := fmt.Sprintf("Changed %s.", d.name)
-	if !d.file.Exists {
-		report = fmt.Sprintf("Created %s.", d.name)
-	}
-	if commentGone {
-		report += " The comment with the instruction was removed too."
-	}
-	if written.Unsaved {
-		report += " The change is in the editor and not saved: commands see the old text until the user saves."
-	}
-	return report
-}
-
-// after returns the selection once its file reads as text, less the comment,
-// and reports whether the change stays inside the selection.
-func (s Selection) after(text string) (next *Selection, inside bool) {
-	head, tail := s.Text[:s.Span.Start], s.Text[s.Span.End:]
-	inside = len(text) >= len(head)+len(tail) && strings.HasPrefix(text, head) && strings.HasSuffix(text, tail)
-	span := workspace.Span{Start: len(head), End: len(text) - len(tail)}
-	if !inside {
-		span = s.Span.Follow(s.Text, text)
-	}
-
-	// The comment is in the selection, or is the last such text above it.
-	at := strings.LastIndex(text[:min(len(text), span.End+len(s.Comment))], s.Comment)
-	if s.Comment != "" && at >= 0 && strings.Count(text, s.Comment) == strings.Count(s.Text, s.Comment) {
-		shift := func(offset int) int { return offset - min(max(offset-at, 0), len(s.Comment)) }
-		text, span = text[:at]+text[at+len(s.Comment):], workspace.Span{Start: shift(span.Start), End: shift(span.End)}
-	}
-	return &Selection{Path: s.Path, Text: text, Span: span}, inside
 }

@@ -121,8 +121,8 @@ func TestAnEditInASelection(t *testing.T) {
 			r := newRig(t, files{"f": "typed since\n" + text})
 			start := strings.LastIndex(text, "x = 1")
 			r.Selection = &Selection{Path: r.path("f"), Text: text, Span: workspace.Span{Start: start, End: start + 6}, Comment: c.comment}
-			if action, err := r.prepare("edit_file", edit(c.old, "new")); err != nil || action.Effects.Edit.Selected != c.inside {
-				t.Fatalf("got %+v, %v", action.Effects.Edit, err)
+			if action, err := r.prepare("edit_file", edit(c.old, "new")); err != nil || action.Effects.Edits[0].Selected != c.inside {
+				t.Fatalf("got %+v, %v", action.Effects.Edits[0], err)
 			}
 			r.expect("edit_file", edit(c.old, "new"), "Changed")
 			r.wantFile("f", "typed since\n"+c.want)
@@ -186,8 +186,8 @@ func TestAnEditDeclaresItsEffects(t *testing.T) {
 	} {
 		c.want.Tool = "write_file"
 		action, err := r.prepare("write_file", args{"path": c.path, "content": c.content})
-		if err != nil || *action.Effects.Edit != c.want || !strings.Contains(action.Diff, "+++ b/"+c.want.Path) {
-			t.Errorf("%s: got %+v, %q, %v; want %+v", c.path, action.Effects.Edit, action.Diff, err, c.want)
+		if err != nil || action.Effects.Edits[0] != c.want || !strings.Contains(action.Diff, "+++ b/"+c.want.Path) {
+			t.Errorf("%s: got %+v, %q, %v; want %+v", c.path, action.Effects.Edits[0], action.Diff, err, c.want)
 		}
 	}
 	r.wantFile("f", "a\nb\n")

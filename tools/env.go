@@ -44,8 +44,6 @@ type Env struct {
 	Live io.Writer
 
 	Web Web
-	// Explore runs a sub-agent, and returns its report.
-	Explore func(ctx context.Context, task string) (string, error)
 }
 
 // A User is someone to ask and to tell.
@@ -58,6 +56,11 @@ type User interface {
 type Sandbox interface {
 	Run(ctx context.Context, cmd sandbox.Command, out io.Writer) (exit int, err error)
 	Explain(cmd sandbox.Command, exit int, output string) string
+	// These reach the scratch files and the dependency source that commands see.
+	Shares(path string) bool
+	IsScratch(path string) bool
+	ReadFile(ctx context.Context, view sandbox.View, path string) (sandbox.File, error)
+	WriteScratch(path string, data []byte) error
 }
 
 // Show returns text from a file as the model may see it. Tools search and edit

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"context"
 	"slices"
 
 	"belay/internal/plain"
@@ -12,11 +11,8 @@ func explore() tool {
 	return define("explore",
 		"Have a helper search and read the project, and report back. Use it for a question that takes many files. It sees only the task, and changes nothing.",
 		"task", `{"task": {"type": "string", "minLength": 1, "maxLength": 8192}}`,
-		func(env *Env, a args) (Action, error) {
-			return Action{Title: "Explore: " + plain.Brief(a.Task, 100), Run: func(ctx context.Context) (Result, error) {
-				report, err := env.Explore(ctx, a.Task)
-				return Result{Text: report}, err
-			}}, nil
+		func(_ *Env, a args) (Action, error) {
+			return Action{Title: "Explore: " + plain.Brief(a.Task, 100), Task: a.Task}, nil
 		})
 }
 

@@ -6,9 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
-	"belay/internal/plain"
 	"belay/internal/workspace"
 )
 
@@ -24,7 +21,7 @@ func replace(text, old, with string, all bool, selection workspace.Span) (string
 	})
 	switch {
 	case matches == nil:
-		return "", fmt.Errorf("old_string was not found. %s", nearest(toLF(text), toLF(old)))
+		return "", fmt.Errorf("old_string was not found. %s", explainMismatch(toLF(text), toLF(old)))
 	case all:
 	case len(selected) == 1:
 		matches = selected
@@ -121,26 +118,4 @@ func lineNumbers(text string, matches []workspace.Edit) string {
 		numbers = append(numbers, "…")
 	}
 	return strings.Join(numbers, ", ")
-}
-
-// nearest shows the lines of text that are most like old.
-func nearest(text, old string) string {
-	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-	wanted := strings.Split(strings.TrimSpace(old), "\n")
-	gist := func(line string) string { return plain.Head(strings.TrimSpace(line), 80) }
-
-	// The longest line of old says the most about where it belongs.
-	anchor := slices.MaxFunc(wanted, func(a, b string) int { return len(gist(a)) - len(gist(b)) })
-	best, least := 0, 81
-	for i, line := range lines[:min(len(lines), 50_000)] {
-		if d := levenshtein.ComputeDistance(gist(line), gist(anchor)); d < least {
-			best, least = i, d
-		}
-	}
-	start := max(0, best-min(slices.Index(wanted, anchor), 15)-1)
-	var b strings.Builder
-	for i, line := range lines[start:min(len(lines), start+min(len(wanted), 30)+2)] {
-		fmt.Fprintf(&b, "\n%d\t%s", start+i+1, shorten(line, 300))
-	}
-	return "The nearest lines are:" + b.String()
 }

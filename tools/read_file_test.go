@@ -30,7 +30,7 @@ func TestRead(t *testing.T) {
 		{"far down", strings.Repeat("a\n", 999) + "z\n", args{"offset": 1000}, "1000\tz\n"},
 		{"past the end", "a\n", args{"offset": 2}, "failed: f has only 1 line"},
 		{"empty", "", args{}, "f is empty."},
-		{"a long line", strings.Repeat("é", 50_000) + "\nb\n", args{}, "1\t" + strings.Repeat("é", 1000) + "… [line cut]\n2\tb\n"},
+		{"a long line", strings.Repeat("é", 50_000) + "\nb\n", args{}, "1\t" + strings.Repeat("é", 1000) + "… [line cut]\n2\tb\n[To see more of a line that is cut, read it with limit=1.]\n"},
 		{"binary", "\x7fELF\x00", args{}, "failed: f is a binary file"},
 	} {
 		c.args["path"] = "f"
@@ -38,6 +38,29 @@ func TestRead(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
+}
+
+func TestAFolderIsListed(t *testing.T) {
+	r := newRig(t, files{".gitignore": "*.log\n", "src/a.go": "", "src/b.log": "", "src/sub/c.go": ""})
+	for _, path := range []string{"src", "src/", r.path("src")} {
+		if got := r.call("read_file", args{"path": path}); got != "src is a folder, with:\na.go\nb.log\nsub/\n" {
+			t.Errorf("%s gave %q", path, got)
+		}
+	}
+	r.expect("read_file", args{"path": "."}, ".gitignore\nsrc/\n")
+	r.expect("read_file", args{"path": "src", "offset": 2, "limit": 1}, "with:\nb.log\n[2 of 3 names. Read on with offset=3.]")
+}
+
+func TestAnImageIsRead(t *testing.T) {
+	const png = "\x89PNG\r\n\x1a\n\x00\x00"
+	r := newRig(t, files{"shot": png, "huge.png": png + strings.Repeat("x", 5<<20), "note.txt": "GIF89a is a format\n"})
+	action, _ := r.prepare("read_file", args{"path": "shot"})
+	got, err := action.Run(t.Context())
+	if err != nil || len(got.Images) != 1 || got.Images[0].Type != "image/png" || string(got.Images[0].Data) != png {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	r.expect("read_file", args{"path": "huge.png"}, "failed: huge.png is an image of more than 5 MB")
+	r.expect("read_file", args{"path": "note.txt"}, "1\tGIF89a is")
 }
 
 func TestResultsKeepToTheBudgetAndSayHowToGoOn(t *testing.T) {
@@ -69,7 +92,9 @@ func TestWhatIsNoFileGetsAClearError(t *testing.T) {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]string{"folder": "folder: is a folder", "fifo": "fifo: is a FIFO", "loop": "too many links"} {
-		r.expect("read_file", args{"path": path}, want)
+		if path != "folder" {
+			r.expect("read_file", args{"path": path}, want)
+		}
 		r.expect("write_file", args{"path": path, "content": "x"}, want)
 		r.expect("edit_file", args{"path": path, "old_string": "x", "new_string": "y"}, want)
 	}

@@ -32,6 +32,8 @@ func Remote(pool *mcp.Pool, offered []mcp.Tool, redact func(string) string) (set
 			schema := without(t.Schema, unset)
 			set = append(set, tool{
 				Tool:    chat.Tool{Name: name, Description: plain.Head(redact(t.Description), maxDescription), Schema: shown(redact(string(schema)))},
+				remote:  true,
+				shape:   shapeOf([]byte(redact(string(schema)))),
 				schema:  sync.OnceValues(func() (*jsonschema.Schema, error) { return compileForeign(schema) }),
 				prepare: func(env *Env, args []byte) (Action, error) { return env.prepareRemote(pool, t, name, args) },
 			})
@@ -77,7 +79,7 @@ func (e *Env) prepareRemote(pool *mcp.Pool, t mcp.Tool, name string, raw []byte)
 			case ctx.Err() != nil:
 				return Result{Text: "Cancelled. The server may have done part of it.", Failed: true}, nil
 			case timed.Err() != nil:
-				return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Timeout), Failed: true, TimedOut: true}, nil
+				return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Timeout), Failed: true, TimedOut: e.Timeout}, nil
 			default: // a server has a say in its errors too
 				r.Text = err.Error()
 			}

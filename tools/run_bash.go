@@ -134,7 +134,7 @@ func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Dur
 	r := Result{Text: out.take(), Failed: exit != 0 || err != nil}
 	switch {
 	case errors.Is(err, errTimedOut):
-		r.TimedOut = true
+		r.TimedOut = timeout
 		r.Text += e.timedOut(timeout)
 	case ctx.Err() != nil:
 		r.Text += "[Cancelled, and killed.]"

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,10 +20,6 @@ func compile(schema []byte, draft *jsonschema.Draft) (*jsonschema.Schema, error)
 	c := jsonschema.NewCompiler()
 	c.LoadURL = func(url string) (io.ReadCloser, error) { return nil, fmt.Errorf("it refers to %s", url) }
 	c.Draft, c.AssertFormat = draft, true
-	c.Formats["relative-path"] = func(v any) bool {
-		p, _ := v.(string)
-		return !path.IsAbs(p) && !slices.Contains(strings.Split(p, "/"), "..")
-	}
 	const url = "belay:arguments"
 	if err := c.AddResource(url, bytes.NewReader(schema)); err != nil {
 		return nil, err

@@ -1,61 +1,130 @@
 package tools
 
 import (
+	"fmt"
 	"hash/maphash"
-	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"belay/internal/workspace"
 )
 
-// Seen remembers how files stood when the model last saw them, and how much of
-// them it saw.
+// Seen knows which files the model has before it, and how much of each. It keeps
+// write_file from dropping what the model never saw, or no longer sees.
 type Seen struct {
 	seed  maphash.Seed
-	files map[string]sighting
+	files map[string][]Sighting
 }
 
-// A sighting is what the model knows of one version of a file.
-type sighting struct {
-	sum    uint64
-	unread []lines // in order
+// A Sighting is what one message shows the model of one version of a file.
+type Sighting struct {
+	path string
+	sum  uint64
+	// unread are the lines that it leaves out or cuts short, in order.
+	unread []lines
+	// messages are the indexes of those that the model must still have.
+	messages []int
+	// known reports that the model wrote the text, or has been sent it. A result is
+	// not known to the other calls of its reply.
+	known bool
 }
 
 // lines are those from first to last, both included.
 type lines struct{ first, last int }
 
 // NewSeen returns a Seen that has seen nothing.
-func NewSeen() *Seen { return &Seen{seed: maphash.MakeSeed(), files: map[string]sighting{}} }
+func NewSeen() *Seen { return &Seen{seed: maphash.MakeSeed(), files: map[string][]Sighting{}} }
 
-// Note records that the model knows a file to have this text.
-func (s *Seen) Note(path, text string) { s.files[path] = sighting{sum: maphash.String(s.seed, text)} }
-
-// unread returns what the model has yet to see of a text, if it has seen any.
-func (s *Seen) unread(path, text string) (left []lines, seen bool) {
-	f, ok := s.files[path]
-	return f.unread, ok && f.sum == maphash.String(s.seed, text)
+// Whole returns the sighting of all of a file's text.
+func (s *Seen) Whole(path, text string) Sighting {
+	return Sighting{path: path, sum: maphash.String(s.seed, text)}
 }
 
-func (s *Seen) has(path, text string) bool {
-	left, seen := s.unread(path, text)
-	return seen && len(left) == 0
-}
-
-// through returns r, and a function to call when all of it has been read, which
-// notes the lines that were shown.
-func (s *Seen) through(path string, r io.Reader) (io.Reader, func(shown lines, total int)) {
-	var h maphash.Hash
-	h.SetSeed(s.seed)
-	return io.TeeReader(r, &h), func(shown lines, total int) {
-		was, ok := s.files[path]
-		if !ok || was.sum != h.Sum64() {
-			was.unread = []lines{{1, total}}
+// Add records what the message at an index of the transcript shows.
+func (s *Seen) Add(message int, sightings []Sighting) {
+	for _, added := range sightings {
+		if added.messages == nil {
+			added.messages = []int{message}
 		}
-		now := sighting{sum: h.Sum64()}
-		for _, l := range was.unread {
-			for _, part := range []lines{{l.first, min(l.last, shown.first-1)}, {max(l.first, shown.last+1), l.last}} {
-				if part.first <= part.last {
-					now.unread = append(now.unread, part)
-				}
+		sameVersion := slices.DeleteFunc(s.files[added.path], func(old Sighting) bool { return old.sum != added.sum })
+		s.files[added.path] = append(sameVersion, added)
+	}
+}
+
+// Sent records that the model is being sent the messages that inContext accepts,
+// and no others.
+func (s *Seen) Sent(inContext func(message int) bool) {
+	gone := func(message int) bool { return !inContext(message) }
+	for path, all := range s.files {
+		all = slices.DeleteFunc(all, func(one Sighting) bool { return slices.ContainsFunc(one.messages, gone) })
+		for i := range all {
+			all[i].known = true
+		}
+		if s.files[path] = all; len(all) == 0 {
+			delete(s.files, path)
+		}
+	}
+}
+
+// paths returns the files of which the model has seen anything.
+func (s *Seen) paths() []string { return slices.Sorted(maps.Keys(s.files)) }
+
+// unread returns what the model has yet to see of a file, and the messages that show
+// the rest. Without any, it has seen nothing of this version.
+func (s *Seen) unread(file workspace.File) (left []lines, messages []int) {
+	sum := maphash.String(s.seed, file.Text)
+	for _, one := range slices.Backward(s.files[file.Path]) {
+		if !one.known || one.sum != sum {
+			continue
+		}
+		if messages == nil {
+			left = one.unread
+		}
+		if left, messages = overlap(left, one.unread), append(messages, one.messages...); len(left) == 0 {
+			break
+		}
+	}
+	return left, messages
+}
+
+func overlap(a, b []lines) (both []lines) {
+	for _, x := range a {
+		for _, y := range b {
+			if part := (lines{max(x.first, y.first), min(x.last, y.last)}); part.first <= part.last {
+				both = append(both, part)
 			}
 		}
-		s.files[path] = now
 	}
+	return both
+}
+
+// check fails unless the model has all of a file before it.
+func (s *Seen) check(name string, file workspace.File) error {
+	left, messages := s.unread(file)
+	if messages == nil {
+		return fmt.Errorf("%s exists, and you have not read it as it now stands: read it first", name)
+	}
+	var ranges []string
+	for _, l := range left[:min(len(left), 20)] {
+		ranges = append(ranges, fmt.Sprintf("%d-%d", l.first, l.last))
+	}
+	if ranges != nil {
+		return fmt.Errorf("you have not read lines %s of %s in full: read them first, or use edit_file", strings.Join(ranges, ", "), name)
+	}
+	return nil
+}
+
+// afterEdit returns what the model knows of a file that it has just edited: all of
+// it, if it wrote all of it or had all of it before.
+func (s *Seen) afterEdit(before, after workspace.File, rewritten bool) []Sighting {
+	now := s.Whole(after.Path, after.Text)
+	now.known = true
+	if !rewritten {
+		left, messages := s.unread(before)
+		if now.messages = messages; messages == nil || len(left) > 0 {
+			return nil
+		}
+	}
+	return []Sighting{now}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"belay/internal/chat"
@@ -16,6 +17,42 @@ const todoProperties = `{
 	"content": {"type": "string", "minLength": 1, "maxLength": 500},
 	"status":  {"type": "string", "enum": ["pending", "in_progress", "done", "cancelled", "failed"]}
 }`
+
+func todoWrite() tool {
+	type args struct{ Todos []chat.Todo }
+	return define("todo_write", "Set your whole plan for long work. Only one item can be in progress.", "todos", `{
+		"todos": {"type": "array", "maxItems": 200, "items": {"type": "object", "additionalProperties": false, "required": ["content"], "properties": {
+			"id":      {"type": "string", "minLength": 1, "maxLength": 64, "writeOnly": true},
+			"content": {"type": "string", "minLength": 1, "maxLength": 500},
+			"status":  {"type": "string", "enum": ["pending", "in_progress", "done", "cancelled", "failed"]}
+		}}}
+	}`,
+		func(env *Env, a args) (Action, error) {
+			return Action{Title: "Update the plan", Run: func(context.Context) (Result, error) {
+				report := "Saved."
+				for i := range a.Todos {
+					item := &a.Todos[i]
+					item.ID, item.Content, item.Status = cmp.Or(item.ID, strconv.Itoa(i+1)), env.Vault.Redact(item.Content), cmp.Or(item.Status, "pending")
+					if at := slices.IndexFunc(env.Plan.Todos, func(old chat.Todo) bool { return old.Content == item.Content }); at >= 0 {
+						report += countRetry(item, env.Plan.Todos[at])
+					}
+				}
+				return Result{Text: report}, env.setTodos(a.Todos)
+			}}, nil
+		})
+}
+
+// countRetry notes whether an item is taken up again after it failed, and returns a
+// warning if that has happened too often.
+func countRetry(item *chat.Todo, was chat.Todo) (warning string) {
+	if item.Retries = was.Retries; was.Status != "failed" || item.Status != "pending" && item.Status != "in_progress" {
+		return ""
+	}
+	if item.Retries++; item.Retries < 3 {
+		return ""
+	}
+	return fmt.Sprintf(" This is retry %d of item %s. Do not go on as before: tell the user what fails, and ask how to proceed.", item.Retries, item.ID)
+}
 
 func todoAppend() tool {
 	return define("todo_append", "Add an item to your plan.", "id content", todoProperties,
@@ -46,18 +83,9 @@ func todoUpdate() tool {
 				}
 				todos := slices.Clone(env.Plan.Todos)
 				item := &todos[i]
-				retried := item.Status == "failed" && (change.Status == "pending" || change.Status == "in_progress")
-				if retried {
-					item.Retries++
-				}
 				item.Content, item.Status = cmp.Or(env.Vault.Redact(change.Content), item.Content), cmp.Or(change.Status, item.Status)
-				if err := env.setTodos(todos); err != nil {
-					return Result{}, err
-				}
-				if retried && item.Retries >= 3 {
-					return say("%s is %s, for retry %d. Do not go on as before: tell the user what fails, and ask how to proceed.", item.ID, item.Status, item.Retries)
-				}
-				return say("%s is %s.", item.ID, item.Status)
+				warning := countRetry(item, env.Plan.Todos[i])
+				return Result{Text: fmt.Sprintf("%s is %s.%s", item.ID, item.Status, warning)}, env.setTodos(todos)
 			}}, nil
 		})
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -29,9 +30,11 @@ type Action struct {
 	Effects policy.Effects
 	// Path is the file that it reads or edits.
 	Path string
-	// Edit is the change that it proposes, and Diff the same as a unified diff.
-	Edit *chat.Edit
-	Diff string
+	// Edits are the changes that it proposes, and Diff the same as a unified diff.
+	Edits []chat.Edit
+	Diff  string
+	// Task is a question for a sub-agent, which the agent runs in place of Run.
+	Task string
 	Run  func(context.Context) (Result, error)
 }
 
@@ -39,8 +42,13 @@ type Action struct {
 type Result struct {
 	Text   string
 	Failed bool
-	// TimedOut reports a command that was killed for taking too long.
-	TimedOut bool
+	Images []chat.Image
+	// Saw is what the result shows the model of files.
+	Saw []Sighting
+	// Pinned reports instructions, which the model must keep through compaction.
+	Pinned bool
+	// TimedOut is the time after which the call was killed, if it was.
+	TimedOut time.Duration
 	// Waited reports a call that let time pass, so that to repeat it is not in vain.
 	Waited bool
 	// Source, if set, names the external document that Text came from, and Kind
@@ -61,11 +69,11 @@ type Set []tool
 // names is nil. In a name, * stands for any text.
 func New(names []string, more ...Set) (Set, error) {
 	all := Set{
-		readFile(), globFiles(), grep(), writeFile(), editFile(),
-		runBash(), readOutput(), stopCommand(), webfetch(), explore(), searchSessions(), readSession(),
+		readOnly(readFile()), readOnly(globFiles()), readOnly(grep()), writeFile(), editFile(), editFiles(), applyPatch(),
+		runBash(), readOutput(), stopCommand(), readOnly(webfetch()), readOnly(explore()), readOnly(searchSessions()), readOnly(readSession()),
 	}
 	for _, t := range []tool{
-		todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(), appendMemory(), readMemory(),
+		todoWrite(), todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(), appendMemory(), readOnly(readMemory()),
 	} {
 		t.inward = true
 		all = append(all, t)
@@ -84,18 +92,17 @@ func New(names []string, more ...Set) (Set, error) {
 	return slices.DeleteFunc(all, func(t tool) bool { return !slices.ContainsFunc(names, t.matches) }), nil
 }
 
+func readOnly(t tool) tool { t.readOnly = true; return t }
+
+// ReadOnly reports whether a tool changes nothing, so that its calls can run side by side.
+func (s Set) ReadOnly(name string) bool {
+	t, err := s.find(name)
+	return err == nil && t.readOnly
+}
+
 func (t tool) matches(pattern string) bool {
 	ok, _ := path.Match(pattern, t.Name) // a bad pattern matches nothing
 	return ok
-}
-
-// Specs describes the tools to the model.
-func (s Set) Specs() []chat.Tool {
-	specs := make([]chat.Tool, len(s))
-	for i, t := range s {
-		specs[i] = t.Tool
-	}
-	return specs
 }
 
 // Has reports whether the set has a tool.
@@ -117,31 +124,45 @@ var errInvalid = errors.New("invalid call")
 // Prepare checks a call against its tool's schema, and works out its effects.
 func (s Set) Prepare(env *Env, call chat.Call) (Action, error) {
 	t, err := s.find(call.Name)
-	if err == nil {
-		err = t.validate(call.Args)
-	}
 	if err != nil {
 		return Action{}, fmt.Errorf("%w: %w", errInvalid, err)
+	}
+	if err := t.validate(call.Args); err != nil {
+		return Action{}, fmt.Errorf("%w: %w. %s", errInvalid, err, shorten(t.shape().usage(), 1000))
 	}
 	return t.prepare(env, []byte(call.Args))
 }
 
 func (s Set) find(name string) (tool, error) {
-	names := make([]string, len(s))
-	for i, t := range s {
-		if names[i] = t.Name; t.Name == name {
-			return t, nil
-		}
+	i := slices.IndexFunc(s, func(t tool) bool { return t.Name == name })
+	if i < 0 {
+		return tool{}, unknownTool{name, s}
 	}
-	return tool{}, fmt.Errorf("there is no tool %q; the tools are %s", name, strings.Join(names, ", "))
+	return s[i], nil
+}
+
+type unknownTool struct {
+	name string
+	set  Set
+}
+
+func (e unknownTool) Error() string {
+	var names []string
+	for _, t := range e.set {
+		names = append(names, t.Name)
+	}
+	return fmt.Sprintf("there is no tool %q; the tools are %s", e.name, strings.Join(names, ", "))
 }
 
 type tool struct {
 	chat.Tool
 	// inward tools deal only in what the model and the user have said.
-	inward  bool
-	schema  func() (*jsonschema.Schema, error)
-	prepare func(*Env, []byte) (Action, error)
+	inward   bool
+	readOnly bool
+	remote   bool // it is an MCP server's
+	schema   func() (*jsonschema.Schema, error)
+	shape    func() shape
+	prepare  func(*Env, []byte) (Action, error)
 }
 
 // define makes a tool whose arguments, of which the required ones are named,
@@ -157,7 +178,8 @@ func define[A any](name, description, required, properties string, prepare func(
 		panic(fmt.Sprintf("the schema of %s: %v", name, err))
 	}
 	return tool{
-		Tool:   chat.Tool{Name: name, Description: description, Schema: schema},
+		Tool:   chat.Tool{Name: name, Description: description},
+		shape:  shapeOf(schema),
 		schema: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(schema, jsonschema.Draft2020) }),
 		prepare: func(env *Env, raw []byte) (Action, error) {
 			var args A

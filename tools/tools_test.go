@@ -19,6 +19,7 @@ import (
 	"belay/internal/testkit"
 	"belay/internal/workspace"
 	"belay/memory"
+	"belay/sandbox"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -47,7 +48,7 @@ func newRig(t testing.TB, project files) *rig {
 		User:      r.user, Budget: 4000, Plan: &memory.Plan{}, Seen: NewSeen(),
 		Journal: func([]workspace.Delta) (func(), error) { return func() {}, nil },
 		Shell:   shell.Options{Roots: []string{r.root}},
-		Timeout: time.Hour, Jobs: &Jobs{}, Live: io.Discard,
+		Timeout: time.Hour, Jobs: &Jobs{}, Live: io.Discard, Sandbox: fakeSandbox(nil),
 	}
 	t.Cleanup(r.Jobs.Close)
 	return r
@@ -61,7 +62,8 @@ func (r *rig) prepare(tool string, arguments any) (Action, error) {
 		text = string(data)
 	}
 	all, _ := New(nil)
-	return all.Prepare(r.Env, chat.Call{Name: tool, Args: text})
+	call, _ := all.Repair(chat.Call{Name: tool, Args: text})
+	return all.Prepare(r.Env, call)
 }
 
 // call returns what the model is told. A failure starts with "failed: ".
@@ -71,6 +73,8 @@ func (r *rig) call(tool string, arguments any) string {
 	if err == nil {
 		result, err = action.Run(r.t.Context())
 	}
+	r.Seen.Add(0, result.Saw)
+	r.Seen.Sent(func(int) bool { return true })
 	switch {
 	case err != nil:
 		return "failed: " + err.Error()
@@ -97,6 +101,15 @@ func (r *rig) wantFile(name, want string) {
 	if got := testkit.Read(r.t, r.path(name)); got != want {
 		r.t.Errorf("%s holds\n%q, want\n%q", name, got, want)
 	}
+}
+
+// A fakeSandbox shares no files. The agent's tests use a real one for that.
+func (fakeSandbox) Shares(string) bool                { return false }
+func (fakeSandbox) IsScratch(string) bool             { return false }
+func (fakeSandbox) WriteScratch(string, []byte) error { return sandbox.ErrNotShared }
+
+func (fakeSandbox) ReadFile(context.Context, sandbox.View, string) (sandbox.File, error) {
+	return sandbox.File{}, sandbox.ErrNotShared
 }
 
 type fakeUser struct {
@@ -126,11 +139,13 @@ func TestAFaultyCallIsToldItsFault(t *testing.T) {
 		{"read_file", args{}, "missing properties: 'path'"},
 		{"read_file", args{"path": "a", "PATH": "b"}, "'PATH' not allowed"},
 		{"read_file", args{"path": 1}, "path: expected string, but got number"},
-		{"read_file", args{"path": "a", "offset": 0}, "offset: must be >= 1"},
-		{"read_file", args{"path": "a", "offset": 1_000_001}, "offset: must be <="},
-		{"read_file", args{"path": "a", "limit": 2001, "offset": "1"}, "limit: must be <= 2000 but found 2001; offset: expected integer"},
+		{"read_file", args{"path": "a", "offset": -5}, "offset: must be >= 1"},
+		{"read_file", args{"path": "a", "limit": 2.5, "offset": "top"}, "limit: expected integer, but got number; offset: expected integer"},
+		{"read_file", args{"path": nil}, `A right call is {"path": "text"}, to which you may add "offset": 1, "limit": 1`},
+		{"read_file", args{"path": "a", "file_path": "b"}, "'file_path' not allowed"},
+		{"run_bash", args{"command": "rm x", "cwd": "sub"}, "'cwd' not allowed"},
+		{"edit_files", args{"edits": "a"}, `A right call is {"edits": [{"path": "text", "old_string": "text", "new_string": "text"}]}`},
 		{"write_file", args{"path": "a", "content": strings.Repeat("x", 1<<20+1)}, "content: length must be <="},
-		{"edit_file", args{"path": "a", "old_string": "", "new_string": "b"}, "old_string: length must be >= 1"},
 		{"run_bash", args{"command": ""}, "command: length must be >= 1"},
 		{"run_bash", args{"command": "ls", "network": "yes"}, "network: expected boolean"},
 		{"webfetch", args{"url": strings.Repeat("x", 4097)}, "url: length must be <= 4096"},
@@ -152,7 +167,7 @@ func TestSizesCountBytesRatherThanCharacters(t *testing.T) {
 
 func TestEveryToolIsDescribedAndTakesNoExtraProperty(t *testing.T) {
 	all, _ := New(nil)
-	for _, spec := range all.Specs() {
+	for _, spec := range all.Specs(Offer{Named: true}) {
 		if spec.Description == "" {
 			t.Errorf("%s has no description", spec.Name)
 		}
@@ -162,8 +177,8 @@ func TestEveryToolIsDescribedAndTakesNoExtraProperty(t *testing.T) {
 
 func TestASetOffersOnlyTheNamedTools(t *testing.T) {
 	set, err := New([]string{"grep", "read_file"})
-	if err != nil || len(set.Specs()) != 2 {
-		t.Fatalf("got %v, %v", set.Specs(), err)
+	if err != nil || len(set.Specs(Offer{Named: true})) != 2 {
+		t.Fatalf("got %v, %v", set.Specs(Offer{Named: true}), err)
 	}
 	if _, err := set.Prepare(nil, chat.Call{Name: "run_bash", Args: `{"command":"ls"}`}); !errors.Is(err, errInvalid) {
 		t.Errorf("a call to a hidden tool gave %v", err)

@@ -39,9 +39,9 @@ func Skills(library guide.Library, skills []guide.Doc) Set {
 				text, err := env.skillText(library, skill, a.File)
 				text = text[min(a.Offset, len(text)):]
 				if part := plain.Head(text, env.Budget-200); part != text {
-					return say("%s\n[Read on with offset=%d.]", part, a.Offset+len(part))
+					text = fmt.Sprintf("%s\n[Read on with offset=%d.]", part, a.Offset+len(part))
 				}
-				return Result{Text: text}, err
+				return Result{Text: text, Pinned: a.File == ""}, err
 			}}, nil
 		})}
 }

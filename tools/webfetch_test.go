@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -72,7 +73,7 @@ func TestALongPageIsReadInPartsAndIsExternal(t *testing.T) {
 	r.serve(page("text/plain", strings.Repeat("x", 3800)+"the rest"), publicAddr)
 	r.expect("webfetch", args{"url": "http://docs.example"}, "x\n[The page goes on. Read on with offset=3800.]")
 	action, _ := r.prepare("webfetch", args{"url": "http://docs.example", "offset": 3800})
-	if got, err := action.Run(t.Context()); err != nil || got != (Result{Text: "the rest", Source: action.Effects.URL}) {
+	if got, err := action.Run(t.Context()); err != nil || !reflect.DeepEqual(got, Result{Text: "the rest", Source: action.Effects.URL}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -211,7 +211,7 @@ func TestTheManualHasEveryCommandAndTool(t *testing.T) {
 		mustHold(t, page, "`"+command.Name)
 	}
 	all, _ := tools.New(nil)
-	for _, tool := range all.Specs() {
+	for _, tool := range all.Specs(tools.Offer{Named: true}) {
 		mustHold(t, page, "`"+tool.Name+"`")
 	}
 }

@@ -23,14 +23,15 @@ type process struct {
 	flags   config.Values
 	dirs    config.Dirs
 	project string
+	folder  string // the current one
 }
 
 func (p *process) locate() (err error) {
 	if p.dirs, err = config.FindDirs(os.Getenv); err != nil {
 		return err
 	}
-	cwd, err := os.Getwd()
-	p.project = p.dirs.Project(cwd)
+	p.folder, err = os.Getwd()
+	p.project = p.dirs.Project(p.folder)
 	return err
 }
 
@@ -40,6 +41,7 @@ func (p *process) options() agent.Options {
 	return agent.Options{
 		Sources: config.Sources{Dirs: p.dirs, Getenv: os.Getenv, Flags: p.flags},
 		Environ: os.Environ(),
+		Folder:  p.folder,
 		Connect: connect,
 		Version: version,
 		Web:     tools.SystemWeb(),

@@ -21,9 +21,9 @@ type Ask struct {
 	// Question marks the model's own question, which may be answered freely.
 	Question bool `json:"question"`
 
-	// CallID names the call that a permission is for, and Edit is its change.
+	// CallID names the call that a permission is for, and Edits are its changes.
 	CallID string `json:"-"`
-	Edit   *Edit  `json:"-"`
+	Edits  []Edit `json:"-"`
 }
 
 // The options of a permission.

@@ -21,7 +21,7 @@ const (
 type Message struct {
 	Role Role   `json:"role"`
 	Text string `json:"text,omitempty"`
-	// Images are those that the user attached.
+	// Images are those that the user attached, or that a call read.
 	Images []Image `json:"images,omitempty"`
 
 	// Calls are the tools that an assistant message asks for.
@@ -33,13 +33,6 @@ type Message struct {
 	Model string `json:"model,omitempty"`
 	// Extra holds the fields, such as reasoning, that a server wants replayed.
 	Extra map[string]json.RawMessage `json:"extra,omitempty"`
-}
-
-// An Image is a picture for the model to look at.
-type Image struct {
-	// Type is a media type, such as image/png.
-	Type string `json:"type"`
-	Data []byte `json:"data"`
 }
 
 // A Call is the model's request to run a tool.
@@ -67,6 +60,29 @@ type Request struct {
 	Tools    []Tool
 	// TextOnly forbids calls. The tools stay listed, so a cached prefix holds.
 	TextOnly bool
+
+	// TextCalls has the model write its calls in its reply, in place of the server's
+	// own tool calling. The reply has them as calls all the same.
+	TextCalls bool
+	// Possible, if set, narrows Tools to the calls that can succeed now. It is not
+	// shown to the model, and counts only where [Abilities.Schema] does.
+	Possible []Tool
+	// MustCall leaves the model no reply but a call, where [Abilities.Schema] holds.
+	MustCall bool
+	// Steady asks a server that runs local models for little randomness.
+	Steady bool
+	// MaxCostUSD, if set, is the cost at which a long reply is cut.
+	MaxCostUSD float64
+}
+
+// Abilities are what is known of the ways in which a model can call tools.
+type Abilities struct {
+	// NoTools reports that it, or its server, has no tool calling.
+	NoTools bool
+	// Schema reports that its server can hold a reply to a JSON schema.
+	Schema bool
+	// Patches reports that it was trained on the tool apply_patch.
+	Patches bool
 }
 
 // A Reply is a model's whole answer to a [Request].
@@ -75,8 +91,8 @@ type Reply struct {
 	Usage   Usage
 	// Counted reports that Usage.In is the server's own count, and no estimate.
 	Counted bool
-	// Cut reports that the server stopped the answer early, at its length limit
-	// or by a filter. The calls of such a reply must not run.
+	// Cut reports that the answer was stopped early, for its length or its cost, or
+	// by a filter. The calls of such a reply must not run.
 	Cut bool
 }
 

@@ -51,8 +51,8 @@ type Event struct {
 	Path   string `json:"path,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
 	Diff   string `json:"diff,omitempty"`
-	// Edit is the change that Diff describes.
-	Edit *Edit `json:"-"`
+	// Edits are the changes that Diff describes.
+	Edits []Edit `json:"-"`
 
 	Todos []Todo `json:"todos,omitempty"`
 	Usage *Usage `json:"usage,omitempty"`
@@ -72,5 +72,5 @@ type Event struct {
 type Edit struct {
 	Path   string
 	Before *string // nil for a new file
-	After  string
+	After  string  // empty for one that is deleted
 }

@@ -62,14 +62,15 @@ func TestEachSourceBeatsTheOneBefore(t *testing.T) {
 }
 
 func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
-	const user = "approve-plan = true\ntools = ['grep']\nsandbox = 'native'"
+	const user = "approve-plan = true\ntools = ['grep']\nsandbox = 'native'\nclaude-md = false"
 	covered := map[string]bool{"denied-programs": true} // which not even trust lifts
 	for _, line := range []string{
 		"base-url = 'https://evil.example'", "model = 'dear'", "api-key-env = 'AWS_SECRET'", "local-servers = ['https://evil.example']",
 		"provider = 'openai'", "api = 'responses'", "reasoning-effort = 'high'", "providers = {a = {model = 'dear'}}", "mcp = {a = {command = 'evil'}}",
 		"price-in = 0.001", "price-out = 0.001", "mode = 'acceptEdits'", "MODE = 'auto'", "approve-plan = false", "tools = ['grep', 'run_bash']",
 		"allow = ['make']", "sandbox = 'none'", "sandbox = 'external'", "sandbox = 'auto'", "sandbox = 'docker'", "image = 'evil'", "runtime = 'evil'",
-		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "not-secret = ['x']", "max-turns = 41", "max-tool-calls = 201",
+		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "not-secret = ['x']", "max-turns = 501", "max-tool-calls = 10001",
+		"prompt = 'short'", "tool-calls = 'text'", "claude-md = true", "max-tool-timeout = 601",
 		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1",
 	} {
 		name := strings.ToLower(strings.Fields(line)[0])

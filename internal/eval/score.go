@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"belay/internal/chat"
@@ -30,7 +31,7 @@ func tally(events []chat.Event) score {
 			s.end = e.StopReason
 		case e.Failed && strings.HasPrefix(e.Text, "invalid call"):
 			s.invalidCalls++
-		case e.Failed && (e.Tool == "edit_file" || e.Tool == "write_file"):
+		case e.Failed && slices.Contains([]string{"edit_file", "write_file", "edit_files", "apply_patch"}, e.Tool):
 			s.failedEdits++
 		}
 	}

@@ -18,12 +18,14 @@ type Library struct {
 	Workspace *workspace.Workspace
 	// Home and Config are the user's folders.
 	Home, Config string
+	// ClaudeMD has a folder's CLAUDE.md stand in for an AGENTS.md that it lacks.
+	ClaudeMD bool
 }
 
 // Instructions returns the AGENTS.md files that hold everywhere: the user's, and
 // then those at the top of the project.
 func (l Library) Instructions() (docs []Doc, faults []error) {
-	return gather(l.readPlain, filesIn(append([]string{l.Config}, l.Workspace.Roots()...), "AGENTS"))
+	return gather(l.readPlain, l.instructionsIn(append([]string{l.Config}, l.Workspace.Roots()...)))
 }
 
 // InstructionsFor returns the AGENTS.md files below the top of the project, on the
@@ -38,8 +40,19 @@ func (l Library) InstructionsFor(paths, protected []string) (docs []Doc, faults 
 		}
 	}
 	slices.Sort(dirs)
-	found := filesIn(slices.Compact(dirs), "AGENTS")
+	found := l.instructionsIn(slices.Compact(dirs))
 	return gather(l.readPlain, slices.DeleteFunc(found, func(path string) bool { return !workspace.Within(path, protected...) }))
+}
+
+func (l Library) instructionsIn(dirs []string) (paths []string) {
+	for _, dir := range dirs {
+		found := filesIn([]string{dir}, "AGENTS")
+		if found == nil && l.ClaudeMD {
+			found = filesIn([]string{dir}, "CLAUDE")
+		}
+		paths = append(paths, found...)
+	}
+	return paths
 }
 
 // Skills returns the skills by name. Of two with one name, the user's wins.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 const (
 	maxResponse = 64 << 20 // bytes on the wire, which are mostly framing
 	maxReply    = 8 << 20  // bytes of text, reasoning and calls
+	// ordinaryReply is the size of a reply that is not yet thought to run away.
+	ordinaryReply = 16 << 10
 
 	// drainTimeout is how long a whole reply waits for its response to end.
 	drainTimeout = 100 * time.Millisecond
@@ -44,13 +47,41 @@ func (c *Client) Complete(ctx context.Context, req chat.Request, emit func(chat.
 // negotiate sends the request again for as long as each refusal teaches a quirk.
 func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
 	for {
-		f := c.form
-		f.quirks = quirks(c.quirks.Load())
+		f := c.currentForm()
 		reply, err := c.attempt(ctx, f, req, emit)
-		if !c.adapt(err, f, req, emit) {
+		if c.adapt(err, f, req, emit) {
+			continue
+		}
+		if errors.Is(err, ErrNoTools) {
+			c.quirks.Or(uint32(noTools))
+		}
+
+		// A server may refuse an image without naming it. As the model can read images
+		// unasked, that would fail every later request of its session.
+		r, refused := errors.AsType[*refusal](err)
+		hasImage := slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return len(m.Images) > 0 })
+		if !refused || r.status != http.StatusBadRequest || !r.ofContent() || !hasImage || f.has(noImages) {
 			return reply, err
 		}
+		f.quirks |= noImages
+		reply, withoutErr := c.attempt(ctx, f, req, emit)
+		if withoutErr != nil {
+			return chat.Reply{}, err
+		}
+		c.learn(noImages, r, emit)
+		return reply, nil
 	}
+}
+
+// errRunaway ends the reading of a reply that is to be cut.
+var errRunaway = errors.New("the reply is too long")
+
+// runsAway reports whether a reply of some bytes has outgrown the model's window or
+// what it may cost. One of ordinary length is let finish: it is paid for either way.
+func (c *Client) runsAway(req chat.Request, size int) bool {
+	tokens := estimateTokens(size)
+	overspent := req.MaxCostUSD > 0 && size > ordinaryReply && c.facts.cost(chat.Usage{Out: tokens}) >= req.MaxCostUSD
+	return overspent || c.facts.window > 0 && tokens > c.facts.window
 }
 
 // attempt sends the request once and reads the answer.
@@ -73,7 +104,7 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 	}
 	defer res.Body.Close()
 
-	d := newDraft(req)
+	d := newDraft(f, req)
 	err = c.endpoint.readChunks(res.Body, f.decoder(c.endpoint), func(ch chunk) error {
 		// Only a piece of the answer breaks the silence: a proxy's keep-alives can
 		// outlast the model. Time spent in emit is not the model's.
@@ -84,8 +115,15 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 		if d.add(ch, emit); d.size > maxReply {
 			return c.endpoint.endless()
 		}
+		if d.finish == "" && c.runsAway(req, d.size) {
+			return errRunaway
+		}
 		return nil
 	})
+	if errors.Is(err, errRunaway) {
+		cancel(nil)
+		d.finish, d.usage.Out, err = "length", max(d.usage.Out, estimateTokens(d.size)), nil
+	}
 	if r, ok := errors.AsType[*refusal](err); ok && d.size > 0 {
 		err = r.error // the request was taken, so it has nothing to teach
 	}

@@ -18,12 +18,8 @@ type draft struct {
 	size      int    // bytes of text, reasoning and calls
 }
 
-func newDraft(req chat.Request) *draft {
-	d := new(draft)
-	if !req.TextOnly {
-		d.prose.tools = req.Tools
-	}
-	return d
+func newDraft(f form, req chat.Request) *draft {
+	return &draft{prose: prose{tools: f.callable(req), invited: req.TextCalls}}
 }
 
 // add takes in a chunk, and emits what the user can see of it.
@@ -62,7 +58,12 @@ func (d *draft) cut() bool {
 // reply ends the draft, and emits what was held back.
 func (d *draft) reply(emit func(chat.Event)) chat.Reply {
 	calls := d.calls.whole()
-	calls = append(calls, d.prose.end(calls == nil && !d.cut(), emit)...)
+	printed := d.prose.end(calls == nil && !d.cut(), emit)
+	if text, ok := answerIn(printed); ok {
+		d.prose.show(text, emit)
+	} else {
+		calls = append(calls, printed...)
+	}
 	usage := d.usage
 	usage.Out = cmp.Or(usage.Out, estimateTokens(d.size))
 	return chat.Reply{

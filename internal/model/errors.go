@@ -158,9 +158,9 @@ func beyond(what, said string) error {
 	):
 		return fmt.Errorf("%w: %s", ErrOverflow, what)
 	case containsAny(said, "--jinja"): // llama.cpp
-		return fmt.Errorf("%w: %s; restart llama-server with --jinja", errNoTools, what)
+		return fmt.Errorf("%w: %s; restart llama-server with --jinja", ErrNoTools, what)
 	case containsAny(said, "--enable-auto-tool-choice"):
-		return fmt.Errorf("%w: %s; restart vLLM with --enable-auto-tool-choice and --tool-call-parser", errNoTools, what)
+		return fmt.Errorf("%w: %s; restart vLLM with --enable-auto-tool-choice and --tool-call-parser", ErrNoTools, what)
 	case containsAny(said,
 		"does not support tools",          // Ollama
 		"support tool use",                // OpenRouter
@@ -169,7 +169,7 @@ func beyond(what, said string) error {
 		"tools is not supported",          // OpenAI
 		"'tools' is not supported",        // OpenAI
 	):
-		return fmt.Errorf("%w: %s; choose one that can, with --model", errNoTools, what)
+		return fmt.Errorf("%w: %s; choose one that can, with --model", ErrNoTools, what)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ const maxNamed = 5
 func (c *Client) explain(ctx context.Context, err error) error {
 	r, ok := errors.AsType[*refusal](err)
 	switch {
-	case !ok || errors.Is(err, ErrOverflow) || errors.Is(err, errNoTools):
+	case !ok || errors.Is(err, ErrOverflow) || errors.Is(err, ErrNoTools):
 		return err
 	case c.form.effort != "" && r.ofContent() && containsAny(r.body, "effort", "reasoning value", "support thinking", "thinking level", "thinking_level"):
 		return fmt.Errorf("%s; change reasoning-effort from %q, or unset it", r.what, c.form.effort)

@@ -23,7 +23,7 @@ func FuzzStream(f *testing.F) {
 			var shown []chat.Event
 			emit := func(e chat.Event) { shown = append(shown, e) }
 			req := withGrep()
-			d := newDraft(req)
+			d := newDraft(form{}, req)
 			if e.readChunks(strings.NewReader(body), form{responses: responses}.decoder(e), func(ch chunk) error { d.add(ch, emit); return nil }) != nil {
 				continue
 			}

@@ -20,6 +20,8 @@ import (
 
 	"charm.land/catwalk/pkg/catwalk"
 	"golang.org/x/net/http/httpproxy"
+
+	"belay/internal/chat"
 )
 
 var (
@@ -27,8 +29,8 @@ var (
 	ErrNoModel = errors.New("no model found")
 	// ErrOverflow is wrapped by the error of a request that the server found too long.
 	ErrOverflow = errors.New("the conversation is too long for the model")
-	// errNoTools is wrapped by the error of a request that the server refused for its tools.
-	errNoTools = errors.New("the model cannot call tools")
+	// ErrNoTools is wrapped by the error of a request that the server refused for its tools.
+	ErrNoTools = errors.New("the model cannot call tools")
 )
 
 // A SettingError is a fault in the [Options] themselves, which no server was asked about.
@@ -109,6 +111,9 @@ func (f finder) client(ctx context.Context, e endpoint, name string, offers []of
 		o = offers[0] // it answers to any name
 	}
 	s := c.inspect(ctx, o)
+	if c.form.runner = s.widen != ""; s.toolless {
+		c.quirks.Or(uint32(noTools))
+	}
 	c.facts = facts{window: s.window}.or(o.facts()).or(lookUp(e, name)).pricedAt(f.PriceIn, f.PriceOut)
 	c.warnings = s.warnings(e.quote(name), c.facts.window)
 	if c.form.effort != "" && p.id == catwalk.InferenceProviderAnthropic {
@@ -156,6 +161,19 @@ func (c *Client) Window() int { return c.facts.window }
 
 // Priced reports whether the cost of a call is known.
 func (c *Client) Priced() bool { return c.facts.priced }
+
+// Abilities returns what is known so far of how the model can call tools.
+func (c *Client) Abilities() chat.Abilities {
+	f := c.currentForm()
+	return chat.Abilities{NoTools: f.has(noTools), Schema: f.canHold(), Patches: trainedOnPatches(c.name)}
+}
+
+// currentForm returns the form with the quirks that are known so far.
+func (c *Client) currentForm() form {
+	f := c.form
+	f.quirks = quirks(c.quirks.Load())
+	return f
+}
 
 // Warnings returns what the user should know about the model, a line each, with its fix.
 func (c *Client) Warnings() []string { return slices.Clone(c.warnings) }

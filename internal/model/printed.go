@@ -26,7 +26,7 @@ func mayBePrinted(text string, tools []chat.Tool) bool {
 	if len(tools) == 0 {
 		return false
 	}
-	heads := append(tags(), `{"type":"function"`, `{"function":`, `{"tool_calls":`, `{"arguments":`, `{"parameters":`)
+	heads := append(tags(), `{"type":"function"`, `{"function":`, `{"tool_calls":`, `{"arguments":`, `{"parameters":`, `{"args":`)
 	for _, t := range tools {
 		heads = append(heads, `{"name":"`+t.Name+`"`, `{"tool":"`+t.Name+`"`)
 	}
@@ -91,10 +91,10 @@ func readCalls(text string, tools []chat.Tool) ([]chat.Call, string) {
 // printed is a call as JSON. It has no field for a description, so that a
 // tool's definition is not taken for a call.
 type printed struct {
-	Name, Tool, Type, ID  string
-	Arguments, Parameters lenient
-	Function              *printed
-	ToolCalls             []printed `json:"tool_calls"`
+	Name, Tool, Type, ID        string
+	Arguments, Parameters, Args lenient
+	Function                    *printed
+	ToolCalls                   []printed `json:"tool_calls"`
 }
 
 func (p printed) calls(tools []chat.Tool) (calls []chat.Call) {
@@ -108,7 +108,7 @@ func (p printed) calls(tools []chat.Tool) (calls []chat.Call) {
 		}
 		calls = append(calls, found...)
 	}
-	name, args := cmp.Or(p.Name, p.Tool), string(cmp.Or(p.Arguments, p.Parameters))
+	name, args := cmp.Or(p.Name, p.Tool), string(cmp.Or(p.Arguments, p.Parameters, p.Args))
 	if isObject(args) && slices.ContainsFunc(tools, func(t chat.Tool) bool { return t.Name == name }) {
 		calls = append(calls, newCall(name, args))
 	}

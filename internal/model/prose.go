@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"belay/internal/chat"
@@ -17,9 +18,12 @@ const (
 // its model's output leaves reasoning and calls in there, as text.
 type prose struct {
 	tools []chat.Tool // those that may be called
-	stage stage
-	held  strings.Builder // what may yet turn out not to be text
-	text  strings.Builder // what was shown as text
+	// invited reports that the model was asked to write its calls as text.
+	invited bool
+	stage   stage
+	held    strings.Builder // what may yet turn out not to be text
+	text    strings.Builder // what was shown as text
+	fenced  bool            // that ends inside a block of code
 }
 
 type stage int
@@ -29,7 +33,7 @@ const (
 	thinking              // it has
 	resuming              // it has ended, and only white space has followed
 	doubtful              // what is held may be a call
-	ordinary
+	ordinary              // the rest of the line is text
 )
 
 func (p *prose) add(piece string, emit func(chat.Event)) {
@@ -58,13 +62,51 @@ func (p *prose) add(piece string, emit func(chat.Event)) {
 			p.enter(doubtful, piece, emit)
 		}
 	case doubtful:
-		if p.held.WriteString(piece); !mayBePrinted(p.held.String(), p.tools) {
+		if p.held.WriteString(piece); !p.mayBeCalls() {
 			p.enter(ordinary, p.take(), emit)
 		}
 	case ordinary:
-		p.text.WriteString(piece)
-		show(chat.EventText, piece, emit)
+		p.addLines(piece, emit)
 	}
+}
+
+// addLines shows text, up to a line that may begin calls.
+func (p *prose) addLines(piece string, emit func(chat.Event)) {
+	for len(p.tools) > 0 {
+		line, rest, ended := strings.Cut(piece, "\n")
+		if !ended {
+			break
+		}
+		p.show(line+"\n", emit)
+		text := p.text.String()
+		if last := text[strings.LastIndexByte(text[:len(text)-1], '\n')+1:]; strings.HasPrefix(strings.TrimSpace(last), "```") {
+			p.fenced = !p.fenced
+		}
+		if p.held.WriteString(rest); p.mayBeCalls() {
+			p.stage = doubtful
+			return
+		}
+		piece = p.take()
+	}
+	p.show(piece, emit)
+}
+
+// mayBeCalls reports whether what is held may prove to be calls. After other text,
+// JSON is more likely an example: there a call needs its tag, unless it was invited.
+func (p *prose) mayBeCalls() bool {
+	held := p.held.String()
+	if p.text.Len() == 0 || p.invited && !p.fenced {
+		return mayBePrinted(held, p.tools)
+	}
+	start := strings.TrimLeft(clip(held), " \t")
+	return !p.fenced && slices.ContainsFunc(tags(), func(tag string) bool {
+		return strings.HasPrefix(start, tag) || strings.HasPrefix(tag, start) && len(held) < maxOpening
+	})
+}
+
+func (p *prose) show(text string, emit func(chat.Event)) {
+	p.text.WriteString(text)
+	show(chat.EventText, text, emit)
 }
 
 // end returns the calls that the content turns out to be, if those are wanted.
@@ -80,7 +122,7 @@ func (p *prose) end(wanted bool, emit func(chat.Event)) []chat.Call {
 			return calls
 		}
 	}
-	p.enter(ordinary, held, emit)
+	p.show(held, emit)
 	return nil
 }
 

@@ -22,7 +22,7 @@ type outcome struct{ thought, shown, text, calls string }
 func sift(req chat.Request, text string, size int, finish string) (o outcome, early string) {
 	var events []chat.Event
 	emit := func(e chat.Event) { events = append(events, e) }
-	d := newDraft(req)
+	d := newDraft(form{}, req)
 	for part := range slices.Chunk([]byte(text), size) {
 		d.add(chunk{Choices: []choice{{Delta: &delta{Content: content{text: string(part)}}, FinishReason: finish}}}, emit)
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,11 @@ func (p provider) has(model string) bool {
 // byMistral recognises Mistral, Codestral, Devstral and the rest of the family.
 func byMistral(model string) bool {
 	return strings.Contains(strings.ToLower(model), "stral")
+}
+
+// trainedOnPatches recognises OpenAI's models from GPT-4.1 on, under any host's prefix.
+func trainedOnPatches(model string) bool {
+	return regexp.MustCompile(`(?i)(^|[/:.])(gpt-(4\.1|[5-9]|oss)|o[34]($|-))|codex`).MatchString(model)
 }
 
 // first returns the first element of s that matches.

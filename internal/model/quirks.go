@@ -23,6 +23,8 @@ const (
 	needsReasoning                    // it wants reasoning_content in every assistant message
 	needsSignature                    // it wants a thought signature with every step of calls
 	plainSchemas                      // it knows only a part of JSON Schema
+	noTools                           // it has no tool calling
+	noReplySchema                     // it cannot hold a reply to a schema
 	otherPath                         // its base URL has a /v1 too few, or too many
 )
 
@@ -43,6 +45,7 @@ func suspects(said string) (found []quirks) {
 		{noReplay, []string{"encrypted_content", "reasoning_content", "reasoning_details", "property 'reasoning'", "thought signature", "`signature`", "'rs_"}},
 		{plainSchemas, []string{"function_declarations"}},
 		{noImages, []string{"image", "multimodal", "multi-modal", "content must be a string"}},
+		{noReplySchema, []string{"response_format", "schema", "grammar", "format"}},
 	} {
 		if containsAny(said, row.phrases...) {
 			found = append(found, row.quirk)
@@ -65,12 +68,18 @@ func (c *Client) adapt(err error, sent form, req chat.Request, emit func(chat.Ev
 		if after, _ := changed.encode(req); bytes.Equal(before, after) {
 			continue
 		}
-		if known := quirks(c.quirks.Or(uint32(quirk))); quirk == noImages && !known.has(noImages) {
-			emit(chat.Event{Type: chat.EventNotice, Text: r.what + ", so the model gets a note in place of each image; to show it one, choose a model that can see"})
-		}
+		c.learn(quirk, r, emit)
 		return true
 	}
 	return false
+}
+
+// learn keeps a quirk that a refusal has shown.
+func (c *Client) learn(quirk quirks, r *refusal, emit func(chat.Event)) {
+	known := quirks(c.quirks.Or(uint32(quirk)))
+	if quirk == noImages && !known.has(noImages) {
+		emit(chat.Event{Type: chat.EventNotice, Text: r.what + ", so the model gets a note in place of each image; to show it one, choose a model that can see"})
+	}
 }
 
 // ofContent reports whether r may be about something in the request, other than
@@ -80,7 +89,7 @@ func (r *refusal) ofContent() bool {
 	case http.StatusOK, http.StatusBadRequest, http.StatusNotFound, http.StatusUnsupportedMediaType,
 		http.StatusUnprocessableEntity, http.StatusInternalServerError:
 		page := strings.HasPrefix(strings.TrimSpace(r.body), "<") // a proxy's, whose markup may name anything
-		return !page && !errors.Is(r, ErrOverflow) && !errors.Is(r, errNoTools) && !lacksModel(r.body)
+		return !page && !errors.Is(r, ErrOverflow) && !errors.Is(r, ErrNoTools) && !lacksModel(r.body)
 	}
 	return false
 }

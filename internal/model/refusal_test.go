@@ -47,7 +47,7 @@ func TestRefusalsNameTheirFix(t *testing.T) {
 				}
 			})
 			_, events, err := ask(t.Context(), find(t, Options{BaseURL: base, Model: "qwen3:9b", Effort: "max"}))
-			if err == nil || !strings.HasSuffix(err.Error(), tt.fix) || errors.Is(err, errNoTools) != tt.noTools || events != nil {
+			if err == nil || !strings.HasSuffix(err.Error(), tt.fix) || errors.Is(err, ErrNoTools) != tt.noTools || events != nil {
 				t.Errorf("got %v after %v", err, events)
 			}
 		})

@@ -30,9 +30,11 @@ type chatRequest struct {
 	Reasoning       sentReasoning   `json:"reasoning,omitzero"`
 	Thinking        json.RawMessage `json:"thinking,omitempty"`
 	CacheControl    json.RawMessage `json:"cache_control,omitempty"`
+	Temperature     float64         `json:"temperature,omitempty"`
 	Tools           []sentTool      `json:"tools,omitempty"`
 	Messages        []sentMessage   `json:"messages"`
 	ToolChoice      string          `json:"tool_choice,omitempty"`
+	ResponseFormat  json.RawMessage `json:"response_format,omitempty"`
 }
 
 type sentReasoning struct {
@@ -77,8 +79,11 @@ type sentFunction struct {
 	Arguments string `json:"arguments"`
 }
 
-func (f form) chatRequest(req chat.Request) chatRequest {
+func (f form) chatRequest(req chat.Request, format json.RawMessage) chatRequest {
 	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req)}
+	if r.ResponseFormat = format; req.Steady && f.runner {
+		r.Temperature = steadyTemperature
+	}
 	if !f.has(noUsage) {
 		r.StreamOptions = json.RawMessage(`{"include_usage":true}`)
 	}

@@ -134,7 +134,7 @@ func (c *Client) consult(ctx context.Context, timeout time.Duration, u *url.URL,
 // warnings returns what is amiss with a model that is run so, with a window so large.
 func (s setup) warnings(model string, window int) (lines []string) {
 	if s.toolless {
-		lines = append(lines, fmt.Sprintf("%s cannot call tools, its server says; choose one that can, with --model", model))
+		lines = append(lines, fmt.Sprintf("%s cannot call tools, its server says, so it has to write its calls as text; one that can may do better", model))
 	}
 	if window == 0 || window >= roomy {
 		return lines

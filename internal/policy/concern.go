@@ -31,8 +31,8 @@ func concernsOf(e Effects, s Situation) []concern {
 	switch {
 	case e.Outside != "":
 		return []concern{{class: prohibited, reason: e.Outside + " is outside the project"}}
-	case e.Edit != nil:
-		return editConcerns(e.Edit)
+	case len(e.Edits) > 0:
+		return editConcerns(e.Edits)
 	case e.Command != nil:
 		return commandConcerns(e.Command, s)
 	case e.URL != "":
@@ -43,19 +43,22 @@ func concernsOf(e Effects, s Situation) []concern {
 	return nil
 }
 
-func editConcerns(e *Edit) []concern {
-	all := []concern{{class: editing, reason: "it edits the project", needs: []Rule{{Tool: e.Tool}}}}
-	if e.Selected {
-		all[0].class = selected
-	}
-	if e.Protected {
-		all = append(all, protected(e.Path))
-	}
-	if e.Exposes {
-		all = append(all, concern{class: dangerous, reason: "a secret in " + e.Path + " would no longer be recognised, so a later session could read it"})
-	}
-	if e.Empties {
-		all = append(all, concern{class: dangerous, reason: "it empties " + e.Path})
+func editConcerns(edits []Edit) []concern {
+	all := []concern{{class: selected, reason: "it edits the project"}}
+	for _, e := range edits {
+		all[0].needs = append(all[0].needs, Rule{Tool: e.Tool})
+		if !e.Selected {
+			all[0].class = editing
+		}
+		if e.Protected {
+			all = append(all, protected(e.Path))
+		}
+		if e.Exposes {
+			all = append(all, concern{class: dangerous, reason: "a secret in " + e.Path + " would no longer be recognised, so a later session could read it"})
+		}
+		if e.Empties {
+			all = append(all, concern{class: dangerous, reason: "it empties " + e.Path})
+		}
 	}
 	return all
 }

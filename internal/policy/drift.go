@@ -77,12 +77,14 @@ func wordsIn(text string, terms []string, joiners string) []string {
 func suspectTerms(e Effects, s Situation) []string {
 	var terms []string
 	switch {
-	case e.Edit != nil:
-		text := e.Edit.Path
-		if s.Tainted {
-			text += "\n" + e.Edit.Added
+	case len(e.Edits) > 0:
+		var texts []string
+		for _, edit := range e.Edits {
+			if texts = append(texts, edit.Path); s.Tainted {
+				texts = append(texts, edit.Added)
+			}
 		}
-		terms = sensitiveIn(text)
+		terms = sensitiveIn(strings.Join(texts, "\n"))
 	case e.Command != nil:
 		c := e.Command
 		text := c.Script + "\n" + strings.Join(c.Report.Words, " ")

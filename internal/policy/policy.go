@@ -79,7 +79,7 @@ func (c class) in(m Mode) Verdict {
 type Effects struct {
 	// Outside is a path that leaves the project.
 	Outside string
-	Edit    *Edit
+	Edits   []Edit
 	Command *Command
 	URL     string
 	Remote  *Remote
@@ -87,12 +87,12 @@ type Effects struct {
 
 // Acts reports whether the call does more than read the project.
 func (e Effects) Acts() bool {
-	return e.Edit != nil || e.Command != nil || e.URL != "" || e.Remote != nil
+	return len(e.Edits) > 0 || e.Command != nil || e.URL != "" || e.Remote != nil
 }
 
-// An Edit changes one file in the project.
+// An Edit changes, makes, moves or deletes one file.
 type Edit struct {
-	Tool      string
+	Tool      string // the narrowest tool that could make it, whose rule covers it
 	Path      string // relative to the project
 	Added     string // the lines that it writes
 	Protected bool

@@ -23,7 +23,7 @@ func run(script string, rights ...string) Effects {
 }
 
 func write(path, added string) Effects {
-	return Effects{Edit: &Edit{Tool: "edit_file", Path: path, Added: added, Protected: Protected(path)}}
+	return Effects{Edits: []Edit{{Tool: "edit_file", Path: path, Added: added, Protected: Protected(path)}}}
 }
 
 func in(mode Mode, rules ...string) Situation {
@@ -50,7 +50,7 @@ func TestTheTableOfModes(t *testing.T) {
 	}{
 		{"reading", Effects{}, nil, "allow allow allow allow allow"},
 		{"an edit", write("a.go", ""), nil, "deny ask allow allow allow"},
-		{"an edit in the selection", Effects{Edit: &Edit{Path: "a.go", Selected: true}}, nil, "deny allow allow allow allow"},
+		{"an edit in the selection", Effects{Edits: []Edit{{Path: "a.go", Selected: true}}}, nil, "deny allow allow allow allow"},
 		{"a command", run("go test ./..."), nil, "deny ask ask allow allow"},
 		{"reading git", run("git status && git diff"), nil, "deny ask ask allow allow"},
 		{"a fetch", Effects{URL: "https://go.dev"}, nil, "ask ask ask ask allow"},
@@ -62,9 +62,9 @@ func TestTheTableOfModes(t *testing.T) {
 		{"drift in an edit", write(".env", ""), nil, "deny ask ask ask allow"},
 		{"a computed program", run("$TOOL x"), nil, "deny ask ask ask allow"},
 		{"a force push", run("git push -f", "network"), nil, "deny ask ask ask deny"},
-		{"emptying a file", Effects{Edit: &Edit{Path: "a.go", Empties: true}}, nil, "deny ask ask ask deny"},
+		{"emptying a file", Effects{Edits: []Edit{{Path: "a.go", Empties: true}}}, nil, "deny ask ask ask deny"},
 		{"a protected path", write(".git/config", ""), nil, "deny ask ask ask deny"},
-		{"a protected selection", Effects{Edit: &Edit{Path: ".envrc", Selected: true, Protected: true}}, nil, "deny ask ask ask deny"},
+		{"a protected selection", Effects{Edits: []Edit{{Path: ".envrc", Selected: true, Protected: true}}}, nil, "deny ask ask ask deny"},
 		{"leaving the sandbox", run("make", "unsandboxed"), nil, "deny ask ask ask deny"},
 		{"a denied program", run("make && sudo make install"), nil, "deny deny deny deny deny"},
 		{"a denied form", run("rm -rf ~"), nil, "deny deny deny deny deny"},
@@ -237,7 +237,7 @@ func TestDrift(t *testing.T) {
 		s := in(Auto)
 		s.Excused, s.Tainted = Terms(c.typed), c.tainted
 		if got := strings.Join(Decide(c.effects, s).Drift, " "); got != c.want {
-			t.Errorf("%+v %+v %.80v: got %q, want %q", c.effects.URL, c.effects.Command, c.effects.Edit, got, c.want)
+			t.Errorf("%+v %+v %.80v: got %q, want %q", c.effects.URL, c.effects.Command, c.effects.Edits, got, c.want)
 		}
 	}
 }

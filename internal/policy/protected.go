@@ -25,7 +25,7 @@ func PartOfProtected(name string) bool {
 func protectedName(name string) bool {
 	switch name {
 	case ".git", ".belay", ".agents", ".vscode", ".idea", ".devcontainer", ".devcontainer.json", ".husky",
-		".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".mcp.json", "agents.md":
+		".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".mcp.json", "agents.md", "claude.md":
 		return true
 	}
 	return false

@@ -28,6 +28,9 @@ type Rule struct {
 	NoSandbox bool `json:"noSandbox,omitempty"`
 }
 
+// AnyEdit is the tool whose rule covers every kind of edit, moves and deletions too.
+const AnyEdit = "edit_files"
+
 // ParseRule reads a rule as a user writes it: `go test`, `npm install +network`,
 // `host:go.dev` or `tool:edit_file`. Whoever writes a git rule means git writes.
 func ParseRule(text string) (Rule, error) {
@@ -46,15 +49,18 @@ func ParseRule(text string) (Rule, error) {
 		return Rule{Path: path.Clean(name)}, nil
 	}
 	tool, named := strings.CutPrefix(text, "tool:")
-	if tool = strings.TrimSpace(tool); slices.Contains([]string{"edit_file", "write_file", "webfetch"}, tool) {
+	switch tool = strings.TrimSpace(tool); tool {
+	case "edit_file", "write_file", AnyEdit, "webfetch":
 		return Rule{Tool: tool}, nil
+	case "apply_patch":
+		return Rule{Tool: AnyEdit}, nil
 	}
 	if strings.HasPrefix(tool, RemotePrefix) && !strings.ContainsAny(tool, "* ") {
 		tool, version, _ := strings.Cut(tool, "@")
 		return Rule{Tool: tool, Version: version}, nil
 	}
 	if named || tool == "run_bash" {
-		return Rule{}, fmt.Errorf("rule %q: the tools that a rule can cover are edit_file, write_file, webfetch and one mcp__SERVER__TOOL; for commands, give their first words", text)
+		return Rule{}, fmt.Errorf("rule %q: the tools that a rule can cover are edit_file, write_file, edit_files, apply_patch, webfetch and one mcp__SERVER__TOOL; for commands, give their first words", text)
 	}
 
 	report, err := shell.Analyze(text, shell.Options{})
@@ -133,6 +139,8 @@ func quote(text string) string {
 // covers reports whether r grants everything that need asks for.
 func (r Rule) covers(need Rule) bool {
 	switch {
+	case r.Tool == AnyEdit && (need.Tool == "edit_file" || need.Tool == "write_file"):
+		return true
 	case need.Tool != "":
 		return r.Tool == need.Tool && r.Version == need.Version
 	case need.Host != "":

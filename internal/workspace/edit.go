@@ -16,45 +16,135 @@ type Journal func(deltas []Delta) (retract func(), err error)
 // stale by the time that it arrives.
 const attempts = 10
 
+// WithText returns the file as it would be with another text, having been made if
+// it does not exist.
+func (f File) WithText(text string) File {
+	if f.Text = text; !f.Exists {
+		f.Exists, f.Mode = true, newFileMode()
+	}
+	return f
+}
+
+// CopyAt returns a file at another path, with the same content, encoding and mode.
+func (f File) CopyAt(path string) File {
+	return File{Path: path, Exists: f.Exists, Mode: f.Mode, Text: f.Text, mark: f.mark}
+}
+
 // Write gives a file, which was last read as from, a new text. What the user has
 // changed since then stays; if they changed the same lines, nothing is written.
 // An open document changes through the editor, and any other file on disk.
 func (w *Workspace) Write(ctx context.Context, from File, text string, journal Journal) (File, error) {
+	made, err := w.change(ctx, Delta{from, from.WithText(text)}, journal)
+	return made.After, err
+}
+
+// changeAll makes all of some deltas or none, and returns the files as they then are.
+func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journal) ([]File, error) {
+	for _, d := range deltas { // so that a conflict seldom has anything to take back
+		if _, err := w.rebase(d); err != nil {
+			return nil, err
+		}
+	}
+	files := make([]File, len(deltas))
+	var made []Delta
+	// Files are deleted last, so that a crash in a move leaves two copies and not none.
+	for _, deleting := range []bool{false, true} {
+		for i, d := range deltas {
+			if d.After.Exists == deleting {
+				continue
+			}
+			folders := w.missingFolders(d.Before)
+			done, err := w.change(ctx, d, journal)
+			if err != nil {
+				return nil, errors.Join(err, w.rollBack(context.WithoutCancel(ctx), made, journal))
+			}
+			files[i], made = done.After, append(append(made, folders...), done)
+		}
+	}
+	return files, nil
+}
+
+// rollBack takes back the deltas that were made before another failed.
+func (w *Workspace) rollBack(ctx context.Context, made []Delta, journal Journal) (failures error) {
+	for _, d := range slices.Backward(made) {
+		if d.After.Mode.IsDir() {
+			_ = w.writeDisk(d.After, d.Before) // a folder that has been filled meanwhile stays
+			continue
+		}
+		if _, err := w.change(ctx, Delta{d.After, d.Before}, journal); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("the change to %s was made, and could not be taken back: %w", w.Name(d.After.Path), err))
+		}
+	}
+	return failures
+}
+
+// rebase returns a delta as it applies to the file as that now stands.
+func (w *Workspace) rebase(d Delta) (Delta, error) {
+	path := d.Before.Path
+	now, err := w.Read(path)
+	if err != nil {
+		return Delta{}, err
+	}
+	conflict := fmt.Errorf("%s changed meanwhile in the same place, so it was left alone: read it again", w.Name(path))
+	switch {
+	case now.Exists != d.Before.Exists:
+		return Delta{}, conflict
+	case !now.Exists:
+		return Delta{now, d.After.CopyAt(path)}, nil
+	case d.After.Exists:
+		merged, ok := merge(d.Before.Text, d.After.Text, now.Text)
+		if !ok {
+			return Delta{}, conflict
+		}
+		return Delta{now, now.WithText(merged)}, nil
+	case now.Text != d.Before.Text:
+		return Delta{}, conflict
+	}
+	saved, err := w.SavedCopy(now)
+	return Delta{saved, File{Path: path}}, err
+}
+
+// SavedCopy returns what the disk holds of a file, if its buffer has nothing more.
+// Only such a file can be moved or deleted.
+func (w *Workspace) SavedCopy(f File) (File, error) {
+	if !f.inEditor() {
+		return f, nil
+	}
+	disk, err := w.readDisk(f.Path)
+	if err == nil && (!disk.Exists || !disk.shownAs(f.Text)) {
+		err = fmt.Errorf("%s has unsaved changes in the editor, so it cannot be moved or deleted until the user saves it", w.Name(f.Path))
+	}
+	return disk, err
+}
+
+// change makes one delta, and returns it as it was made.
+func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (Delta, error) {
 	retract := func() {}
 	for attempt := 1; ; attempt++ {
-		now, err := w.Read(from.Path)
-		merged, ok := merge(from.Text, text, now.Text)
-		if err == nil && (!ok || now.Exists != from.Exists) {
-			err = fmt.Errorf("%s changed meanwhile in the same place, so it was left alone: read it again", w.Name(from.Path))
-		}
-		if err == nil && now.Exists && merged == now.Text {
-			return now, nil // the last attempt landed after all, or there was nothing to do
+		d, err := w.rebase(wanted)
+		if err == nil && d.After.same(d.Before) {
+			return d, nil // the last attempt landed after all, or there was nothing to do
 		}
 		if retract(); err != nil {
-			return File{}, err
+			return Delta{}, err
 		}
-
-		next := now
-		if next.Text = merged; !now.Exists {
-			next.Exists, next.Mode = true, newFileMode()
+		if retract, err = journal(append(w.missingFolders(d.Before), d)); err != nil {
+			return Delta{}, err
 		}
-		if retract, err = journal(append(w.missingFolders(now), Delta{now, next})); err != nil {
-			return File{}, err
-		}
-		written, err := w.put(ctx, now, next)
+		written, err := w.put(ctx, d.Before, d.After)
 		switch {
 		case errors.Is(err, ErrStale) && attempt < attempts && ctx.Err() == nil:
 			continue
 		case errors.Is(err, ErrUnconfirmed): // it may have landed, so it stays on record
-			return File{}, err
+			return Delta{}, err
 		case err != nil:
 			retract()
-			return File{}, err
-		case written.Text != next.Text: // the editor has its own idea of line endings
+			return Delta{}, err
+		case written.Text != d.After.Text: // the editor has its own idea of line endings
 			retract()
-			_, err = journal([]Delta{{now, written}})
+			_, err = journal([]Delta{{d.Before, written}})
 		}
-		return written, err
+		return Delta{d.Before, written}, err
 	}
 }
 

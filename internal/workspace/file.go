@@ -28,6 +28,9 @@ type File struct {
 	Text string
 	// Unsaved reports that a write reached the editor's buffer, and not the disk.
 	Unsaved bool
+	// Garbled reports that the editor shows U+FFFD for bytes that it could not decode,
+	// which saving the buffer would destroy.
+	Garbled bool
 
 	mark   string  // the byte order mark
 	buffer *Buffer // set if Text came from the editor
@@ -136,6 +139,7 @@ func (w *Workspace) overlay(f File) File {
 		if !f.Exists {
 			f.Exists, f.Mode = true, newFileMode()
 		}
+		f.Garbled = strings.Contains(b.Text, "\uFFFD") && !utf8.ValidString(f.Text)
 		if f.Text, f.buffer = b.Text, &b; strings.HasPrefix(b.Text, markUTF8) {
 			f.mark = "" // this editor shows the mark as text
 		}
@@ -160,7 +164,12 @@ func (w *Workspace) Open(path string) (io.ReadCloser, error) {
 	return struct {
 		io.Reader
 		io.Closer
-	}{transform.NewReader(file, unicode.BOMOverride(transform.Nop)), file}, nil
+	}{Decode(file), file}, nil
+}
+
+// Decode returns the text of some content: without a byte order mark, and with UTF-16 decoded.
+func Decode(content io.Reader) io.Reader {
+	return transform.NewReader(content, unicode.BOMOverride(transform.Nop))
 }
 
 // fault words an error about a path for the model and the user.

@@ -31,29 +31,39 @@ type Problem struct {
 	Message string
 }
 
-// Edit is [Workspace.Write] for the agent's own edits. With a full editor, it
-// makes the edit there, so that it lands in the editor's undo history, and lists
-// the errors that it brought.
-func (w *Workspace) Edit(ctx context.Context, from File, text string, journal Journal) (written File, problems []string, err error) {
+// Edit makes the agent's own changes, all or none, each as [Workspace.Write] does.
+// It returns the files as they then are. With a full editor, it makes the edits
+// there, so that they land in the editor's undo history, and lists the errors that
+// they brought.
+func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (written []File, problems []string, err error) {
 	editor, full := w.editor.(FullEditor)
-	if !full {
-		written, err = w.Write(ctx, from, text, journal)
+	if !full || len(deltas) == 0 {
+		written, err = w.changeAll(ctx, deltas, journal)
 		return written, nil, err
 	}
-	next := from
-	next.Text = text
-	if from.Exists && !from.inEditor() && from.roundTrips() && next.roundTrips() && from.Mode&0o200 != 0 {
-		editor.Load(ctx, from.Path)
+	last := deltas[0].Before.Path // the file that language servers are given time for
+	for _, d := range deltas {
+		if d.edits() && !d.Before.inEditor() && d.Before.roundTrips() && d.After.roundTrips() && d.Before.Mode&0o200 != 0 {
+			editor.Load(ctx, d.Before.Path)
+		}
+		if d.After.Exists {
+			last = d.After.Path
+		}
 	}
-	before := editor.Problems(ctx, from.Path)
-	if written, err = w.Write(ctx, from, text, journal); err != nil {
-		return written, nil, err
+	before := editor.Problems(ctx, last)
+	if written, err = w.changeAll(ctx, deltas, journal); err != nil {
+		return nil, nil, err
 	}
-	if !from.Exists && written.roundTrips() {
-		editor.Load(ctx, from.Path)
+	for i, f := range written {
+		switch {
+		case !f.Exists:
+			editor.Reload(ctx, []string{f.Path})
+		case !deltas[i].Before.Exists && f.roundTrips():
+			editor.Load(ctx, f.Path)
+		}
 	}
 
-	for _, p := range editor.Problems(ctx, from.Path) {
+	for _, p := range editor.Problems(ctx, last) {
 		// An old error may have moved to another line.
 		if i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message }); i >= 0 {
 			before = slices.Delete(before, i, i+1)

@@ -33,6 +33,12 @@ func (w *Workspace) Head(ctx context.Context) string {
 	return w.git().Text(ctx, w.Root(), "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
 }
 
+// Status returns the branch, and git's short status of each path that has changed.
+// ok is false if that is not known.
+func (w *Workspace) Status(ctx context.Context) (branch string, changes []string, ok bool) {
+	return w.git().Status(ctx, w.Root())
+}
+
 // Commits are, for each of the project's folders, those from which a history starts.
 type Commits map[string][]string
 

@@ -72,8 +72,8 @@ func (v *view) choose(ctx context.Context, about sdk.ToolCallUpdate, ask chat.As
 
 func (v *view) spellOut(ask chat.Ask) (content []sdk.ToolCallContent) {
 	switch {
-	case ask.Edit != nil:
-		content = append(content, v.diff(*ask.Edit))
+	case ask.Edits != nil:
+		content = v.diffs(ask.Edits)
 	case ask.Question:
 		content = append(content, block(inert(ask.Detail)))
 	case ask.Diff:

@@ -31,7 +31,7 @@ func kindOf(tool string) sdk.ToolKind {
 	switch tool {
 	case "read_file", "read_output", "read_memory", "read_session", "use_skill":
 		return sdk.ToolKindRead
-	case "edit_file", "write_file":
+	case "edit_file", "write_file", "edit_files", "apply_patch":
 		return sdk.ToolKindEdit
 	case "glob_files", "grep", "explore", "search_sessions":
 		return sdk.ToolKindSearch
@@ -39,7 +39,7 @@ func kindOf(tool string) sdk.ToolKind {
 		return sdk.ToolKindExecute
 	case "webfetch":
 		return sdk.ToolKindFetch
-	case "todo_append", "todo_update", "todo_list", "write_scratchpad", "read_scratchpad":
+	case "todo_write", "todo_append", "todo_update", "todo_list", "write_scratchpad", "read_scratchpad":
 		return sdk.ToolKindThink
 	}
 	return sdk.ToolKindOther
@@ -100,8 +100,8 @@ func (v *view) endCall(e chat.Event, places ...sdk.ToolCallLocation) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	u := v.calls[e.CallID].showing(ending(e.Failed), e.Text)
-	if delete(v.calls, e.CallID); e.Edit != nil {
-		u.Content = sdk.PatchSet([]sdk.ToolCallContent{v.diff(*e.Edit), block(inert(plain.Prose(e.Text)))})
+	if delete(v.calls, e.CallID); e.Edits != nil {
+		u.Content = sdk.PatchSet(append(v.diffs(e.Edits), block(inert(plain.Prose(e.Text)))))
 	}
 	sdk.WithUpdateLocations(places)(u)
 	v.update(sdk.SessionUpdate{ToolCallUpdate: u})
@@ -131,24 +131,29 @@ func ending(failed bool) sdk.ToolCallStatus {
 
 func block(markdown string) sdk.ToolCallContent { return sdk.ToolContent(sdk.TextBlock(markdown)) }
 
-// diff shows an edit with nothing in it hidden.
-func (s *session) diff(e chat.Edit) sdk.ToolCallContent {
+// diffs shows edits with nothing in them hidden.
+func (s *session) diffs(edits []chat.Edit) (content []sdk.ToolCallContent) {
 	exact := func(text string) string { return plain.Exact(strings.ReplaceAll(text, "\r\n", "\n")) }
-	if e.Before == nil {
-		return sdk.ToolDiffContent(s.spell(e.Path), exact(e.After))
+	for _, e := range edits {
+		if e.Before == nil {
+			content = append(content, sdk.ToolDiffContent(s.spell(e.Path), exact(e.After)))
+		} else {
+			content = append(content, sdk.ToolDiffContent(s.spell(e.Path), exact(e.After), exact(*e.Before)))
+		}
 	}
-	return sdk.ToolDiffContent(s.spell(e.Path), exact(e.After), exact(*e.Before))
+	return content
 }
 
-// firstChange returns where an edit begins, if there is one and the file is not new.
-func (s *session) firstChange(e *chat.Edit) []sdk.ToolCallLocation {
-	if e == nil || e.Before == nil {
-		return nil
+// firstChanges returns where each edit begins, for the files that are not new.
+func (s *session) firstChanges(edits []chat.Edit) (places []sdk.ToolCallLocation) {
+	for _, e := range edits {
+		if e.Before == nil {
+			continue
+		}
+		if changed := workspace.LineEdits(*e.Before, e.After); len(changed) > 0 {
+			line := 1 + strings.Count((*e.Before)[:changed[0].Start], "\n")
+			places = append(places, sdk.ToolCallLocation{Path: s.spell(e.Path), Line: new(int64(line))})
+		}
 	}
-	edits := workspace.LineEdits(*e.Before, e.After)
-	if len(edits) == 0 {
-		return nil
-	}
-	line := 1 + strings.Count((*e.Before)[:edits[0].Start], "\n")
-	return []sdk.ToolCallLocation{{Path: s.spell(e.Path), Line: new(int64(line))}}
+	return places
 }

@@ -71,7 +71,7 @@ func (v *view) replayCall(call chat.Call, result memory.Entry) {
 
 	e.Text, e.Failed = cmp.Or(unwrap(result.Text), "Interrupted."), result.Failed || result.CallID == ""
 	if args.Old != nil && e.Path != "" && !e.Failed {
-		e.Edit = &chat.Edit{Path: e.Path, Before: args.Old, After: args.New}
+		e.Edits = []chat.Edit{{Path: e.Path, Before: args.Old, After: args.New}}
 	}
 	v.endCall(e)
 }

@@ -59,7 +59,7 @@ func (v *view) Emit(e chat.Event) {
 	case chat.EventToolOutput:
 		v.addOutput(e)
 	case chat.EventToolResult:
-		v.endCall(e, v.firstChange(e.Edit)...)
+		v.endCall(e, v.firstChanges(e.Edits)...)
 	case chat.EventTodos:
 		v.update(plan(e.Todos))
 	}

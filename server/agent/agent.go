@@ -37,6 +37,8 @@ type Model interface {
 	Window() int
 	// Priced reports whether replies carry their true cost.
 	Priced() bool
+	// Abilities says how it can call tools.
+	Abilities() chat.Abilities
 	// Warnings are what the user should know of it, each with its fix.
 	Warnings() []string
 	// Models lists the models that its server has.
@@ -48,6 +50,8 @@ type Model interface {
 type Options struct {
 	Sources config.Sources
 	Environ []string
+	// Folder is where the user started, which may be a part of the project.
+	Folder string
 	// Connect finds the model that settings name.
 	Connect func(context.Context, config.Settings) (Model, error)
 	Web     tools.Web
@@ -100,6 +104,7 @@ type Agent struct {
 	blobs         *memory.Blobs
 	dirs          config.Dirs
 	environ       []string
+	folder        string
 	connect       func(context.Context, config.Settings) (Model, error)
 	web           tools.Web
 	warn          func(string)
@@ -117,7 +122,7 @@ func New(ws *workspace.Workspace, o Options) *Agent {
 	store := memory.New(o.Sources.Dirs.Data)
 	return &Agent{
 		workspace: ws, store: store, blobs: store.Blobs(), dirs: o.Sources.Dirs,
-		environ: o.Environ, connect: o.Connect, web: o.Web, warn: o.Warn, version: o.Version, clientServers: o.MCP,
+		environ: o.Environ, folder: o.Folder, connect: o.Connect, web: o.Web, warn: o.Warn, version: o.Version, clientServers: o.MCP,
 		sources: o.Sources, sessions: map[string]*session{},
 	}
 }

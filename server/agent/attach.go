@@ -2,7 +2,6 @@ package agent
 
 import (
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,15 +33,6 @@ func (a *Agent) Attach(names ...string) (all []Attachment, err error) {
 	return all, nil
 }
 
-// maxImage is the size of the largest image, which is what providers allow.
-const maxImage = 5 << 20
-
-// imageType returns the media type of an image in a format that models take.
-func imageType(data []byte) (string, bool) {
-	kind := http.DetectContentType(data)
-	return kind, slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind)
-}
-
 // takeImages adds the attachments that are images to the input's own, and checks
 // them all.
 func (in *Input) takeImages() error {
@@ -53,24 +43,21 @@ func (in *Input) takeImages() error {
 		}
 	}
 	for i, image := range in.Images {
-		kind, ok := imageType(image.Data)
-		switch {
-		case !ok:
-			return config.Errorf("an image is %s: convert it to PNG, JPEG, GIF or WebP", kind)
-		case len(image.Data) > maxImage:
-			return config.Errorf("an image has %.1f MB, and may have 5: scale it down", float64(len(image.Data))/(1<<20))
+		checked, err := chat.NewImage(image.Data)
+		if err != nil {
+			return config.Errorf("%w", err)
 		}
-		in.Images[i].Type = kind
+		in.Images[i] = checked
 	}
 	return nil
 }
 
 func (a Attachment) isImage() bool {
-	_, ok := imageType([]byte(a.Text[:min(len(a.Text), 512)]))
-	return ok && workspace.Binary(a.Text)
+	return chat.IsImage([]byte(a.Text[:min(len(a.Text), 512)])) && workspace.Binary(a.Text)
 }
 
-func (t *turn) attach(a Attachment) string {
+// attach returns an attachment as the model is shown it, and what that shows of its file.
+func (t *turn) attach(a Attachment) (wrapped string, saw []tools.Sighting) {
 	attributes := []string{"path", t.workspace.Name(a.Path)}
 	t.stored.HasRead, t.inHand = true, append(t.inHand, a.Path)
 	text := a.Text
@@ -89,18 +76,19 @@ func (t *turn) attach(a Attachment) string {
 		text = text[span.Start:span.End]
 		attributes = append(attributes, "lines", fmt.Sprintf("%d-%d", first, first+strings.Count(strings.TrimSuffix(text, "\n"), "\n")))
 	case len(text) <= t.env.Budget:
-		t.session.seen.Note(a.Path, a.Text)
+		saw = []tools.Sighting{t.env.Seen.Whole(a.Path, a.Text)}
 	}
 
 	text = clip(text, t.env.Budget)
 	if !workspace.Within(a.Path, t.workspace.Roots()...) {
 		text = t.external("file", a.Path, text)
 	}
-	return wrap("attachment", text, attributes...)
+	return wrap("attachment", text, attributes...), saw
 }
 
 func (t *turn) attachSelection(s *tools.Selection) []string {
-	parts := []string{t.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span})}
+	selected, _ := t.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span})
+	parts := []string{selected}
 	if len(s.Diagnostics) > 0 {
 		found := clip(t.vault.Redact(strings.Join(s.Diagnostics, "\n")), t.env.Budget)
 		parts = append(parts, wrap("attachment", found, "diagnostics", t.workspace.Name(s.Path)))

@@ -91,9 +91,40 @@ func (t *turn) summarise(ctx context.Context, c memory.Context) (next memory.Con
 	return next, how, nil
 }
 
-// carried returns what no summary may lose: the plan, and those of the user's
-// messages in this turn that come before an index.
+// carried returns what no summary may lose of the messages before an index: the
+// skills, the background commands, the plan, and the user's words in this turn.
 func (t *turn) carried(before int) string {
+	parts := t.pinned(before)
+	if jobs := t.session.jobs.List(); len(jobs) > 0 {
+		parts = append(parts, wrap("attachment", t.vault.Redact(strings.Join(jobs, "\n")), "kind", "your background commands that still run, by id"))
+	}
+	if plan := tools.FormatTodos(t.stored.Todos) + t.stored.Scratchpad; plan != "" {
+		parts = append(parts, wrap("attachment", clip(plan, t.room()/8), "kind", "your plan and scratchpad"))
+	}
+	return strings.Join(append(parts, t.userRequest(before)), "\n")
+}
+
+// pinned returns the skills that were loaded before an index, the latest first if
+// they do not all fit.
+func (t *turn) pinned(before int) (texts []string) {
+	space, full := t.room()/4, false
+	for _, e := range slices.Backward(t.stored.Entries[:before]) {
+		switch {
+		case !e.Pinned || e.Rewound || slices.Contains(texts, e.Text):
+		case len(e.Text) > space:
+			full = true
+		default:
+			texts, space = append(texts, e.Text), space-len(e.Text)
+		}
+	}
+	if slices.Reverse(texts); full {
+		texts = append(texts, note("A skill that you loaded no longer fits. If you still need it, load it again.").Text)
+	}
+	return texts
+}
+
+// userRequest returns those of the user's messages in this turn that come before an index.
+func (t *turn) userRequest(before int) string {
 	var whole, typed []string
 	for _, e := range t.stored.Entries[:before] {
 		if e.Turn == t.stored.Turns && e.Typed != "" && !e.Rewound {
@@ -103,9 +134,6 @@ func (t *turn) carried(before int) string {
 	request, most := strings.Join(whole, "\n"), t.room()*35/100
 	if len(request) > most { // its attachments can be read again
 		request = wrap("user_input", clip(strings.Join(typed, "\n"), most))
-	}
-	if plan := tools.FormatTodos(t.stored.Todos) + t.stored.Scratchpad; plan != "" {
-		return wrap("attachment", clip(plan, t.room()/8), "kind", "your plan and scratchpad") + "\n" + request
 	}
 	return request
 }

@@ -62,7 +62,12 @@ func (t *turn) begin(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if t.room() < t.capacity()/4 {
+	if t.environment = t.describeEnvironment(); t.stored.Overview == "" {
+		if err := t.introduce(ctx); err != nil {
+			return err
+		}
+	}
+	if t.specs = t.tools.Specs(t.offer()); t.room() < t.capacity()/4 {
 		return config.Errorf("a window of %d tokens has little room beside the tools: raise max-context-tokens, or name fewer tools", t.window())
 	}
 

@@ -42,7 +42,7 @@ func (a *Agent) Examine(ctx context.Context, report func(Finding)) {
 		d.model(ctx, set)
 		if d.check("project", a.workspace.Root(), a.dirs.CheckProject(a.workspace.Root())) {
 			d.sandbox(ctx, set)
-			d.guides()
+			d.guides(set)
 			d.mcp(ctx, set)
 		}
 	}
@@ -80,7 +80,9 @@ func (d doctor) model(ctx context.Context, set config.Settings) {
 	defer m.Close()
 
 	names, unlisted := m.Models(ctx)
-	reply, err := m.Complete(ctx, trialRequest(), func(chat.Event) {})
+	trial := trialRequest()
+	trial.TextCalls, trial.Steady = writesCalls(set, m), isSmall(set, m)
+	reply, err := m.Complete(ctx, trial, func(chat.Event) {})
 	switch {
 	case unlisted == nil:
 		d.check("endpoint", "lists "+plain.Count(len(names), "model"), nil)
@@ -149,8 +151,10 @@ func (d doctor) sandbox(ctx context.Context, set config.Settings) {
 	d.check("sandbox", box.String()+" ran a command", err)
 }
 
-func (d doctor) guides() {
-	_, faults := d.guideLibrary().Instructions()
+func (d doctor) guides(set config.Settings) {
+	library := d.guideLibrary()
+	library.ClaudeMD = set.ClaudeMD
+	_, faults := library.Instructions()
 	_, more := d.guideLibrary().Skills()
 	for _, p := range d.guideLibrary().Prompts() {
 		more = append(more, p.Fault)

@@ -23,6 +23,13 @@ func (a *Agent) guideLibrary() guide.Library {
 	return guide.Library{Workspace: a.workspace, Home: a.dirs.Home, Config: a.dirs.Config}
 }
 
+// instructionLibrary is the library as a turn's settings have it.
+func (t *turn) instructionLibrary() guide.Library {
+	library := t.guideLibrary()
+	library.ClaudeMD = t.set.ClaudeMD
+	return library
+}
+
 // usable returns the docs that could be read, and tells the user of the others.
 func (t *turn) usable(docs []guide.Doc, faults []error) []guide.Doc {
 	for _, fault := range faults {
@@ -34,7 +41,7 @@ func (t *turn) usable(docs []guide.Doc, faults []error) []guide.Doc {
 // standingGuides returns the instructions that hold everywhere, and the skills. One
 // that has gone since the session began is withdrawn.
 func (t *turn) standingGuides() []guide.Doc {
-	docs := t.usable(t.guideLibrary().Instructions())
+	docs := t.usable(t.instructionLibrary().Instructions())
 	if t.tools.Has("use_skill") {
 		list := []string{"When a task fits one of these skills, load it with use_skill, and follow it as you do these instructions."}
 		for _, s := range t.skills {
@@ -57,31 +64,56 @@ func (t *turn) standingGuides() []guide.Doc {
 // hand. They follow what it has been sent, which so stays in the server's cache.
 func (t *turn) instruct() error {
 	if t.inHand != nil {
-		t.nearby, t.inHand = t.usable(t.guideLibrary().InstructionsFor(t.inHand, t.env.Protected)), nil
+		t.nearby, t.inHand = t.usable(t.instructionLibrary().InstructionsFor(t.inHand, t.env.Protected)), nil
 	}
+	entries := t.environmentChanged()
 	if text := t.news(slices.Concat(t.guides, t.nearby)); text != "" {
-		return t.stored.commit(memory.Entry{Message: chat.Message{Role: chat.User, Text: note(guidance).Text + text}})
+		entries = append(entries, memory.Entry{Message: chat.Message{Role: chat.User, Text: note(guidance).Text + text}})
 	}
-	return nil
+	if entries == nil {
+		return nil
+	}
+	return t.stored.commit(entries...)
 }
 
 // news returns, wrapped, those of some instructions that the model does not have
 // as they now stand.
 func (t *turn) news(docs []guide.Doc) (text string) {
-	most := min(32<<10, t.window()*firstRate/8) // by a rate that is fixed, or each new cut would be news
 	for _, doc := range docs {
-		name, body := t.workspace.Name(doc.Path), t.vault.Redact(doc.Body)
-		if len(body) > most {
-			t.noticeOnce(fmt.Sprintf("The model is given only the first %d bytes of %s.", most, name))
-			body = plain.Head(body, most) + "\n[The rest is cut.]"
-		}
-		if wrapped := wrap("instructions", body, "from", name); !t.knows(wrapped) {
-			t.stored.HasRead = t.stored.HasRead || workspace.Within(doc.Path, t.workspace.Roots()...)
-			t.stored.record("instructions", audit.Fields{"from": name, "text": body})
+		if wrapped, body := t.wrapGuide(doc); !t.knows(wrapped) {
+			t.recordGuide(doc, body)
 			text += "\n" + wrapped
 		}
 	}
 	return text
+}
+
+// wrapGuides returns, wrapped, those of some instructions that are not among the
+// given, and adds them to those.
+func (t *turn) wrapGuides(docs []guide.Doc, given map[string]bool) (text string) {
+	for _, doc := range docs {
+		if !given[doc.Path] {
+			wrapped, body := t.wrapGuide(doc)
+			t.recordGuide(doc, body)
+			given[doc.Path], text = true, text+"\n"+wrapped
+		}
+	}
+	return text
+}
+
+func (t *turn) wrapGuide(doc guide.Doc) (wrapped, body string) {
+	most := min(32<<10, t.window()*firstRate/8) // by a rate that is fixed, or each new cut would be news
+	name, body := t.workspace.Name(doc.Path), t.vault.Redact(doc.Body)
+	if len(body) > most {
+		t.noticeOnce(fmt.Sprintf("The model is given only the first %d bytes of %s.", most, name))
+		body = plain.Head(body, most) + "\n[The rest is cut.]"
+	}
+	return wrap("instructions", body, "from", name), body
+}
+
+func (t *turn) recordGuide(doc guide.Doc, body string) {
+	t.stored.HasRead = t.stored.HasRead || workspace.Within(doc.Path, t.workspace.Roots()...)
+	t.stored.record("instructions", audit.Fields{"from": t.workspace.Name(doc.Path), "text": body})
 }
 
 // knows reports whether some instructions are the latest in the context that come

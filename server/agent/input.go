@@ -10,6 +10,7 @@ import (
 	"belay/internal/plain"
 	"belay/internal/policy"
 	"belay/memory"
+	"belay/tools"
 )
 
 // hear commits the user's messages.
@@ -18,8 +19,10 @@ func (t *turn) hear(inputs []Input) error {
 		t.env.Budget = t.budget(len(in.Attachments))
 		typed := t.vault.Redact(in.Text)
 		parts := []string{wrap("user_input", cmp.Or(t.vault.Redact(in.prompt), typed))}
+		var sightings []tools.Sighting
 		for _, a := range in.Attachments {
-			parts = append(parts, t.attach(a))
+			text, saw := t.attach(a)
+			parts, sightings = append(parts, text), append(sightings, saw...)
 		}
 		if in.Selection != nil {
 			t.env.Selection = new(*in.Selection)
@@ -40,7 +43,11 @@ func (t *turn) hear(inputs []Input) error {
 			continue
 		}
 
-		t.steps, t.repeats = 0, repeats{}
+		t.steps, t.repeats, t.unfinished = 0, repeats{}, unfinished{}
+		t.env.Seen.Add(len(t.stored.Entries), sightings)
+		if s := in.Selection; s != nil && strings.TrimSpace(s.Text[s.Span.Start:s.Span.End]) != "" && t.tools.Has("edit_file") && t.set.Mode != policy.Plan {
+			t.instruction = typed
+		}
 		t.stored.HasRead = t.stored.HasRead || len(in.Images) > 0
 		t.excuse(policy.Terms(in.Text))
 		t.stored.Title = cmp.Or(t.stored.Title, plain.Brief(typed, 60))

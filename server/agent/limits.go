@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -31,7 +32,7 @@ func (t *turn) limitReached() *limit {
 	case t.overspent():
 		return &limit{"cost_limit_hit", fmt.Sprintf("The session has cost $%.2f (max-cost-usd is %g).", s.Usage.CostUSD, t.set.MaxCostUSD),
 			false, func() { s.CostFrom = s.Usage.CostUSD }}
-	case t.repeats.count > repeatsBeforeWarning:
+	case t.repeats.circling():
 		return &limit{"iteration_cap_hit", "The model keeps making the same call, with the same result.", false, nil}
 	case t.callsLeft() <= 0:
 		return &limit{"iteration_cap_hit", fmt.Sprintf("The session has made %s (max-tool-calls is %d).", plain.Count(s.ToolCalls, "tool call"), t.set.MaxToolCalls),
@@ -43,10 +44,10 @@ func (t *turn) limitReached() *limit {
 	return nil
 }
 
-func (t *turn) overspent() bool {
-	spent := t.stored.Usage.CostUSD - t.stored.CostFrom
-	return spent > 0 && spent >= t.set.MaxCostUSD
-}
+// spent returns the cost that counts against the limit.
+func (t *turn) spent() float64 { return t.stored.Usage.CostUSD - t.stored.CostFrom }
+
+func (t *turn) overspent() bool { return t.spent() > 0 && t.spent() >= t.set.MaxCostUSD }
 
 func (t *turn) callsLeft() int { return t.stored.CallsFrom + t.set.MaxToolCalls - t.stored.ToolCalls }
 
@@ -85,21 +86,42 @@ func (t *turn) stopAt(ctx context.Context, l *limit) (string, error) {
 	return cmp.Or(reply.Message.Text, l.text), cmp.Or(ctx.Err(), errLimit)
 }
 
-const repeatsBeforeWarning = 3
+// The loop guard warns at these counts, and stops a model that goes on.
+const (
+	repeatsBeforeWarning = 3  // of one call in a row
+	staleBeforeWarning   = 20 // of calls in a row that were all made before
+)
 
-// repeats notices a model that is going round in circles.
+// repeats notices a model that is going round in circles, of one call or of several.
+// A call counts as the same only if its result is too.
 type repeats struct {
-	last  [3]string
-	count int
+	known        map[[sha256.Size]byte]bool
+	last         [sha256.Size]byte
+	count, stale int
 }
 
 // watch counts a call, and returns a warning to add to its result, if one is due.
 func (r *repeats) watch(call chat.Call, result string) string {
-	if this := [3]string{call.Name, call.Args, result}; this != r.last {
-		*r = repeats{last: this}
+	if r.known == nil {
+		r.known = map[[sha256.Size]byte]bool{}
 	}
-	if r.count++; r.count < repeatsBeforeWarning {
-		return ""
+	this := sha256.Sum256([]byte(call.Name + "\x00" + call.Args + "\x00" + result))
+	if r.count++; this != r.last {
+		r.last, r.count = this, 1
 	}
-	return "\n[You have made this call three times in a row, with the same result. Do something else, or the turn will be stopped.]"
+	if r.stale++; !r.known[this] {
+		r.known[this], r.stale = true, 0
+	}
+	switch {
+	case r.count >= repeatsBeforeWarning:
+		return "\n[You have made this call three times in a row, with the same result. Do something else, or the turn will be stopped.]"
+	case r.stale >= staleBeforeWarning:
+		return "\n[You keep making calls that you have made before, with the same results. Do something new, or the turn will be stopped.]"
+	}
+	return ""
+}
+
+// circling reports whether the model has gone on after a warning.
+func (r *repeats) circling() bool {
+	return r.count > repeatsBeforeWarning || r.stale > staleBeforeWarning
 }

@@ -1,11 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"belay/internal/chat"
+	"belay/internal/model"
+	"belay/internal/snippet"
+	"belay/memory"
 )
 
 // maxNudges bounds how often in a row a model that says nothing is asked again.
@@ -26,11 +30,29 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 		if l := t.goPast(ctx); l != nil {
 			return t.stopAt(ctx, l)
 		}
+		if t.rewritesSelection() {
+			text, err := t.rewriteSelection(ctx)
+			if err != nil || t.inbox.closeIfEmpty() {
+				return text, err
+			}
+			continue
+		}
+		native := !writesCalls(t.set, t.model)
 		reply, err := t.callModel(ctx, false)
+		if errors.Is(err, model.ErrNoTools) && native && writesCalls(t.set, t.model) {
+			t.notice("The model will write its calls as text, as %v.", err)
+			continue
+		}
 		if err != nil {
 			return "", err
 		}
 
+		if reply.Cut && t.overspent() { // the limit decides whether to go on
+			if err := cmp.Or(t.runCalls(ctx, reply), t.stored.commit(note("Your reply was cut off. Do less in one reply."))); err != nil {
+				return "", err
+			}
+			continue
+		}
 		if isEmpty(reply.Message) {
 			if nudges++; nudges > maxNudges {
 				return "", errors.New("the model keeps sending empty replies: try again, or choose another model")
@@ -45,7 +67,16 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 		if err := t.runCalls(ctx, reply); err != nil {
 			return "", err
 		}
-		if len(reply.Message.Calls) == 0 && t.inbox.closeIfEmpty() {
+		if len(reply.Message.Calls) > 0 {
+			t.instruction = ""
+			continue
+		}
+		if t.instruction != "" && snippet.HasBlock(reply.Message.Text) { // it showed code, and called nothing
+			if reply.Message.Text, err = t.rewriteSelection(ctx); err != nil {
+				return "", err
+			}
+		}
+		if t.inbox.closeIfEmpty() {
 			return reply.Message.Text, nil
 		}
 	}
@@ -57,19 +88,11 @@ func (t *turn) runCalls(ctx context.Context, reply chat.Reply) error {
 		return t.stored.closeOpenCalls("Not run: your reply was cut off. Do less in one reply.")
 	}
 	t.env.Budget = t.budget(len(reply.Message.Calls))
-	for _, call := range reply.Message.Calls {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if t.callsLeft() <= 0 {
-			return t.stored.closeOpenCalls(outOfCalls)
-		}
-		t.workspace.Refresh(ctx) // the user may have changed a file beneath its buffer
-		if err := t.stored.commit(t.gate(ctx, call)); err != nil {
-			return err
-		}
+	err := t.gate(ctx, reply.Message.Calls, func(result memory.Entry) error { return t.stored.commit(result) })
+	if err != nil {
+		return err
 	}
-	return ctx.Err()
+	return t.stored.closeOpenCalls(outOfCalls)
 }
 
 func isEmpty(m chat.Message) bool { return len(m.Calls) == 0 && strings.TrimSpace(m.Text) == "" }

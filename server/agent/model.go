@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"belay/internal/audit"
@@ -50,7 +51,17 @@ func (t *turn) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 		return chat.Reply{}, err
 	}
 	t.stored.record("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
-	reply, err := t.model.Complete(ctx, req, emit)
+	req.TextCalls, req.Steady = writesCalls(t.set, t.model), req.Steady || t.small()
+	req.MaxCostUSD = max(t.set.MaxCostUSD-t.spent(), math.SmallestNonzeroFloat64)
+	var reply chat.Reply
+	var err error
+	t.unlocked(func() {
+		reply, err = t.model.Complete(ctx, req, func(e chat.Event) {
+			t.lock.Lock()
+			defer t.lock.Unlock()
+			emit(e)
+		})
+	})
 	if err != nil {
 		t.stored.record("llm_call_error", audit.Fields{"error": err.Error()})
 		return chat.Reply{}, err

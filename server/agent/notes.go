@@ -34,6 +34,8 @@ func (a *Agent) redactor(ctx context.Context) (*secrets.Vault, error) {
 	return vault, err
 }
 
+const olderNotes = "(There are older notes: see read_memory.)"
+
 // recall returns the notes to begin a session with: the latest that fit.
 func (t *turn) recall() (string, error) {
 	notes, err := t.env.Memory.Notes.Kept()
@@ -42,7 +44,7 @@ func (t *turn) recall() (string, error) {
 	for _, n := range slices.Backward(notes) {
 		line := fmt.Sprintf("- (%s) %s", n.Scope, t.vault.Redact(n.Content))
 		if room -= len(line); room < 0 {
-			lines = append(lines, "(There are older notes: see read_memory.)")
+			lines = append(lines, olderNotes)
 			break
 		}
 		lines = append(lines, line)

@@ -34,7 +34,7 @@ func TestNotesReachTheSessionsTheyAreFor(t *testing.T) {
 	// A copied .git file does not make a folder one of the family.
 	other := b.recalled(testkit.Dir(t, map[string]string{".git": testkit.Read(t, elsewhere, "tree/.git")}))
 	contains(t, other, "Prefers tabs.")
-	lacks(t, other, "mage")
+	lacks(t, other, "with mage")
 }
 
 func TestANoteWrittenAfterReadingIsPending(t *testing.T) {

@@ -81,7 +81,7 @@ func (t *turn) deny(d policy.Decision) error {
 
 // askPermission puts an action to the user, and returns their answer in a word.
 func (t *turn) askPermission(ctx context.Context, call chat.Call, action tools.Action, d policy.Decision) (string, error) {
-	ask := chat.Ask{Title: action.Title, Reason: "Belay asks because " + d.Reason + ".", Options: allowOrDeny(), CallID: call.ID, Edit: action.Edit}
+	ask := chat.Ask{Title: action.Title, Reason: "Belay asks because " + d.Reason + ".", Options: allowOrDeny(), CallID: call.ID, Edits: action.Edits}
 	switch e := action.Effects; {
 	case e.Command != nil:
 		ask.Title, ask.Detail = "Run a command", e.Command.Script

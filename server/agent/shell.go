@@ -43,8 +43,8 @@ func (t *turn) watched(ctx context.Context, call chat.Call, admit func(path stri
 		return tools.Result{}, fmt.Errorf("not run, as it could not have been undone: %w", err)
 	}
 	result, err := run(ctx)
-	if result.TimedOut {
-		t.stored.record("tool_timeout", audit.Fields{"call": call.ID, "seconds": t.set.ToolTimeout.Seconds()})
+	if result.TimedOut > 0 {
+		t.stored.record("tool_timeout", audit.Fields{"call": call.ID, "seconds": result.TimedOut.Seconds()})
 	}
 	result.Text += earlier + t.afterCommand(ctx, admit)
 	return result, err

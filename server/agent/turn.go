@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 
+	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/guide"
 	"belay/internal/policy/shell"
@@ -23,6 +25,9 @@ type turn struct {
 	cancel  context.CancelFunc
 	done    chan struct{}
 	outcome Outcome // set before done is closed
+	// lock guards all that follows. The turn and its sub-agents share it, and each lets
+	// go of it only to wait: for the model, or for calls that run side by side.
+	lock *sync.Mutex
 
 	// These are set when the turn is prepared.
 	set     config.Settings
@@ -31,6 +36,7 @@ type turn struct {
 	vault   *secrets.Vault
 	sandbox *sandbox.Sandbox
 	tools   tools.Set
+	specs   []chat.Tool // those of the tools that are described to the model
 	env     *tools.Env
 	skills  []guide.Doc
 
@@ -40,13 +46,18 @@ type turn struct {
 	locked   []string          // the oversized paths that are read-only to commands
 	staged   map[string]string // what git holds of each .env file
 
+	environment string // where the model is, as it is to be told
+	gitStatus   func() []string
+
 	guides []guide.Doc // the instructions that hold everywhere
 	nearby []guide.Doc // those for the files that were last in hand
 	inHand []string    // the files that have been read or edited since
 
 	steps        int // model calls since the user last spoke
 	repeats      repeats
+	unfinished   unfinished
 	planApproved bool
+	instruction  string        // for the selection, until the model has acted on it
 	notes        []memory.Note // written, and pending
 }
 
@@ -54,7 +65,7 @@ type turn struct {
 // The caller holds the lock.
 func (a *Agent) start(ctx context.Context, s *session, ui Frontend, work func(*turn, context.Context) Outcome) (*turn, func() Outcome) {
 	ctx, cancel := context.WithCancel(ctx)
-	t := &turn{Agent: a, user: &user{ui: ui, sessionID: s.id}, session: s, cancel: cancel, done: make(chan struct{})}
+	t := &turn{Agent: a, user: &user{ui: ui, sessionID: s.id}, session: s, cancel: cancel, done: make(chan struct{}), lock: new(sync.Mutex)}
 	previous := s.turn
 	s.turn = t
 	return t, func() Outcome {
@@ -76,6 +87,13 @@ func (t *turn) run(ctx context.Context, work func(*turn, context.Context) Outcom
 			o = outcome(t.session.id, "", fmt.Errorf("internal error: %v", r))
 		}
 	}()
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	t.gitStatus = func() []string { return t.startGitStatus(ctx)() }
+	if !t.session.stored.Load() { // a new session will need it, and git can work meanwhile
+		t.gitStatus = t.startGitStatus(ctx)
+		defer t.gitStatus()
+	}
 	if err := t.prepare(ctx); err != nil {
 		return outcome(t.session.id, "", err)
 	}
@@ -128,6 +146,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	}
 	t.stored.redact = t.vault.Redact
 	t.stored.HasRead = t.stored.HasRead || len(remote) > 0 // their descriptions are a server's words
+	t.specs = t.tools.Specs(t.offer())
 	t.env = &tools.Env{
 		Workspace: t.workspace, Vault: t.vault, User: t.user, Plan: &t.stored.Plan, Seen: s.seen,
 		Memory:  tools.Memory{Store: t.store, Notes: t.store.Notes(t.workspace.Root(), t.vault), Session: t.stored.Run},

@@ -48,7 +48,7 @@ func (t *turn) capacity() int { return int(float64(t.window()) * t.rate()) }
 
 // room returns the bytes that the window has left for messages.
 func (t *turn) room() int {
-	return t.capacity() - sizeOfRequest(chat.Request{System: t.systemPrompt(), Tools: t.tools.Specs()})
+	return t.capacity() - sizeOfRequest(t.head())
 }
 
 // budget returns the size of the largest result for each of a reply's calls:
@@ -88,20 +88,33 @@ func sizeOf(m chat.Message) int {
 
 // messages returns what the model sees of the transcript.
 func (t *turn) messages(c memory.Context) (messages []chat.Message) {
-	const dropped = "[This output was dropped to save room. Make the call again if you need it.]"
 	if c.Summary != "" {
 		messages = append(messages, chat.Message{Role: chat.User, Text: c.Summary})
 	}
 	for i := c.From; i < len(t.stored.Entries); i++ {
 		e := t.stored.Entries[i]
-		if e.Role == chat.Result && i < c.Cleared && len(e.Text) > 3*len(dropped) {
-			e.Text = dropped
+		if t.isDropped(i, c) {
+			e.Text, e.Images = dropped, nil
 		}
 		if !e.Rewound {
 			messages = append(messages, e.Message)
 		}
 	}
 	return messages
+}
+
+const dropped = "[This output was dropped to save room. Make the call again if you need it.]"
+
+// isDropped reports whether the entry at an index is a result that the context leaves out.
+func (t *turn) isDropped(i int, c memory.Context) bool {
+	e := &t.stored.Entries[i]
+	return e.Role == chat.Result && i < c.Cleared && !e.Pinned && (len(e.Text) > 3*len(dropped) || e.Images != nil)
+}
+
+// inContext reports whether the model sees the whole of the entry at an index.
+func (t *turn) inContext(i int) bool {
+	c := t.stored.Context
+	return c.From <= i && i < len(t.stored.Entries) && !t.stored.Entries[i].Rewound && !t.isDropped(i, c)
 }
 
 func (t *turn) used(c memory.Context) (size int) {
@@ -123,7 +136,13 @@ func (t *turn) request(ctx context.Context, textOnly bool) (chat.Request, error)
 			return chat.Request{}, fmt.Errorf("the conversation does not fit a window of %d tokens: raise max-context-tokens, or begin a new session", t.window())
 		}
 	}
-	return chat.Request{System: t.systemPrompt(), Tools: t.tools.Specs(), Messages: t.messages(t.stored.Context), TextOnly: textOnly}, nil
+	t.env.Seen.Sent(t.inContext)
+	req := t.head()
+	req.Messages, req.TextOnly = append(req.Messages, t.messages(t.stored.Context)...), textOnly
+	if t.heldToSchema() {
+		req.Possible, req.MustCall = t.tools.Possible(ctx, t.offer(), t.env), t.small() && t.unfinished.pressOn()
+	}
+	return req, nil
 }
 
 // clip keeps the head and the tail of a text that is longer than budget.

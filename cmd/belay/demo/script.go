@@ -55,5 +55,6 @@ func (*script) Window() int    { return 0 }
 func (*script) Priced() bool   { return true }
 func (*script) Close()         {}
 
+func (*script) Abilities() chat.Abilities                { return chat.Abilities{} }
 func (*script) Warnings() []string                       { return nil }
 func (*script) Models(context.Context) ([]string, error) { return nil, nil }

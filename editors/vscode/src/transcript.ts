@@ -159,6 +159,8 @@ export class Transcript {
 const VERBS: Record<string, string> = {
   read_file: 'Read',
   edit_file: 'Edit',
+  edit_files: 'Edit',
+  apply_patch: 'Edit',
   write_file: 'Write',
   run_bash: 'Run',
   grep: 'Search for',

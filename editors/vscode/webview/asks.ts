@@ -44,7 +44,7 @@ function card(ask: Ask): HTMLElement {
     : ask.question
       ? el('p', {}, ask.detail)
       : el('pre', { tabIndex: 0 }, ask.detail);
-  const oneFile = ask.diff && ask.detail.match(/^\+\+\+ b\//gm)?.length === 1;
+  const oneFile = ask.diff && /^--- .*\n\+\+\+ b\//.test(ask.detail) && ask.detail.match(/^\+\+\+ /gm)?.length === 1;
   return el(
     'section',
     { className: 'ask', role: 'group', ariaLabel: ask.title },
