@@ -48,9 +48,10 @@ type State struct {
 	// Notes and Guides are what the model was given when the session began.
 	Notes  string `json:"notes,omitempty"`
 	Guides string `json:"guides,omitempty"`
-	// Environment and Overview told it then where it was, and what the project held.
+	// These told it then where it was, and how the project stood.
 	Environment string `json:"environment,omitempty"`
-	Overview    string `json:"overview,omitempty"`
+	GitStatus   string `json:"gitStatus,omitempty"`
+	Files       string `json:"files,omitempty"`
 	// EarlierSessions reports that the project had other sessions then.
 	EarlierSessions bool `json:"earlierSessions,omitempty"`
 

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"belay/internal/plain"
 )
 
 // What programs print when they meet one of the sandbox's walls.
@@ -30,11 +32,22 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 	}
 	if exit != 0 {
 		advice = s.explainFailure(cmd, exit, output)
+	} else if strings.Contains(cmd.Script, "|") && s.lackedNetwork(cmd, plain.Tail(output, 2<<10)) { // a pipe hides the exit code
+		advice = askForNetwork
+	}
+	if advice == askForNetwork { // the user may now fetch on the host what was missing
+		s.cachesChanged()
 	}
 	if cmd.NoGitWrite != "" { // whatever the exit code, which in a pipe is not git's
 		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". To write there, use a line of nothing but plain git commands. " + advice
 	}
 	return strings.TrimSpace(advice)
+}
+
+const askForNetwork = "The sandbox has no network. If the command needs it, run it again with `network: true`."
+
+func (s *Sandbox) lackedNetwork(cmd Command, output string) bool {
+	return !cmd.Network && !s.cfg.Network && regexp.MustCompile(`(?i)`+signsOfNoNetwork).MatchString(output)
 }
 
 func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
@@ -49,8 +62,8 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 		}
 	}
 	switch {
-	case !cmd.Network && !s.cfg.Network && lines(signsOfNoNetwork) != "":
-		return "The sandbox has no network. If the command needs it, run it again with `network: true`."
+	case s.lackedNetwork(cmd, output):
+		return askForNetwork
 	case s.stranded() && lines(`connection refused|ECONNREFUSED`) != "":
 		return "The sandbox was rebuilt because a protected or masked file changed, and earlier background commands are out of its reach. Stop the server and start it again."
 	case lines(signsOfCredentials) != "":

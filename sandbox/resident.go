@@ -125,7 +125,7 @@ func (s *Sandbox) stranded() bool {
 	return s.lingering > 0
 }
 
-// cachesChanged notes that another box may have fetched packages. An overlay
+// cachesChanged notes that another box or the user may have fetched packages. An overlay
 // remembers which files it did not find, so the resident would miss them.
 func (s *Sandbox) cachesChanged() {
 	s.mu.Lock()

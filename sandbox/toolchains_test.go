@@ -224,6 +224,14 @@ func TestFetchedModulesBuildOffline(t *testing.T) {
 		w.succeed(Command{Script: write, Network: true})
 		w.equal(w.sh(`cat $(go env GOMODCACHE)/new`), "fetched")
 
+		// The user fetches on the host what a command has failed to.
+		const late = `cat $(go env GOMODCACHE)/late | cat`
+		w.sh(late)
+		w.equal(w.sandbox.Explain(Command{Script: late}, 0, "Could not resolve host: example.com"), askForNetwork)
+		w.onHost(`echo fetched >~/go/pkg/mod/late`)
+		w.equal(w.sh(late), "fetched")
+		w.onHost(`rm ~/go/pkg/mod/late`)
+
 		w.reopen()
 		w.open().noOverlay = true
 		w.sh(`go build . && ` + write)

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"belay/internal/chat"
@@ -39,7 +40,9 @@ func (d *draft) change() (change, error) {
 		return change{}, err
 	}
 	c.effect.Empties = strings.TrimSpace(text) == "" && strings.TrimSpace(source.file.Text) != ""
-	c.effect.Exposes = text != d.text && (source.dotenv && !d.dotenv || vault.Exposes(source.file.Text, text, d.dotenv))
+	// A .env file is masked by its name, and only in the folders that are scanned.
+	unmasked := source.dotenv && (!d.dotenv || filepath.Dir(d.file.Path) != filepath.Dir(source.file.Path))
+	c.effect.Exposes = text != d.text && (unmasked || vault.Exposes(source.file.Text, text, d.dotenv))
 	for _, e := range workspace.LineEdits(source.view, d.text) {
 		c.effect.Added += e.New
 	}

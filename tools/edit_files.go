@@ -12,7 +12,7 @@ func editFiles() tool {
 		Path  string
 	}
 	return define("edit_files",
-		"Make several edits in order, across files, all or none. Each has a path, and old_string with new_string, or content, or move_to, or delete.",
+		"Make several edits in order, across files, all or none. Each replaces text, or writes, moves or deletes a file.",
 		"edits", `{
 			"edits": {"type": "array", "minItems": 1, "maxItems": 1000, "items": {"type": "object", "additionalProperties": false, "properties": {
 				"path":        {"type": "string"},

@@ -115,6 +115,7 @@ func TestAMoveIsJudgedAtBothEnds(t *testing.T) {
 		{"AGENTS.md", "b", true, false},
 		{"a", "sub/CLAUDE.md", true, false},
 		{".env", "notes.txt", false, true},
+		{".env", "node_modules/.env", false, true},
 		{".env", ".env.local", false, false},
 	} {
 		action, err := r.prepare("edit_files", edits(args{"path": c.from, "move_to": c.to}))

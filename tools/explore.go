@@ -9,7 +9,7 @@ import (
 func explore() tool {
 	type args struct{ Task string }
 	return define("explore",
-		"Have a helper search and read the project, and report back. Use it for a question that takes many files. It sees only the task, and changes nothing.",
+		"Have a read-only helper answer a question that takes many files. It sees only the task.",
 		"task", `{"task": {"type": "string", "minLength": 1, "maxLength": 8192}}`,
 		func(_ *Env, a args) (Action, error) {
 			return Action{Title: "Explore: " + plain.Brief(a.Task, 100), Task: a.Task}, nil

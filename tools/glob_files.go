@@ -5,10 +5,10 @@ import "context"
 func globFiles() tool {
 	type args struct{ Pattern, Path string }
 	return define("glob_files",
-		"List the files that match a pattern such as **/*.go, leaving out ignored ones.",
+		"List the files that match a pattern such as **/*.go, unless ignored.",
 		"pattern", `{
 			"pattern": {"type": "string", "minLength": 1, "maxLength": 4096},
-			"path":    {"type": "string", "description": "Folder to look in"}
+			"path":    {"type": "string"}
 		}`,
 		func(env *Env, a args) (Action, error) {
 			files, err := filesMatching(env.Workspace, a.Path, a.Pattern)

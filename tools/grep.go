@@ -24,12 +24,12 @@ func grep() tool {
 		IgnoreCase             bool `json:"ignore_case"`
 	}
 	return define("grep",
-		"Search files for lines that match a regular expression (RE2), leaving out ignored files. Prints path:line:text.",
+		"Find lines by regular expression (RE2) in the files that are not ignored.",
 		"pattern", `{
 			"pattern":     {"type": "string", "minLength": 1, "maxLength": 4096},
-			"path":        {"type": "string", "description": "File or folder to search"},
+			"path":        {"type": "string"},
 			"include":     {"type": "string", "maxLength": 4096, "description": "Globs, such as *.ts,*.tsx,!test/**"},
-			"context":     {"type": "integer", "minimum": 0, "maximum": 1000, "description": "Lines around each match"},
+			"context":     {"type": "integer", "minimum": 0, "maximum": 1000},
 			"files_only":  {"type": "boolean"},
 			"ignore_case": {"type": "boolean"}
 		}`,

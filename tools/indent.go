@@ -49,6 +49,68 @@ func indentedMatches(text, old, with string) (matches []workspace.Edit) {
 	return matches
 }
 
+// lineForLineMatches finds old where the model has dropped its indentation or
+// miscounted its blank lines. That is safe only for an edit that changes lines where
+// they stand, as the file can then keep its own layout.
+func lineForLineMatches(text, old, with string) (matches []workspace.Edit) {
+	quoted, changed := codeLines(old), codeLines(with)
+	if len(quoted) == 0 || len(quoted) != len(changed) || strings.Count(old, "\n") != strings.Count(with, "\n") {
+		return nil
+	}
+	sameCode := func(a, b codeLine) bool { return unindented(a.text) == unindented(b.text) }
+	flat, edited := true, false
+	for i, line := range quoted {
+		differs := !sameCode(line, changed[i])
+		moved := differs && slices.ContainsFunc(quoted, func(other codeLine) bool { return sameCode(other, changed[i]) })
+		if moved || indentOf(line.text) != indentOf(changed[i].text) {
+			return nil
+		}
+		flat, edited = flat && indentOf(line.text) == "", edited || differs
+	}
+
+	lines := codeLines(text)
+	for i := 0; edited && i+len(quoted) <= len(lines); i++ {
+		found := lines[i : i+len(quoted)]
+		if !slices.EqualFunc(found, quoted, sameCode) {
+			continue
+		}
+		if _, nestedAlike := mapIndents(textsOf(quoted), textsOf(found)); !flat && !nestedAlike {
+			continue
+		}
+		match := workspace.Edit{Start: found[0].start, End: found[0].start}
+		for j, line := range found {
+			match.New += text[match.End:line.start] + indentOf(line.text) + unindented(changed[j].text)
+			match.End = line.start + len(line.text)
+		}
+		matches = append(matches, match)
+	}
+	return matches
+}
+
+// A codeLine is a line that is not blank, without its ending.
+type codeLine struct {
+	text  string
+	start int
+}
+
+func codeLines(text string) (lines []codeLine) {
+	start := 0
+	for line := range strings.Lines(text) {
+		if strings.TrimSpace(line) != "" {
+			lines = append(lines, codeLine{strings.TrimSuffix(line, "\n"), start})
+		}
+		start += len(line)
+	}
+	return lines
+}
+
+func textsOf(lines []codeLine) (texts []string) {
+	for _, line := range lines {
+		texts = append(texts, line.text)
+	}
+	return texts
+}
+
 func unindented(line string) string { return strings.TrimLeft(line, " \t") }
 
 func indentOf(line string) string { return line[:len(line)-len(unindented(line))] }

@@ -55,12 +55,15 @@ func exactMatches(text, old, with string) (matches []workspace.Edit) {
 	return matches
 }
 
-// looseMatches finds old where only line endings, or else indentation, differ.
+// looseMatches finds old where only line endings, or else indentation or blank lines, differ.
 func looseMatches(text, old, with string) []workspace.Edit {
 	bare := toLF(text)
 	matches := occurrences(bare, old, with)
 	if matches == nil {
 		matches = indentedMatches(bare, old, with)
+	}
+	if matches == nil {
+		matches = lineForLineMatches(bare, old, with)
 	}
 
 	var dropped []int // where bare lacks a carriage return

@@ -18,7 +18,7 @@ type Memory struct {
 
 func appendMemory() tool {
 	type args struct{ Scope, Content string }
-	return define("append_memory", "Save a short, lasting fact about this project, or a preference of the user, for later sessions.",
+	return define("append_memory", "Save a lasting fact about the project, or a user's preference, for later sessions.",
 		"scope content", `{
 			"scope":   {"type": "string", "enum": ["project", "user"]},
 			"content": {"type": "string", "minLength": 1, "maxLength": 500}

@@ -108,3 +108,21 @@ func TestALineThatWasCutHasNotBeenRead(t *testing.T) {
 		r.expect("write_file", rewrite, "failed: you have not read lines 1-1")
 	}
 }
+
+func TestAnEditOfLinesWhereTheyStandKeepsTheFilesLayout(t *testing.T) {
+	const file = "def f(a):\r\n\tif a:\r\n\t\tone()\r\n\r\n\r\n\ttwo()\r\n"
+	for _, c := range []struct{ name, old, with, want string }{
+		{"no indentation", "if a:\none()", "if not a:\none()", strings.Replace(file, "if a", "if not a", 1)},
+		{"too few blank lines", "        one()\n\n    two()\n", "        one()\n\n    three()\n", strings.Replace(file, "two", "three", 1)},
+		{"a line added", "def f(a):\nif a:\none()", "def f(a):\nif a:\none()\nmore()", file},
+		{"lines swapped", "one()\ntwo()", "two()\none()", file},
+		{"a line indented", "one()\ntwo()", "one()\n  three()", file},
+		{"other nesting", "  one()\n\n  two()", "  one()\n\n  three()", file},
+	} {
+		r := newRig(t, files{"f": file})
+		if got := r.call("edit_file", args{"path": "f", "old_string": c.old, "new_string": c.with}); strings.HasPrefix(got, "failed") != (c.want == file) {
+			t.Errorf("%s: %s", c.name, got)
+		}
+		r.wantFile("f", c.want)
+	}
+}

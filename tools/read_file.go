@@ -40,11 +40,11 @@ func readFile() tool {
 		Offset, Limit int
 	}
 	return define("read_file",
-		"Read a file as the user sees it, an image or a folder, in the project, /tmp or a dependency. Lines get a number and a tab, which are not in the file.",
+		"Read a file (with line numbers added), an image or a folder, in the project, /tmp or a dependency.",
 		"path", `{
 			"path":   {"type": "string", "minLength": 1},
 			"offset": {"type": "integer", "minimum": 1, "maximum": 1000000000, "description": "First line"},
-			"limit":  {"type": "integer", "minimum": 1, "description": "Number of lines"}
+			"limit":  {"type": "integer", "minimum": 1, "description": "Lines"}
 		}`,
 		func(env *Env, a args) (Action, error) {
 			r := reading{Env: env, first: cmp.Or(a.Offset, 1), limit: min(cmp.Or(a.Limit, maxLines), maxLines)}

@@ -28,13 +28,12 @@ func runBash() tool {
 		Network, Background, Unsandboxed bool
 	}
 	return define("run_bash",
-		"Run a shell command in a sandbox, starting in the project's folder. It can write only there and in /tmp, and has no network. "+
-			"Nothing that it starts outlives it. Put git commands that write (add, commit) in a call with nothing else.",
+		"Run a shell command. Nothing that it starts outlives it. Put git commands that write (add, commit) in a call with nothing else.",
 		"command", `{
 			"command":     {"type": "string", "minLength": 1},
 			"timeout":     {"type": "number", "minimum": 0, "description": "Seconds"},
 			"network":     {"type": "boolean", "description": "Ask for the network, as to install or push"},
-			"background":  {"type": "boolean", "description": "For a server or long job: returns an id at once"},
+			"background":  {"type": "boolean", "description": "For a server or long job"},
 			"unsandboxed": {"type": "boolean", "description": "Last resort: ask to run on the host"}
 		}`,
 		func(env *Env, a args) (Action, error) {

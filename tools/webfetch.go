@@ -16,10 +16,10 @@ func webfetch() tool {
 		Offset int
 	}
 	return define("webfetch",
-		"Fetch a public web page or text file. HTML comes as Markdown.",
+		"Fetch a public web page or text file.",
 		"url", `{
 			"url":    {"type": "string", "minLength": 1, "maxLength": 4096},
-			"offset": {"type": "integer", "minimum": 0, "description": "Byte to read on from"}
+			"offset": {"type": "integer", "minimum": 0}
 		}`,
 		func(env *Env, a args) (Action, error) {
 			if secrets.HasPlaceholder(a.URL) {

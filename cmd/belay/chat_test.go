@@ -212,7 +212,7 @@ func TestTheManualHasEveryCommandAndTool(t *testing.T) {
 	}
 	all, _ := tools.New(nil)
 	for _, tool := range all.Specs(tools.Offer{Named: true}) {
-		mustHold(t, page, "`"+tool.Name+"`")
+		mustHold(t, testkit.Read(t, "../../docs/tools.md"), "`"+tool.Name+"`")
 	}
 }
 

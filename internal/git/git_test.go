@@ -51,3 +51,27 @@ func TestASetupIsReadAgainOnlyWhenItsFilesChange(t *testing.T) {
 	testkit.Write(t, shared, "[broken")
 	check(3, shared, work+"/hooks")
 }
+
+func TestAStatusStartsNoProgramAndChangesNothing(t *testing.T) {
+	for filter, want := range map[string][]string{"lfs": {" M café", "?? new"}, "a=b": nil} {
+		work := testkit.Dir(t, map[string]string{"café": "x", "same": "x", ".gitattributes": "* filter=" + filter})
+		environ := []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "FILTER=" + filter}
+		cmd := exec.Command("sh", "-ec", `git init -q -b trunk; git add .; git -c user.name=t -c user.email=t@localhost commit -qm one
+			git config "filter.$FILTER.clean" 'touch canary; cat'; git config "filter.$FILTER.required" true
+			git config core.fsmonitor 'touch canary'; git config color.ui always
+			echo y >café; touch new; touch -t 200001010000 same`)
+		cmd.Dir, cmd.Env = work, environ
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		index := testkit.Read(t, work, ".git/index")
+		branch, changes, ok := Find(environ, nil).Status(t.Context(), work)
+		// On a machine that stalls, a status is given up, and only the branch is known.
+		if branch != "trunk" || ok && !slices.Equal(changes, want) || ok && want == nil {
+			t.Errorf("with the filter %s, got %q, %q, %v", filter, branch, changes, ok)
+		}
+		if _, err := os.Stat(work + "/canary"); err == nil || index != testkit.Read(t, work, ".git/index") {
+			t.Errorf("with the filter %s, a program ran or the index was written", filter)
+		}
+	}
+}

@@ -123,3 +123,30 @@ func TestPrintedCallIsOnlyForWantOfARealOne(t *testing.T) {
 		}
 	}
 }
+
+func TestACallAfterOtherText(t *testing.T) {
+	const intro, one, tagged = "I will look.\n\n", `grep{"q":"x"}`, "<tool_call>[" + grepX + "]</tool_call>"
+	invited := withGrep()
+	invited.TextCalls = true
+	for _, c := range []struct {
+		req         chat.Request
+		text, calls string
+	}{
+		{withGrep(), intro + tagged, one},
+		{withGrep(), intro + "```sh\nls\n```\n" + tagged, one},
+		{withGrep(), intro + grepX, ""},
+		{withGrep(), intro + "```\n" + tagged + "\n```", ""},
+		{withGrep(), intro + tagged + "\nis how a call looks.", ""},
+		{invited, intro + grepX, one},
+		{invited, intro + "```json\n" + grepX + "\n```", one},
+		{invited, intro + "```json\n{}\n```\nDone.", ""},
+	} {
+		for _, size := range []int{1, 7, len(c.text)} {
+			got, _ := sift(c.req, c.text, size, "")
+			whole := got.text == c.text
+			if got.calls != c.calls || whole != (c.calls == "") || !strings.HasPrefix(got.text, "I will look.\n") || got.shown != got.text {
+				t.Errorf("%q in pieces of %d gave %+v", c.text, size, got)
+			}
+		}
+	}
+}

@@ -20,6 +20,7 @@ type Model struct {
 
 	t        testing.TB
 	mu       sync.Mutex
+	listing  string
 	script   []Step
 	requests []Request
 }
@@ -28,9 +29,9 @@ type Model struct {
 // named "scripted".
 func NewModel(t testing.TB, script ...Step) *Model {
 	t.Helper()
-	m := &Model{t: t, script: slices.Clone(script)}
+	m := &Model{t: t, script: slices.Clone(script), listing: `{"id":"scripted"}`}
 	mux := http.NewServeMux()
-	mux.Handle("GET /v1/models", http.HandlerFunc(Raw("application/json", `{"data":[{"id":"scripted"}]}`)))
+	mux.HandleFunc("GET /v1/models", m.list)
 	mux.HandleFunc("POST /v1/chat/completions", m.complete)
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
@@ -39,6 +40,20 @@ func NewModel(t testing.TB, script ...Step) *Model {
 	})
 	m.URL = server.URL + "/v1"
 	return m
+}
+
+// PoseAsVLLM has the server list its model as vLLM does, with a window of some
+// tokens. Such a server can hold a reply to a schema.
+func (m *Model) PoseAsVLLM(window int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.listing = fmt.Sprintf(`{"id":"scripted","owned_by":"vllm","max_model_len":%d}`, window)
+}
+
+func (m *Model) list(w http.ResponseWriter, r *http.Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	Raw("application/json", `{"data":[`+m.listing+`]}`)(w, r)
 }
 
 // Add appends steps to the script.

@@ -13,6 +13,8 @@ type Request struct {
 	Messages   []Message
 	Tools      []string // the names of the tools on offer
 	ToolChoice string
+	// ResponseFormat is the JSON of the schema that the reply is to keep to, if any.
+	ResponseFormat string
 }
 
 // A Message is one entry of a [Request].
@@ -71,14 +73,15 @@ func (r Request) Last() string {
 func parseRequest(body []byte, header http.Header) (Request, error) {
 	req := Request{Raw: string(body), Header: header.Clone()}
 	var wire struct {
-		Messages   []Message
-		Tools      []struct{ Function struct{ Name string } }
-		ToolChoice string `json:"tool_choice"`
+		Messages       []Message
+		Tools          []struct{ Function struct{ Name string } }
+		ToolChoice     string          `json:"tool_choice"`
+		ResponseFormat json.RawMessage `json:"response_format"`
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return req, err
 	}
-	req.Messages, req.ToolChoice = wire.Messages, wire.ToolChoice
+	req.Messages, req.ToolChoice, req.ResponseFormat = wire.Messages, wire.ToolChoice, string(wire.ResponseFormat)
 	for _, tool := range wire.Tools {
 		req.Tools = append(req.Tools, tool.Function.Name)
 	}
@@ -91,6 +94,8 @@ func checkConversation(messages []Message) error {
 		switch {
 		case m.Role == "tool" && !open[m.ToolCallID]:
 			return fmt.Errorf("message %d is a result for %q, which is not an open call", i, m.ToolCallID)
+		case m.Role == "tool" && m.Images != nil:
+			return fmt.Errorf("message %d is a result with an image, which only a user's message may have", i)
 		case m.Role == "tool":
 			delete(open, m.ToolCallID)
 		case len(open) > 0:

@@ -81,6 +81,18 @@ func Stream(pieces <-chan string) Step {
 	}
 }
 
+// Endless says the same thing again and again, until the client goes away.
+func Endless(text string) Step {
+	piece := fmt.Sprintf("data: %s\n\n", encodeJSON(jsonObject{"choices": []jsonObject{{"delta": jsonObject{"content": text}}}}))
+	return func(w http.ResponseWriter, r *http.Request) {
+		for r.Context().Err() == nil {
+			if _, err := io.WriteString(w, piece); err != nil {
+				return
+			}
+		}
+	}
+}
+
 // After runs f and then takes the step.
 func After(f func(), step Step) Step {
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -55,16 +55,16 @@ func TestOutputIsShownWhileACommandRunsAndCancelKillsIt(t *testing.T) {
 
 func TestZedIsShownACommandInATerminal(t *testing.T) {
 	w := start(t, setup{can: object{"_meta": object{"terminal_output": true}}, flags: auto(), script: script{
-		run(`printf 'one\033[2J\n' </dev/null; until [ -e go ]; do sleep 0.01; done; echo two`), run("echo '![a](b)'"), testkit.Say("Done."),
+		run(`printf '\033[31mone\342\200\256\n' </dev/null; until [ -e go ]; do sleep 0.01; done; echo two`), run("echo '![a](b)'"), testkit.Say("Done."),
 	}})
 	go func() {
 		w.await("terminal_output")
 		testkit.Write(t, w.path("go"), "")
 	}()
 	w.say("run")
-	mustHold(t, w.got("terminal_info"), `"title":"printf 'one\\033[2J\\n' </dev/null;`, `"title":"echo '![a]\\(b)'"`)
+	mustHold(t, w.got("terminal_info"), `"title":"printf '\\033[31mone\\342\\200\\256\\n' </dev/null;`, `"title":"echo '![a]\\(b)'"`)
 	written := w.got("terminal_output")
-	mustHold(t, written[0], `"data":"one<U+001B>[2J\r\n"`, `"type":"terminal"`)
+	mustHold(t, written[0], `"data":"one<U+202E>\r\n"`, `"type":"terminal"`)
 	mustHold(t, written[1], `"data":"two\r\n`)
 	mustHold(t, w.got("terminal_exit")[0], "[Exit code 0.]", `"status":"completed"`)
 }

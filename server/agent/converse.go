@@ -62,7 +62,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if t.environment = t.describeEnvironment(); t.stored.Overview == "" {
+	if t.environment = t.describeEnvironment(); t.stored.Environment == "" {
 		if err := t.introduce(ctx); err != nil {
 			return err
 		}

@@ -17,8 +17,8 @@ import (
 	"belay/sandbox"
 )
 
-// The model is told where it is in two parts. The overview of the project is taken
-// once, as a session begins. The environment is told again whenever it has changed.
+// The model is told where it is in two parts. The project's files and git status are
+// told once, as a session begins. The environment is told again whenever it has changed.
 
 const environmentTag = `<belay_note about="environment"`
 
@@ -53,7 +53,7 @@ func allowedIn(mode policy.Mode) string {
 	case policy.AcceptEdits:
 		return "edits are made unasked, and the user is asked about each command"
 	case policy.Auto:
-		return "edits and sandboxed commands run unasked"
+		return "edits and ordinary commands run unasked"
 	}
 	return "nothing is asked, and what is dangerous is denied"
 }
@@ -68,7 +68,7 @@ func (t *turn) describeSandbox() string {
 	network := map[policy.Network]string{
 		policy.NetworkNone: "no network", policy.NetworkAsk: "no network unless they ask", policy.NetworkBridge: "the network",
 	}[t.set.Network]
-	return "Commands can write only in the project and /tmp, and have " + network + "."
+	return "Commands are sandboxed: they write only in the project and /tmp, and have " + network + "."
 }
 
 // startFolder returns the folder below the project's top where the user started, if any.
@@ -104,13 +104,13 @@ func (a *Agent) startGitStatus(ctx context.Context) func() []string {
 		defer close(done)
 		branch, changes, ok := a.workspace.Status(ctx)
 		if branch != "" {
-			lines = []string{"Git branch: " + briefName(branch)}
+			lines = []string{"Branch: " + briefName(branch)}
 		}
 		switch {
 		case ok && len(changes) == 0:
-			lines = append(lines, "Git status: clean")
+			lines = append(lines, "Status: clean")
 		case ok:
-			lines = append(lines, "Git status: "+briefList(changes, 20))
+			lines = append(lines, "Status: "+briefList(changes, 15))
 		}
 	}()
 	return func() []string {
@@ -119,21 +119,24 @@ func (a *Agent) startGitStatus(ctx context.Context) func() []string {
 	}
 }
 
-// describeProject returns the branch, the status and the files.
-func (t *turn) describeProject(ctx context.Context) string {
-	text := t.vault.Redact(strings.Join(append(t.gitStatus(), t.listFiles(ctx)...), "\n"))
+// overview wraps lines that hold names from the project, if there are any.
+func (t *turn) overview(kind string, lines []string) string {
+	if lines == nil {
+		return ""
+	}
+	text := t.vault.Redact(strings.Join(lines, "\n"))
 	names := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",:\n/", r) })
 	t.stored.HasRead = t.stored.HasRead || slices.ContainsFunc(names, isWordy)
-	return wrap("attachment", text, "kind", "the project when the session began")
+	return wrap("attachment", text, "kind", kind)
 }
 
 // listFiles names the files at the top of the project and where the user started. A
 // small model seldom looks further, so it is told of them all if they are few.
 func (t *turn) listFiles(ctx context.Context) (lines []string) {
-	most := min(60, t.window()/200)
+	most := min(40, t.window()/200)
 	if t.small() {
 		if all := t.workspace.FewFiles(ctx, most); all != nil {
-			return []string{"Files: " + briefList(all, most)}
+			return []string{briefList(all, most)}
 		}
 	}
 	for _, folder := range append(slices.Clone(t.workspace.Roots()), t.startFolder()) {
@@ -142,11 +145,12 @@ func (t *turn) listFiles(ctx context.Context) (lines []string) {
 			continue
 		}
 		names = slices.DeleteFunc(names, func(name string) bool { return name == ".git/" || name == ".git" })
-		label := "Files"
 		if folder != t.workspace.Root() {
-			label += " in " + briefName(t.workspace.Name(folder))
+			for i, name := range names {
+				names[i] = t.workspace.Name(folder) + "/" + name
+			}
 		}
-		lines = append(lines, label+": "+briefList(names, most))
+		lines = append(lines, briefList(names, most))
 	}
 	return lines
 }
@@ -174,6 +178,7 @@ func briefList(names []string, most int) string {
 func (t *turn) introduce(ctx context.Context) error {
 	sessions, err := t.store.Sessions(t.workspace.Root())
 	t.stored.EarlierSessions = slices.ContainsFunc(sessions, func(s memory.Session) bool { return s.ID != t.stored.ID })
-	t.stored.Environment, t.stored.Overview = t.environment, t.describeProject(ctx)
+	t.stored.Environment, t.stored.Files = t.environment, t.overview("files", t.listFiles(ctx))
+	t.stored.GitStatus = t.overview("git, when the session began", t.gitStatus())
 	return err
 }

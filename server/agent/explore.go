@@ -29,7 +29,7 @@ func (t *turn) explore(ctx context.Context, s *step) (tools.Result, error) {
 	}
 	req := chat.Request{
 		System: explorerInstructions, Tools: sub.tools.Specs(tools.Offer{Named: true, Short: t.small()}),
-		Messages: []chat.Message{{Role: chat.User, Text: t.environment + "\n" + t.stored.Overview + "\n" + wrap("task", t.vault.Redact(s.action.Task))}},
+		Messages: []chat.Message{{Role: chat.User, Text: joinLines(t.environment, t.stored.GitStatus, t.stored.Files, wrap("task", t.vault.Redact(s.action.Task)))}},
 	}
 	given := map[string]bool{} // the instructions that it has, by path
 	if text := t.wrapGuides(t.usable(t.instructionLibrary().Instructions()), given); text != "" {

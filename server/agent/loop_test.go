@@ -74,8 +74,8 @@ func TestRequestsOnlyGrowAndStartSmall(t *testing.T) {
 	b.turn(read("a"), read("b"))
 	b.turn(bash("true"))
 	requests := b.model.Requests()
-	if size := len(requests[0].Raw); size > 10_000 {
-		t.Errorf("the first request has %d bytes, want at most 10 KB", size)
+	if size := len(requests[0].Raw); size > 7000 {
+		t.Errorf("the first request has %d bytes, want at most 7 KB", size)
 	}
 	for i, r := range requests[1:] {
 		if before := requests[i].Messages; fmt.Sprint(before) != fmt.Sprint(r.Messages[:len(before)]) {

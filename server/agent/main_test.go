@@ -39,6 +39,7 @@ type bench struct {
 	*agent.Agent
 	t        testing.TB
 	root     string
+	folder   string // where the user started
 	dirs     config.Dirs
 	settings config.Values
 	model    *testkit.Model
@@ -78,9 +79,10 @@ func (b *bench) restart() {
 	b.editor.workspace = workspace.New([]string{b.root}, b.editor)
 	b.Agent = agent.New(b.editor.workspace, agent.Options{
 		Sources: config.Sources{Dirs: b.dirs, Getenv: noEnv, Flags: b.settings},
+		Folder:  b.folder,
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home},
 		Connect: func(ctx context.Context, s config.Settings) (agent.Model, error) {
-			return model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn})
+			return model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn, PriceOut: s.PriceOut})
 		},
 	})
 }

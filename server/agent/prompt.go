@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 
 	"belay/internal/chat"
@@ -33,12 +34,17 @@ func (t *turn) head() chat.Request {
 		standing += "\n\nNotes that the user has kept from earlier sessions:\n" + wrap("notes", t.stored.Notes)
 	}
 	req := chat.Request{System: instructions + standing, Tools: t.specs}
-	opening := t.stored.Environment + "\n" + t.stored.Overview
-	if t.small() { // it heeds best what stands near the request
-		req.System, opening = shortInstructions, opening+standing
+	opening := joinLines(t.stored.Environment, t.stored.GitStatus, t.stored.Files)
+	if t.small() { // it acts on whatever stands near the request
+		req.System, opening = joinLines(shortInstructions, t.stored.Environment, t.stored.GitStatus), t.stored.Files+standing
 	}
 	req.Messages = append(t.examples(), chat.Message{Role: chat.User, Text: strings.TrimSpace(opening)})
 	return req
+}
+
+// joinLines puts the texts that are not empty one below another.
+func joinLines(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }
 
 // wrap puts content in a tag, with attributes given as names and values in turn.

@@ -140,7 +140,7 @@ func (t *turn) request(ctx context.Context, textOnly bool) (chat.Request, error)
 	req := t.head()
 	req.Messages, req.TextOnly = append(req.Messages, t.messages(t.stored.Context)...), textOnly
 	if t.heldToSchema() {
-		req.Possible, req.MustCall = t.tools.Possible(ctx, t.offer(), t.env), t.small() && t.unfinished.pressOn()
+		t.holdToPossibleCalls(ctx, &req)
 	}
 	return req, nil
 }
