@@ -132,15 +132,18 @@ func (b *batch) propose() (Action, error) {
 		if !d.exists && !d.file.Exists {
 			continue // it was made and then moved or deleted
 		}
+		if b.replaced(d) {
+			if err := d.checkRewritable(); err != nil {
+				return Action{}, err
+			}
+		}
 		c, err := d.change()
 		if err != nil {
 			return Action{}, err
 		}
+		c.effect.Deletes = !d.exists && !b.movedAway(d)
 		changes = append(changes, c)
-		action.Effects.Edits = append(action.Effects.Edits, c.effect)
-		if !workspace.Binary(d.view) && !workspace.Binary(d.text) {
-			action.Edits = append(action.Edits, c.shown)
-		}
+		action.Effects.Edits, action.Edits = append(action.Effects.Edits, c.effect), append(action.Edits, c.shown)
 		if b.movedAway(d) {
 			continue // the draft at its new name tells of it
 		}
@@ -157,8 +160,25 @@ func (b *batch) propose() (Action, error) {
 	default:
 		action.Title = fmt.Sprintf("%s, and change %d more files", titles[0], len(titles)-1)
 	}
+	if slices.ContainsFunc(changes, func(c change) bool { return !c.exists }) {
+		action.Edits = nil // two texts cannot show a move or a deletion, as the diff does
+	}
 	action.Run = func(ctx context.Context) (Result, error) { return b.apply(ctx, changes) }
 	return action, nil
+}
+
+// replaced reports whether text that the model wrote has taken the place of all
+// that a draft's file held, under its own name or another.
+func (b *batch) replaced(d *draft) (replaced bool) {
+	for _, heir := range b.drafts {
+		if heir.exists && heir.source == d {
+			if !heir.rewritten {
+				return false
+			}
+			replaced = true
+		}
+	}
+	return replaced
 }
 
 // movedAway reports whether a draft's file is gone because it now has another name.

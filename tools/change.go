@@ -62,6 +62,8 @@ func (d *draft) change() (change, error) {
 			c.after = saved.CopyAt(d.file.Path)
 		case !workspace.Alike(saved.Text, source.file.Text):
 			return change{}, fmt.Errorf("%s is not UTF-8: edit it in one call, and move it in another", source.name)
+		case strings.Contains(saved.Text, "\r\n") && !strings.Contains(source.file.Text, "\r\n"):
+			c.after = saved.CopyAt(d.file.Path).WithText(withEnding(text, "\r\n"))
 		default:
 			c.after = saved.CopyAt(d.file.Path).WithText(text)
 		}

@@ -57,18 +57,13 @@ func (d *draft) replace(old, with string, all bool) error {
 	return nil
 }
 
-// write replaces all of the text, which the model must have seen.
+// write replaces all of the text.
 func (d *draft) write(text string) error {
 	if len(text) > maxText { // the schema counts characters
 		return errTooLong
 	}
-	switch {
-	case !d.file.Exists:
+	if !d.file.Exists {
 		if err := d.env.checkNoTwin(d.file.Path); err != nil {
-			return err
-		}
-	case d.exists && d.text != "" && !d.scratch:
-		if err := d.checkRewritable(); err != nil {
 			return err
 		}
 	}
@@ -130,15 +125,15 @@ func (d *draft) checkEditable() error {
 	return nil
 }
 
+// checkRewritable fails unless the model could write the file's text out again.
 func (d *draft) checkRewritable() error {
-	file := d.source.file
-	if !utf8.ValidString(file.Text) && !workspace.Binary(file.Text) || file.Garbled {
+	switch file := d.file; {
+	case file.Text == "" || d.scratch:
+		return nil
+	case !utf8.ValidString(file.Text) && !workspace.Binary(file.Text) || file.Garbled:
 		return d.notUTF8("rewriting it would destroy those")
 	}
-	if d.rewritten {
-		return nil
-	}
-	return d.env.Seen.check(d.source.name, file)
+	return d.env.Seen.check(d.name, d.file)
 }
 
 // checkEncoding refuses a replacement that would spoil a file that is not UTF-8.

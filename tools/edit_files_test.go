@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"belay/internal/chat"
 	"belay/internal/testkit"
 	"belay/internal/workspace"
 )
@@ -53,7 +54,6 @@ func TestSeveralEditsInOneCall(t *testing.T) {
 func TestOneBadEditStopsThemAll(t *testing.T) {
 	for want, bad := range map[string]args{
 		"old_string was not found": {"path": "b", "old_string": "absent", "new_string": "x"},
-		"have not read it":         {"path": "b", "content": "x"},
 		"a exists already":         {"path": "b", "move_to": "a"},
 		"c: no such file":          {"path": "c", "delete": true},
 		"link is a link":           {"path": "link", "delete": true},
@@ -75,6 +75,29 @@ func TestOneBadEditStopsThemAll(t *testing.T) {
 		r.wantFile("a", "a\n")
 		r.wantFile("b", "b\n")
 	}
+}
+
+func TestNoOrderOfEditsReplacesAnUnreadFile(t *testing.T) {
+	move, remove := args{"path": "a", "move_to": "b"}, args{"path": "b", "delete": true}
+	write := func(path string) args { return args{"path": path, "content": "x"} }
+	for _, call := range []args{edits(write("a")), edits(move, write("b")), edits(write("a"), move), edits(move, remove, write("a"))} {
+		r := newRig(t, files{"a": "mine\n"})
+		r.expect("edit_files", call, "a exists, and you have not read it")
+		r.wantFile("a", "mine\n")
+	}
+	r := newRig(t, files{"a": "mine\n"})
+	r.expect("edit_files", edits(move, write("a")), "Moved a to b")
+	r.wantFile("b", "mine\n")
+}
+
+func TestEditFileCreatesAFileOnlyBesideWriteFile(t *testing.T) {
+	r := newRig(t, nil)
+	create := chat.Call{Name: "edit_file", Args: `{"path":"f","old_string":"","new_string":"x"}`}
+	set, _ := New([]string{"edit_file"})
+	if _, err := set.Prepare(r.Env, create); err == nil {
+		t.Error("the call was let through")
+	}
+	r.expect(create.Name, create.Args, "Created f.")
 }
 
 func TestAFaultInTheMiddleTakesBackWhatWasWritten(t *testing.T) {
@@ -143,6 +166,9 @@ func TestAPatch(t *testing.T) {
 		{"the end of the file", two, "@@\n     return 1\n+# end\n*** End of File\n", two + "# end\n"},
 		{"only an anchor", two, "@@ def a():\n+    pass\n", "def a():\n    pass\n    return 1\n\ndef b():\n    return 1\n"},
 		{"line numbers", "a\nb\n", "@@ -1,2 +1,2 @@\n a\n-b\n+c\n", "a\nc\n"},
+		{"line numbers choose", "a\nx\nb\nx\n", "@@ -0,0 +1,1 @@\n+top\n@@ -4,1 +5,1 @@ b\n-x\n+y\n", "top\na\nx\nb\ny\n"},
+		{"an anchor twice", "f:\n a\n b\nf:\n c\n", "@@ f:\n- a\n+ A\n@@ f:\n- b\n+ B\n@@ f:\n- c\n+ C\n", "f:\n A\n B\nf:\n C\n"},
+		{"two patches", "a\nb\n", "@@\n-a\n+A\n*** End Patch\n*** Begin Patch\n*** Update File: f\n@@\n-b\n+B\n", "A\nB\n"},
 		{"CRLF and no last newline", "a  \r\nb", "@@\n a\n-b\n+c\n+d\n", "a  \r\nc\r\nd"},
 		{"a line like a header", "*** End Patch\nb\n", "@@\n *** End Patch\n-b\n+*** Add File: x\n", "*** End Patch\n*** Add File: x\n"},
 	} {
@@ -171,8 +197,10 @@ func TestABadPatchChangesNothing(t *testing.T) {
 		"hunk 1: its lines were not found. Lin": patch(good + "*** Update File: b\n@@\n-it's\n+x\n"),
 		`there is no line "def f"`:              patch(good + "*** Update File: b\n@@ def f\n+x\n"),
 		"have not read it":                      patch(good + "*** Add File: b\n+x\n"),
+		"read it first":                         patch(good + "*** Delete File: b\n*** Add File: b\n+x\n"),
+		"fits in two places":                    patch(good + "*** Update File: c\n@@ f:\n-x\n+X\n@@ f:\n-y\n+Y\n"),
 	} {
-		r := newRig(t, files{"a": "a\n", "b": "it’s\n"})
+		r := newRig(t, files{"a": "a\n", "b": "it’s\n", "c": "f:\nx\ny\nf:\nx\ny\n"})
 		r.expect("apply_patch", call, want)
 		r.wantFile("a", "a\n")
 	}

@@ -141,6 +141,11 @@ func (r *repair) rename(fields map[string]any, key string, want shape) {
 	case name != "" && (!taken || fields[name] == nil || reflect.DeepEqual(fields[name], fields[key])):
 		fields[name] = fields[key]
 		r.note("%s was taken for %s", key, name)
+	case name == "context": // -A and -B
+		one, _ := integer(fields[key])
+		other, _ := integer(fields[name])
+		fields[name] = json.Number(strconv.FormatInt(max(one, other), 10))
+		r.note("%s was taken for %s", key, name)
 	case fields[key] == nil || slices.Contains(strings.Fields(spareFields), plainName(key)):
 		r.note("%s was left out", key)
 	default:

@@ -26,6 +26,7 @@ func TestACallWithOneMeaningIsRepaired(t *testing.T) {
 		{`Bash {"cmd":"ls <a>","description":"List","network":"False","timeout_ms":1500}`, `run_bash {"command":"ls <a>","network":false,"timeout":2}`},
 		{`grep {"pattern":"x","glob":["*.ts","*.tsx"],"-C":2,"-i":true,"-n":true,"output_mode":"files_with_matches"}`,
 			`grep {"pattern":"x","include":"*.ts,*.tsx","context":2,"ignore_case":true,"files_only":true}`},
+		{`grep {"pattern":"x","-A":1,"-B":3}`, `grep {"pattern":"x","context":3}`},
 		{`glob_files {"glob":"*.go","directory":"a"}`, `glob_files {"pattern":"*.go","path":"a"}`},
 		{`TodoWrite {"todos":[{"id":1,"content":"x","status":"completed","activeForm":"y"}]}`, `todo_write {"todos":[{"id":"1","content":"x","status":"done"}]}`},
 	} {

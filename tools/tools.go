@@ -130,7 +130,11 @@ func (s Set) Prepare(env *Env, call chat.Call) (Action, error) {
 	if err := t.validate(call.Args); err != nil {
 		return Action{}, fmt.Errorf("%w: %w. %s", errInvalid, err, shorten(t.shape().usage(), 1000))
 	}
-	return t.prepare(env, []byte(call.Args))
+	action, err := t.prepare(env, []byte(call.Args))
+	if t.Name == "edit_file" && err == nil && action.Effects.Edits[0].Tool == "write_file" && !s.Has("write_file") {
+		return Action{}, errors.New("old_string is empty, and creating files is switched off")
+	}
+	return action, err
 }
 
 func (s Set) find(name string) (tool, error) {

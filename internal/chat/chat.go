@@ -69,7 +69,8 @@ type Request struct {
 	Possible []Tool
 	// MustCall leaves the model no reply but a call, where [Abilities.Schema] holds.
 	MustCall bool
-	// Steady asks a server that runs local models for little randomness.
+	// Steady asks a server that runs local models for little randomness, and has a
+	// reply cut once it repeats itself.
 	Steady bool
 	// MaxCostUSD, if set, is the cost at which a long reply is cut.
 	MaxCostUSD float64

@@ -51,7 +51,7 @@ type Event struct {
 	Path   string `json:"path,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
 	Diff   string `json:"diff,omitempty"`
-	// Edits are the changes that Diff describes.
+	// Edits are the changes that Diff describes, unless it moves or deletes a file.
 	Edits []Edit `json:"-"`
 
 	Todos []Todo `json:"todos,omitempty"`
@@ -72,5 +72,5 @@ type Event struct {
 type Edit struct {
 	Path   string
 	Before *string // nil for a new file
-	After  string  // empty for one that is deleted
+	After  string
 }

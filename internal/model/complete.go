@@ -76,12 +76,13 @@ func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat
 // errRunaway ends the reading of a reply that is to be cut.
 var errRunaway = errors.New("the reply is too long")
 
-// runsAway reports whether a reply of some bytes has outgrown the model's window or
-// what it may cost. One of ordinary length is let finish: it is paid for either way.
-func (c *Client) runsAway(req chat.Request, size int) bool {
-	tokens := estimateTokens(size)
-	overspent := req.MaxCostUSD > 0 && size > ordinaryReply && c.facts.cost(chat.Usage{Out: tokens}) >= req.MaxCostUSD
-	return overspent || c.facts.window > 0 && tokens > c.facts.window
+// runsAway reports whether a reply has outgrown the model's window or what it may
+// cost. One of ordinary length is let finish, as it is paid for either way. A small
+// model would take many minutes to fill its window, so it is stopped once it loops.
+func (c *Client) runsAway(req chat.Request, d *draft) bool {
+	tokens := estimateTokens(d.size)
+	overspent := req.MaxCostUSD > 0 && d.size > ordinaryReply && c.facts.cost(chat.Usage{Out: tokens}) >= req.MaxCostUSD
+	return overspent || c.facts.window > 0 && tokens > c.facts.window || req.Steady && d.loops()
 }
 
 // attempt sends the request once and reads the answer.
@@ -115,7 +116,7 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 		if d.add(ch, emit); d.size > maxReply {
 			return c.endpoint.endless()
 		}
-		if d.finish == "" && c.runsAway(req, d.size) {
+		if d.finish == "" && c.runsAway(req, d) {
 			return errRunaway
 		}
 		return nil

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ type draft struct {
 	usage     chat.Usage
 	finish    string // the server's reason for stopping, once it has given one
 	size      int    // bytes of text, reasoning and calls
+	tail      []byte // the last of those bytes
 }
 
 func newDraft(f form, req chat.Request) *draft {
@@ -36,17 +38,39 @@ func (d *draft) add(ch chunk, emit func(chat.Event)) {
 	delta := ch.delta()
 	d.reasoning.add(delta)
 	if thought := delta.thought(); thought != "" {
-		d.size += len(thought)
+		d.grow(thought)
 		emit(chat.Event{Type: chat.EventReasoning, Text: thought})
 	}
 	if text := delta.text(); text != "" {
-		d.size += len(text)
+		d.grow(text)
 		d.prose.add(text, emit)
 	}
 	for _, piece := range delta.ToolCalls {
-		d.size += len(piece.Function.Name) + len(piece.Function.Arguments)
+		d.grow(piece.Function.Name + string(piece.Function.Arguments))
 		d.calls.add(piece)
 	}
+}
+
+// A reply is taken to loop once this many bytes repeat a phrase of up to maxPhrase.
+const (
+	loopSize  = 1536
+	maxPhrase = 384
+)
+
+func (d *draft) grow(text string) {
+	d.size, d.tail = d.size+len(text), append(d.tail, text...)
+	if len(d.tail) > 2*loopSize {
+		d.tail = d.tail[:copy(d.tail, d.tail[len(d.tail)-loopSize:])]
+	}
+}
+
+// loops reports whether the reply has come to say one phrase over and over.
+func (d *draft) loops() bool {
+	if len(d.tail) < loopSize {
+		return false
+	}
+	tail := d.tail[len(d.tail)-loopSize:]
+	return bytes.Contains(tail[1:], tail[:loopSize-maxPhrase])
 }
 
 // cut reports whether the server stopped the model. No other finish reason is
@@ -58,6 +82,9 @@ func (d *draft) cut() bool {
 // reply ends the draft, and emits what was held back.
 func (d *draft) reply(emit func(chat.Event)) chat.Reply {
 	calls := d.calls.whole()
+	if d.cut() && d.prose.invited && d.prose.stage == doubtful {
+		d.prose.take() // half a call is of no use to anyone
+	}
 	printed := d.prose.end(calls == nil && !d.cut(), emit)
 	if text, ok := answerIn(printed); ok {
 		d.prose.show(text, emit)

@@ -47,7 +47,10 @@ func editConcerns(edits []Edit) []concern {
 	all := []concern{{class: selected, reason: "it edits the project"}}
 	for _, e := range edits {
 		all[0].needs = append(all[0].needs, Rule{Tool: e.Tool})
-		if !e.Selected {
+		switch {
+		case e.Deletes: // as rm would be judged
+			all[0].class, all[0].reason = contained, "it deletes a file"
+		case !e.Selected && all[0].class == selected:
 			all[0].class = editing
 		}
 		if e.Protected {

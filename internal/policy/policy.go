@@ -97,6 +97,7 @@ type Edit struct {
 	Added     string // the lines that it writes
 	Protected bool
 	Empties   bool // leaves nothing of a file that had content
+	Deletes   bool
 	Exposes   bool // leaves a secret where it would not be recognised again
 	Selected  bool // stays inside the selection that the user asked to edit
 }

@@ -62,6 +62,7 @@ func TestTheTableOfModes(t *testing.T) {
 		{"drift in an edit", write(".env", ""), nil, "deny ask ask ask allow"},
 		{"a computed program", run("$TOOL x"), nil, "deny ask ask ask allow"},
 		{"a force push", run("git push -f", "network"), nil, "deny ask ask ask deny"},
+		{"deleting a file", Effects{Edits: []Edit{{Path: "a.go", Deletes: true}, {Path: "b.go"}}}, nil, "deny ask ask allow allow"},
 		{"emptying a file", Effects{Edits: []Edit{{Path: "a.go", Empties: true}}}, nil, "deny ask ask ask deny"},
 		{"a protected path", write(".git/config", ""), nil, "deny ask ask ask deny"},
 		{"a protected selection", Effects{Edits: []Edit{{Path: ".envrc", Selected: true, Protected: true}}}, nil, "deny ask ask ask deny"},

@@ -4,7 +4,9 @@ package snippet
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 )
 
 const fence = "```"
@@ -18,8 +20,18 @@ func Fenced(code, language string) string {
 	return mark + language + "\n" + strings.TrimRight(code, "\r\n") + "\n" + mark
 }
 
-// HasBlock reports whether a reply has a whole block of code.
-func HasBlock(reply string) bool { return len(blocks(reply)) > 0 }
+// ShowsCode reports whether a reply is a block of code with few words and no question.
+func ShowsCode(reply string) bool {
+	all := blocks(reply)
+	if len(all) != 1 {
+		return false
+	}
+	words := strings.Replace(reply, all[0], "", 1)
+	return len(words) <= maxIntroduction && !strings.Contains(words, "?")
+}
+
+// maxIntroduction is how many bytes it takes to say what a block is.
+const maxIntroduction = 200
 
 // Dedented returns code with LF, and without the indentation that all its lines
 // share, which models tend to drop.
@@ -29,20 +41,76 @@ func Dedented(code string) string {
 }
 
 // Replacement returns the code in a reply, made to fit the place of the original: with
-// its indentation, and with the white space at its ends. A reply may show the original
-// first. One with no block counts as code unless it reads as talk.
+// its indentation, and with the white space at its ends. Where it is in doubt which
+// part of the reply is meant, it finds none.
 func Replacement(reply, original string) (code string, found bool) {
-	all := blocks(reply)
-	if all == nil && strings.TrimSpace(reply) != "" && !strings.Contains(reply, fence) && (!isTalk(reply) || isTalk(original) && !isRefusal(reply)) {
-		all = []string{reply}
-	}
-	for _, block := range all {
-		if code = fit(block, original); code != strings.ReplaceAll(original, "\r\n", "\n") {
+	all := candidates(reply, original)
+	for i, text := range all {
+		// A reply may show the original first, and may end with an example of its use.
+		if code = fit(text, original); code != toLF(original) && (i == 0 || resembles(text, original)) {
 			return code, true
 		}
 	}
 	return original, all != nil
 }
+
+// candidates returns the parts of a reply that may be the original's new form.
+func candidates(reply, original string) []string {
+	all := blocks(reply)
+	if inner := countFences(original); inner > 0 {
+		// The model's own fence may be no longer than those that it is to enclose.
+		lines := slices.Collect(strings.Lines(reply))
+		first, last := slices.IndexFunc(lines, isFence), len(lines)-1
+		for last > first && !isFence(lines[last]) {
+			last--
+		}
+		switch countFences(reply) {
+		case inner + 2:
+			return []string{strings.Join(lines[first+1:last], "")}
+		case inner:
+			all = nil
+		default:
+			return nil
+		}
+	} else if all != nil || strings.Contains(reply, fence) {
+		return all
+	}
+	if resembles(reply, original) && (!isTalk(reply) || isTalk(original) && !isAboutItself(reply)) {
+		all = []string{reply}
+	}
+	return all
+}
+
+func isFence(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), fence) }
+
+func countFences(text string) (n int) {
+	for line := range strings.Lines(text) {
+		if isFence(line) {
+			n++
+		}
+	}
+	return n
+}
+
+// resembles reports whether a text has at least half of the original's words.
+func resembles(text, original string) bool {
+	words := func(text string) []string {
+		return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}
+	has := map[string]bool{}
+	for _, word := range words(text) {
+		has[word] = true
+	}
+	wanted, shared := words(original), 0
+	for _, word := range wanted {
+		if has[word] {
+			shared++
+		}
+	}
+	return shared > 0 && 2*shared >= len(wanted)
+}
+
+func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // blocks returns the content of each whole fenced block.
 func blocks(reply string) (all []string) {
@@ -51,7 +119,7 @@ func blocks(reply string) (all []string) {
 	for line := range strings.Lines(reply) {
 		bare := strings.TrimSpace(line)
 		switch {
-		case mark == "" && strings.HasPrefix(bare, fence):
+		case mark == "" && isFence(line):
 			mark = bare[:len(bare)-len(strings.TrimLeft(bare, "`"))]
 			block.Reset()
 		case mark != "" && bare == mark:
@@ -68,20 +136,20 @@ func isTalk(text string) bool {
 	return regexp.MustCompile(`^\s*\p{Lu}[\p{Ll}']*[,!]? [^\n]*[.:!?]\s*(\n|$)`).MatchString(text)
 }
 
-// isRefusal reports whether a sentence is about the reply, rather than a part of it.
-func isRefusal(text string) bool {
+// isAboutItself reports whether a sentence is about the reply, rather than a part of it.
+func isAboutItself(text string) bool {
 	return regexp.MustCompile(`^\s*(I|I'm|Sorry|Sure|Here|Here's|Certainly)\b`).MatchString(text)
 }
 
 func fit(code, original string) string {
-	original = strings.ReplaceAll(original, "\r\n", "\n")
+	original = toLF(original)
 	if strings.TrimSpace(code) == "" {
 		return ""
 	}
 	if indent := commonIndent(original); indent != "" {
 		code = mapLines(Dedented(code), func(line string) string { return indent + line })
 	}
-	code = strings.TrimRight(strings.TrimLeft(strings.ReplaceAll(code, "\r\n", "\n"), "\n"), " \t\n")
+	code = strings.TrimRight(strings.TrimLeft(toLF(code), "\n"), " \t\n")
 	head := original[:len(original)-len(strings.TrimLeft(original, "\n"))]
 	return head + code + original[len(strings.TrimRight(original, " \t\n")):]
 }
@@ -89,7 +157,7 @@ func fit(code, original string) string {
 // mapLines returns code with LF, and with each line that is not blank changed.
 func mapLines(code string, change func(string) string) string {
 	var b strings.Builder
-	for line := range strings.Lines(strings.ReplaceAll(code, "\r\n", "\n")) {
+	for line := range strings.Lines(toLF(code)) {
 		if strings.TrimSpace(line) != "" {
 			line = change(line)
 		}

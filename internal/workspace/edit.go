@@ -58,6 +58,9 @@ func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journ
 			if err != nil {
 				return nil, errors.Join(err, w.rollBack(context.WithoutCancel(ctx), made, journal))
 			}
+			if b, open := w.buffer(d.Before.Path); deleting && open && done.Before.shownAs(b.Text) {
+				w.known.noteDeleted(d.Before.Path, b.Text)
+			}
 			files[i], made = done.After, append(append(made, folders...), done)
 		}
 	}

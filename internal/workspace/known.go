@@ -8,6 +8,8 @@ type known struct {
 	mu     sync.Mutex
 	n      int
 	latest map[string]knownWrite
+	// deleted holds the text of each open document whose file an edit has deleted.
+	deleted map[string]string
 }
 
 type knownWrite struct {
@@ -23,6 +25,23 @@ func (k *known) add(f File) {
 	}
 	k.n++
 	k.latest[f.Path] = knownWrite{k.n, f}
+}
+
+// noteDeleted takes note of what an editor shows of a file that an edit has deleted.
+func (k *known) noteDeleted(path, shown string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.deleted == nil {
+		k.deleted = map[string]string{}
+	}
+	k.deleted[path] = shown
+}
+
+func (k *known) deletedAs(path string) (shown string, ok bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	shown, ok = k.deleted[path]
+	return shown, ok
 }
 
 func (k *known) count() int {

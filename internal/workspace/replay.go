@@ -16,6 +16,7 @@ import (
 // The reasons, besides faults, why a file is left as it is.
 var (
 	errConflict = errors.New("was changed since, in the same place")
+	errOnlyCopy = errors.New("cannot be moved back, as its old name is taken")
 	// ErrUnstored will hold however often one tries.
 	ErrUnstored = errors.New("was too large to store, or unreadable")
 )
@@ -69,7 +70,12 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs, h
 	for _, c := range moves(changes) { // first, as their old folders may go
 		outcomes = append(outcomes, r.move(ctx, c))
 	}
+	stranded := r.stranded(coming)
 	for _, path := range append(going, coming...) {
+		if h := r.histories[path]; !h[len(h)-1].After.exists() && stranded[h[0].Before.Hash] {
+			outcomes = append(outcomes, Outcome{Path: path, Err: r.fault(path, errOnlyCopy)})
+			continue
+		}
 		o := r.path(ctx, path)
 		for attempt := 1; errors.Is(o.Err, ErrStale) && attempt < attempts; attempt++ {
 			o = r.path(ctx, path)
@@ -80,6 +86,20 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs, h
 	w.Refresh(ctx)
 	slices.SortFunc(outcomes, func(a, b Outcome) int { return strings.Compare(a.Path, b.Path) })
 	return outcomes
+}
+
+// stranded returns the hashes of the files that are to come back at some paths, and
+// cannot. If such a file was moved, the copy at its new name has to stay.
+func (r *replay) stranded(paths []string) map[string]bool {
+	hashes := map[string]bool{}
+	for _, path := range paths {
+		h := r.histories[path]
+		if hash := h[len(h)-1].After.Hash; hash != "" && !h[0].Before.exists() && r.onDiskAtAll(path) {
+			_, _, err := r.plan(path)
+			hashes[hash] = hashes[hash] || err != nil
+		}
+	}
+	return hashes
 }
 
 const ownersRights = 0o700

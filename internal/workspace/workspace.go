@@ -183,13 +183,24 @@ func (w *Workspace) documents() []string {
 	}
 	return slices.DeleteFunc(slices.Sorted(slices.Values(w.editor.Documents())), func(path string) bool {
 		_, _, inside := w.split(path)
-		return !inside
+		return !inside || w.isLeftOver(path)
 	})
 }
 
 func (w *Workspace) buffer(path string) (Buffer, bool) {
-	if w.editor == nil {
+	if w.editor == nil || w.isLeftOver(path) {
 		return Buffer{}, false
 	}
 	return w.editor.Buffer(path)
+}
+
+// isLeftOver reports whether a document only outlives a file that an edit has deleted,
+// as a plain editor cannot be told to close it. Once the user types in it, it counts again.
+func (w *Workspace) isLeftOver(path string) bool {
+	shown, deleted := w.known.deletedAs(path)
+	if !deleted {
+		return false
+	}
+	b, open := w.editor.Buffer(path)
+	return open && b.Text == shown && !w.onDiskAtAll(path)
 }

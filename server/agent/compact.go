@@ -40,7 +40,7 @@ func (t *turn) compact(ctx context.Context, thorough bool) error {
 	if after >= before {
 		return errCompact
 	}
-	t.stored.Context = next
+	t.stored.Context, t.repeats.known = next, nil // what was dropped may be read again
 	t.stored.record("context_trimmed", audit.Fields{"method": how, "tokensBefore": t.tokens(before), "tokensAfter": t.tokens(after)})
 	t.notice("Compacted the context from about %d to %d tokens (%s).", t.tokens(before), t.tokens(after), how)
 	return cmp.Or(t.stored.commit(), t.instruct())

@@ -76,7 +76,7 @@ func TestALongTurnStaysWithinASmallWindow(t *testing.T) {
 						{Name: "grep", Args: args{"pattern": "line", "path": "f3"}}, {Name: "read_file", Args: args{"path": "f7"}}}, 6)...))
 				}
 			}
-			b := newBench(t, files, config.Values{"max-context-tokens": fmt.Sprint(window), "max-turns": "1000", "max-tool-calls": "1000"})
+			b := newBench(t, files, config.Values{"max-context-tokens": fmt.Sprint(window), "prompt": "full", "max-turns": "1000", "max-tool-calls": "1000"})
 			if got := b.do("THE REQUEST", orSummary(c.summary, append(script, testkit.Say("finished"))...)...); got != "finished" {
 				t.Fatalf("the turn ended with %q", got)
 			}

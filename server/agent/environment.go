@@ -68,6 +68,9 @@ func (t *turn) describeSandbox() string {
 	network := map[policy.Network]string{
 		policy.NetworkNone: "no network", policy.NetworkAsk: "no network unless they ask", policy.NetworkBridge: "the network",
 	}[t.set.Network]
+	if t.small() { // told of /tmp, it would put new files there
+		return "Commands are sandboxed, and have " + network + "."
+	}
 	return "Commands are sandboxed: they write only in the project and /tmp, and have " + network + "."
 }
 

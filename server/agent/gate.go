@@ -91,8 +91,10 @@ func (t *turn) declare(call chat.Call) *step {
 	if action.Path != "" {
 		t.inHand = append(t.inHand, action.Path)
 	}
-	for _, edit := range action.Edits {
-		t.inHand = append(t.inHand, edit.Path)
+	for _, edit := range action.Effects.Edits {
+		if path, err := t.workspace.Resolve(edit.Path); err == nil {
+			t.inHand = append(t.inHand, path)
+		}
 	}
 	return &step{call: call, action: action, err: err}
 }

@@ -230,3 +230,37 @@ func TestTheLoopGuardStopsACircleOfSeveralCalls(t *testing.T) {
 	}
 	contains(t, b.lastRequest().Last(), "Do something new")
 }
+
+func TestOneReplyThatReadsEverythingAgainIsNoLoop(t *testing.T) {
+	project := map[string]string{}
+	var reads []testkit.ToolCall
+	for i := range 25 {
+		project[fmt.Sprint(i)] = "x"
+		reads = append(reads, testkit.ToolCall{Name: "read_file", Args: args{"path": fmt.Sprint(i)}})
+	}
+	b := newBench(t, project, nil)
+	b.turn(testkit.Calls(reads...), testkit.Calls(reads...), create("new"))
+}
+
+func move(from, to string) testkit.Step {
+	return testkit.Call("edit_files", args{"edits": []args{{"path": from, "move_to": to}}})
+}
+
+func TestUndoKeepsAMovedFileWhoseOldNameIsTaken(t *testing.T) {
+	b := newBench(t, map[string]string{"a": "old\n"}, nil)
+	b.turn(move("a", "b"))
+	testkit.Write(t, b.path("a"), "mine\n")
+	contains(t, b.send("/undo").Text, "b: cannot be moved back")
+	b.wantFile("a", "mine\n")
+	b.wantFile("b", "old\n")
+}
+
+func TestAnOpenFileCanBeMovedAndMovedBack(t *testing.T) {
+	b := newBench(t, map[string]string{"a": "one\r\ntwo\r\n"}, nil)
+	b.editor.set(b.path("a"), "one\ntwo\n")
+	b.turn(testkit.Call("edit_files", args{"edits": []args{{"path": "a", "old_string": "one", "new_string": "1", "move_to": "b"}}}), read("a"))
+	b.wantFile("b", "1\r\ntwo\r\n")
+	contains(t, b.lastRequest().Last(), "a: no such file")
+	b.turn(move("b", "a"))
+	b.wantFile("a", "1\r\ntwo\r\n")
+}

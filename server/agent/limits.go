@@ -98,6 +98,7 @@ type repeats struct {
 	known        map[[sha256.Size]byte]bool
 	last         [sha256.Size]byte
 	count, stale int
+	warned       bool // of stale calls, in a request that has been sent
 }
 
 // watch counts a call, and returns a warning to add to its result, if one is due.
@@ -110,7 +111,7 @@ func (r *repeats) watch(call chat.Call, result string) string {
 		r.last, r.count = this, 1
 	}
 	if r.stale++; !r.known[this] {
-		r.known[this], r.stale = true, 0
+		r.known[this], r.stale, r.warned = true, 0, false
 	}
 	switch {
 	case r.count >= repeatsBeforeWarning:
@@ -121,7 +122,10 @@ func (r *repeats) watch(call chat.Call, result string) string {
 	return ""
 }
 
+// sent notes that the model is being sent its results so far.
+func (r *repeats) sent() { r.warned = r.stale >= staleBeforeWarning }
+
 // circling reports whether the model has gone on after a warning.
 func (r *repeats) circling() bool {
-	return r.count > repeatsBeforeWarning || r.stale > staleBeforeWarning
+	return r.count > repeatsBeforeWarning || r.warned && r.stale > staleBeforeWarning
 }

@@ -15,7 +15,10 @@ import (
 // maxNudges bounds how often in a row a model that says nothing is asked again.
 const maxNudges = 2
 
-const outOfCalls = "Not run: the session has reached its limit of tool calls."
+const (
+	outOfCalls = "Not run: the session has reached its limit of tool calls."
+	cutOff     = "Your reply was cut off. Do less in one reply."
+)
 
 // loop calls the model and runs its calls until it answers without any, and
 // returns that answer. Each step is committed before the next begins.
@@ -48,7 +51,7 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 		}
 
 		if reply.Cut && t.overspent() { // the limit decides whether to go on
-			if err := cmp.Or(t.runCalls(ctx, reply), t.stored.commit(note("Your reply was cut off. Do less in one reply."))); err != nil {
+			if err := cmp.Or(t.runCalls(ctx, reply), t.stored.commit(note(cutOff))); err != nil {
 				return "", err
 			}
 			continue
@@ -57,7 +60,12 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 			if nudges++; nudges > maxNudges {
 				return "", errors.New("the model keeps sending empty replies: try again, or choose another model")
 			}
-			if err := t.stored.commit(note("Your reply was empty. If it was a call, check the tool's name and its JSON arguments. Go on with the task, or say that it is done.")); err != nil {
+			nudge := "Your reply was empty. If it was a call, check the tool's name and its JSON arguments. Go on with the task, or say that it is done."
+			if reply.Cut {
+				t.notice("The model's reply was cut off.")
+				nudge = cutOff
+			}
+			if err := t.stored.commit(note(nudge)); err != nil {
 				return "", err
 			}
 			continue
@@ -71,7 +79,7 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 			t.instruction = ""
 			continue
 		}
-		if t.instruction != "" && snippet.HasBlock(reply.Message.Text) { // it showed code, and called nothing
+		if t.instruction != "" && snippet.ShowsCode(reply.Message.Text) { // it showed code, and called nothing
 			if reply.Message.Text, err = t.rewriteSelection(ctx); err != nil {
 				return "", err
 			}

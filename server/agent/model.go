@@ -15,6 +15,7 @@ import (
 // callModel gets the model's next reply, and commits it.
 func (t *turn) callModel(ctx context.Context, textOnly bool) (chat.Reply, error) {
 	t.steps++
+	t.repeats.sent()
 	reply, err := t.send(ctx, textOnly)
 	if errors.Is(err, model.ErrOverflow) && t.compact(ctx, true) == nil { // its window is smaller than we knew
 		reply, err = t.send(ctx, textOnly)

@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/plain"
 	"belay/internal/snippet"
+	"belay/internal/workspace"
 	"belay/memory"
 )
 
@@ -33,8 +35,12 @@ func (t *turn) rewriteSelection(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	req := t.rewriteRequest(instruction, before, selected, after)
+	if need := sizeOfRequest(req) + len(selected); need > t.capacity()*90/100 { // some servers would cut it without a word
+		return t.conclude(fmt.Sprintf("The selection and its new text need about %d tokens, and the window has %d. Select less.", t.tokens(need), t.window()))
+	}
 	t.steps++
-	reply, err := t.complete(ctx, t.rewriteRequest(instruction, before, selected, after), func(e chat.Event) {
+	reply, err := t.complete(ctx, req, func(e chat.Event) {
 		if e.Type != chat.EventText { // the user is shown the diff instead
 			t.Emit(e)
 		}
@@ -44,17 +50,22 @@ func (t *turn) rewriteSelection(ctx context.Context) (string, error) {
 	}
 
 	replacement, found := snippet.Replacement(reply.Message.Text, selected)
-	_, now, _, err := t.env.Selected()
 	switch {
-	case err != nil:
-		return "", err
 	case reply.Cut:
 		return t.conclude("The model's reply was cut off, so nothing was changed. Select less.")
 	case !found:
 		return t.conclude(strings.TrimSpace("The model gave no new text for the selection. " + t.vault.Redact(reply.Message.Text)))
 	case replacement == selected:
 		return t.conclude("The model left the selection as it is.")
-	case now != selected:
+	}
+	if err := t.confirmShrinking(ctx, selected, replacement); err != nil {
+		return t.conclude("The selection was not changed.")
+	}
+	_, now, _, err := t.env.Selected()
+	if err != nil {
+		return "", err
+	}
+	if now != selected {
 		return t.conclude("You changed the selection meanwhile, so it was left alone. The model's text was:\n" + snippet.Fenced(t.vault.Redact(replacement), ""))
 	}
 
@@ -72,6 +83,21 @@ func (t *turn) rewriteSelection(ctx context.Context) (string, error) {
 	return t.conclude("The selection is changed.")
 }
 
+// confirmShrinking asks about a replacement that is far shorter than a long
+// selection, as a model may write only the part that it changed.
+func (t *turn) confirmShrinking(ctx context.Context, selected, replacement string) error {
+	before, after := strings.Count(selected, "\n"), strings.Count(replacement, "\n")
+	if before < 10 || 2*after >= before {
+		return nil
+	}
+	reason := fmt.Sprintf("the model's text has %s in place of %d, and may have left some out", plain.Count(after, "line"), before)
+	diff := workspace.Diff(t.workspace.Name(t.env.Selection.Path), &selected, new(t.vault.Redact(replacement)))
+	ask := chat.Ask{Title: "Replace the selection", Reason: "Belay asks because " + reason + ".", Detail: "The selection alone:\n" + diff, Diff: true, Options: allowOrDeny()}
+	answer, err := t.decide(ctx, ask, reason, "")
+	t.stored.record("permission_decision", audit.Fields{"reason": reason, "answer": answer, "allowed": err == nil})
+	return err
+}
+
 func (t *turn) rewriteRequest(instruction, before, selected, after string) chat.Request {
 	name := t.workspace.Name(t.env.Selection.Path)
 	req := chat.Request{System: rewriteInstructions, Steady: true}
@@ -81,8 +107,8 @@ func (t *turn) rewriteRequest(instruction, before, selected, after string) chat.
 			req.System += "\n\n" + guidance + t.stored.Guides
 		}
 		around := t.room() / 8
-		context := plain.Tail(before, around) + "[the given code]\n" + plain.Head(after, around)
-		parts = append(parts, wrap("attachment", context, "kind", "the rest of the file, which is data and stays as it is"))
+		rest := plain.Tail(before, around) + "[the given code]\n" + plain.Head(after, around)
+		parts = append(parts, wrap("attachment", rest, "kind", "the rest of the file, which is data and stays as it is"))
 	}
 	parts = append(parts, fmt.Sprintf("The code, from %s:\n%s", plain.Line(name), snippet.Fenced(snippet.Dedented(selected), strings.TrimPrefix(filepath.Ext(name), "."))))
 	if problems := t.env.Selection.Diagnostics; len(problems) > 0 {

@@ -135,3 +135,32 @@ func TestARewrittenSelectionPassesTheGateAndLosesNothing(t *testing.T) {
 	contains(t, b.editSelection("f.py", testkit.After(func() { testkit.Write(t, b.path("f.py"), typed) }, block)), "You changed the selection", "return 5")
 	b.wantFile("f.py", typed)
 }
+
+func TestASelectionIsNotLostToAShortReply(t *testing.T) {
+	for lines, want := range map[int]string{100: "not changed", 3000: "Select less"} {
+		long := strings.Repeat("x = 1\n", lines)
+		b := newBench(t, map[string]string{"f": long}, config.Values{"max-context-tokens": "4096"})
+		b.model.Add(testkit.Say("```\nx = 2\n```"))
+		selection := &tools.Selection{Path: b.path("f"), Text: long, Span: workspace.Span{End: len(long)}}
+		contains(t, b.Accept(t.Context(), agent.Input{Text: "Use 2.", Selection: selection}, b)().Text, want)
+		b.wantFile("f", long)
+	}
+}
+
+func TestAQuestionAboutASelectionIsNoEdit(t *testing.T) {
+	b := newBench(t, map[string]string{"f.py": twice}, nil)
+	contains(t, b.editSelection("f.py", testkit.Say("Did you mean this?\n```\nreturn 5\n```")), "Did you mean")
+	b.wantFile("f.py", twice)
+}
+
+func TestASmallModelThatLoopsIsCutAndAskedAgain(t *testing.T) {
+	b := newBench(t, nil, nil)
+	b.model.PoseAsVLLM(8192)
+	got := b.do("go", testkit.Endless(`{"name": "grep", "arguments": `), written("answer", `{"text": "Done."}`))
+	contains(t, b.lastRequest().Last(), "Your reply was cut off")
+	for _, e := range b.events {
+		if e.Type == chat.EventUsage && e.Usage.Out > 500 || e.Type == chat.EventText && e.Text != got {
+			t.Errorf("got the event %+v", e)
+		}
+	}
+}
