@@ -162,7 +162,7 @@ func (t *turn) deliver(s *step) memory.Entry {
 	if result.Waited {
 		t.repeats = repeats{}
 	}
-	warning := t.repeats.watch(call, text)
+	warning := t.repeats.watch(call, text, result.Failed)
 	t.stored.HasRead = t.stored.HasRead || t.tools.Informs(call.Name)
 	if result.Source != "" {
 		text = t.external(cmp.Or(result.Kind, "web"), result.Source, text)

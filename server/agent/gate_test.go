@@ -264,3 +264,13 @@ func TestAnOpenFileCanBeMovedAndMovedBack(t *testing.T) {
 	b.turn(move("b", "a"))
 	b.wantFile("a", "1\r\ntwo\r\n")
 }
+
+func TestAFailureThatDiffersOnlyInItsTimeIsARepeat(t *testing.T) {
+	b := newBench(t, nil, nil)
+	for range 10 {
+		b.model.Add(bash(`echo >>runs; n=$(grep -c '' runs); echo "FAIL in 0.0${n}s, ${n}ms"; exit 1`))
+	}
+	if o := b.send("go"); o.StopReason != chat.StopLimit || len(b.model.Requests()) != 4 {
+		t.Errorf("after %d requests, the turn ended with %s", len(b.model.Requests()), o.StopReason)
+	}
+}

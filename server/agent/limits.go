@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
+	"sync"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
@@ -101,8 +103,13 @@ type repeats struct {
 	warned       bool // of stale calls, in a request that has been sent
 }
 
+var timings = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+\.\d+|\d+ ?[mµn]?s\b`) })
+
 // watch counts a call, and returns a warning to add to its result, if one is due.
-func (r *repeats) watch(call chat.Call, result string) string {
+func (r *repeats) watch(call chat.Call, result string, failed bool) string {
+	if failed { // a test that fails in the same way still takes another time
+		result = timings().ReplaceAllString(result, "")
+	}
 	if r.known == nil {
 		r.known = map[[sha256.Size]byte]bool{}
 	}
