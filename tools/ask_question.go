@@ -13,7 +13,7 @@ func askQuestion() tool {
 		Question string
 		Options  []string
 	}
-	return define("ask_question", "Ask the user something that you cannot find out yourself. Offer options: some editors take no typed answer.",
+	return define("ask_question", "Ask the user what you cannot find out. Offer options: some editors take no typing.",
 		"question", `{
 			"question": {"type": "string", "minLength": 1, "maxLength": 2000},
 			"options":  {"type": "array", "maxItems": 8, "uniqueItems": true, "items": {"type": "string", "minLength": 1, "maxLength": 200}}

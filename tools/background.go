@@ -137,7 +137,7 @@ func readOutput() tool {
 		"Read a background command's new output.",
 		"id", `{
 			"id":   {"type": "integer", "minimum": 1},
-			"wait": {"type": "integer", "minimum": 0, "maximum": 600, "description": "Seconds to wait for its end"}
+			"wait": {"type": "integer", "minimum": 0, "maximum": 600, "description": "Seconds"}
 		}`,
 		func(env *Env, a args) (Action, error) {
 			j, err := env.Jobs.find(a.ID)

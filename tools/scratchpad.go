@@ -7,7 +7,7 @@ import (
 
 func writeScratchpad() tool {
 	type args struct{ Content string }
-	return define("write_scratchpad", "Replace your private working notes for this session.",
+	return define("write_scratchpad", "Replace your private working notes.",
 		"content", `{"content": {"type": "string", "maxLength": 16384}}`,
 		func(env *Env, a args) (Action, error) {
 			return Action{Title: "Write the scratchpad", Run: func(context.Context) (Result, error) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"charm.land/catwalk/pkg/catwalk"
 )
@@ -82,8 +83,12 @@ func byMistral(model string) bool {
 
 // trainedOnPatches recognises OpenAI's models from GPT-4.1 on, under any host's prefix.
 func trainedOnPatches(model string) bool {
-	return regexp.MustCompile(`(?i)(^|[/:.])(gpt-(4\.1|[5-9]|oss)|o[34]($|-))|codex`).MatchString(model)
+	return patchModels().MatchString(model)
 }
+
+var patchModels = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[/:.])(gpt-(4\.1|[5-9]|oss)|o[34]($|-))|codex`)
+})
 
 // first returns the first element of s that matches.
 func first[T any](s []T, match func(T) bool) (found T, ok bool) {

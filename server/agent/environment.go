@@ -136,7 +136,7 @@ func (t *turn) overview(kind string, lines []string) string {
 // listFiles names the files at the top of the project and where the user started. A
 // small model seldom looks further, so it is told of them all if they are few.
 func (t *turn) listFiles(ctx context.Context) (lines []string) {
-	most := min(40, t.window()/200)
+	most := min(30, t.window()/200)
 	if t.small() {
 		if all := t.workspace.FewFiles(ctx, most); all != nil {
 			return []string{briefList(all, most)}
