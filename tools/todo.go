@@ -29,15 +29,15 @@ func todoWrite() tool {
 	}`,
 		func(env *Env, a args) (Action, error) {
 			return Action{Title: "Update the plan", Run: func(context.Context) (Result, error) {
-				report := "Saved."
+				var warning string
 				for i := range a.Todos {
 					item := &a.Todos[i]
 					item.ID, item.Content, item.Status = cmp.Or(item.ID, strconv.Itoa(i+1)), env.Vault.Redact(item.Content), cmp.Or(item.Status, "pending")
 					if at := slices.IndexFunc(env.Plan.Todos, func(old chat.Todo) bool { return old.Content == item.Content }); at >= 0 {
-						report += countRetry(item, env.Plan.Todos[at])
+						warning = cmp.Or(countRetry(item, env.Plan.Todos[at]), warning)
 					}
 				}
-				return Result{Text: report}, env.setTodos(a.Todos)
+				return Result{Text: "Saved." + warning}, env.setTodos(a.Todos)
 			}}, nil
 		})
 }

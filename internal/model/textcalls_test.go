@@ -3,6 +3,7 @@ package model
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,13 +64,10 @@ func TestAReplyIsHeldToASchemaWhereTheServerCan(t *testing.T) {
 	}
 
 	sent := server.Requests()
-	for i, want := range []string{"grep answer ", "grep narrow ", "answer "} {
-		got := ""
-		for _, name := range []string{"grep", "answer", "narrow"} {
-			if strings.Contains(sent[i].ResponseFormat, `"const":"`+name) {
-				got += name + " "
-			}
-		}
+	for i, want := range []string{"grep answer", "grep narrow", "answer"} {
+		got := strings.Join(slices.DeleteFunc([]string{"grep", "answer", "narrow"}, func(name string) bool {
+			return !strings.Contains(sent[i].ResponseFormat, `"const":"`+name)
+		}), " ")
 		if got != want || sent[i].Messages[0].Content != sent[0].Messages[0].Content || !strings.Contains(sent[i].Raw, `"temperature":0.2`) {
 			t.Errorf("request %d allows %q: %s", i+1, got, sent[i].Raw)
 		}
