@@ -27,7 +27,7 @@ func TestTheOfficialEverythingServerServesItsTools(t *testing.T) {
 	}
 
 	u.belay(0, "trust")
-	u.model.Add(testkit.Call("mcp__all__get-sum", `{"a":"2","b":40}`), testkit.Call("mcp__all__get-sum", `{"a":2,"b":40}`),
+	u.model.Add(testkit.Call("mcp__all__get-sum", `{"a":"two","b":40}`), testkit.Call("mcp__all__get-sum", `{"a":"2","b":40}`),
 		testkit.Call("mcp__all__get-env", `{}`), testkit.Call("mcp__all__echo", `{"message":"unasked"}`), testkit.Say("Done."))
 	_, stderr = u.belay(exitUnanswered, "run", "--mode", "auto", "--allow", "tool:mcp__all__get-sum,tool:mcp__all__get-env", "add them")
 	mustHold(t, stderr, "no-such-program", "--allow tool:mcp__all__echo@")

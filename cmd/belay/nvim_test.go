@@ -121,15 +121,13 @@ func TestNeovimEditsAtTheEnd(t *testing.T) {
 			name := fmt.Sprint(i, ".txt")
 			names = append(names, name)
 			testkit.Write(t, filepath.Join(u.project, name), c[0])
-			u.model.Add(testkit.Calls(
-				testkit.ToolCall{Name: "read_file", Args: map[string]string{"path": name}},
-				testkit.ToolCall{Name: "write_file", Args: map[string]string{"path": name, "content": c[1]}},
-			), testkit.Say("Done."))
+			u.model.Add(testkit.Call("read_file", map[string]string{"path": name}),
+				testkit.Call("write_file", map[string]string{"path": name, "content": c[1]}), testkit.Say("Done."))
 		}
 		u.nvim(nvim, "edits.lua", names...)
 
 		for i, c := range cases {
-			if told := u.model.Requests()[2*i+1].Last(); !strings.Contains(told, "Changed") {
+			if told := u.model.Requests()[3*i+2].Last(); !strings.Contains(told, "Changed") {
 				t.Errorf("from %q to %q, the model was told: %s", c[0], c[1], told)
 			}
 			ending := "\n"

@@ -16,7 +16,7 @@ func TestTheModelIsToldWhereItIs(t *testing.T) {
 	b.folder = b.path("web")
 	b.restart()
 	b.turn()
-	first := b.lastRequest().Last()
+	first := b.lastRequest().Messages[0].Content
 	contains(t, first, runtime.GOOS, "The project is in "+b.root, "The user is in its folder web,", "The mode is auto: edits and",
 		"Branch: trunk\n", "\ngo.mod, web/\nweb/package.json, web/src/\n")
 	if !regexp.MustCompile(`Today is 2\d{3}-\d\d-\d\d\.`).MatchString(first) {

@@ -33,13 +33,15 @@ func (t *turn) head() chat.Request {
 	if t.stored.Notes != "" {
 		standing += "\n\nNotes that the user has kept from earlier sessions:\n" + wrap("notes", t.stored.Notes)
 	}
-	req := chat.Request{System: instructions + standing, Tools: t.specs}
-	opening := joinLines(t.stored.Environment, t.stored.GitStatus, t.stored.Files)
-	if t.small() { // it acts on whatever stands near the request
-		req.System, opening = joinLines(shortInstructions, t.stored.Environment, t.stored.GitStatus), t.stored.Files+standing
+	s := t.stored
+	if !t.small() {
+		return chat.Request{System: joinLines(instructions+standing+"\n", s.Environment, s.GitStatus, s.Files), Tools: t.specs}
 	}
-	req.Messages = append(t.examples(), chat.Message{Role: chat.User, Text: strings.TrimSpace(opening)})
-	return req
+	// A small model acts on whatever stands near the request.
+	return chat.Request{
+		System: joinLines(shortInstructions, s.Environment, s.GitStatus), Tools: t.specs,
+		Messages: append(t.examples(), chat.Message{Role: chat.User, Text: s.Files + standing}),
+	}
 }
 
 // joinLines puts the texts that are not empty one below another.
