@@ -3,15 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
+	"sync"
 
 	"belay/cmd/belay/terminal"
 	"belay/internal/chat"
 	"belay/internal/config"
+	"belay/internal/debuglog"
 	"belay/internal/model"
 	"belay/internal/plain"
+	"belay/internal/secrets"
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/server/agent"
@@ -30,9 +35,17 @@ func (p *process) locate() (err error) {
 	if p.dirs, err = config.FindDirs(os.Getenv); err != nil {
 		return err
 	}
+	slog.SetDefault(debuglog.New(p.dirs.DebugLog(), redactForLog()))
 	p.folder, err = os.Getwd()
 	p.project = p.dirs.Project(p.folder)
 	return err
+}
+
+// redactForLog hides the secrets of the environment, and whatever looks like a secret.
+// Its key is random, as nothing needs to match the placeholders in the log.
+func redactForLog() func(string) string {
+	vault := sync.OnceValue(func() *secrets.Vault { return secrets.New([]byte(rand.Text()), os.Environ(), nil, nil) })
+	return func(text string) string { return vault().Redact(text) }
 }
 
 func (p *process) store() *memory.Store { return memory.New(p.dirs.Data) }

@@ -65,6 +65,9 @@ func (d Dirs) AuditLog(session string) string {
 	return filepath.Join(d.Data, "audit", session+".jsonl")
 }
 
+// DebugLog returns the path of the log of Belay's own faults.
+func (d Dirs) DebugLog() string { return filepath.Join(d.Data, "debug.log") }
+
 func projectKey(project string) string { return string(digest([]byte(project))[:24]) }
 
 // Project returns the project of a folder: the git worktree around it, unless
