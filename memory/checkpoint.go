@@ -5,15 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"belay/internal/workspace"
+	"belay/internal/snapshot"
 )
 
 // A Checkpoint is what one turn changed and is still in effect. Undo moves
 // changes from here into an [Undo], and redo moves them back.
 type Checkpoint struct {
-	Turn    int                `json:"turn"`
-	Time    time.Time          `json:"time"`
-	Changes []workspace.Change `json:"changes"`
+	Turn    int               `json:"turn"`
+	Time    time.Time         `json:"time"`
+	Changes []snapshot.Change `json:"changes"`
 	// Head is what git had checked out when the turn began.
 	Head string `json:"head,omitempty"`
 	// Kept are the hunks that the user has reviewed and keeps.
@@ -24,7 +24,7 @@ type Checkpoint struct {
 type Undo []Checkpoint
 
 // Changes returns the changes of all its turns, in order.
-func (u Undo) Changes() (all []workspace.Change) {
+func (u Undo) Changes() (all []snapshot.Change) {
 	for _, c := range u {
 		all = append(all, c.Changes...)
 	}
@@ -32,7 +32,7 @@ func (u Undo) Changes() (all []workspace.Change) {
 }
 
 // Part sorts its changes into those that pass a test and the rest, turn by turn.
-func (u Undo) Part(test func(workspace.Change) bool) (yes, no Undo) {
+func (u Undo) Part(test func(snapshot.Change) bool) (yes, no Undo) {
 	for _, c := range u {
 		in, out := c, c
 		in.Changes, out.Changes = nil, nil

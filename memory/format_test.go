@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/secrets"
+	"belay/internal/snapshot"
 	"belay/internal/workspace"
 )
 
@@ -39,12 +40,12 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 	expect("the audit log", must(audit.Verify(filepath.Join(s.dir, "audit", r.ID+".jsonl"), r.Audit)), fmt.Sprint(r.Audit.Records))
 
 	history, ws := must(s.History(r.ID)), workspace.New([]string{project}, nil)
-	diff := func(changes []workspace.Change) []string {
-		return strings.Fields(must(ws.Describe(changes, s.Blobs(), strings.Clone)))
+	diff := func(changes []snapshot.Change) []string {
+		return strings.Fields(must(snapshot.Describe(ws, changes, s.Blobs(), strings.Clone)))
 	}
 	expect("the checkpoints", diff(Undo(history.Checkpoints).Changes()), "[--- a/greeting.txt +++ b/greeting.txt @@ -1 +1 @@ -hello +bonjour "+
 		"--- /dev/null +++ b/link @@ -0,0 +1 @@ +link to greeting.txt --- /dev/null +++ b/out/copy @@ -0,0 +1 @@ +bonjour]")
 	expect("the undo", diff(history.Undos[0].Changes()), "[--- a/greeting.txt +++ /dev/null @@ -1 +0,0 @@ -bonjour]")
-	check(t, ws.NewTracker(s.Blobs()).Load(must(s.Manifest(project))))
+	check(t, snapshot.NewTracker(ws, s.Blobs()).Load(must(s.Manifest(project))))
 	check(t, r.Commit(typed("and on")))
 }

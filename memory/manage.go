@@ -41,8 +41,8 @@ func (s *Store) Fork(prefix string) (Session, error) {
 	return r.Session, err
 }
 
-// Held returns the folder for what is taken out of the project in a session.
-func (s *Store) Held(id string) string { return filepath.Join(s.dir, "held", id) }
+// QuarantineDir returns the folder for what is taken out of the project in a session.
+func (s *Store) QuarantineDir(id string) string { return filepath.Join(s.dir, "held", id) }
 
 // Delete removes the session with its checkpoints. Their content goes with the
 // next [Store.Sweep]. What it holds may be the only copy, and stays.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"belay/internal/workspace"
+	"belay/internal/snapshot"
 )
 
 // Prune counts what was put into blobs since the last call, and sweeps if the
@@ -38,7 +38,7 @@ func (tx txn) setSize(size int64) error {
 type holder struct {
 	time     time.Time
 	manifest string
-	changes  []workspace.Change
+	changes  []snapshot.Change
 	// drop takes it off the record. It is nil for what must stay.
 	drop func(txn) error
 }
@@ -97,7 +97,7 @@ func fit(holders []holder, blobs *Blobs, sizes map[string]int64, room int64) (ne
 	needed = map[string]bool{}
 	full := false
 	for _, h := range holders {
-		hashes, err := workspace.Needs(blobs, h.manifest)
+		hashes, err := snapshot.Needs(blobs, h.manifest)
 		for _, c := range h.changes {
 			hashes = append(hashes, c.Before.Hash, c.After.Hash)
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"belay/internal/snapshot"
 	"belay/internal/testkit"
 	"belay/internal/workspace"
 )
@@ -24,11 +25,11 @@ func BenchmarkGoTree(b *testing.B) {
 	git("add .")
 	git("-c user.name=b -c user.email=b@localhost -c gc.auto=0 commit -qm all")
 
-	var tracker *workspace.Tracker
+	var tracker *snapshot.Tracker
 	first := func(b *testing.B) {
 		blobs := newStore(b).Blobs()
-		tracker = workspace.New([]string{root}, nil).NewTracker(blobs)
-		check(b, tracker.Judge(b.Context()))
+		tracker = snapshot.NewTracker(workspace.New([]string{root}, nil), blobs)
+		check(b, tracker.FirstScan(b.Context()))
 		check(b, tracker.Snapshot(b.Context()))
 		must(tracker.Save())
 		check(b, blobs.Sync())
@@ -52,7 +53,7 @@ func BenchmarkGoTree(b *testing.B) {
 			must(tracker.Save())
 
 			check(b, tracker.Scan(b.Context()))
-			tracker.Intruders()
+			tracker.NewProtected()
 			must(tracker.Changes(b.Context()))
 			tracker.Survey()
 		}

@@ -13,7 +13,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"belay/internal/chat"
-	"belay/internal/workspace"
+	"belay/internal/snapshot"
 )
 
 func must[T any](v T, err error) T {
@@ -144,7 +144,7 @@ func TestSweepKeepsOnlyWhatIsNeeded(t *testing.T) {
 	has := func(hash string) bool { _, err := blobs.Get(hash); return err == nil }
 
 	r := must(s.Create("a", "/p"))
-	check(t, r.CommitCheckpoint(Checkpoint{Turn: 1, Changes: []workspace.Change{{Path: "/p/f", Before: workspace.State{Mode: 0o644, Hash: needed}}}}))
+	check(t, r.CommitCheckpoint(Checkpoint{Turn: 1, Changes: []snapshot.Change{{Path: "/p/f", Before: snapshot.State{Mode: 0o644, Hash: needed}}}}))
 	if check(t, s.Sweep(1<<20)); !has(stray) {
 		t.Error("content was swept while a session was at work")
 	}

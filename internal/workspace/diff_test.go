@@ -70,7 +70,7 @@ func FuzzAFileKeepsItsBytes(f *testing.F) {
 		f.Add([]byte(data))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file := File{}.withBytes(data)
+		file := File{}.WithBytes(data)
 		if string(file.Bytes()) != string(data) || string(decoded(data)) != file.Text {
 			t.Errorf("it reads as %q and %q, and is written as %q", file.Text, decoded(data), file.Bytes())
 		}

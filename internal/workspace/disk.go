@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 )
@@ -20,14 +21,14 @@ import (
 func newFileMode() fs.FileMode { return 0o666 &^ umask() }
 func newDirMode() fs.FileMode  { return 0o777&^umask() | fs.ModeDir }
 
-// ErrTooBig reports a file of more than maxFileSize.
+// ErrTooBig reports a file of more than MaxFileSize.
 var ErrTooBig = errors.New("is larger than 10 MB")
 
-var errMoved = errors.New("was replaced while it was being opened")
+var ErrReplaced = errors.New("was replaced while it was being opened")
 
 // parent opens the folder that holds path, making it if asked to.
 func (w *Workspace) parent(path string, create bool) (dir *os.Root, name string, err error) {
-	root, rel, ok := w.split(path)
+	root, rel, ok := w.Split(path)
 	if !ok {
 		return nil, "", &OutsideError{path}
 	}
@@ -67,7 +68,7 @@ func descend(dir *os.Root, name string) (*os.Root, error) {
 	}
 	if opened, err := sub.Stat("."); err != nil || !os.SameFile(info, opened) {
 		sub.Close()
-		return nil, errMoved
+		return nil, ErrReplaced
 	}
 	return sub, nil
 }
@@ -93,19 +94,19 @@ func openSame(dir *os.Root, name string, flag int, info fs.FileInfo) (*os.File, 
 	}
 	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
 		file.Close()
-		return nil, errMoved
+		return nil, ErrReplaced
 	}
 	return file, nil
 }
 
-func missing(err error) bool {
+func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// readDisk returns whatever stands at path on disk.
-func (w *Workspace) readDisk(path string) (File, error) {
+// ReadDisk returns whatever stands at path on disk.
+func (w *Workspace) ReadDisk(path string) (File, error) {
 	dir, name, err := w.parent(path, false)
-	if missing(err) {
+	if IsMissing(err) {
 		return File{Path: path}, nil
 	}
 	if err != nil {
@@ -117,13 +118,13 @@ func (w *Workspace) readDisk(path string) (File, error) {
 
 func readIn(dir *os.Root, name, path string) (File, error) {
 	info, err := dir.Lstat(name)
-	if missing(err) {
+	if IsMissing(err) {
 		return File{Path: path}, nil
 	}
 	if err != nil {
 		return File{}, err
 	}
-	f := File{Path: path, Exists: true, Mode: info.Mode(), shared: sharedInode(info)}
+	f := File{Path: path, Exists: true, Mode: info.Mode(), Shared: sharedInode(info)}
 	switch {
 	case f.Mode&fs.ModeSymlink != 0:
 		f.Text, err = dir.Readlink(name)
@@ -133,13 +134,13 @@ func readIn(dir *os.Root, name, path string) (File, error) {
 	}
 	data, err := readRegular(dir, name, info)
 	if errors.Is(err, ErrTooBig) || errors.Is(err, fs.ErrPermission) {
-		f.unstored = Stamp{Size: info.Size(), Mtime: info.ModTime().UnixNano(), Inode: inode(info)}.identity()
+		f.Unstored = Stamp{Size: info.Size(), Mtime: info.ModTime().UnixNano(), Inode: inode(info)}.Identity()
 	}
-	return f.withBytes(data), err
+	return f.WithBytes(data), err
 }
 
 func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
-	if info.Size() > maxFileSize {
+	if info.Size() > MaxFileSize {
 		return nil, ErrTooBig
 	}
 	file, err := openSame(dir, name, os.O_RDONLY, info)
@@ -148,14 +149,14 @@ func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 	}
 	defer file.Close()
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if n, err := data.ReadFrom(io.LimitReader(file, maxFileSize+1)); err != nil || n <= maxFileSize {
+	if n, err := data.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil || n <= MaxFileSize {
 		return data.Bytes(), err
 	}
 	return nil, ErrTooBig
 }
 
-// writeDisk turns what stands at a path, now, into next.
-func (w *Workspace) writeDisk(now, next File) (err error) {
+// WriteDisk turns what stands at a path, now, into next.
+func (w *Workspace) WriteDisk(now, next File) (err error) {
 	defer func() {
 		if err == nil {
 			w.known.add(next)
@@ -187,7 +188,7 @@ func (w *Workspace) writeDisk(now, next File) (err error) {
 	}
 
 	old, _ := dir.Lstat(name) // nil if there is nothing
-	if old != nil && next.shared != 0 && next.shared == sharedInode(old) {
+	if old != nil && next.Shared != 0 && next.Shared == sharedInode(old) {
 		// A rename would part the file from its other names.
 		file, err := openSame(dir, name, os.O_WRONLY, old)
 		if err != nil {
@@ -241,4 +242,34 @@ func fill(file *os.File, f File, old fs.FileInfo) error {
 		return err
 	}
 	return errors.Join(file.Truncate(int64(len(data))), file.Chmod(f.Mode), file.Sync())
+}
+
+// Rename moves something within one of the project's folders, to a name that is free.
+// It makes the folders that the new name needs.
+func (w *Workspace) Rename(from, to string) error {
+	dir, _, err := w.parent(to, true)
+	if err != nil {
+		return err
+	}
+	dir.Close()
+	// The roots may be nested, so both names are taken from the root of the first.
+	rootPath, oldName, _ := w.Split(from)
+	newName, err := filepath.Rel(rootPath, to)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(rootPath)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if _, err := root.Lstat(newName); err == nil {
+		return fs.ErrExist
+	}
+	return root.Rename(oldName, newName)
+}
+
+// IsTempName reports whether a name is one that [Workspace.WriteDisk] gives a file while it writes it.
+func IsTempName(name string) bool {
+	return strings.HasPrefix(name, tempPrefix) && len(name) == len(tempName(""))
 }

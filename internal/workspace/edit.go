@@ -12,9 +12,9 @@ import (
 // undone. retract takes them out again if they are not made after all.
 type Journal func(deltas []Delta) (retract func(), err error)
 
-// attempts bounds how often an edit is sent: while the user types, one may be
+// MaxAttempts bounds how often an edit is sent: while the user types, one may be
 // stale by the time that it arrives.
-const attempts = 10
+const MaxAttempts = 10
 
 // WithText returns the file as it would be with another text, having been made if
 // it does not exist.
@@ -27,7 +27,7 @@ func (f File) WithText(text string) File {
 
 // CopyAt returns a file at another path, with the same content, encoding and mode.
 func (f File) CopyAt(path string) File {
-	return File{Path: path, Exists: f.Exists, Mode: f.Mode, Text: f.Text, mark: f.mark}
+	return File{Path: path, Exists: f.Exists, Mode: f.Mode, Text: f.Text, BOM: f.BOM}
 }
 
 // Write gives a file, which was last read as from, a new text. What the user has
@@ -53,7 +53,7 @@ func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journ
 			if d.After.Exists == deleting {
 				continue
 			}
-			folders := w.missingFolders(d.Before)
+			folders := w.MissingFolders(d.Before)
 			done, err := w.change(ctx, d, journal)
 			if err != nil {
 				return nil, errors.Join(err, w.rollBack(context.WithoutCancel(ctx), made, journal))
@@ -71,7 +71,7 @@ func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journ
 func (w *Workspace) rollBack(ctx context.Context, made []Delta, journal Journal) (failures error) {
 	for _, d := range slices.Backward(made) {
 		if d.After.Mode.IsDir() {
-			_ = w.writeDisk(d.After, d.Before) // a folder that has been filled meanwhile stays
+			_ = w.WriteDisk(d.After, d.Before) // a folder that has been filled meanwhile stays
 			continue
 		}
 		if _, err := w.change(ctx, Delta{d.After, d.Before}, journal); err != nil {
@@ -110,10 +110,10 @@ func (w *Workspace) rebase(d Delta) (Delta, error) {
 // SavedCopy returns what the disk holds of a file, if its buffer has nothing more.
 // Only such a file can be moved or deleted.
 func (w *Workspace) SavedCopy(f File) (File, error) {
-	if !f.inEditor() {
+	if !f.InEditor() {
 		return f, nil
 	}
-	disk, err := w.readDisk(f.Path)
+	disk, err := w.ReadDisk(f.Path)
 	if err == nil && (!disk.Exists || !disk.shownAs(f.Text)) {
 		err = fmt.Errorf("%s has unsaved changes in the editor, so it cannot be moved or deleted until the user saves it", w.Name(f.Path))
 	}
@@ -125,18 +125,18 @@ func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (
 	retract := func() {}
 	for attempt := 1; ; attempt++ {
 		d, err := w.rebase(wanted)
-		if err == nil && d.After.same(d.Before) {
+		if err == nil && d.After.Same(d.Before) {
 			return d, nil // the last attempt landed after all, or there was nothing to do
 		}
 		if retract(); err != nil {
 			return Delta{}, err
 		}
-		if retract, err = journal(append(w.missingFolders(d.Before), d)); err != nil {
+		if retract, err = journal(append(w.MissingFolders(d.Before), d)); err != nil {
 			return Delta{}, err
 		}
-		written, err := w.put(ctx, d.Before, d.After)
+		written, err := w.Put(ctx, d.Before, d.After)
 		switch {
-		case errors.Is(err, ErrStale) && attempt < attempts && ctx.Err() == nil:
+		case errors.Is(err, ErrStale) && attempt < MaxAttempts && ctx.Err() == nil:
 			continue
 		case errors.Is(err, ErrUnconfirmed): // it may have landed, so it stays on record
 			return Delta{}, err
@@ -151,11 +151,11 @@ func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (
 	}
 }
 
-// put makes one change, in the editor or on disk, and returns the result. A
+// Put makes one change, in the editor or on disk, and returns the result. A
 // buffer that was clean is saved, if the editor can do that.
-func (w *Workspace) put(ctx context.Context, now, next File) (_ File, err error) {
-	if !now.inEditor() {
-		err = w.writeDisk(now, next)
+func (w *Workspace) Put(ctx context.Context, now, next File) (_ File, err error) {
+	if !now.InEditor() {
+		err = w.WriteDisk(now, next)
 	} else if next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text)); err == nil {
 		if w.CanSave() && w.wasClean(now) {
 			w.save(context.WithoutCancel(ctx), now.Path, next.Text, true)
@@ -163,17 +163,17 @@ func (w *Workspace) put(ctx context.Context, now, next File) (_ File, err error)
 		next.Unsaved = !w.onDisk(now.Path, next.Text)
 	}
 	if err != nil {
-		return File{}, w.fault(now.Path, err)
+		return File{}, w.PathError(now.Path, err)
 	}
 	return next, nil
 }
 
-// missingFolders returns the creation of each folder that a new file needs.
-func (w *Workspace) missingFolders(f File) []Delta {
+// MissingFolders returns the creation of each folder that a new file needs.
+func (w *Workspace) MissingFolders(f File) []Delta {
 	var deltas []Delta
 	for !f.Exists {
 		var err error
-		if f, err = w.readDisk(filepath.Dir(f.Path)); err != nil {
+		if f, err = w.ReadDisk(filepath.Dir(f.Path)); err != nil {
 			break // writing the file will meet the same fault
 		}
 		if !f.Exists {

@@ -21,7 +21,7 @@ func (w *Workspace) fetchPath(path string) (Buffer, bool) {
 	if _, ok := w.editor.(Fetcher); !ok {
 		return w.buffer(path)
 	}
-	disk, err := w.readDisk(path)
+	disk, err := w.ReadDisk(path)
 	if err != nil {
 		return Buffer{}, false
 	}

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileSize is the size of the largest file that can be edited and restored.
-const maxFileSize = 10 << 20
+// MaxFileSize is the size of the largest file that can be edited and restored.
+const MaxFileSize = 10 << 20
 
 // A File is what stands at a path at one moment.
 type File struct {
@@ -32,15 +32,15 @@ type File struct {
 	// which saving the buffer would destroy.
 	Garbled bool
 
-	mark   string  // the byte order mark
+	BOM    string  // the byte order mark
 	buffer *Buffer // set if Text came from the editor
-	shared uint64  // the inode, if it has other names too
-	// unstored tells one version from another where the content cannot be read.
-	unstored string
+	Shared uint64  // the inode, if it has other names too
+	// Unstored tells one version from another where the content cannot be read.
+	Unstored string
 }
 
-// inEditor reports whether the file is an open document.
-func (f File) inEditor() bool { return f.buffer != nil }
+// InEditor reports whether the file is an open document.
+func (f File) InEditor() bool { return f.buffer != nil }
 
 // shownAs reports whether a buffer's text is the file as it stands. Editors show
 // what is not UTF-8 as Latin-1.
@@ -63,18 +63,18 @@ const (
 	markUTF16BE = "\xfe\xff"
 )
 
-// withBytes returns f holding data, which [File.Bytes] gives back exactly.
-func (f File) withBytes(data []byte) File {
+// WithBytes returns f holding data, which [File.Bytes] gives back exactly.
+func (f File) WithBytes(data []byte) File {
 	raw := string(data)
 	for _, mark := range []string{markUTF8, markUTF16LE, markUTF16BE} {
 		if strings.HasPrefix(raw, mark) {
 			text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw)
-			if f.Text, f.mark = text, mark; string(f.Bytes()) == raw {
+			if f.Text, f.BOM = text, mark; string(f.Bytes()) == raw {
 				return f
 			}
 		}
 	}
-	f.Text, f.mark = raw, ""
+	f.Text, f.BOM = raw, ""
 	return f
 }
 
@@ -83,31 +83,31 @@ func decoded(data []byte) []byte {
 	if len(data) == 0 || data[0] < markUTF8[0] { // the least of the marks
 		return data
 	}
-	return []byte(File{}.withBytes(data).Text)
+	return []byte(File{}.WithBytes(data).Text)
 }
 
 // Bytes returns the file's content as it is on disk.
 func (f File) Bytes() []byte {
 	text := f.Text
-	switch f.mark { // the encoders replace what they cannot encode, and never fail
+	switch f.BOM { // the encoders replace what they cannot encode, and never fail
 	case markUTF16LE:
 		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(text)
 	case markUTF16BE:
 		text, _ = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)
 	}
-	return []byte(f.mark + text)
+	return []byte(f.BOM + text)
 }
 
 // Read returns a regular file as the user sees it. A missing one is no error.
 func (w *Workspace) Read(path string) (File, error) {
-	f, err := w.readDisk(path)
+	f, err := w.ReadDisk(path)
 	if err == nil && f.Exists && !f.Mode.IsRegular() {
 		err = notRegular(f.Mode)
 	}
 	if err != nil {
-		return f, w.fault(path, err)
+		return f, w.PathError(path, err)
 	}
-	return w.overlay(f), nil
+	return w.Overlay(f), nil
 }
 
 // ReadSaved returns the regular file that a name leads to, as commands see it.
@@ -128,20 +128,20 @@ func (w *Workspace) ReadAnywhere(path string) (File, error) {
 	}
 	f, err := New([]string{filepath.Dir(path)}, w.editor).Read(path)
 	if err == nil && !f.Exists {
-		err = w.fault(path, fs.ErrNotExist)
+		err = w.PathError(path, fs.ErrNotExist)
 	}
 	return f, err
 }
 
-// overlay returns the open document for a file on disk, if there is one.
-func (w *Workspace) overlay(f File) File {
+// Overlay returns the open document for a file on disk, if there is one.
+func (w *Workspace) Overlay(f File) File {
 	if b, ok := w.fetch(f); ok {
 		if !f.Exists {
 			f.Exists, f.Mode = true, newFileMode()
 		}
 		f.Garbled = strings.Contains(b.Text, "\uFFFD") && !utf8.ValidString(f.Text)
 		if f.Text, f.buffer = b.Text, &b; strings.HasPrefix(b.Text, markUTF8) {
-			f.mark = "" // this editor shows the mark as text
+			f.BOM = "" // this editor shows the mark as text
 		}
 	}
 	return f
@@ -154,12 +154,12 @@ func (w *Workspace) Open(path string) (io.ReadCloser, error) {
 	}
 	dir, name, err := w.parent(path, false)
 	if err != nil {
-		return nil, w.fault(path, err)
+		return nil, w.PathError(path, err)
 	}
 	defer dir.Close()
 	file, _, err := openRegular(dir, name)
 	if err != nil {
-		return nil, w.fault(path, err)
+		return nil, w.PathError(path, err)
 	}
 	return struct {
 		io.Reader
@@ -172,8 +172,8 @@ func Decode(content io.Reader) io.Reader {
 	return transform.NewReader(content, unicode.BOMOverride(transform.Nop))
 }
 
-// fault words an error about a path for the model and the user.
-func (w *Workspace) fault(path string, err error) error {
+// PathError words an error about a path for the model and the user.
+func (w *Workspace) PathError(path string, err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}

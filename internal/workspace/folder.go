@@ -1,36 +1,37 @@
 package workspace
 
 import (
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 )
 
 // folder opens a folder of the project, and follows no link on the way.
-func (w *Workspace) folder(path string) (folder, error) {
-	top, rel, ok := w.split(path)
+func (w *Workspace) folder(path string) (Folder, error) {
+	top, rel, ok := w.Split(path)
 	if !ok {
-		return folder{}, &OutsideError{path}
+		return Folder{}, &OutsideError{path}
 	}
-	root, err := openFolder(top)
+	root, err := OpenFolder(top)
 	if err != nil {
-		return folder{}, err
+		return Folder{}, err
 	}
-	defer root.close()
-	return root.below(strings.Split(rel, "/")...)
+	defer root.Close()
+	return root.Below(strings.Split(rel, "/")...)
 }
 
-// below opens the folder that one or more names lead to.
-func (f folder) below(names ...string) (folder, error) {
-	sub, err := f.open(names[0])
+// Below opens the folder that one or more names lead to.
+func (f Folder) Below(names ...string) (Folder, error) {
+	sub, err := f.Open(names[0])
 	if err != nil || len(names) == 1 {
 		return sub, err
 	}
-	defer sub.close()
-	return sub.below(names[1:]...)
+	defer sub.Close()
+	return sub.Below(names[1:]...)
 }
 
-func (f folder) names() ([]string, error) {
+func (f Folder) Names() ([]string, error) {
 	file, err := f.file()
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (f folder) names() ([]string, error) {
 }
 
 // entries returns as much as can be listed, in order.
-func (f folder) entries() []fs.DirEntry {
+func (f Folder) entries() []fs.DirEntry {
 	file, err := f.file()
 	if err != nil {
 		return nil
@@ -49,4 +50,25 @@ func (f folder) entries() []fs.DirEntry {
 	all, _ := file.ReadDir(-1)
 	slices.SortFunc(all, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return all
+}
+
+// A Stamp changes whenever its file does, for no program can set a ctime back.
+// Its name is exported for gob, which stores it as a field of an item.
+type Stamp struct {
+	Mode          fs.FileMode
+	Size          int64
+	Mtime, Ctime  int64
+	Inode, Shared uint64
+}
+
+// Identity stands in for the hash of content that cannot be stored.
+func (s Stamp) Identity() string { return fmt.Sprintf("%d-%d-%d", s.Size, s.Mtime, s.Inode) }
+
+// ContentOf returns what a file in the folder holds, or nothing if it cannot be read.
+func (f Folder) ContentOf(name string) []byte {
+	data, err := f.read(name, nil)
+	if err != nil {
+		return nil
+	}
+	return data
 }

@@ -10,19 +10,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A folder is a bare descriptor. A scan through os.Root takes twice as long, as
+// A Folder is a bare descriptor. A scan through os.Root takes twice as long, as
 // that makes eight system calls to open each folder.
-type folder struct{ fd int }
+type Folder struct{ fd int }
 
-func openFolder(path string) (folder, error) { return folder{unix.AT_FDCWD}.open(path) }
+func OpenFolder(path string) (Folder, error) { return Folder{unix.AT_FDCWD}.Open(path) }
 
-// open opens a subfolder, but not through a link.
-func (f folder) open(name string) (folder, error) {
+// Open opens a subfolder, but not through a link.
+func (f Folder) Open(name string) (Folder, error) {
 	fd, err := f.openAt(name, unix.O_DIRECTORY)
-	return folder{fd}, err
+	return Folder{fd}, err
 }
 
-func (f folder) openAt(name string, flags int) (fd int, err error) {
+func (f Folder) openAt(name string, flags int) (fd int, err error) {
 	for {
 		if fd, err = unix.Openat(f.fd, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err != unix.EINTR {
 			return fd, err
@@ -30,11 +30,11 @@ func (f folder) openAt(name string, flags int) (fd int, err error) {
 	}
 }
 
-func (f folder) close() { _ = unix.Close(f.fd) }
+func (f Folder) Close() { _ = unix.Close(f.fd) }
 
 // file opens the folder for listing.
-func (f folder) file() (*os.File, error) {
-	again, err := f.open(".")
+func (f Folder) file() (*os.File, error) {
+	again, err := f.Open(".")
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (f folder) file() (*os.File, error) {
 }
 
 // read returns the content of a regular file, in buffer if that has room.
-func (f folder) read(name string, buffer []byte) ([]byte, error) {
+func (f Folder) read(name string, buffer []byte) ([]byte, error) {
 	data := buffer[:0]
 	fd, err := f.openAt(name, unix.O_NONBLOCK) // should it be a FIFO
 	if err != nil {
@@ -55,7 +55,7 @@ func (f folder) read(name string, buffer []byte) ([]byte, error) {
 		return data, err
 	case st.Mode&unix.S_IFMT != unix.S_IFREG:
 		return data, notRegular(fs.ModeIrregular)
-	case st.Size > maxFileSize:
+	case st.Size > MaxFileSize:
 		return data, ErrTooBig
 	}
 	size := int(st.Size)
@@ -71,7 +71,7 @@ func (f folder) read(name string, buffer []byte) ([]byte, error) {
 }
 
 //nolint:unconvert // the fields' types differ between systems
-func (f folder) stamp(name string) (Stamp, error) {
+func (f Folder) Stamp(name string) (Stamp, error) {
 	var st unix.Stat_t
 	err := unix.Fstatat(f.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 	for err == unix.EINTR {

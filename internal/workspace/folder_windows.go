@@ -2,23 +2,23 @@ package workspace
 
 import "os"
 
-type folder struct{ root *os.Root }
+type Folder struct{ root *os.Root }
 
-func openFolder(path string) (folder, error) {
+func OpenFolder(path string) (Folder, error) {
 	root, err := os.OpenRoot(path)
-	return folder{root}, err
+	return Folder{root}, err
 }
 
-func (f folder) open(name string) (folder, error) {
+func (f Folder) Open(name string) (Folder, error) {
 	root, err := descend(f.root, name)
-	return folder{root}, err
+	return Folder{root}, err
 }
 
-func (f folder) close() { f.root.Close() }
+func (f Folder) Close() { f.root.Close() }
 
-func (f folder) file() (*os.File, error) { return f.root.Open(".") }
+func (f Folder) file() (*os.File, error) { return f.root.Open(".") }
 
-func (f folder) read(name string, _ []byte) ([]byte, error) {
+func (f Folder) read(name string, _ []byte) ([]byte, error) {
 	info, err := f.root.Lstat(name)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func (f folder) read(name string, _ []byte) ([]byte, error) {
 	return readRegular(f.root, name, info)
 }
 
-func (f folder) stamp(name string) (Stamp, error) {
+func (f Folder) Stamp(name string) (Stamp, error) {
 	info, err := f.root.Lstat(name)
 	if err != nil {
 		return Stamp{}, err

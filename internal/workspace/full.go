@@ -43,7 +43,7 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 	}
 	last := deltas[0].Before.Path // the file that language servers are given time for
 	for _, d := range deltas {
-		if d.edits() && !d.Before.inEditor() && d.Before.roundTrips() && d.After.roundTrips() && d.Before.Mode&0o200 != 0 {
+		if d.EditsText() && !d.Before.InEditor() && d.Before.roundTrips() && d.After.roundTrips() && d.Before.Mode&0o200 != 0 {
 			editor.Load(ctx, d.Before.Path)
 		}
 		if d.After.Exists {
@@ -79,7 +79,7 @@ func (f File) roundTrips() bool {
 	returns := strings.Count(f.Text, "\r")
 	uniform := returns == 0 || returns == strings.Count(f.Text, "\r\n") && returns == strings.Count(f.Text, "\n")
 	return uniform && strings.HasSuffix(f.Text, "\n") && utf8.ValidString(f.Text) && !strings.Contains(f.Text, "\x00") &&
-		(f.mark == "" || f.mark == markUTF8)
+		(f.BOM == "" || f.BOM == markUTF8)
 }
 
 // CanSave reports whether the editor saves when it is asked to.
@@ -106,14 +106,14 @@ func (w *Workspace) save(ctx context.Context, path, text string, clean bool) {
 }
 
 func (w *Workspace) onDisk(path, text string) bool {
-	disk, err := w.readDisk(path)
+	disk, err := w.ReadDisk(path)
 	return err == nil && disk.Exists && disk.shownAs(text)
 }
 
 // wasClean reports whether saving a buffer before an edit would have changed
 // nothing. An editor may have made a file's mixed line endings all alike.
 func (w *Workspace) wasClean(buffer File) bool {
-	disk, err := w.readDisk(buffer.Path)
+	disk, err := w.ReadDisk(buffer.Path)
 	returns := func(text string) int { return strings.Count(strings.TrimSuffix(text, "\r\n"), "\r") }
 	return err == nil && disk.Exists && disk.shownAs(buffer.Text) && returns(disk.Text) == returns(buffer.Text)
 }

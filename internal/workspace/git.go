@@ -18,13 +18,13 @@ func (w *Workspace) git() git.Git { return git.Find(os.Environ(), w.roots) }
 
 // tracked reports whether git tracks a file.
 func (w *Workspace) tracked(ctx context.Context, path string) bool {
-	root, rel, _ := w.split(path)
+	root, rel, _ := w.Split(path)
 	return w.git().Text(ctx, root, "ls-files", "--", rel) != ""
 }
 
 // Staged returns the text that git's index holds for a file, or nothing.
 func (w *Workspace) Staged(ctx context.Context, path string) string {
-	root, rel, _ := w.split(path)
+	root, rel, _ := w.Split(path)
 	return w.git().Text(ctx, root, "cat-file", "blob", ":./"+rel)
 }
 
@@ -57,7 +57,7 @@ func (w *Workspace) Committed(ctx context.Context, path string, commits Commits,
 	if !w.tracked(ctx, path) {
 		return false
 	}
-	root, rel, _ := w.split(path)
+	root, rel, _ := w.Split(path)
 	args := append([]string{"rev-list", "--objects", "--full-history", "--ignore-missing"}, commits[root]...)
 	if fetched {
 		args = append(args, "FETCH_HEAD", "--remotes")
@@ -67,7 +67,7 @@ func (w *Workspace) Committed(ctx context.Context, path string, commits Commits,
 		if err != nil || d.IsDir() {
 			return err
 		}
-		f, err := w.readDisk(path)
+		f, err := w.ReadDisk(path)
 		if err == nil && !slices.ContainsFunc(blobNames(string(f.Bytes())), func(name string) bool { return strings.Contains(objects, name) }) {
 			return fs.ErrNotExist
 		}
@@ -103,3 +103,6 @@ func Family(root string) string {
 	}
 	return strings.TrimSuffix(filepath.Dir(filepath.Dir(own)), string(filepath.Separator)+".git")
 }
+
+// GitSetup returns where the repository at dir keeps its hooks and settings.
+func (w *Workspace) GitSetup(dir string) git.Setup { return w.setups.Of(dir, w.git) }

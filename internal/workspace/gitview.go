@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"belay/internal/gitignore"
 )
 
 // A gitView decides which entries of one folder git sees: those that it tracks,
@@ -14,7 +16,7 @@ import (
 type gitView struct {
 	top     string   // the worktree, or the project's folder if there is none
 	names   []string // from top to this folder
-	rules   ignoreRules
+	rules   gitignore.Rules
 	fold    bool
 	ignored bool // the folder is ignored, so only its tracked files are seen
 	// tracked returns sorted paths from top. It starts git, so it is called only
@@ -25,7 +27,7 @@ type gitView struct {
 // viewOf returns the view of a folder that was asked for by name. Whoever asks
 // for an ignored folder means it, so the rules that would hide it are dropped.
 func (w *Workspace) viewOf(ctx context.Context, path string) gitView {
-	top, _, _ := w.split(path)
+	top, _, _ := w.Split(path)
 	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if gitFolder(dir) != "" {
 			top = dir
@@ -42,7 +44,7 @@ func (w *Workspace) viewOf(ctx context.Context, path string) gitView {
 	for name := range strings.SplitSeq(rel, "/") {
 		dir = filepath.Join(dir, name)
 		view.names = append(view.names, name)
-		if view.rules.ignore(view.names, true) {
+		if view.rules.Ignore(view.names, true) {
 			view.rules = nil
 		}
 		view = view.withIgnoreFile(w.ignoreFileIn(dir))
@@ -68,19 +70,19 @@ func (w *Workspace) topView(ctx context.Context, top, under string) gitView {
 
 // viewBelow returns the view of a subfolder, which is open as dir. A nested
 // repository or a submodule starts afresh, as the rules around it do not reach in.
-func (w *Workspace) viewBelow(ctx context.Context, view gitView, dir folder, path string) gitView {
-	_, err := dir.stamp(".git")
+func (w *Workspace) viewBelow(ctx context.Context, view gitView, dir Folder, path string) gitView {
+	_, err := dir.Stamp(".git")
 	if err == nil && gitFolder(path) != "" {
 		view = w.topView(ctx, path, ".")
 	} else {
 		view.names = append(slices.Clip(view.names), filepath.Base(path))
-		view.ignored = view.ignored || view.rules.ignore(view.names, true)
+		view.ignored = view.ignored || view.rules.Ignore(view.names, true)
 	}
-	return view.withIgnoreFile(dir.contentOf(".gitignore"))
+	return view.withIgnoreFile(dir.ContentOf(".gitignore"))
 }
 
 func (v gitView) withIgnoreFile(file []byte) gitView {
-	v.rules = v.rules.with(file, len(v.names), v.fold)
+	v.rules = v.rules.With(file, len(v.names), v.fold)
 	return v
 }
 
@@ -90,7 +92,7 @@ func (v gitView) sees(name string, isDir bool) bool {
 		return false
 	}
 	names := append(append(make([]string, 0, 16), v.names...), name)
-	if !v.ignored && !v.rules.ignore(names, isDir) {
+	if !v.ignored && !v.rules.Ignore(names, isDir) {
 		return true
 	}
 	if v.tracked == nil {
@@ -105,7 +107,7 @@ func (v gitView) sees(name string, isDir bool) bool {
 // ignoreFileIn returns a folder's .gitignore. The folder lies above the project
 // if that is only a part of its repository.
 func (w *Workspace) ignoreFileIn(path string) []byte {
-	open := openFolder
+	open := OpenFolder
 	if Within(path, w.roots...) {
 		open = w.folder
 	}
@@ -113,8 +115,8 @@ func (w *Workspace) ignoreFileIn(path string) []byte {
 	if err != nil {
 		return nil
 	}
-	defer dir.close()
-	return dir.contentOf(".gitignore")
+	defer dir.Close()
+	return dir.ContentOf(".gitignore")
 }
 
 // gitFolder returns where git keeps the state of the worktree dir, or nothing if
@@ -148,10 +150,10 @@ func readThroughLinks(path string) []byte {
 	if err != nil {
 		return nil
 	}
-	dir, err := openFolder(filepath.Dir(path))
+	dir, err := OpenFolder(filepath.Dir(path))
 	if err != nil {
 		return nil
 	}
-	defer dir.close()
-	return dir.contentOf(filepath.Base(path))
+	defer dir.Close()
+	return dir.ContentOf(filepath.Base(path))
 }

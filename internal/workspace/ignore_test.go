@@ -3,8 +3,6 @@
 package workspace
 
 import (
-	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -234,36 +232,5 @@ func TestWalkStartsNoProgramOfTheRepository(t *testing.T) {
 	wantWalked(t, root, "", ".gitignore", "a.log")
 	if _, err := os.Stat(root + "/canary"); err == nil {
 		t.Error("git started the repository's monitor")
-	}
-}
-
-func TestWhichIgnoredFoldersAScanLeavesOut(t *testing.T) {
-	gitHome(t, map[string]string{".config/git/ignore": "node_modules\ndata\n"})
-	root := emptyFiles(t, "node_modules/a.c")
-	runGit(t, root, "init")
-	for i := range maxIgnoredSize/maxFileSize + 1 {
-		path := fmt.Sprintf("%s/data/%d", root, i)
-		testkit.Write(t, path, "")
-		check(t, os.Truncate(path, maxFileSize))
-	}
-	for rules, want := range map[string][]string{
-		"":                         nil,
-		"node_modules/\ndata/":     {"data", "node_modules"},
-		"node_modules/**\ndata/**": {"data", "node_modules"},
-		"node_modules/*\ndata/*":   {"node_modules"},
-		"*\n!*/\n!*.c":             nil,
-	} {
-		testkit.Write(t, root+"/.gitignore", rules)
-		listings, err := New([]string{root}, nil).scan(t.Context(), nil, nil)
-		check(t, err)
-		leftOut := map[string]bool{}
-		for _, it := range listings[root].items {
-			if it.Kind == rebuilt || it.Kind == oversized {
-				leftOut[it.name] = true
-			}
-		}
-		if got := slices.Sorted(maps.Keys(leftOut)); !slices.Equal(got, want) {
-			t.Errorf("under %q the scan leaves out %q, want %q", rules, got, want)
-		}
 	}
 }

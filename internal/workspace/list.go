@@ -13,7 +13,7 @@ func (w *Workspace) List(path string) (names []string, ok bool) {
 	if err != nil {
 		return nil, false
 	}
-	defer dir.close()
+	defer dir.Close()
 	for _, entry := range dir.entries() {
 		if entry.IsDir() {
 			names = append(names, entry.Name()+"/")

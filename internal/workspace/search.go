@@ -21,7 +21,7 @@ type Search struct {
 
 // A batch is some files that one goroutine reads.
 type batch struct {
-	dir   *folder // if they share one, open for this batch alone
+	dir   *Folder // if they share one, open for this batch alone
 	paths []string
 	found chan []string
 }
@@ -39,7 +39,7 @@ func (w *Workspace) Search(ctx context.Context, top string, s Search) error {
 	all.Go(func() {
 		defer close(toRead)
 		defer close(inOrder)
-		walkErr = w.walk(running, top, func(dir *folder, paths []string) bool {
+		walkErr = w.walk(running, top, func(dir *Folder, paths []string) bool {
 			for part := range slices.Chunk(slices.DeleteFunc(paths, func(path string) bool { return !s.Wants(path) }), batchSize) {
 				b := batch{dir.again(), part, make(chan []string, 2)}
 				inOrder <- b
@@ -73,9 +73,9 @@ func (w *Workspace) Search(ctx context.Context, top string, s Search) error {
 }
 
 // again opens the folder once more. It is nil if that fails, or f is.
-func (f *folder) again() *folder {
+func (f *Folder) again() *Folder {
 	if f != nil {
-		if same, err := f.open("."); err == nil {
+		if same, err := f.Open("."); err == nil {
 			return &same
 		}
 	}
@@ -92,7 +92,7 @@ type reader struct {
 func (r *reader) search(ctx context.Context, b batch, s Search) {
 	defer close(b.found)
 	if b.dir != nil {
-		defer b.dir.close()
+		defer b.dir.Close()
 	}
 	for _, path := range b.paths {
 		if ctx.Err() != nil {
@@ -105,7 +105,7 @@ func (r *reader) search(ctx context.Context, b batch, s Search) {
 	}
 }
 
-func (r *reader) text(dir *folder, path string) (text []byte, err error) {
+func (r *reader) text(dir *Folder, path string) (text []byte, err error) {
 	if _, open := slices.BinarySearch(r.open, path); open || dir == nil {
 		f, err := r.read(path)
 		return []byte(f.Text), err

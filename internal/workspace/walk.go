@@ -11,29 +11,29 @@ import (
 // false. It leaves out .git and what git ignores, unless that is the path itself,
 // and follows no link.
 func (w *Workspace) Walk(ctx context.Context, top string, visit func(path string) bool) error {
-	return w.walk(ctx, top, func(_ *folder, paths []string) bool {
+	return w.walk(ctx, top, func(_ *Folder, paths []string) bool {
 		return !slices.ContainsFunc(paths, func(path string) bool { return !visit(path) })
 	})
 }
 
 // A visitor takes some files that lie in dir, or anywhere if that is nil, and
 // reports whether to go on.
-type visitor func(dir *folder, paths []string) bool
+type visitor func(dir *Folder, paths []string) bool
 
 func (w *Workspace) walk(ctx context.Context, top string, visit visitor) error {
-	f, err := w.readDisk(top)
+	f, err := w.ReadDisk(top)
 	if _, open := w.buffer(top); open || f.Exists && !f.Mode.IsDir() {
 		visit(nil, []string{top})
 		return nil
 	}
 	if err != nil {
-		return w.fault(top, err)
+		return w.PathError(top, err)
 	}
 	dir, err := w.folder(top)
 	if err != nil {
-		return w.fault(top, err)
+		return w.PathError(top, err)
 	}
-	defer dir.close()
+	defer dir.Close()
 
 	walk := walker{Workspace: w, visit: visit}
 	view := w.viewOf(ctx, top)
@@ -45,19 +45,19 @@ func (w *Workspace) walk(ctx context.Context, top string, visit visitor) error {
 	}
 	if more {
 		visit(nil, slices.DeleteFunc(w.documents(), func(path string) bool { // new ones are not on disk yet
-			return !strings.HasPrefix(path, top+string(filepath.Separator)) || w.onDiskAtAll(path)
+			return !strings.HasPrefix(path, top+string(filepath.Separator)) || w.ExistsOnDisk(path)
 		}))
 	}
 	return ctx.Err()
 }
 
-func (w *Workspace) onDiskAtAll(path string) bool {
+func (w *Workspace) ExistsOnDisk(path string) bool {
 	dir, err := w.folder(filepath.Dir(path))
 	if err == nil {
-		defer dir.close()
-		_, err = dir.stamp(filepath.Base(path))
+		defer dir.Close()
+		_, err = dir.Stamp(filepath.Base(path))
 	}
-	return !missing(err)
+	return !IsMissing(err)
 }
 
 // A walker holds the state of one walk.
@@ -69,7 +69,7 @@ type walker struct {
 
 // walkFolder visits one folder, and reports whether to go on. A folder that
 // cannot be read is passed over.
-func (w *walker) walkFolder(ctx context.Context, dir folder, path string, view gitView) bool {
+func (w *walker) walkFolder(ctx context.Context, dir Folder, path string, view gitView) bool {
 	var files []string
 	flush := func() bool {
 		defer func() { files = nil }()
@@ -84,12 +84,12 @@ func (w *walker) walkFolder(ctx context.Context, dir folder, path string, view g
 			files, w.visited = append(files, path), true
 			continue
 		}
-		sub, err := dir.open(e.Name())
+		sub, err := dir.Open(e.Name())
 		if err != nil {
 			continue
 		}
 		more := flush() && w.walkFolder(ctx, sub, path, w.viewBelow(ctx, view, sub, path))
-		sub.close()
+		sub.Close()
 		if !more {
 			return false
 		}

@@ -1,6 +1,6 @@
 // Package workspace is the project's files as the user sees them: the editor's
-// buffers over the disk. It confines paths to the project, applies edits without
-// losing what the user typed meanwhile, and takes changes back.
+// buffers over the disk. It confines paths to the project, and applies edits without
+// losing what the user typed meanwhile.
 //
 // It knows no protocol: an [Editor] speaks in byte offsets.
 package workspace
@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"belay/internal/git"
+	"belay/internal/policy"
 )
 
 // An Editor holds the documents that the user has open. Paths are absolute and
@@ -88,7 +89,7 @@ func (w *Workspace) Resolve(name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	if _, _, ok := w.split(path); !ok {
+	if _, _, ok := w.Split(path); !ok {
 		return "", &OutsideError{name}
 	}
 	return path, nil
@@ -133,8 +134,8 @@ func Real(path string) (string, error) {
 	return "", errors.New("too many links")
 }
 
-// split returns the folder of the project that holds path, and the rest.
-func (w *Workspace) split(path string) (root, rel string, ok bool) {
+// Split returns the folder of the project that holds path, and the rest.
+func (w *Workspace) Split(path string) (root, rel string, ok bool) {
 	for _, root := range w.roots {
 		if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
 			return root, filepath.ToSlash(rel), true
@@ -146,7 +147,7 @@ func (w *Workspace) split(path string) (root, rel string, ok bool) {
 // Name returns a path as the user and the model write it: relative where it
 // lies in the first folder.
 func (w *Workspace) Name(path string) string {
-	if root, rel, _ := w.split(path); root == w.Root() {
+	if root, rel, _ := w.Split(path); root == w.Root() {
 		return rel
 	}
 	return path
@@ -164,7 +165,7 @@ func (w *Workspace) Unsaved() []string {
 
 func (w *Workspace) unsaved() []string {
 	return slices.DeleteFunc(w.documents(), func(path string) bool {
-		disk, err := w.readDisk(path)
+		disk, err := w.ReadDisk(path)
 		buffer, open := w.buffer(path)
 		return !open || err != nil || disk.shownAs(buffer.Text)
 	})
@@ -182,7 +183,7 @@ func (w *Workspace) documents() []string {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Sorted(slices.Values(w.editor.Documents())), func(path string) bool {
-		_, _, inside := w.split(path)
+		_, _, inside := w.Split(path)
 		return !inside || w.isLeftOver(path)
 	})
 }
@@ -202,5 +203,19 @@ func (w *Workspace) isLeftOver(path string) bool {
 		return false
 	}
 	b, open := w.editor.Buffer(path)
-	return open && b.Text == shown && !w.onDiskAtAll(path)
+	return open && b.Text == shown && !w.ExistsOnDisk(path)
+}
+
+// Protected reports whether a path is protected by its name.
+func (w *Workspace) Protected(path string) bool {
+	_, rel, _ := w.Split(path)
+	return policy.Protected(rel)
+}
+
+// Within reports whether path is, or lies in, one of some others.
+func Within(path string, others ...string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		rest, ok := strings.CutPrefix(path, other)
+		return ok && (rest == "" || rest[0] == filepath.Separator)
+	})
 }

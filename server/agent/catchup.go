@@ -57,7 +57,7 @@ func (a *Agent) lateRecorder(ctx context.Context, u *user, h *held) (*recorder, 
 		u.notice("What the last command changed cannot be undone: %v", err)
 		h.Watch = ""
 	} else if watch := h.session.watch; watch.manifest == h.Watch {
-		r.tracker.SetMoment(watch.moment)
+		r.tracker.SetWriteCount(watch.moment)
 	}
 	return r, nil
 }

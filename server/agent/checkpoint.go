@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"belay/internal/snapshot"
 	"belay/internal/workspace"
 	"belay/memory"
 )
@@ -15,9 +16,9 @@ type recorder struct {
 	*Agent
 	*user
 	stored     *held
-	tracker    *workspace.Tracker
+	tracker    *snapshot.Tracker
 	checkpoint memory.Checkpoint
-	unstored   []workspace.Change // found, and not yet in the checkpoint
+	unstored   []snapshot.Change // found, and not yet in the checkpoint
 	// head must first be called before anything can move git's HEAD.
 	head func() string
 	// unsure reports that the changes to come may be the user's.
@@ -28,7 +29,7 @@ type recorder struct {
 
 func (a *Agent) newRecorder(ctx context.Context, u *user, h *held) *recorder {
 	return &recorder{
-		Agent: a, user: u, stored: h, tracker: a.workspace.NewTracker(a.blobs),
+		Agent: a, user: u, stored: h, tracker: snapshot.NewTracker(a.workspace, a.blobs),
 		checkpoint: memory.Checkpoint{Turn: h.Turns, Time: time.Now().UTC()},
 		head:       sync.OnceValue(func() string { return a.workspace.Head(context.WithoutCancel(ctx)) }),
 	}
@@ -36,9 +37,9 @@ func (a *Agent) newRecorder(ctx context.Context, u *user, h *held) *recorder {
 
 // journal records an edit before it is made.
 func (r *recorder) journal(deltas []workspace.Delta) (retract func(), err error) {
-	var changes []workspace.Change
+	var changes []snapshot.Change
 	for _, d := range deltas {
-		c, err := d.Store(r.blobs)
+		c, err := snapshot.Store(d, r.blobs)
 		if err != nil {
 			return nil, err
 		}
@@ -55,7 +56,7 @@ func (r *recorder) journal(deltas []workspace.Delta) (retract func(), err error)
 }
 
 // keep adds changes to the checkpoint, durably.
-func (r *recorder) keep(changes []workspace.Change) error {
+func (r *recorder) keep(changes []snapshot.Change) error {
 	next := r.checkpoint
 	next.Changes, next.Head = slices.Concat(next.Changes, r.unstored, changes), r.head()
 	steer := r.stored.Steers()
@@ -89,7 +90,7 @@ func (r *recorder) watch() error {
 	if err := r.blobs.Sync(); err != nil {
 		return err
 	}
-	r.stored.Watch, r.stored.session.watch = manifest, watch{manifest, r.tracker.Moment()}
+	r.stored.Watch, r.stored.session.watch = manifest, watch{manifest, r.tracker.WriteCount()}
 	return r.stored.commit()
 }
 

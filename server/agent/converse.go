@@ -10,6 +10,7 @@ import (
 	"belay/internal/config"
 	"belay/internal/plain"
 	"belay/internal/policy"
+	"belay/internal/snapshot"
 )
 
 // converse is the work of an ordinary turn.
@@ -49,7 +50,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 
 	t.workspace.Refresh(ctx)
 	// The project's secrets must be known before any text is stored.
-	if err := t.recorder.tracker.Judge(ctx); err != nil {
+	if err := t.recorder.tracker.FirstScan(ctx); err != nil {
 		return err
 	}
 	if err := t.guard(ctx); err != nil {
@@ -108,7 +109,7 @@ func (t *turn) end(ctx context.Context, text string, err error) Outcome {
 	}
 
 	o := outcome(t.session.id, text, err)
-	o.Text, o.Changed = t.vault.Redact(o.Text), t.workspace.Changed(t.recorder.checkpoint.Changes)
+	o.Text, o.Changed = t.vault.Redact(o.Text), snapshot.Changed(t.workspace, t.recorder.checkpoint.Changes)
 	o.Notes, o.Unanswered = t.notes, t.unanswered
 	if o.StopReason != chat.StopDone && len(o.Changed) > 0 {
 		t.notice("The turn stopped after changing %s. Undo takes that back.", plain.Count(len(o.Changed), "file"))

@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/snapshot"
 	"belay/internal/workspace"
 )
 
@@ -21,12 +22,12 @@ type intruder struct {
 }
 
 func (r *recorder) takeOut(ctx context.Context, admit func(path string) bool) (out []intruder, err error) {
-	for _, path := range r.tracker.Intruders() {
+	for _, path := range r.tracker.NewProtected() {
 		if admit != nil && admit(path) {
 			continue
 		}
 		in := intruder{path: path}
-		if in.heldAt, in.putBack, err = r.workspace.TakeOut(path, r.store.Held(r.stored.ID)); err != nil {
+		if in.heldAt, in.putBack, err = snapshot.Quarantine(r.workspace, path, r.store.QuarantineDir(r.stored.ID)); err != nil {
 			r.notice("A command created the protected path %s, and it could not be taken out: %v", r.workspace.Name(path), err)
 			return out, err
 		}

@@ -10,6 +10,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/secrets"
+	"belay/internal/snapshot"
 	"belay/memory"
 )
 
@@ -29,7 +30,7 @@ func (a *Agent) redactor(ctx context.Context) (*secrets.Vault, error) {
 	if err != nil || a.dirs.CheckProject(a.workspace.Root()) != nil { // the user's notes need no project
 		return vault, err
 	}
-	survey, err := a.workspace.Survey(ctx)
+	survey, err := snapshot.TakeSurvey(ctx, a.workspace)
 	a.learn(vault, survey.Dotenv)
 	return vault, err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"belay/internal/audit"
-	"belay/internal/workspace"
+	"belay/internal/snapshot"
 	"belay/memory"
 )
 
@@ -19,9 +19,9 @@ type replayed struct {
 	failed  map[string]error
 }
 
-func (a *Agent) replay(ctx context.Context, h *held, changes []workspace.Change) *replayed {
+func (a *Agent) replay(ctx context.Context, h *held, changes []snapshot.Change) *replayed {
 	r := &replayed{touched: map[string]bool{}, failed: map[string]error{}}
-	for _, o := range a.workspace.Replay(ctx, changes, a.blobs, a.store.Held(h.ID)) {
+	for _, o := range snapshot.Replay(ctx, a.workspace, changes, a.blobs, a.store.QuarantineDir(h.ID)) {
 		line := o.Verb + " " + a.workspace.Name(o.Path)
 		switch {
 		case o.Err != nil:
@@ -32,8 +32,8 @@ func (a *Agent) replay(ctx context.Context, h *held, changes []workspace.Change)
 			continue
 		case o.Unsaved:
 			line += " (in the editor, not saved)"
-		case o.HeldAt != "":
-			line += fmt.Sprintf(" (what was there is too large to store, and is now at %s)", o.HeldAt)
+		case o.QuarantinedAt != "":
+			line += fmt.Sprintf(" (what was there is too large to store, and is now at %s)", o.QuarantinedAt)
 		}
 		r.lines, r.touched[o.Path] = append(r.lines, line), true
 	}
@@ -48,8 +48,8 @@ func (r *replayed) incomplete() bool { return len(r.failed) > 0 }
 
 // sort returns the changes that were replayed, and those that are worth another try.
 func (r *replayed) sort(all memory.Undo) (done, left memory.Undo) {
-	done, left = all.Part(func(c workspace.Change) bool { return r.failed[c.Path] == nil })
-	_, left = left.Part(func(c workspace.Change) bool { return errors.Is(r.failed[c.Path], workspace.ErrUnstored) })
+	done, left = all.Part(func(c snapshot.Change) bool { return r.failed[c.Path] == nil })
+	_, left = left.Part(func(c snapshot.Change) bool { return errors.Is(r.failed[c.Path], snapshot.ErrUnstored) })
 	return done, left
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"belay/internal/config"
 	"belay/internal/plain"
+	"belay/internal/snapshot"
 	"belay/internal/workspace"
 	"belay/memory"
 )
@@ -72,18 +73,18 @@ func (a *Agent) pick(history *memory.History, scope Scope) (picked memory.Undo, 
 		if c.Turn < scope.Turn || !scope.All && (picked != nil || scope.Turn != 0 && c.Turn != scope.Turn) {
 			continue
 		}
-		var rest []workspace.Change
+		var rest []snapshot.Change
 		if scope.Hunk != "" {
-			if c.Changes, rest, err = workspace.SplitHunk(c.Changes, scope.Hunk, a.blobs); err != nil {
+			if c.Changes, rest, err = snapshot.SplitHunk(c.Changes, scope.Hunk, a.blobs); err != nil {
 				return nil, err
 			}
 		} else {
-			in, out := memory.Undo{c}.Part(func(change workspace.Change) bool {
+			in, out := memory.Undo{c}.Part(func(change snapshot.Change) bool {
 				return (scope.Path == "" || workspace.Within(change.Path, scope.Path)) && (c.Turn != scope.Turn || change.Steer >= scope.Steer)
 			})
 			c.Changes, rest = in.Changes(), out.Changes()
 		}
-		if history.Checkpoints[i].Changes = rest; len(workspace.Condense(c.Changes)) > 0 {
+		if history.Checkpoints[i].Changes = rest; len(snapshot.Condense(c.Changes)) > 0 {
 			picked = slices.Insert(picked, 0, c)
 		}
 	}
@@ -123,15 +124,15 @@ func (inv *invocation) diff(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	diff, err := inv.workspace.Describe(picked.Changes(), inv.blobs, vault.Redact)
+	diff, err := snapshot.Describe(inv.workspace, picked.Changes(), inv.blobs, vault.Redact)
 	return cmp.Or(diff, "There are no changes."), err
 }
 
 // A TurnReview is what one turn changed and is still in effect.
 type TurnReview struct {
-	Turn  int                    `json:"turn"`
-	Time  time.Time              `json:"time"`
-	Files []workspace.FileReview `json:"files"`
+	Turn  int                   `json:"turn"`
+	Time  time.Time             `json:"time"`
+	Files []snapshot.FileReview `json:"files"`
 }
 
 // Review returns the changes in a scope of a session, by turn, file and hunk.
@@ -150,7 +151,7 @@ func (inv *invocation) review(ctx context.Context, scope Scope) ([]TurnReview, e
 	}
 	turns := []TurnReview{}
 	for _, c := range picked {
-		files, err := inv.workspace.Review(c.Changes, inv.blobs)
+		files, err := snapshot.Review(inv.workspace, c.Changes, inv.blobs)
 		if err != nil {
 			return nil, err
 		}

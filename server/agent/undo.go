@@ -10,7 +10,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/plain"
-	"belay/internal/workspace"
+	"belay/internal/snapshot"
 	"belay/memory"
 )
 
@@ -97,8 +97,8 @@ func (inv *invocation) confirm(ctx context.Context, picked memory.Undo, force bo
 	if force || picked == nil {
 		return picked, true
 	}
-	ask := func(title, reason string, changes []workspace.Change) string {
-		files := strings.Join(inv.workspace.Changed(changes), "\n")
+	ask := func(title, reason string, changes []snapshot.Change) string {
+		files := strings.Join(snapshot.Changed(inv.workspace, changes), "\n")
 		answer, _ := inv.decide(ctx, chat.Ask{Title: title, Detail: files, Reason: "Belay asks because " + reason + ".", Options: allowOrDeny()},
 			fmt.Sprintf("%s (%s)", reason, plain.Brief(strings.ReplaceAll(files, "\n", ", "), 500)), "--force")
 		return answer
@@ -110,7 +110,7 @@ func (inv *invocation) confirm(ctx context.Context, picked memory.Undo, force bo
 		return nil, false
 	}
 
-	doubtful, sure := picked.Part(func(c workspace.Change) bool { return c.Unsure })
+	doubtful, sure := picked.Part(func(c snapshot.Change) bool { return c.Unsure })
 	if doubtful == nil {
 		return picked, true
 	}
@@ -126,7 +126,7 @@ func (inv *invocation) confirm(ctx context.Context, picked memory.Undo, force bo
 // takeBack undoes changes that have been picked from history. Those that it
 // cannot undo return there.
 func (inv *invocation) takeBack(ctx context.Context, h *held, history *memory.History, picked memory.Undo, scope Scope) *replayed {
-	r := inv.replay(ctx, h, workspace.Invert(picked.Changes()))
+	r := inv.replay(ctx, h, snapshot.Invert(picked.Changes()))
 	for _, c := range picked.Changes() {
 		if c.Buffered && !r.touched[c.Path] && !inv.workspace.HasEditor() && !scope.Force {
 			r.fail(c.Path, errors.New(inv.workspace.Name(c.Path)+": was edited in an editor and not saved; undo there, or pass --force to forget the edit"))

@@ -6,7 +6,7 @@ import (
 
 	"go.lsp.dev/uri"
 
-	"belay/internal/workspace"
+	"belay/internal/snapshot"
 	"belay/memory"
 	"belay/server/agent"
 )
@@ -46,7 +46,7 @@ func (p scopeParams) scope() (scope agent.Scope, err error) {
 func (s *server) changes(ctx context.Context, p scopeParams) (any, error) {
 	type file struct {
 		URI uri.URI `json:"uri"`
-		workspace.FileReview
+		snapshot.FileReview
 	}
 	type turn struct {
 		agent.TurnReview

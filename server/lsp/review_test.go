@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"belay/internal/snapshot"
 	"belay/internal/testkit"
-	"belay/internal/workspace"
 	"belay/memory"
 )
 
@@ -16,11 +16,11 @@ func TestReviewByHunk(t *testing.T) {
 	})
 	w.chat("shout")
 	w.Splice("f", 0, 0, "typed\n-\n")
-	hunks := func() []workspace.Hunk {
+	hunks := func() []snapshot.Hunk {
 		var turns []struct {
 			Files []struct {
 				URI   string
-				Hunks []workspace.Hunk
+				Hunks []snapshot.Hunk
 			}
 		}
 		w.Decode(w.Call("belay/changes", nil), &turns)
@@ -29,7 +29,7 @@ func TestReviewByHunk(t *testing.T) {
 	}
 
 	first, second := hunks()[0], hunks()[1]
-	equal(t, "the second hunk", second, workspace.Hunk{ID: second.ID, Line: 4, Lines: 1, Old: "b\n", New: "B\n"})
+	equal(t, "the second hunk", second, snapshot.Hunk{ID: second.ID, Line: 4, Lines: 1, Old: "b\n", New: "B\n"})
 	w.Call("belay/keep", object{"hunk": first.ID})
 	w.outcome(w.Start("belay/undo", object{"uri": w.URI("f"), "hunk": second.ID}), "done")
 	equal(t, "the buffer", w.Text("f"), "typed\n-\nA\n-\nb\n")

@@ -1,4 +1,4 @@
-package workspace
+package snapshot
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/policy"
 	"belay/internal/secrets"
+	"belay/internal/workspace"
 )
 
 // A Survey lists what needs guarding in a project.
@@ -23,10 +24,10 @@ type Survey struct {
 	Dotenv []string
 }
 
-// Survey scans the project once.
-func (w *Workspace) Survey(ctx context.Context) (Survey, error) {
-	t := w.NewTracker(nil)
-	err := t.Judge(ctx)
+// TakeSurvey scans the project once.
+func TakeSurvey(ctx context.Context, ws *workspace.Workspace) (Survey, error) {
+	t := NewTracker(ws, nil)
+	err := t.FirstScan(ctx)
 	return t.Survey(), err
 }
 
@@ -56,7 +57,7 @@ func (t *Tracker) indirect() (paths []string) {
 	var links []string
 	follow := func(path string) {
 		for _, step := range trail(path) {
-			holdsProject := slices.ContainsFunc(t.w.roots, func(root string) bool { return Within(root, step) })
+			holdsProject := slices.ContainsFunc(t.ws.Roots(), func(root string) bool { return workspace.Within(root, step) })
 			if !holdsProject && !slices.Contains(paths, step) {
 				paths = append(paths, step)
 			}
@@ -64,7 +65,7 @@ func (t *Tracker) indirect() (paths []string) {
 	}
 	for _, it := range t.seen {
 		if it.Kind == repository {
-			setup := t.w.setups.Of(filepath.Dir(it.Path), t.w.git)
+			setup := t.ws.GitSetup(filepath.Dir(it.Path))
 			for _, path := range slices.Concat(setup.Named, linksAt(setup.Own), linksAt(setup.Named)) {
 				follow(path)
 			}
@@ -72,7 +73,7 @@ func (t *Tracker) indirect() (paths []string) {
 		if it.Mode&fs.ModeSymlink == 0 {
 			continue
 		}
-		if links = append(links, it.Path); t.topProtected(it) || t.w.Protected(it.Path) {
+		if links = append(links, it.Path); t.topProtected(it) || t.ws.Protected(it.Path) {
 			follow(it.Path)
 		}
 	}
@@ -80,7 +81,7 @@ func (t *Tracker) indirect() (paths []string) {
 		fresh := paths[done:]
 		done = len(paths)
 		for _, link := range links {
-			if Within(link, fresh...) {
+			if workspace.Within(link, fresh...) {
 				follow(link)
 			}
 		}
@@ -141,19 +142,5 @@ func (t *Tracker) topProtected(it *item) bool {
 	if it.Mode&fs.ModeSymlink != 0 {
 		path = filepath.Join(path, "workflows")
 	}
-	return t.w.Protected(path) && !t.w.Protected(filepath.Dir(it.Path))
-}
-
-// Protected reports whether a path is protected by its name.
-func (w *Workspace) Protected(path string) bool {
-	_, rel, _ := w.split(path)
-	return policy.Protected(rel)
-}
-
-// Within reports whether path is, or lies in, one of some others.
-func Within(path string, others ...string) bool {
-	return slices.ContainsFunc(others, func(other string) bool {
-		rest, ok := strings.CutPrefix(path, other)
-		return ok && (rest == "" || rest[0] == filepath.Separator)
-	})
+	return t.ws.Protected(path) && !t.ws.Protected(filepath.Dir(it.Path))
 }

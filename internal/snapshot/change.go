@@ -1,4 +1,10 @@
-package workspace
+// Package snapshot records what changes in a project, and takes changes back. A [Tracker]
+// finds what commands did by scanning before and after them, and [Replay] makes stored
+// changes, or their inverse, in the project as it now stands.
+//
+// It reaches the project's files through [workspace.Workspace], and knows nothing of
+// sessions or of where content is kept.
+package snapshot
 
 import (
 	"encoding/json"
@@ -10,9 +16,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"belay/internal/workspace"
 )
 
-// A Change is a [Delta] in the form in which it is stored.
+// A Change is a [workspace.Delta] in the form in which it is stored.
 type Change struct {
 	Path   string `json:"path"`
 	Before State  `json:"before,omitzero"`
@@ -79,28 +87,28 @@ type Blobs interface {
 }
 
 // Store puts a delta's content into blobs.
-func (d Delta) Store(blobs Blobs) (Change, error) {
-	before, err1 := d.Before.store(blobs)
-	after, err2 := d.After.store(blobs)
-	return Change{Path: d.After.Path, Before: before, After: after, Buffered: d.Before.inEditor()}, errors.Join(err1, err2)
+func Store(d workspace.Delta, blobs Blobs) (Change, error) {
+	before, err1 := storeFile(d.Before, blobs)
+	after, err2 := storeFile(d.After, blobs)
+	return Change{Path: d.After.Path, Before: before, After: after, Buffered: d.Before.InEditor()}, errors.Join(err1, err2)
 }
 
-func (f File) store(blobs Blobs) (State, error) {
+func storeFile(f workspace.File, blobs Blobs) (State, error) {
 	if !f.Exists || f.Mode.IsDir() {
 		return State{Mode: f.Mode}, nil
 	}
 	hash, err := blobs.Put(f.Bytes())
-	return State{Mode: f.Mode, Hash: hash, Shared: f.shared}, err
+	return State{Mode: f.Mode, Hash: hash, Shared: f.Shared}, err
 }
 
-func (c Change) load(blobs Blobs) (Delta, error) {
+func (c Change) load(blobs Blobs) (workspace.Delta, error) {
 	before, err1 := c.Before.load(c.Path, blobs)
 	after, err2 := c.After.load(c.Path, blobs)
-	return Delta{before, after}, errors.Join(err1, err2)
+	return workspace.Delta{Before: before, After: after}, errors.Join(err1, err2)
 }
 
-func (s State) load(path string, blobs Blobs) (File, error) {
-	f := File{Path: path, Exists: s.exists(), Mode: s.Mode, shared: s.Shared, unstored: s.Unstored}
+func (s State) load(path string, blobs Blobs) (workspace.File, error) {
+	f := workspace.File{Path: path, Exists: s.exists(), Mode: s.Mode, Shared: s.Shared, Unstored: s.Unstored}
 	if s.Hash == "" {
 		return f, nil
 	}
@@ -109,7 +117,7 @@ func (s State) load(path string, blobs Blobs) (File, error) {
 		f.Text = string(data)
 		return f, err
 	}
-	return f.withBytes(data), err
+	return f.WithBytes(data), err
 }
 
 // Invert returns the changes that take changes back.
@@ -158,14 +166,14 @@ func byPath(changes []Change) map[string][]Change {
 }
 
 // Changed names the files, but not the folders, that changes leave different.
-func (w *Workspace) Changed(changes []Change) []string {
+func Changed(ws *workspace.Workspace, changes []Change) []string {
 	var names []string
 	for _, move := range moves(changes) {
-		names = append(names, w.Name(move.Path))
+		names = append(names, ws.Name(move.Path))
 	}
 	for path, history := range byPath(changes) {
 		if history[0].Before.isFile() || history[len(history)-1].After.isFile() {
-			names = append(names, w.Name(path))
+			names = append(names, ws.Name(path))
 		}
 	}
 	slices.Sort(names)
@@ -173,26 +181,26 @@ func (w *Workspace) Changed(changes []Change) []string {
 }
 
 // Describe returns changes as a unified diff. Each text passes through filter.
-func (w *Workspace) Describe(changes []Change, blobs Blobs, filter func(string) string) (string, error) {
+func Describe(ws *workspace.Workspace, changes []Change, blobs Blobs, filter func(string) string) (string, error) {
 	var b strings.Builder
 	for _, c := range Condense(changes) {
 		d, err := c.load(blobs)
 		switch {
 		case err != nil:
-			return "", w.fault(c.Path, err)
+			return "", ws.PathError(c.Path, err)
 		case c.From != "":
-			fmt.Fprintf(&b, "Moved %s to %s\n", w.Name(c.From), w.Name(c.Path))
+			fmt.Fprintf(&b, "Moved %s to %s\n", ws.Name(c.From), ws.Name(c.Path))
 		case c.Before.Unstored != "" || c.After.Unstored != "":
-			fmt.Fprintf(&b, "%s changed, and is too large to show\n", w.Name(c.Path))
+			fmt.Fprintf(&b, "%s changed, and is too large to show\n", ws.Name(c.Path))
 		default:
-			b.WriteString(d.describe(w.Name(c.Path), filter))
+			b.WriteString(describe(d, ws.Name(c.Path), filter))
 		}
 	}
 	return b.String(), nil
 }
 
-func (d Delta) describe(name string, filter func(string) string) string {
-	text := func(f File) *string {
+func describe(d workspace.Delta, name string, filter func(string) string) string {
+	text := func(f workspace.File) *string {
 		switch {
 		case !f.Exists || f.Mode.IsDir():
 			return nil
@@ -205,8 +213,8 @@ func (d Delta) describe(name string, filter func(string) string) string {
 	if d.Before.Exists && d.After.Exists && d.Before.Mode != d.After.Mode {
 		mode = fmt.Sprintf("Mode of %s changed from %v to %v\n", name, d.Before.Mode, d.After.Mode)
 	}
-	if (Binary(d.Before.Text) || Binary(d.After.Text)) && d.Before.Text != d.After.Text {
-		return mode + "Binary file " + name + " changed\n"
+	if (workspace.Binary(d.Before.Text) || workspace.Binary(d.After.Text)) && d.Before.Text != d.After.Text {
+		return mode + "workspace.Binary file " + name + " changed\n"
 	}
-	return mode + Diff(name, text(d.Before), text(d.After))
+	return mode + workspace.Diff(name, text(d.Before), text(d.After))
 }

@@ -44,14 +44,17 @@ func (k *known) deletedAs(path string) (shown string, ok bool) {
 	return shown, ok
 }
 
-func (k *known) count() int {
+// WriteCount counts the editor's saves and Belay's own writes so far.
+func (w *Workspace) WriteCount() int {
+	k := &w.known
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.n
 }
 
-// since returns the latest write to a path, if it came after the first n.
-func (k *known) since(n int, path string) (File, bool) {
+// WrittenSince returns the latest of those writes to a path, if it came after the first n.
+func (w *Workspace) WrittenSince(n int, path string) (File, bool) {
+	k := &w.known
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	write := k.latest[path]
@@ -65,7 +68,7 @@ func (w *Workspace) Saved(name string) {
 	if err != nil {
 		return
 	}
-	if buffer := w.overlay(disk); !disk.shownAs(buffer.Text) {
+	if buffer := w.Overlay(disk); !disk.shownAs(buffer.Text) {
 		disk.Text = buffer.Text // a command has been at it already
 	}
 	w.known.add(disk)

@@ -1,4 +1,4 @@
-package workspace
+package snapshot
 
 import (
 	"context"
@@ -11,12 +11,14 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"belay/internal/workspace"
 )
 
 // A Tracker finds what commands change, by a scan before and after each. It is
 // for one goroutine at a time, but for [Tracker.Progress].
 type Tracker struct {
-	w     *Workspace
+	ws    *workspace.Workspace
 	blobs Blobs
 
 	listings map[string]*listing // the latest scan
@@ -31,33 +33,33 @@ type Tracker struct {
 }
 
 // NewTracker returns a tracker that keeps content in blobs.
-func (w *Workspace) NewTracker(blobs Blobs) *Tracker {
-	return &Tracker{w: w, blobs: blobs, base: map[string]item{}, known: w.known.count()}
+func NewTracker(ws *workspace.Workspace, blobs Blobs) *Tracker {
+	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, known: ws.WriteCount()}
 }
 
-// Judge scans the project, and decides afresh which folders to leave out.
-func (t *Tracker) Judge(ctx context.Context) error { return t.scan(ctx, nil) }
+// FirstScan scans the project, and decides afresh which folders to leave out.
+func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, nil) }
 
 // Scan scans the project. A folder that the last snapshot has keeps its kind, so
 // that a command cannot hide its work by changing the ignore rules.
 func (t *Tracker) Scan(ctx context.Context) error { return t.scan(ctx, t.base) }
 
 func (t *Tracker) scan(ctx context.Context, judged map[string]item) error {
-	known := t.w.known.count()
-	listings, err := t.w.scan(ctx, judged, t.listings)
+	known := t.ws.WriteCount()
+	listings, err := scan(ctx, t.ws, judged, t.listings)
 	t.listings, t.seen, t.knownNow = listings, t.seen[:0], known
-	for _, root := range t.w.roots {
+	for _, root := range t.ws.Roots() {
 		t.seen = listings[root].appendTo(t.seen)
 	}
 	return err
 }
 
-// Moment returns when the latest snapshot was taken, among the editor's saves and
+// WriteCount returns when the latest snapshot was taken, among the editor's saves and
 // Belay's own writes. It has no meaning in another process.
-func (t *Tracker) Moment() int { return t.known }
+func (t *Tracker) WriteCount() int { return t.known }
 
-// SetMoment sets the moment of a snapshot that was loaded.
-func (t *Tracker) SetMoment(moment int) { t.known = moment }
+// SetWriteCount sets the moment of a snapshot that was loaded.
+func (t *Tracker) SetWriteCount(moment int) { t.known = moment }
 
 // Progress says how many files a running snapshot has stored, of how many.
 func (t *Tracker) Progress() (done, total int64) { return t.done.Load(), t.total.Load() }
@@ -103,7 +105,7 @@ func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Chang
 				shut = append(shut, it.Path)
 			}
 		}
-		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return Within(it.Path, shut...) })
+		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return workspace.Within(it.Path, shut...) })
 	}
 	if byCommand {
 		if changes, err = t.changes(differing, gone); err != nil {
@@ -134,14 +136,14 @@ func (t *Tracker) store(ctx context.Context, items []*item) error {
 				return err
 			}
 			defer t.done.Add(1)
-			f, err := t.w.readDisk(it.Path)
+			f, err := t.ws.ReadDisk(it.Path)
 			switch {
-			case errors.Is(err, fs.ErrPermission), errors.Is(err, ErrTooBig), errors.Is(err, errMoved),
+			case errors.Is(err, fs.ErrPermission), errors.Is(err, workspace.ErrTooBig), errors.Is(err, workspace.ErrReplaced),
 				err == nil && (!f.Exists || f.Mode.Type() != it.Mode.Type()):
 				it.Fresh = true // it has no hash, so the next scan must try again
 				return nil
 			case err != nil:
-				return t.w.fault(it.Path, err)
+				return t.ws.PathError(it.Path, err)
 			}
 			it.Hash, err = t.blobs.Put(f.Bytes())
 			return err
@@ -164,8 +166,8 @@ func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err
 	}
 
 	add := func(path string, before, after State) {
-		if f, ok := t.w.known.since(t.known, path); ok && err == nil {
-			before, err = f.store(t.blobs)
+		if f, ok := t.ws.WrittenSince(t.known, path); ok && err == nil {
+			before, err = storeFile(f, t.blobs)
 		}
 		moved := slices.ContainsFunc(moves, func(m Change) bool { return m.Path == path || m.From == path })
 		if !moved && !before.same(after) {

@@ -1,4 +1,4 @@
-package workspace
+package snapshot
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"belay/internal/workspace"
 )
 
 // The reasons, besides faults, why a file is left as it is.
@@ -21,7 +23,7 @@ var (
 	ErrUnstored = errors.New("was too large to store, or unreadable")
 )
 
-// An Outcome is what [Workspace.Replay] did at one path.
+// An Outcome is what [Replay] did at one path.
 type Outcome struct {
 	Path string
 	// From is set for a move.
@@ -30,15 +32,15 @@ type Outcome struct {
 	Verb string
 	// Unsaved reports that the result is in the editor's buffer and not on disk.
 	Unsaved bool
-	// HeldAt says where what stood at the path has gone, if it could not be stored.
-	HeldAt string
+	// QuarantinedAt says where what stood at the path has gone, if it could not be stored.
+	QuarantinedAt string
 	// Err says why the file was left as it is.
 	Err error
 }
 
-// A replay is one call of [Workspace.Replay].
+// A replay is one call of [Replay].
 type replay struct {
-	*Workspace
+	*workspace.Workspace
 	blobs     Blobs
 	held      string
 	changes   []Change
@@ -53,8 +55,8 @@ type replay struct {
 // else was done to it stays, and a file with a conflict is not touched. Changes
 // that are already made are skipped, so a replay that was cut short can be run
 // again. What has to go and is not stored is moved into the folder held.
-func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs, held string) (outcomes []Outcome) {
-	r := &replay{w, blobs, held, changes, byPath(changes), map[string]fs.FileMode{}}
+func Replay(ctx context.Context, ws *workspace.Workspace, changes []Change, blobs Blobs, held string) (outcomes []Outcome) {
+	r := &replay{ws, blobs, held, changes, byPath(changes), map[string]fs.FileMode{}}
 	// What goes must go from the leaves up, and what comes from the top down.
 	var going, coming []string
 	for _, path := range slices.Sorted(maps.Keys(r.histories)) {
@@ -73,17 +75,17 @@ func (w *Workspace) Replay(ctx context.Context, changes []Change, blobs Blobs, h
 	stranded := r.stranded(coming)
 	for _, path := range append(going, coming...) {
 		if h := r.histories[path]; !h[len(h)-1].After.exists() && stranded[h[0].Before.Hash] {
-			outcomes = append(outcomes, Outcome{Path: path, Err: r.fault(path, errOnlyCopy)})
+			outcomes = append(outcomes, Outcome{Path: path, Err: r.PathError(path, errOnlyCopy)})
 			continue
 		}
 		o := r.path(ctx, path)
-		for attempt := 1; errors.Is(o.Err, ErrStale) && attempt < attempts; attempt++ {
+		for attempt := 1; errors.Is(o.Err, workspace.ErrStale) && attempt < workspace.MaxAttempts; attempt++ {
 			o = r.path(ctx, path)
 		}
 		outcomes = append(outcomes, o)
 	}
 	r.relock()
-	w.Refresh(ctx)
+	ws.Refresh(ctx)
 	slices.SortFunc(outcomes, func(a, b Outcome) int { return strings.Compare(a.Path, b.Path) })
 	return outcomes
 }
@@ -94,7 +96,7 @@ func (r *replay) stranded(paths []string) map[string]bool {
 	hashes := map[string]bool{}
 	for _, path := range paths {
 		h := r.histories[path]
-		if hash := h[len(h)-1].After.Hash; hash != "" && !h[0].Before.exists() && r.onDiskAtAll(path) {
+		if hash := h[len(h)-1].After.Hash; hash != "" && !h[0].Before.exists() && r.ExistsOnDisk(path) {
 			_, _, err := r.plan(path)
 			hashes[hash] = hashes[hash] || err != nil
 		}
@@ -106,25 +108,25 @@ const ownersRights = 0o700
 
 // unlock opens a folder, and those above it, to their owner.
 func (r *replay) unlock(path string) {
-	if _, done := r.modes[path]; done || !Within(path, r.roots...) {
+	if _, done := r.modes[path]; done || !workspace.Within(path, r.Roots()...) {
 		return
 	}
 	r.unlock(filepath.Dir(path))
-	if dir, err := r.readDisk(path); err == nil && dir.Mode.IsDir() {
+	if dir, err := r.ReadDisk(path); err == nil && dir.Mode.IsDir() {
 		if r.modes[path] = dir.Mode; dir.Mode&ownersRights != ownersRights {
 			open := dir
 			open.Mode |= ownersRights
-			_ = r.writeDisk(dir, open) // if it stays shut, the files in it will say so
+			_ = r.WriteDisk(dir, open) // if it stays shut, the files in it will say so
 		}
 	}
 }
 
 func (r *replay) relock() {
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(r.modes))) {
-		if dir, err := r.readDisk(path); err == nil && dir.Mode.IsDir() && dir.Mode != r.modes[path] {
+		if dir, err := r.ReadDisk(path); err == nil && dir.Mode.IsDir() && dir.Mode != r.modes[path] {
 			shut := dir
 			shut.Mode = r.modes[path]
-			_ = r.writeDisk(dir, shut) // it could be opened, so it can be shut
+			_ = r.WriteDisk(dir, shut) // it could be opened, so it can be shut
 		}
 	}
 }
@@ -134,20 +136,14 @@ func (r *replay) move(ctx context.Context, c Change) Outcome {
 	if _, err := os.Lstat(c.From); err != nil {
 		return o // it was moved already, or has been deleted
 	}
-	for _, d := range r.missingFolders(File{Path: c.Path}) {
+	for _, d := range r.MissingFolders(workspace.File{Path: c.Path}) {
 		if r.histories[d.After.Path] != nil {
 			r.path(ctx, d.After.Path) // so that it has its own mode
 		}
 	}
-	root, from, _ := r.split(c.From)
-	_, to, _ := r.split(c.Path)
-	dir, _, err := r.parent(c.Path, true)
-	if err == nil {
-		dir.Close()
-		err = rename(root, from, to)
-	}
-	if o.Verb = "moved"; err != nil {
-		o.Err = r.fault(c.From, err)
+	o.Verb = "moved"
+	if err := r.Rename(c.From, c.Path); err != nil {
+		o.Err = r.PathError(c.From, err)
 	}
 	return o
 }
@@ -156,12 +152,12 @@ func (r *replay) move(ctx context.Context, c Change) Outcome {
 func (r *replay) path(ctx context.Context, path string) Outcome {
 	disk, buffer, err := r.plan(path)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return Outcome{Path: path, Err: r.fault(path, err)}
+		return Outcome{Path: path, Err: r.PathError(path, err)}
 	}
 
 	o := Outcome{Path: path}
 	if buffer.After.Text != buffer.Before.Text {
-		written, err := r.put(ctx, buffer.Before, buffer.After)
+		written, err := r.Put(ctx, buffer.Before, buffer.After)
 		if err != nil {
 			return Outcome{Path: path, Err: err}
 		}
@@ -169,7 +165,7 @@ func (r *replay) path(ctx context.Context, path string) Outcome {
 			disk.Before.Text, disk.After.Text = written.Text, written.Text // it was saved, so at most its mode is left to do
 		}
 	}
-	if !disk.After.same(disk.Before) {
+	if !disk.After.Same(disk.Before) {
 		r.write(&o, disk)
 	}
 	return o
@@ -177,45 +173,45 @@ func (r *replay) path(ctx context.Context, path string) Outcome {
 
 // plan works out what becomes of a path. An open document has two copies, and
 // each step is for the one that lacks it.
-func (r *replay) plan(path string) (disk, buffer Delta, err error) {
+func (r *replay) plan(path string) (disk, buffer workspace.Delta, err error) {
 	history := r.histories[path]
-	now, err := r.readDisk(path)
+	now, err := r.ReadDisk(path)
 	if mode, unlocked := r.modes[path]; unlocked && now.Mode.IsDir() {
 		now.Mode = mode
 	}
 	if first := history[0].Before; now.Mode.IsDir() && first.Mode.IsDir() {
-		now.unstored = first.Unstored // there is no telling one such folder from another
+		now.Unstored = first.Unstored // there is no telling one such folder from another
 	}
-	if err != nil && now.unstored == "" {
+	if err != nil && now.Unstored == "" {
 		return disk, buffer, err
 	}
 
-	disk, buffer = Delta{now, now}, Delta{r.overlay(now), r.overlay(now)}
+	disk, buffer = workspace.Delta{Before: now, After: now}, workspace.Delta{Before: r.Overlay(now), After: r.Overlay(now)}
 	for _, c := range history {
 		d, err := c.load(r.blobs)
 		if err != nil {
 			return disk, buffer, err
 		}
-		if open := buffer.After; open.inEditor() && d.edits() {
-			edited, ok := d.onto(open)
+		if open := buffer.After; open.InEditor() && d.EditsText() {
+			edited, ok := d.Onto(open)
 			if !ok {
 				return disk, buffer, errConflict
 			}
 			if buffer.After.Text = edited.Text; edited.Text != open.Text {
-				d.After.Text, d.After.mark = d.Before.Text, d.Before.mark // only its mode is for the disk
+				d.After.Text, d.After.BOM = d.Before.Text, d.Before.BOM // only its mode is for the disk
 			}
-		} else if open.inEditor() && !d.After.Exists && !Alike(open.Text, d.Before.Text) && !Alike(open.Text, disk.After.Text) {
+		} else if open.InEditor() && !d.After.Exists && !workspace.Alike(open.Text, d.Before.Text) && !workspace.Alike(open.Text, disk.After.Text) {
 			return disk, buffer, errConflict // the user is at work in a file that would go
 		}
-		next, ok := d.onto(disk.After)
+		next, ok := d.Onto(disk.After)
 		if !ok && len(history) == 1 && r.passedThrough(disk.After) {
-			next, ok = Delta{disk.After, d.After}.onto(disk.After)
+			next, ok = workspace.Delta{Before: disk.After, After: d.After}.Onto(disk.After)
 		}
 		if disk.After = next; !ok {
 			return disk, buffer, errConflict
 		}
 	}
-	if !disk.After.same(disk.Before) && disk.After.unstored != "" {
+	if !disk.After.Same(disk.Before) && disk.After.Unstored != "" {
 		return disk, buffer, ErrUnstored
 	}
 	return disk, buffer, nil
@@ -223,33 +219,33 @@ func (r *replay) plan(path string) (disk, buffer Delta, err error) {
 
 // passedThrough reports whether a file is as one of the changes left it, as when
 // the later ones were made in a buffer that was never saved.
-func (r *replay) passedThrough(f File) bool {
-	if !f.isText() {
+func (r *replay) passedThrough(f workspace.File) bool {
+	if !f.IsText() {
 		return false
 	}
-	state, err := f.store(r.blobs)
+	state, err := storeFile(f, r.blobs)
 	return err == nil && slices.ContainsFunc(r.changes, func(c Change) bool { return c.Path == f.Path && c.After.same(state) })
 }
 
-func (r *replay) write(o *Outcome, d Delta) {
+func (r *replay) write(o *Outcome, d workspace.Delta) {
 	was := d.Before
-	if was.unstored != "" { // it may be the only copy of something
-		if o.HeldAt, _, o.Err = r.TakeOut(o.Path, r.held); o.Err != nil {
+	if was.Unstored != "" { // it may be the only copy of something
+		if o.QuarantinedAt, _, o.Err = Quarantine(r.Workspace, o.Path, r.held); o.Err != nil {
 			return
 		}
-		d.Before = File{Path: o.Path}
+		d.Before = workspace.File{Path: o.Path}
 	}
 	if d.After.Mode.IsDir() {
 		r.modes[o.Path] = d.After.Mode
 		d.After.Mode |= ownersRights
 	}
-	switch err := r.writeDisk(d.Before, d.After); {
+	switch err := r.WriteDisk(d.Before, d.After); {
 	case errors.Is(err, syscall.ENOTEMPTY) && !d.After.Exists: // the user's files keep their folder
 	case err != nil:
-		o.Err = r.fault(o.Path, err)
+		o.Err = r.PathError(o.Path, err)
 	case d.After.Exists && !d.After.Mode.IsDir():
 		o.Verb = "restored"
-	case was.Exists && (!was.Mode.IsDir() || was.unstored != ""):
+	case was.Exists && (!was.Mode.IsDir() || was.Unstored != ""):
 		o.Verb, o.Unsaved = "removed", false
 	}
 }

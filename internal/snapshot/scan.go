@@ -1,4 +1,4 @@
-package workspace
+package snapshot
 
 import (
 	"context"
@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"belay/internal/gitignore"
+	"belay/internal/workspace"
 )
 
 // maxIgnoredSize is the size of the largest ignored folder that is stored.
@@ -18,7 +20,7 @@ const maxIgnoredSize = 100 << 20
 
 // A scanner lists all that is in the project, ignored files too.
 type scanner struct {
-	*Workspace
+	*workspace.Workspace
 	ctx   context.Context
 	fail  context.CancelCauseFunc
 	began time.Time
@@ -39,8 +41,8 @@ type listing struct {
 }
 
 // scan returns a listing for each root, given those of the scan before.
-func (w *Workspace) scan(ctx context.Context, judged map[string]item, before map[string]*listing) (map[string]*listing, error) {
-	s := &scanner{Workspace: w, began: time.Now(), judged: judged, helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
+func scan(ctx context.Context, ws *workspace.Workspace, judged map[string]item, before map[string]*listing) (map[string]*listing, error) {
+	s := &scanner{Workspace: ws, began: time.Now(), judged: judged, helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	defer s.fail(nil)
 	for _, it := range judged {
@@ -49,16 +51,16 @@ func (w *Workspace) scan(ctx context.Context, judged map[string]item, before map
 		}
 	}
 	all := map[string]*listing{}
-	for _, root := range w.roots {
-		if Within(filepath.Dir(root), w.roots...) {
+	for _, root := range ws.Roots() {
+		if workspace.Within(filepath.Dir(root), ws.Roots()...) {
 			continue // it is scanned as part of another
 		}
-		dir, err := openFolder(root)
+		dir, err := workspace.OpenFolder(root)
 		if err != nil {
 			return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 		}
 		all[root] = s.list(&place{dir: dir, item: item{Path: root, Fresh: true}}, before[root], nil)
-		dir.close()
+		dir.Close()
 	}
 	return all, context.Cause(s.ctx)
 }
@@ -66,8 +68,8 @@ func (w *Workspace) scan(ctx context.Context, judged map[string]item, before map
 // absent reports whether an error means that nothing is there to be read. Any
 // other error fails the scan: what it missed would later pass for a command's work.
 func (s *scanner) absent(path string, err error) bool {
-	if err != nil && !missing(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ELOOP) {
-		s.fail(s.fault(path, err))
+	if err != nil && !workspace.IsMissing(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ELOOP) {
+		s.fail(s.PathError(path, err))
 	}
 	return err != nil
 }
@@ -85,18 +87,18 @@ func (l *listing) appendTo(all []*item) []*item {
 type place struct {
 	item
 	parent *place
-	dir    folder
+	dir    workspace.Folder
 
 	once    sync.Once
 	names   []string // from the root
-	rules   ignoreRules
+	rules   gitignore.Rules
 	ignored bool // the folder is ignored, or lies in one that is
 }
 
 // ignores reports whether a subfolder is ignored.
 func (p *place) ignores(name string) bool {
 	p.readRules()
-	return p.ignored || p.rules.ignoreTree(append(slices.Clip(p.names), name))
+	return p.ignored || p.rules.IgnoreTree(append(slices.Clip(p.names), name))
 }
 
 // ignoresContent reports whether all that a folder holds is ignored. It asks
@@ -104,7 +106,7 @@ func (p *place) ignores(name string) bool {
 func (p *place) ignoresContent() bool {
 	p.readRules()
 	inside := append(slices.Clip(p.names), "anything")
-	return p.ignored || p.rules.ignore(inside, false) && p.rules.ignore(inside, true)
+	return p.ignored || p.rules.Ignore(inside, false) && p.rules.Ignore(inside, true)
 }
 
 // readRules is called only when a folder has to be judged. It reads no ignore file
@@ -115,14 +117,14 @@ func (p *place) readRules() {
 		if p.parent != nil {
 			p.parent.readRules()
 			p.names, p.rules = append(slices.Clip(p.parent.names), p.name), p.parent.rules
-			p.ignored = p.parent.ignored || p.rules.ignore(p.names, true)
+			p.ignored = p.parent.ignored || p.rules.Ignore(p.names, true)
 		}
-		info, err := p.dir.below(".git", "info")
+		info, err := p.dir.Below(".git", "info")
 		if err == nil {
-			p.rules = p.rules.with(info.contentOf("exclude"), len(p.names), false)
-			info.close()
+			p.rules = p.rules.With(info.ContentOf("exclude"), len(p.names), false)
+			info.Close()
 		}
-		p.rules = p.rules.with(p.dir.contentOf(".gitignore"), len(p.names), false)
+		p.rules = p.rules.With(p.dir.ContentOf(".gitignore"), len(p.names), false)
 	})
 }
 
@@ -137,7 +139,7 @@ func (s *scanner) list(p *place, before *listing, room *int64) *listing {
 	defer running.Wait()
 	for i := range l.items {
 		it, sub := &l.items[i], &l.subs[i]
-		stamp, err := p.dir.stamp(it.name)
+		stamp, err := p.dir.Stamp(it.name)
 		if s.absent(it.Path, err) || s.litter(it, stamp) {
 			stamp.Mode = fs.ModeIrregular // like a FIFO or a socket, it is passed over
 		}
@@ -151,7 +153,7 @@ func (s *scanner) list(p *place, before *listing, room *int64) *listing {
 		case it.name == ".git":
 			it.Kind, *sub = repository, nil
 		case !it.Mode.IsDir():
-			if *sub = nil; it.Size > maxFileSize {
+			if *sub = nil; it.Size > workspace.MaxFileSize {
 				it.Kind = oversized
 			}
 		case room == nil && s.takeHelper():
@@ -176,7 +178,7 @@ func (s *scanner) names(p *place, before *listing) *listing {
 	for i := 0; before != nil && i < len(before.items); i++ {
 		subs[before.items[i].name] = before.subs[i]
 	}
-	names, err := p.dir.names()
+	names, err := p.dir.Names()
 	l := &listing{p.item, make([]item, len(names)), make([]*listing, len(names))}
 	l.of.Fresh = s.absent(p.Path, err) || l.of.Fresh
 	for i, name := range names {
@@ -196,15 +198,12 @@ func (s *scanner) takeHelper() bool {
 
 // litter reports whether an item is one of Belay's temporary files, and removes
 // one that a crash has left.
-func (s *scanner) litter(it *item, stamp Stamp) bool {
-	if !strings.HasPrefix(it.name, tempPrefix) || len(it.name) != len(tempName("")) || stamp.Mode.IsDir() {
+func (s *scanner) litter(it *item, stamp workspace.Stamp) bool {
+	if !workspace.IsTempName(it.name) || stamp.Mode.IsDir() {
 		return false
 	}
-	if dir, name, err := s.parent(it.Path, false); err == nil {
-		defer dir.Close()
-		if s.began.Sub(time.Unix(0, stamp.Ctime)) > time.Minute {
-			_ = dir.Remove(name)
-		}
+	if s.began.Sub(time.Unix(0, stamp.Ctime)) > time.Minute {
+		_ = s.WriteDisk(workspace.File{Path: it.Path, Exists: true}, workspace.File{Path: it.Path}) // If this fails, the next scan tries again.
 	}
 	return true
 }
@@ -231,10 +230,10 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 		it.Kind = old.Kind
 		return nil
 	}
-	dir, err := parent.dir.open(it.name)
+	dir, err := parent.dir.Open(it.name)
 	if err == nil {
-		defer dir.close()
-		_, err = dir.stamp(".")
+		defer dir.Close()
+		_, err = dir.Stamp(".")
 	}
 	if s.absent(it.Path, err) {
 		if it.shut = judged; !judged {
@@ -263,8 +262,8 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 // toolsRebuild reports whether a folder is of a kind that tools make again. A name
 // that people use too counts only at the root, or with the tool's mark.
 func (p *place) toolsRebuild() bool {
-	has := func(dir folder, names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { _, err := dir.stamp(name); return err == nil })
+	has := func(dir workspace.Folder, names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { _, err := dir.Stamp(name); return err == nil })
 	}
 	switch p.name {
 	case "node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",

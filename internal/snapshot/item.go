@@ -1,16 +1,13 @@
-package workspace
+package snapshot
 
-import (
-	"fmt"
-	"io/fs"
-)
+import "belay/internal/workspace"
 
 // An item is what a scan learns of one path without opening it. Its exported
 // fields are stored in a manifest.
 type item struct {
 	Path string
 	Kind kind
-	Stamp
+	workspace.Stamp
 	// Fresh reports that it changed so shortly before the scan that a further
 	// change might leave its stamp the same.
 	Fresh bool
@@ -38,18 +35,6 @@ const (
 	repository             // .git, which undo never touches
 )
 
-// A Stamp changes whenever its file does, for no program can set a ctime back.
-// Its name is exported for gob, which stores it as a field of an item.
-type Stamp struct {
-	Mode          fs.FileMode
-	Size          int64
-	Mtime, Ctime  int64
-	Inode, Shared uint64
-}
-
-// identity stands in for the hash of content that cannot be stored.
-func (s Stamp) identity() string { return fmt.Sprintf("%d-%d-%d", s.Size, s.Mtime, s.Inode) }
-
 // wasAt reports whether old, which is not stored, is this item before a move.
 func (it item) wasAt(old item) bool {
 	return old.Kind != stored && it.Inode != 0 && old.Inode == it.Inode && old.Mtime == it.Mtime
@@ -63,5 +48,5 @@ func (it item) state() State {
 	case it.Hash != "", it.Kind == stored && it.Mode.IsDir():
 		return State{Mode: it.Mode, Hash: it.Hash, Shared: it.Shared}
 	}
-	return State{Mode: it.Mode, Unstored: it.identity()}
+	return State{Mode: it.Mode, Unstored: it.Identity()}
 }

@@ -1,4 +1,4 @@
-package workspace
+package snapshot
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package workspace
+package snapshot
 
 import (
 	"crypto/sha256"
@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"belay/internal/workspace"
 )
 
 // A Hunk is a run of changed lines, or the whole of a change that has no lines:
@@ -30,12 +32,12 @@ type FileReview struct {
 	Hunks  []Hunk `json:"hunks"`
 }
 
-// hunks returns a change's edits by their ids, which stay the same when others
+// hunkEdits returns a change's edits by their ids, which stay the same when others
 // are taken back.
-func (d Delta) hunks() (ids []string, edits []Edit) {
-	edits = []Edit{{End: len(d.Before.Text), New: d.After.Text}}
-	if d.edits() && d.Before.Text != d.After.Text {
-		edits = LineEdits(d.Before.Text, d.After.Text)
+func hunkEdits(d workspace.Delta) (ids []string, edits []workspace.Edit) {
+	edits = []workspace.Edit{{End: len(d.Before.Text), New: d.After.Text}}
+	if d.EditsText() && d.Before.Text != d.After.Text {
+		edits = workspace.LineEdits(d.Before.Text, d.After.Text)
 	}
 	base := sha256.Sum256([]byte(d.After.Path + "\x00" + d.Before.Text))
 	for _, e := range edits {
@@ -46,7 +48,7 @@ func (d Delta) hunks() (ids []string, edits []Edit) {
 }
 
 // Review returns changes by file and hunk.
-func (w *Workspace) Review(changes []Change, blobs Blobs) (files []FileReview, err error) {
+func Review(ws *workspace.Workspace, changes []Change, blobs Blobs) (files []FileReview, err error) {
 	histories := byPath(changes)
 	for _, path := range slices.Sorted(maps.Keys(histories)) {
 		h := histories[path]
@@ -59,27 +61,27 @@ func (w *Workspace) Review(changes []Change, blobs Blobs) (files []FileReview, e
 		case !after.isFile():
 			file.Status = "deleted"
 		}
-		now, _ := w.Read(path) // if it cannot be read, no hunk has a place
+		now, _ := ws.Read(path) // if it cannot be read, no hunk has a place
 		for _, c := range h {
 			d, err := c.load(blobs)
 			if err != nil {
-				return nil, w.fault(path, err)
+				return nil, ws.PathError(path, err)
 			}
-			file.Hunks = append(file.Hunks, d.review(now.Text)...)
+			file.Hunks = append(file.Hunks, review(d, now.Text)...)
 		}
 		files = append(files, file)
 	}
 	return files, nil
 }
 
-func (d Delta) review(now string) (hunks []Hunk) {
-	ids, edits := d.hunks()
-	if Binary(d.Before.Text) || Binary(d.After.Text) {
+func review(d workspace.Delta, now string) (hunks []Hunk) {
+	ids, edits := hunkEdits(d)
+	if workspace.Binary(d.Before.Text) || workspace.Binary(d.After.Text) {
 		return []Hunk{{ID: ids[0]}}
 	}
 	grown := 0
 	for i, e := range edits {
-		at := Span{e.Start + grown, e.Start + grown + len(e.New)}.Follow(d.After.Text, now)
+		at := workspace.Span{Start: e.Start + grown, End: e.Start + grown + len(e.New)}.Follow(d.After.Text, now)
 		grown += len(e.New) - (e.End - e.Start)
 		hunk := Hunk{ID: ids[i], Line: strings.Count(now[:at.Start], "\n"), Old: d.Before.Text[e.Start:e.End], New: e.New}
 		for range strings.Lines(now[at.Start:at.End]) {
@@ -101,7 +103,7 @@ func SplitHunk(changes []Change, id string, blobs Blobs) (hunk, rest []Change, e
 		if err != nil {
 			return nil, nil, err
 		}
-		ids, edits := d.hunks()
+		ids, edits := hunkEdits(d)
 		n := slices.Index(ids, id)
 		switch {
 		case n < 0:
@@ -113,7 +115,7 @@ func SplitHunk(changes []Change, id string, blobs Blobs) (hunk, rest []Change, e
 		if without.Text, err = udiff.Apply(d.Before.Text, slices.Delete(edits, n, n+1)); err != nil {
 			return nil, nil, err
 		}
-		c.Before, err = without.store(blobs)
+		c.Before, err = storeFile(without, blobs)
 		changes[i].After = c.Before
 		return []Change{c}, changes, err
 	}

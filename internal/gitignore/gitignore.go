@@ -1,12 +1,13 @@
-package workspace
+// Package gitignore matches paths against the rules of git's ignore files. It does no I/O.
+package gitignore
 
 import (
 	"slices"
 	"strings"
 )
 
-// An ignoreRule is one line of an ignore file.
-type ignoreRule struct {
+// A rule is one line of an ignore file.
+type rule struct {
 	pattern pathPattern
 	depth   int // how many names lead to the folder of the ignore file
 	// An anchored rule matches the path from that folder, and any other the last name.
@@ -15,8 +16,8 @@ type ignoreRule struct {
 	foldersOnly bool
 }
 
-// parseIgnoreRule reports false for a line that can match nothing.
-func parseIgnoreRule(line string, depth int, fold bool) (rule ignoreRule, ok bool) {
+// parseRule reports false for a line that can match nothing.
+func parseRule(line string, depth int, fold bool) (rule rule, ok bool) {
 	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 	line = trimUnescapedSpaces(line)
 	if line == "" || line[0] == '#' {
@@ -39,7 +40,7 @@ func trimUnescapedSpaces(line string) string {
 	return trimmed
 }
 
-func (r *ignoreRule) match(names []string, isDir bool) bool {
+func (r *rule) match(names []string, isDir bool) bool {
 	switch {
 	case r.foldersOnly && !isDir:
 		return false
@@ -49,14 +50,14 @@ func (r *ignoreRule) match(names []string, isDir bool) bool {
 	return r.pattern[0].match(names[len(names)-1])
 }
 
-// ignoreRules are the rules in force in a folder, the strongest last.
-type ignoreRules []ignoreRule
+// Rules are the rules in force in a folder, the strongest last.
+type Rules []rule
 
-// with adds the rules of an ignore file, whose folder is depth names from the top.
-func (r ignoreRules) with(file []byte, depth int, fold bool) ignoreRules {
+// With adds the rules of an ignore file, whose folder is depth names from the top.
+func (r Rules) With(file []byte, depth int, fold bool) Rules {
 	r = slices.Clip(r)
-	for line := range strings.Lines(strings.TrimPrefix(string(file), markUTF8)) {
-		rule, ok := parseIgnoreRule(line, depth, fold)
+	for line := range strings.Lines(strings.TrimPrefix(string(file), "\ufeff")) {
+		rule, ok := parseRule(line, depth, fold)
 		if ok {
 			r = append(r, rule)
 		}
@@ -64,9 +65,9 @@ func (r ignoreRules) with(file []byte, depth int, fold bool) ignoreRules {
 	return r
 }
 
-// ignore reports whether the rules name a path itself. All that is in an ignored
+// Ignore reports whether the rules name a path itself. All that is in an ignored
 // folder is ignored too, which is for the caller to keep track of.
-func (r ignoreRules) ignore(names []string, isDir bool) bool {
+func (r Rules) Ignore(names []string, isDir bool) bool {
 	for i := range slices.Backward(r) {
 		if r[i].match(names, isDir) {
 			return !r[i].negated
@@ -75,9 +76,9 @@ func (r ignoreRules) ignore(names []string, isDir bool) bool {
 	return false
 }
 
-// ignoreTree is [ignoreRules.ignore] for a folder, where a rule such as data/**
+// IgnoreTree is [Rules.Ignore] for a folder, where a rule such as data/**
 // counts as naming the folder data.
-func (r ignoreRules) ignoreTree(names []string) bool {
+func (r Rules) IgnoreTree(names []string) bool {
 	inside := append(slices.Clip(names), "anything")
 	for _, rule := range slices.Backward(r) {
 		wholeTree := rule.anchored && rule.pattern[len(rule.pattern)-1] == nil
@@ -86,13 +87,4 @@ func (r ignoreRules) ignoreTree(names []string) bool {
 		}
 	}
 	return false
-}
-
-// contentOf returns what a file in the folder holds, or nothing if it cannot be read.
-func (f folder) contentOf(name string) []byte {
-	data, err := f.read(name, nil)
-	if err != nil {
-		return nil
-	}
-	return data
 }
