@@ -137,7 +137,11 @@ func (n Notes) write(tx txn, note Note) (Note, error) {
 	case note.Scope == ScopeProject:
 		note.Project = n.family
 	}
+	return n.putUnique(tx, note)
+}
 
+// putUnique stores a note, or merges it into one that says the same, and returns what is stored.
+func (n Notes) putUnique(tx txn, note Note) (Note, error) {
 	all, err := n.read(tx)
 	if err != nil {
 		return Note{}, err

@@ -53,6 +53,7 @@ func (p *process) sessionsCommand() *cobra.Command {
 		leaf("archive ID", "Leave a session out of lists and of --continue", cobra.ExactArgs(1), archive(true)),
 		leaf("unarchive ID", "Bring an archived session back", cobra.ExactArgs(1), archive(false)),
 		leaf("delete ID", "Delete a session with its checkpoints and audit log", cobra.ExactArgs(1), p.deleteSession),
+		p.moveSessions(),
 	)
 }
 
@@ -61,6 +62,9 @@ func (p *process) listSessions(use, short string, args cobra.PositionalArgs) *co
 	cmd := leaf(use, short, args, func(words []string) error {
 		return p.withAgent(func(a *agent.Agent) error {
 			hits, err := a.Sessions(strings.Join(words, " "))
+			if err == nil && len(hits) == 0 && len(words) == 0 {
+				defer p.hintAtMove()
+			}
 			hits = slices.DeleteFunc(hits, func(h memory.Hit) bool { return h.Archived && !all && len(words) == 0 })
 			if asJSON || err != nil {
 				return printJSON(hits, err)
