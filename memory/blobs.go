@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -23,8 +24,10 @@ type Blobs struct {
 
 	written atomic.Int64 // bytes, since the last [Store.Prune]
 
+	// mu guards the fields below, and is held during a sync so that a second one waits for it.
 	mu       sync.Mutex
-	unsynced []string
+	unsynced []string // the paths that are not yet known to be durable
+	failed   bool     // whether the last sync failed
 }
 
 // Blobs returns the store's content.
@@ -87,14 +90,44 @@ func (b *Blobs) write(path string, content []byte) error {
 // onDisk rounds a size up to whole blocks.
 func onDisk(size int64) int64 { return (size + 4095) &^ 4095 }
 
-// Sync makes all that was put durable.
+// Sync makes all that was put durable. If it fails, the next call tries the same content again.
 func (b *Blobs) Sync() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	paths := b.unsynced
-	b.unsynced = nil
-	if err := flush(paths); err != nil {
+	var err error
+	if b.failed {
+		err = b.rewriteUnsynced()
+	}
+	if err == nil {
+		err = flush(b.unsynced)
+	}
+	b.failed = err != nil
+	if b.failed {
 		return fmt.Errorf("saving a snapshot: %w", err)
+	}
+	b.unsynced = nil
+	return nil
+}
+
+// rewriteUnsynced writes new copies, because the system may mark a file as clean when
+// fsync fails, and a second fsync would then succeed with nothing written. Content that
+// is lost by now is reported once and removed, so that the next Put stores it again.
+func (b *Blobs) rewriteUnsynced() error {
+	b.unsynced = slices.DeleteFunc(b.unsynced, func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	for _, path := range b.unsynced {
+		content, err := b.Get(filepath.Base(path))
+		if errors.Is(err, errDamaged) {
+			_ = os.Remove(path) // If this fails, the next sync reports it again.
+		}
+		if err == nil {
+			err = b.write(path, content)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -115,6 +148,8 @@ func flushEach(paths []string) error {
 	return nil
 }
 
+var errDamaged = errors.New("is damaged")
+
 // Get returns content that was put, having checked it.
 func (b *Blobs) Get(hash string) ([]byte, error) {
 	file, err := os.Open(b.path(hash))
@@ -129,7 +164,7 @@ func (b *Blobs) Get(hash string) ([]byte, error) {
 		content, err = io.ReadAll(z)
 	}
 	if err != nil || hashOf(content) != hash {
-		return nil, fmt.Errorf("its snapshot %s is damaged", file.Name())
+		return nil, fmt.Errorf("its snapshot %s %w", file.Name(), errDamaged)
 	}
 	return content, nil
 }

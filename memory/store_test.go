@@ -170,6 +170,37 @@ func TestDamagedContentIsNotReturned(t *testing.T) {
 	}
 }
 
+func TestAFailedSyncIsTriedAgain(t *testing.T) {
+	blobs := newStore(t).Blobs()
+	path := blobs.path(must(blobs.Put([]byte("a"))))
+	// While a file stands in the place of its folder, the content cannot be opened.
+	folder := filepath.Dir(path)
+	check(t, os.Rename(folder, folder+".away"))
+	check(t, os.WriteFile(folder, nil, 0o600))
+	if blobs.Sync() == nil || blobs.Sync() == nil {
+		t.Fatal("a sync succeeded while content was out of reach")
+	}
+	check(t, errors.Join(os.Remove(folder), os.Rename(folder+".away", folder)))
+	before := must(os.Stat(path))
+	check(t, blobs.Sync())
+	if os.SameFile(before, must(os.Stat(path))) {
+		t.Error("the content was not written again")
+	}
+}
+
+func TestContentThatAFailedSyncLostCanBePutAgain(t *testing.T) {
+	blobs := newStore(t).Blobs()
+	hash := must(blobs.Put([]byte("a")))
+	blobs.failed = true
+	check(t, os.WriteFile(blobs.path(hash), []byte{0, 0}, 0o600))
+	if err := blobs.Sync(); !errors.Is(err, errDamaged) {
+		t.Errorf("the sync gave %v", err)
+	}
+	must(blobs.Put([]byte("a")))
+	check(t, blobs.Sync())
+	must(blobs.Get(hash))
+}
+
 func BenchmarkAppend(b *testing.B) {
 	for _, messages := range []int{100, 10_000} {
 		b.Run(fmt.Sprint("at ", messages), func(b *testing.B) {
