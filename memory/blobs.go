@@ -83,12 +83,12 @@ func (b *Blobs) write(path string, content []byte) error {
 		_ = os.Remove(temp)
 		return err
 	}
-	b.written.Add(onDisk(int64(packed.Len())))
+	b.written.Add(roundToBlocks(int64(packed.Len())))
 	return nil
 }
 
-// onDisk rounds a size up to whole blocks.
-func onDisk(size int64) int64 { return (size + 4095) &^ 4095 }
+// roundToBlocks rounds a size up to whole blocks.
+func roundToBlocks(size int64) int64 { return (size + 4095) &^ 4095 }
 
 // Sync makes all that was put durable. If it fails, the next call tries the same content again.
 func (b *Blobs) Sync() error {

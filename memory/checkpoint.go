@@ -31,7 +31,7 @@ func (u Undo) Changes() (all []snapshot.Change) {
 	return all
 }
 
-// Part sorts its changes into those that pass a test and the rest, turn by turn.
+// Part partitions its changes into those that pass a test and the rest, turn by turn.
 func (u Undo) Part(test func(snapshot.Change) bool) (yes, no Undo) {
 	for _, c := range u {
 		in, out := c, c

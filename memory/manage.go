@@ -41,11 +41,11 @@ func (s *Store) Fork(prefix string) (Session, error) {
 	return r.Session, err
 }
 
-// QuarantineDir returns the folder for what is taken out of the project in a session.
+// QuarantineDir returns the folder for what is moved out of the project in a session.
 func (s *Store) QuarantineDir(id string) string { return filepath.Join(s.dir, "held", id) }
 
 // Delete removes the session with its checkpoints. Their content goes with the
-// next [Store.Sweep]. What it holds may be the only copy, and stays.
+// next [Store.Sweep]. Its quarantine stays, as that may hold the only copy of something.
 func (r *Run) Delete() error {
 	err := r.store.update(func(tx txn) error {
 		id := []byte(r.ID)

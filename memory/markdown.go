@@ -38,7 +38,8 @@ type item struct {
 }
 
 func parseMarkdown(text string) (items []item, err error) {
-	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text); err != nil {
+	text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
 		return nil, err
 	}
 	scope, inItem, n := "", false, 0
@@ -48,7 +49,8 @@ func parseMarkdown(text string) (items []item, err error) {
 		case line == "":
 			inItem = false
 		case line[0] == '#':
-			if scope, inItem = strings.ToLower(strings.Trim(line, "#: \t")), false; scope != ScopeUser && scope != ScopeProject {
+			scope, inItem = strings.ToLower(strings.Trim(line, "#: \t")), false
+			if scope != ScopeUser && scope != ScopeProject {
 				return nil, fmt.Errorf("line %d: the headings are User and Project", n)
 			}
 		case scope == "":
@@ -83,18 +85,19 @@ func (n Notes) Edit(before, after string) error {
 		return slices.ContainsFunc(items, func(other item) bool { return other.Note == it.Note })
 	}
 	return n.store.update(func(tx txn) error {
-		taken := map[string]Note{}
+		removed := map[string]Note{}
 		for _, it := range old {
 			if !in(edited, it) {
-				taken[it.ID], _ = n.take(tx, it.ID) // it may have been deleted meanwhile
+				removed[it.ID], _ = n.remove(tx, it.ID) // it may have been deleted meanwhile
 			}
 		}
 		for _, it := range edited {
 			if in(old, it) {
 				continue
 			}
-			note := taken[it.ID]
-			if delete(taken, it.ID); note.ID == "" {
+			note := removed[it.ID]
+			delete(removed, it.ID)
+			if note.ID == "" {
 				note = Note{ID: newID(4), Created: time.Now().UTC()}
 			}
 			note.Scope, note.Content, note.Origin = it.Scope, it.Content, "user"

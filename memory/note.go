@@ -27,8 +27,8 @@ type Note struct {
 	Scope   string `json:"scope"`
 	Project string `json:"project,omitempty"`
 	Content string `json:"content"`
-	// Pending reports that the model wrote it after reading what others wrote. No
-	// session sees it until the user keeps it.
+	// Pending reports that the model wrote it after reading untrusted text, which may
+	// have dictated it. No session sees it until the user keeps it.
 	Pending bool `json:"pending"`
 	// Origin is "user", or the id of the session that wrote it.
 	Origin  string    `json:"origin"`
@@ -84,7 +84,8 @@ func (n Notes) Add(note Note) (stored Note, err error) {
 // Change edits the note whose id starts with prefix.
 func (n Notes) Change(prefix string, edit func(*Note)) (note Note, err error) {
 	err = n.store.update(func(tx txn) error {
-		if note, err = n.take(tx, prefix); err == nil {
+		note, err = n.remove(tx, prefix)
+		if err == nil {
 			edit(&note)
 			note, err = n.write(tx, note)
 		}
@@ -101,13 +102,13 @@ func (n Notes) Accept(prefix string) (Note, error) {
 // Delete removes the note whose id starts with prefix.
 func (n Notes) Delete(prefix string) (note Note, err error) {
 	err = n.store.update(func(tx txn) error {
-		note, err = n.take(tx, prefix)
+		note, err = n.remove(tx, prefix)
 		return err
 	})
 	return note, err
 }
 
-func (n Notes) take(tx txn, prefix string) (Note, error) {
+func (n Notes) remove(tx txn, prefix string) (Note, error) {
 	b := tx.bucket(notesBucket)
 	id, err := only(b, "note", prefix)
 	if err != nil {

@@ -34,19 +34,19 @@ func (tx txn) setSize(size int64) error {
 	return tx.bucket(metaBucket).Put([]byte("size"), strconv.AppendInt(nil, size, 10))
 }
 
-// A holder is a record that needs content.
-type holder struct {
+// A reference is a record that keeps content from being swept: a checkpoint, an undo or a manifest.
+type reference struct {
 	time     time.Time
 	manifest string
 	changes  []snapshot.Change
-	// drop takes it off the record. It is nil for what must stay.
+	// drop deletes the record. It is nil for one that must stay.
 	drop func(txn) error
 }
 
 // Sweep deletes the content that no record needs. If the rest is over the quota,
 // it drops the oldest checkpoints until a fifth of the quota is free, but never
-// the newest. While any session is at work it does nothing, for then content may
-// be needed that is not on record yet.
+// the newest. While any session is claimed it does nothing, because that session may
+// have put content that no record names yet.
 func (s *Store) Sweep(quota int64) error {
 	inUse := s.lockFile("blobs")
 	if got, err := inUse.TryLock(); !got {
@@ -54,8 +54,12 @@ func (s *Store) Sweep(quota int64) error {
 	}
 	defer inUse.Unlock() //nolint:errcheck // it goes with the process
 
-	var holders []holder
-	if err := s.view(func(tx txn) (err error) { holders, err = tx.holders(); return err }); err != nil {
+	var references []reference
+	err := s.view(func(tx txn) (err error) {
+		references, err = tx.blobReferences()
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	blobs := s.Blobs()
@@ -63,19 +67,19 @@ func (s *Store) Sweep(quota int64) error {
 	_ = filepath.WalkDir(blobs.dir, func(_ string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			if info, err := d.Info(); err == nil {
-				sizes[d.Name()] = onDisk(info.Size())
+				sizes[d.Name()] = roundToBlocks(info.Size())
 			}
 		}
 		return nil
 	})
 
-	needed, size, dropped := fit(holders, blobs, sizes, quota)
+	needed, size, dropped := selectWithin(references, blobs, sizes, quota)
 	if len(dropped) > 0 {
-		needed, size, dropped = fit(holders, blobs, sizes, quota/5*4)
+		needed, size, dropped = selectWithin(references, blobs, sizes, quota/5*4)
 	}
-	err := s.update(func(tx txn) error {
-		for _, h := range dropped {
-			if err := h.drop(tx); err != nil {
+	err = s.update(func(tx txn) error {
+		for _, ref := range dropped {
+			if err := ref.drop(tx); err != nil {
 				return err
 			}
 		}
@@ -92,13 +96,13 @@ func (s *Store) Sweep(quota int64) error {
 	return nil
 }
 
-// fit keeps holders, in their order, until their content would fill the room.
-func fit(holders []holder, blobs *Blobs, sizes map[string]int64, room int64) (needed map[string]bool, size int64, dropped []holder) {
+// selectWithin keeps references, in their order, until their content would exceed the limit.
+func selectWithin(references []reference, blobs *Blobs, sizes map[string]int64, limit int64) (needed map[string]bool, size int64, dropped []reference) {
 	needed = map[string]bool{}
 	full := false
-	for _, h := range holders {
-		hashes, err := snapshot.Needs(blobs, h.manifest)
-		for _, c := range h.changes {
+	for _, ref := range references {
+		hashes, err := snapshot.Needs(blobs, ref.manifest)
+		for _, c := range ref.changes {
 			hashes = append(hashes, c.Before.Hash, c.After.Hash)
 		}
 		slices.Sort(hashes)
@@ -107,9 +111,9 @@ func fit(holders []holder, blobs *Blobs, sizes map[string]int64, room int64) (ne
 		for _, hash := range hashes {
 			more += sizes[hash]
 		}
-		if h.drop != nil && (full || err != nil || size+more > room) {
+		if ref.drop != nil && (full || err != nil || size+more > limit) {
 			// A manifest only saves time, so one that does not fit costs no older checkpoint.
-			dropped, full = append(dropped, h), full || h.manifest == ""
+			dropped, full = append(dropped, ref), full || ref.manifest == ""
 			continue
 		}
 		for _, hash := range hashes {
@@ -120,9 +124,9 @@ func fit(holders []holder, blobs *Blobs, sizes map[string]int64, room int64) (ne
 	return needed, size, dropped
 }
 
-// holders returns what must stay, and then the rest, the newest first.
-func (tx txn) holders() (all []holder, err error) {
-	var checkpoints, others []holder
+// blobReferences returns what must stay, and then the rest, the newest first.
+func (tx txn) blobReferences() (all []reference, err error) {
+	var checkpoints, others []reference
 	err = tx.bucket(statesBucket).ForEach(func(key, data []byte) error {
 		id := string(key)
 		state, err := decode[State](data)
@@ -130,19 +134,19 @@ func (tx txn) holders() (all []holder, err error) {
 			return err
 		}
 		if state.Watch != "" {
-			all = append(all, holder{manifest: state.Watch})
+			all = append(all, reference{manifest: state.Watch})
 		}
 		inEffect, err := scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
 		if err != nil {
 			return err
 		}
 		for _, c := range inEffect {
-			checkpoints = append(checkpoints, holder{time: c.Time, changes: c.Changes, drop: func(tx txn) error { return tx.dropCheckpoint(id, c.Turn) }})
+			checkpoints = append(checkpoints, reference{time: c.Time, changes: c.Changes, drop: func(tx txn) error { return tx.dropCheckpoint(id, c.Turn) }})
 		}
 		return tx.own(undosBucket, id).ForEach(func(key, data []byte) error {
 			undo, err := decode[Undo](data)
 			if key := slices.Clone(key); len(undo) > 0 {
-				checkpoints = append(checkpoints, holder{time: undo[len(undo)-1].Time, changes: undo.Changes(), drop: func(tx txn) error {
+				checkpoints = append(checkpoints, reference{time: undo[len(undo)-1].Time, changes: undo.Changes(), drop: func(tx txn) error {
 					return tx.own(undosBucket, id).Delete(key)
 				}})
 			}
@@ -156,15 +160,16 @@ func (tx txn) holders() (all []holder, err error) {
 		root := string(key)
 		p, err := decode[project](data)
 		if p.Manifest != "" {
-			others = append(others, holder{time: p.Scanned, manifest: p.Manifest, drop: func(tx txn) error {
+			others = append(others, reference{time: p.Scanned, manifest: p.Manifest, drop: func(tx txn) error {
 				return tx.changeProject(root, func(p *project) { p.Manifest = "" })
 			}})
 		}
 		return err
 	})
 
-	newestFirst := func(a, b holder) int { return b.time.Compare(a.time) }
-	if slices.SortFunc(checkpoints, newestFirst); len(checkpoints) > 0 {
+	newestFirst := func(a, b reference) int { return b.time.Compare(a.time) }
+	slices.SortFunc(checkpoints, newestFirst)
+	if len(checkpoints) > 0 {
 		checkpoints[0].drop = nil
 	}
 	rest := slices.Concat(checkpoints, others)

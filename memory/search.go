@@ -51,7 +51,8 @@ func (s *Store) Search(project, query string, most int) (hits []Hit, err error) 
 			})
 		}
 		if len(missing) == 0 {
-			if hits = append(hits, hit); len(hits) == most {
+			hits = append(hits, hit)
+			if len(hits) == most {
 				break
 			}
 		}

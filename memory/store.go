@@ -101,7 +101,7 @@ func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	}
 	defer unlock()
 
-	// bbolt meets a damaged page with a panic, or a fault in its mapping.
+	// A damaged page makes bbolt panic, or fault in its memory map.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if r := recover(); r != nil {
@@ -123,10 +123,11 @@ func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	if err := s.checkFormat(txn{tx}); err != nil {
 		return err
 	}
-	if err := f(txn{tx}); err != nil || !write {
-		if errors.Is(err, errUnreadable) {
-			return s.damaged(err)
-		}
+	err = f(txn{tx})
+	if errors.Is(err, errUnreadable) {
+		return s.damaged(err)
+	}
+	if err != nil || !write {
 		return err
 	}
 	if err := tx.Commit(); err != nil {
@@ -135,8 +136,8 @@ func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	return nil
 }
 
-// lock waits for the store's turn. bbolt has a lock of its own, but tries it
-// only every 50 ms.
+// lock waits for exclusive use of the database. bbolt has a lock of its own, but
+// polls it only every 50 ms.
 func (s *Store) lock() (unlock func(), err error) {
 	if err := s.prepare(); err != nil {
 		return nil, err

@@ -124,7 +124,8 @@ func (s State) load(path string, blobs Blobs) (workspace.File, error) {
 func Invert(changes []Change) []Change {
 	inverse := make([]Change, 0, len(changes))
 	for _, c := range slices.Backward(changes) {
-		if c.Before, c.After = c.After, c.Before; c.From != "" {
+		c.Before, c.After = c.After, c.Before
+		if c.From != "" {
 			c.Path, c.From = c.From, c.Path
 		}
 		inverse = append(inverse, c)
@@ -145,9 +146,9 @@ func moves(changes []Change) []Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.From == "" })
 }
 
-// byPath sorts changes, but for moves, into a history for each path. Steps that
-// follow on from each other become one, so a history has more than one step only
-// where someone else changed the file, or the user spoke, in between.
+// byPath groups changes other than moves into a history for each path. Consecutive steps
+// are merged, so a history has more than one only where someone else changed the file,
+// or the user steered the turn, in between.
 func byPath(changes []Change) map[string][]Change {
 	histories := map[string][]Change{}
 	for _, c := range changes {
@@ -158,7 +159,8 @@ func byPath(changes []Change) map[string][]Change {
 		if !c.Before.same(c.After) {
 			h = append(h, c)
 		}
-		if histories[c.Path] = h; len(h) == 0 {
+		histories[c.Path] = h
+		if len(h) == 0 {
 			delete(histories, c.Path)
 		}
 	}

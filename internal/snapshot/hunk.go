@@ -61,7 +61,7 @@ func Review(ws *workspace.Workspace, changes []Change, blobs Blobs) (files []Fil
 		case !after.isFile():
 			file.Status = "deleted"
 		}
-		now, _ := ws.Read(path) // if it cannot be read, no hunk has a place
+		now, _ := ws.Read(path) // If it cannot be read, its hunks are placed at line zero.
 		for _, c := range h {
 			d, err := c.load(blobs)
 			if err != nil {
@@ -92,7 +92,7 @@ func review(d workspace.Delta, now string) (hunks []Hunk) {
 	return hunks
 }
 
-// SplitHunk parts the hunk with an id, if changes have it, from the rest.
+// SplitHunk separates the hunk with an id, if changes have it, from the rest.
 func SplitHunk(changes []Change, id string, blobs Blobs) (hunk, rest []Change, err error) {
 	changes = Condense(changes)
 	for i, c := range changes {
@@ -112,7 +112,8 @@ func SplitHunk(changes []Change, id string, blobs Blobs) (hunk, rest []Change, e
 			return []Change{c}, slices.Delete(changes, i, i+1), nil
 		}
 		without := d.After
-		if without.Text, err = udiff.Apply(d.Before.Text, slices.Delete(edits, n, n+1)); err != nil {
+		without.Text, err = udiff.Apply(d.Before.Text, slices.Delete(edits, n, n+1))
+		if err != nil {
 			return nil, nil, err
 		}
 		c.Before, err = storeFile(without, blobs)

@@ -7,18 +7,18 @@ import (
 )
 
 // A manifest is a snapshot in stored form: all its items, or how it differs from
-// a manifest that has them all. With one, a later process can tell what a command
-// did that Belay did not live to see, and need not read unchanged files again.
+// a manifest that has them all. With one, a later process can find what a command
+// changed before a crash, and need not read unchanged files again.
 type manifest struct {
 	Parent string
 	Items  []item
 	Gone   []string
 }
 
-// manifestState is how a tracker's snapshot stands to its stored manifests.
+// manifestState tracks how a tracker's snapshot differs from its stored manifests.
 type manifestState struct {
-	hash    string // of the snapshot as it is, if that is stored
-	full    string
+	hash    string          // the manifest of the current snapshot, if it has been saved
+	full    string          // the latest manifest that lists every item
 	touched map[string]bool // the paths that differ from full
 }
 
@@ -55,7 +55,8 @@ func (t *Tracker) Save() (hash string, err error) {
 	if err := gob.NewEncoder(&data).Encode(m); err != nil {
 		return "", err
 	}
-	if state.hash, err = t.blobs.Put(data.Bytes()); err == nil && m.Parent == "" {
+	state.hash, err = t.blobs.Put(data.Bytes())
+	if err == nil && m.Parent == "" {
 		state.full, state.touched = state.hash, nil
 	}
 	return state.hash, err
@@ -74,7 +75,8 @@ func (t *Tracker) Load(hash string) error {
 	}
 	for _, it := range m.Items {
 		it.Made = it.Made && !it.Mode.IsDir() // a folder's stamp does not show what the user has since put deep in it
-		if t.base[it.Path] = it; m.Parent != "" {
+		t.base[it.Path] = it
+		if m.Parent != "" {
 			t.manifest.touch(it.Path)
 		}
 	}
@@ -86,7 +88,7 @@ func (t *Tracker) Load(hash string) error {
 	return nil
 }
 
-// Recheck has the next snapshot store again whatever content has gone missing.
+// Recheck makes the next snapshot store again any content that is missing from the blobs.
 func (t *Tracker) Recheck() {
 	for path, it := range t.base {
 		if it.Hash != "" && !t.blobs.Has(it.Hash) {

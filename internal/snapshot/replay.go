@@ -15,11 +15,11 @@ import (
 	"belay/internal/workspace"
 )
 
-// The reasons, besides faults, why a file is left as it is.
+// These are the reasons, besides I/O errors, why a file is left as it is.
 var (
 	errConflict = errors.New("was changed since, in the same place")
 	errOnlyCopy = errors.New("cannot be moved back, as its old name is taken")
-	// ErrUnstored will hold however often one tries.
+	// ErrUnstored is permanent, so there is no point in trying again.
 	ErrUnstored = errors.New("was too large to store, or unreadable")
 )
 
@@ -32,7 +32,7 @@ type Outcome struct {
 	Verb string
 	// Unsaved reports that the result is in the editor's buffer and not on disk.
 	Unsaved bool
-	// QuarantinedAt says where what stood at the path has gone, if it could not be stored.
+	// QuarantinedAt says where the old content was moved, if it could not be stored.
 	QuarantinedAt string
 	// Err says why the file was left as it is.
 	Err error
@@ -41,10 +41,10 @@ type Outcome struct {
 // A replay is one call of [Replay].
 type replay struct {
 	*workspace.Workspace
-	blobs     Blobs
-	held      string
-	changes   []Change
-	histories map[string][]Change
+	blobs         Blobs
+	quarantineDir string
+	changes       []Change
+	histories     map[string][]Change
 	// modes are those that folders are to have in the end. Until then they are
 	// open to their owner, or what is in them could not be changed.
 	modes map[string]fs.FileMode
@@ -54,45 +54,45 @@ type replay struct {
 // changes, and undo their inverse. Each file is a three-way merge, so whatever
 // else was done to it stays, and a file with a conflict is not touched. Changes
 // that are already made are skipped, so a replay that was cut short can be run
-// again. What has to go and is not stored is moved into the folder held.
-func Replay(ctx context.Context, ws *workspace.Workspace, changes []Change, blobs Blobs, held string) (outcomes []Outcome) {
-	r := &replay{ws, blobs, held, changes, byPath(changes), map[string]fs.FileMode{}}
-	// What goes must go from the leaves up, and what comes from the top down.
-	var going, coming []string
+// again. What must be removed and cannot be stored goes into quarantineDir.
+func Replay(ctx context.Context, ws *workspace.Workspace, changes []Change, blobs Blobs, quarantineDir string) (outcomes []Outcome) {
+	r := &replay{ws, blobs, quarantineDir, changes, byPath(changes), map[string]fs.FileMode{}}
+	// Removals run from the leaves up, and writes from the top down.
+	var removals, writes []string
 	for _, path := range slices.Sorted(maps.Keys(r.histories)) {
-		r.unlock(filepath.Dir(path))
+		r.makeAccessible(filepath.Dir(path))
 		if h := r.histories[path]; h[0].Before.Mode.IsDir() || !h[len(h)-1].After.exists() {
-			going = append(going, path)
+			removals = append(removals, path)
 		} else {
-			coming = append(coming, path)
+			writes = append(writes, path)
 		}
 	}
-	slices.Reverse(going)
+	slices.Reverse(removals)
 
-	for _, c := range moves(changes) { // first, as their old folders may go
+	for _, c := range moves(changes) { // Moves come first, because their old folders may be removed.
 		outcomes = append(outcomes, r.move(ctx, c))
 	}
-	stranded := r.stranded(coming)
-	for _, path := range append(going, coming...) {
-		if h := r.histories[path]; !h[len(h)-1].After.exists() && stranded[h[0].Before.Hash] {
+	unrestorable := r.unrestorable(writes)
+	for _, path := range append(removals, writes...) {
+		if h := r.histories[path]; !h[len(h)-1].After.exists() && unrestorable[h[0].Before.Hash] {
 			outcomes = append(outcomes, Outcome{Path: path, Err: r.PathError(path, errOnlyCopy)})
 			continue
 		}
-		o := r.path(ctx, path)
+		o := r.replayPath(ctx, path)
 		for attempt := 1; errors.Is(o.Err, workspace.ErrStale) && attempt < workspace.MaxAttempts; attempt++ {
-			o = r.path(ctx, path)
+			o = r.replayPath(ctx, path)
 		}
 		outcomes = append(outcomes, o)
 	}
-	r.relock()
+	r.restoreModes()
 	ws.Refresh(ctx)
 	slices.SortFunc(outcomes, func(a, b Outcome) int { return strings.Compare(a.Path, b.Path) })
 	return outcomes
 }
 
-// stranded returns the hashes of the files that are to come back at some paths, and
+// unrestorable returns the hashes of the files that are to come back at some paths, and
 // cannot. If such a file was moved, the copy at its new name has to stay.
-func (r *replay) stranded(paths []string) map[string]bool {
+func (r *replay) unrestorable(paths []string) map[string]bool {
 	hashes := map[string]bool{}
 	for _, path := range paths {
 		h := r.histories[path]
@@ -104,29 +104,30 @@ func (r *replay) stranded(paths []string) map[string]bool {
 	return hashes
 }
 
-const ownersRights = 0o700
+const ownerAccess = 0o700
 
-// unlock opens a folder, and those above it, to their owner.
-func (r *replay) unlock(path string) {
+// makeAccessible gives the owner full access to a folder and those above it, until restoreModes.
+func (r *replay) makeAccessible(path string) {
 	if _, done := r.modes[path]; done || !workspace.Within(path, r.Roots()...) {
 		return
 	}
-	r.unlock(filepath.Dir(path))
+	r.makeAccessible(filepath.Dir(path))
 	if dir, err := r.ReadDisk(path); err == nil && dir.Mode.IsDir() {
-		if r.modes[path] = dir.Mode; dir.Mode&ownersRights != ownersRights {
+		r.modes[path] = dir.Mode
+		if dir.Mode&ownerAccess != ownerAccess {
 			open := dir
-			open.Mode |= ownersRights
-			_ = r.WriteDisk(dir, open) // if it stays shut, the files in it will say so
+			open.Mode |= ownerAccess
+			_ = r.WriteDisk(dir, open) // If this fails, the files in it will report errors.
 		}
 	}
 }
 
-func (r *replay) relock() {
+func (r *replay) restoreModes() {
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(r.modes))) {
 		if dir, err := r.ReadDisk(path); err == nil && dir.Mode.IsDir() && dir.Mode != r.modes[path] {
-			shut := dir
-			shut.Mode = r.modes[path]
-			_ = r.WriteDisk(dir, shut) // it could be opened, so it can be shut
+			restored := dir
+			restored.Mode = r.modes[path]
+			_ = r.WriteDisk(dir, restored) // Changing the mode worked a moment ago.
 		}
 	}
 }
@@ -138,7 +139,7 @@ func (r *replay) move(ctx context.Context, c Change) Outcome {
 	}
 	for _, d := range r.MissingFolders(workspace.File{Path: c.Path}) {
 		if r.histories[d.After.Path] != nil {
-			r.path(ctx, d.After.Path) // so that it has its own mode
+			r.replayPath(ctx, d.After.Path) // so that it has its own mode
 		}
 	}
 	o.Verb = "moved"
@@ -148,10 +149,11 @@ func (r *replay) move(ctx context.Context, c Change) Outcome {
 	return o
 }
 
-// path makes one path's changes.
-func (r *replay) path(ctx context.Context, path string) Outcome {
+// replayPath makes one path's changes.
+func (r *replay) replayPath(ctx context.Context, path string) Outcome {
 	disk, buffer, err := r.plan(path)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil {
 		return Outcome{Path: path, Err: r.PathError(path, err)}
 	}
 
@@ -161,7 +163,8 @@ func (r *replay) path(ctx context.Context, path string) Outcome {
 		if err != nil {
 			return Outcome{Path: path, Err: err}
 		}
-		if o.Verb, o.Unsaved = "restored", written.Unsaved; !o.Unsaved && disk.After.Text == disk.Before.Text {
+		o.Verb, o.Unsaved = "restored", written.Unsaved
+		if !o.Unsaved && disk.After.Text == disk.Before.Text {
 			disk.Before.Text, disk.After.Text = written.Text, written.Text // it was saved, so at most its mode is left to do
 		}
 	}
@@ -171,8 +174,8 @@ func (r *replay) path(ctx context.Context, path string) Outcome {
 	return o
 }
 
-// plan works out what becomes of a path. An open document has two copies, and
-// each step is for the one that lacks it.
+// plan works out what becomes of a path. An open document has two copies, on disk and
+// in its buffer, and each change is applied to the copy that lacks it.
 func (r *replay) plan(path string) (disk, buffer workspace.Delta, err error) {
 	history := r.histories[path]
 	now, err := r.ReadDisk(path)
@@ -180,7 +183,7 @@ func (r *replay) plan(path string) (disk, buffer workspace.Delta, err error) {
 		now.Mode = mode
 	}
 	if first := history[0].Before; now.Mode.IsDir() && first.Mode.IsDir() {
-		now.Unstored = first.Unstored // there is no telling one such folder from another
+		now.Unstored = first.Unstored // An unstored folder has no identity that could be compared.
 	}
 	if err != nil && now.Unstored == "" {
 		return disk, buffer, err
@@ -197,17 +200,19 @@ func (r *replay) plan(path string) (disk, buffer workspace.Delta, err error) {
 			if !ok {
 				return disk, buffer, errConflict
 			}
-			if buffer.After.Text = edited.Text; edited.Text != open.Text {
+			buffer.After.Text = edited.Text
+			if edited.Text != open.Text {
 				d.After.Text, d.After.BOM = d.Before.Text, d.Before.BOM // only its mode is for the disk
 			}
 		} else if open.InEditor() && !d.After.Exists && !workspace.Alike(open.Text, d.Before.Text) && !workspace.Alike(open.Text, disk.After.Text) {
-			return disk, buffer, errConflict // the user is at work in a file that would go
+			return disk, buffer, errConflict // The user has unsaved edits in a file that would be removed.
 		}
 		next, ok := d.Onto(disk.After)
-		if !ok && len(history) == 1 && r.passedThrough(disk.After) {
+		if !ok && len(history) == 1 && r.isIntermediateState(disk.After) {
 			next, ok = workspace.Delta{Before: disk.After, After: d.After}.Onto(disk.After)
 		}
-		if disk.After = next; !ok {
+		disk.After = next
+		if !ok {
 			return disk, buffer, errConflict
 		}
 	}
@@ -217,9 +222,9 @@ func (r *replay) plan(path string) (disk, buffer workspace.Delta, err error) {
 	return disk, buffer, nil
 }
 
-// passedThrough reports whether a file is as one of the changes left it, as when
+// isIntermediateState reports whether a file is as one of the changes left it, as when
 // the later ones were made in a buffer that was never saved.
-func (r *replay) passedThrough(f workspace.File) bool {
+func (r *replay) isIntermediateState(f workspace.File) bool {
 	if !f.IsText() {
 		return false
 	}
@@ -230,17 +235,18 @@ func (r *replay) passedThrough(f workspace.File) bool {
 func (r *replay) write(o *Outcome, d workspace.Delta) {
 	was := d.Before
 	if was.Unstored != "" { // it may be the only copy of something
-		if o.QuarantinedAt, _, o.Err = Quarantine(r.Workspace, o.Path, r.held); o.Err != nil {
+		o.QuarantinedAt, _, o.Err = Quarantine(r.Workspace, o.Path, r.quarantineDir)
+		if o.Err != nil {
 			return
 		}
 		d.Before = workspace.File{Path: o.Path}
 	}
 	if d.After.Mode.IsDir() {
 		r.modes[o.Path] = d.After.Mode
-		d.After.Mode |= ownersRights
+		d.After.Mode |= ownerAccess
 	}
 	switch err := r.WriteDisk(d.Before, d.After); {
-	case errors.Is(err, syscall.ENOTEMPTY) && !d.After.Exists: // the user's files keep their folder
+	case errors.Is(err, syscall.ENOTEMPTY) && !d.After.Exists: // A folder that holds the user's files stays.
 	case err != nil:
 		o.Err = r.PathError(o.Path, err)
 	case d.After.Exists && !d.After.Mode.IsDir():

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"belay/internal/debuglog"
 	"belay/internal/gitignore"
 	"belay/internal/workspace"
 )
@@ -24,12 +25,12 @@ type scanner struct {
 	ctx   context.Context
 	fail  context.CancelCauseFunc
 	began time.Time
-	// judged holds the items whose kind is not to be judged again.
-	judged map[string]item
+	// classified holds the items that keep their kind from the last snapshot.
+	classified map[string]item
 	// unlisted holds the folders among them that were not listed, which keep their
 	// kind wherever they are moved.
 	unlisted []item
-	helpers  chan struct{} // a place for each further goroutine
+	workers  chan struct{} // a semaphore that limits the extra goroutines
 }
 
 // A listing is a folder's items, and for each subfolder its own listing. The
@@ -41,11 +42,11 @@ type listing struct {
 }
 
 // scan returns a listing for each root, given those of the scan before.
-func scan(ctx context.Context, ws *workspace.Workspace, judged map[string]item, before map[string]*listing) (map[string]*listing, error) {
-	s := &scanner{Workspace: ws, began: time.Now(), judged: judged, helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
+func scan(ctx context.Context, ws *workspace.Workspace, classified map[string]item, before map[string]*listing) (map[string]*listing, error) {
+	s := &scanner{Workspace: ws, began: time.Now(), classified: classified, workers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	defer s.fail(nil)
-	for _, it := range judged {
+	for _, it := range classified {
 		if it.Kind != stored && it.Kind != repository && it.Mode.IsDir() {
 			s.unlisted = append(s.unlisted, it)
 		}
@@ -59,15 +60,15 @@ func scan(ctx context.Context, ws *workspace.Workspace, judged map[string]item, 
 		if err != nil {
 			return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 		}
-		all[root] = s.list(&place{dir: dir, item: item{Path: root, Fresh: true}}, before[root], nil)
+		all[root] = s.list(&openDir{dir: dir, item: item{Path: root, Fresh: true}}, before[root], nil)
 		dir.Close()
 	}
 	return all, context.Cause(s.ctx)
 }
 
-// absent reports whether an error means that nothing is there to be read. Any
-// other error fails the scan: what it missed would later pass for a command's work.
-func (s *scanner) absent(path string, err error) bool {
+// skipOnError reports whether there was an error. Unless that means a missing or unreadable
+// file, it fails the scan, because what the scan missed would later pass for a command's work.
+func (s *scanner) skipOnError(path string, err error) bool {
 	if err != nil && !workspace.IsMissing(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ELOOP) {
 		s.fail(s.PathError(path, err))
 	}
@@ -83,10 +84,10 @@ func (l *listing) appendTo(all []*item) []*item {
 	return all
 }
 
-// A place is an open folder, on the way down from a root.
-type place struct {
+// An openDir is a folder that the scan has open, with the ignore rules in force there.
+type openDir struct {
 	item
-	parent *place
+	parent *openDir
 	dir    workspace.Folder
 
 	once    sync.Once
@@ -96,23 +97,23 @@ type place struct {
 }
 
 // ignores reports whether a subfolder is ignored.
-func (p *place) ignores(name string) bool {
+func (p *openDir) ignores(name string) bool {
 	p.readRules()
 	return p.ignored || p.rules.IgnoreTree(append(slices.Clip(p.names), name))
 }
 
-// ignoresContent reports whether all that a folder holds is ignored. It asks
-// within, as some folders ignore themselves.
-func (p *place) ignoresContent() bool {
+// ignoresContent reports whether all that a folder holds is ignored. It tests a name
+// inside the folder, because some folders have an ignore file that ignores everything.
+func (p *openDir) ignoresContent() bool {
 	p.readRules()
 	inside := append(slices.Clip(p.names), "anything")
 	return p.ignored || p.rules.Ignore(inside, false) && p.rules.Ignore(inside, true)
 }
 
-// readRules is called only when a folder has to be judged. It reads no ignore file
+// readRules is called only when a folder has to be classified. It reads no ignore file
 // outside the project, such as the user's global one: what is ignored may be left
-// out of undo, and only the project can say that it does without something.
-func (p *place) readRules() {
+// out of undo, and only the project's own rules should decide that.
+func (p *openDir) readRules() {
 	p.once.Do(func() {
 		if p.parent != nil {
 			p.parent.readRules()
@@ -128,9 +129,9 @@ func (p *place) readRules() {
 	})
 }
 
-// list lists a folder. room, if set, counts down the bytes that the ignored
+// list lists a folder. budget, if set, counts down the bytes that the ignored
 // folder around it may still hold, and the listing stops when none are left.
-func (s *scanner) list(p *place, before *listing, room *int64) *listing {
+func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 	if s.ctx.Err() != nil {
 		return nil
 	}
@@ -140,12 +141,13 @@ func (s *scanner) list(p *place, before *listing, room *int64) *listing {
 	for i := range l.items {
 		it, sub := &l.items[i], &l.subs[i]
 		stamp, err := p.dir.Stamp(it.name)
-		if s.absent(it.Path, err) || s.litter(it, stamp) {
-			stamp.Mode = fs.ModeIrregular // like a FIFO or a socket, it is passed over
+		if s.skipOnError(it.Path, err) || s.isTempFile(it, stamp) {
+			stamp.Mode = fs.ModeIrregular // It is then skipped, like a FIFO or a socket.
 		}
-		*it = item{Path: it.Path, Stamp: stamp, Fresh: s.fresh(stamp.Ctime), name: it.name, notable: it.notable}
-		if room != nil {
-			if *room -= it.Size; *room < 0 {
+		*it = item{Path: it.Path, Stamp: stamp, Fresh: s.isRecent(stamp.Ctime), name: it.name, sensitiveName: it.sensitiveName}
+		if budget != nil {
+			*budget -= it.Size
+			if *budget < 0 {
 				return nil
 			}
 		}
@@ -153,16 +155,24 @@ func (s *scanner) list(p *place, before *listing, room *int64) *listing {
 		case it.name == ".git":
 			it.Kind, *sub = repository, nil
 		case !it.Mode.IsDir():
-			if *sub = nil; it.Size > workspace.MaxFileSize {
+			*sub = nil
+			if it.Size > workspace.MaxFileSize {
 				it.Kind = oversized
 			}
-		case room == nil && s.takeHelper():
+		case budget == nil && s.reserveWorker():
 			running.Go(func() {
+				var err error
+				defer func() {
+					if err != nil {
+						s.fail(err)
+					}
+					<-s.workers
+				}()
+				defer debuglog.Recover(&err)
 				*sub = s.subfolder(p, it, *sub, nil)
-				<-s.helpers
 			})
 		default:
-			*sub = s.subfolder(p, it, *sub, room)
+			*sub = s.subfolder(p, it, *sub, budget)
 		}
 	}
 	return l
@@ -170,7 +180,7 @@ func (s *scanner) list(p *place, before *listing, room *int64) *listing {
 
 // names returns a folder's listing with only the names filled in, and with the
 // subfolders' listings from the scan before.
-func (s *scanner) names(p *place, before *listing) *listing {
+func (s *scanner) names(p *openDir, before *listing) *listing {
 	if before != nil && before.of.Stamp == p.Stamp && !before.of.Fresh {
 		return before
 	}
@@ -180,25 +190,25 @@ func (s *scanner) names(p *place, before *listing) *listing {
 	}
 	names, err := p.dir.Names()
 	l := &listing{p.item, make([]item, len(names)), make([]*listing, len(names))}
-	l.of.Fresh = s.absent(p.Path, err) || l.of.Fresh
+	l.of.Fresh = s.skipOnError(p.Path, err) || l.of.Fresh
 	for i, name := range names {
-		l.items[i], l.subs[i] = item{Path: p.Path + string(filepath.Separator) + name, name: name, notable: notable(name)}, subs[name]
+		l.items[i], l.subs[i] = item{Path: p.Path + string(filepath.Separator) + name, name: name, sensitiveName: isSensitiveName(name)}, subs[name]
 	}
 	return l
 }
 
-func (s *scanner) takeHelper() bool {
+func (s *scanner) reserveWorker() bool {
 	select {
-	case s.helpers <- struct{}{}:
+	case s.workers <- struct{}{}:
 		return true
 	default:
 		return false
 	}
 }
 
-// litter reports whether an item is one of Belay's temporary files, and removes
+// isTempFile reports whether an item is one of Belay's temporary files, and removes
 // one that a crash has left.
-func (s *scanner) litter(it *item, stamp workspace.Stamp) bool {
+func (s *scanner) isTempFile(it *item, stamp workspace.Stamp) bool {
 	if !workspace.IsTempName(it.name) || stamp.Mode.IsDir() {
 		return false
 	}
@@ -208,9 +218,9 @@ func (s *scanner) litter(it *item, stamp workspace.Stamp) bool {
 	return true
 }
 
-// fresh allows for the clock of a file system, which ticks every few
-// milliseconds, or on old ones every second or two.
-func (s *scanner) fresh(ctime int64) bool {
+// isRecent reports whether a ctime is within one tick of the scan's start. The clock of a
+// file system ticks every few milliseconds, or on old ones every second or two.
+func (s *scanner) isRecent(ctime int64) bool {
 	tick := 50 * time.Millisecond
 	if ctime%int64(time.Millisecond) == 0 {
 		tick = 2 * time.Second
@@ -219,14 +229,15 @@ func (s *scanner) fresh(ctime int64) bool {
 }
 
 // subfolder decides a folder's kind, and lists it if it is to be stored.
-func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int64) *listing {
-	old, judged := s.judged[it.Path]
-	if judged = judged && old.Mode.IsDir(); !judged {
-		if i := slices.IndexFunc(s.unlisted, it.wasAt); i >= 0 {
-			old, judged = s.unlisted[i], true
+func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *int64) *listing {
+	old, classified := s.classified[it.Path]
+	classified = classified && old.Mode.IsDir()
+	if !classified {
+		if i := slices.IndexFunc(s.unlisted, it.wasMovedFrom); i >= 0 {
+			old, classified = s.unlisted[i], true
 		}
 	}
-	if judged && old.Kind != stored {
+	if classified && old.Kind != stored {
 		it.Kind = old.Kind
 		return nil
 	}
@@ -235,33 +246,34 @@ func (s *scanner) subfolder(parent *place, it *item, before *listing, room *int6
 		defer dir.Close()
 		_, err = dir.Stamp(".")
 	}
-	if s.absent(it.Path, err) {
-		if it.shut = judged; !judged {
-			it.Kind = closed
+	if s.skipOnError(it.Path, err) {
+		it.becameUnreadable = classified
+		if !classified {
+			it.Kind = unreadable
 		}
 		return nil
 	}
-	p := &place{item: *it, parent: parent, dir: dir}
+	p := &openDir{item: *it, parent: parent, dir: dir}
 
 	switch {
-	case judged:
-	case p.toolsRebuild() && p.ignoresContent():
+	case classified:
+	case p.isToolOutput() && p.ignoresContent():
 		it.Kind = rebuilt
 		return nil
-	case room == nil && parent.ignores(it.name):
-		room = new(int64(maxIgnoredSize))
-		if l := s.list(p, before, room); *room >= 0 {
+	case budget == nil && parent.ignores(it.name):
+		budget = new(int64(maxIgnoredSize))
+		if l := s.list(p, before, budget); *budget >= 0 {
 			return l
 		}
 		it.Kind = oversized
 		return nil
 	}
-	return s.list(p, before, room)
+	return s.list(p, before, budget)
 }
 
-// toolsRebuild reports whether a folder is of a kind that tools make again. A name
+// isToolOutput reports whether a folder is of a kind that tools make again. A name
 // that people use too counts only at the root, or with the tool's mark.
-func (p *place) toolsRebuild() bool {
+func (p *openDir) isToolOutput() bool {
 	has := func(dir workspace.Folder, names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { _, err := dir.Stamp(name); return err == nil })
 	}

@@ -50,3 +50,12 @@ func TestWhichIgnoredFoldersAScanLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicFailsOnlyTheSnapshot(t *testing.T) {
+	root := testkit.Dir(t, map[string]string{"f": ""})
+	tracker := NewTracker(workspace.New([]string{root}, nil), nil) // Storing into nil blobs panics.
+	check(t, tracker.FirstScan(t.Context()))
+	if err := tracker.Snapshot(t.Context()); err == nil {
+		t.Error("the snapshot succeeded")
+	}
+}

@@ -31,16 +31,16 @@ func TakeSurvey(ctx context.Context, ws *workspace.Workspace) (Survey, error) {
 	return t.Survey(), err
 }
 
-// Survey reads the latest scan.
+// Survey summarises the latest scan.
 func (t *Tracker) Survey() (s Survey) {
-	s.Protected = t.indirect()
+	s.Protected = t.indirectlyProtected()
 	for _, it := range t.seen {
 		switch {
 		case t.topProtected(it):
 			s.Protected = append(s.Protected, it.Path)
 		case it.Kind == oversized && !it.Made:
 			s.Oversized = append(s.Oversized, it.Path)
-		case it.notable && !it.Mode.IsDir() && secrets.IsDotenv(it.name):
+		case it.sensitiveName && !it.Mode.IsDir() && secrets.IsDotenv(it.name):
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
@@ -51,12 +51,12 @@ func (t *Tracker) Survey() (s Survey) {
 	return s
 }
 
-// indirect returns the paths that are protected whatever their names: git's hooks
+// indirectlyProtected returns the paths that are protected whatever their names: git's hooks
 // and settings, and what the links in any protected path lead to.
-func (t *Tracker) indirect() (paths []string) {
+func (t *Tracker) indirectlyProtected() (paths []string) {
 	var links []string
 	follow := func(path string) {
-		for _, step := range trail(path) {
+		for _, step := range linkChain(path) {
 			holdsProject := slices.ContainsFunc(t.ws.Roots(), func(root string) bool { return workspace.Within(root, step) })
 			if !holdsProject && !slices.Contains(paths, step) {
 				paths = append(paths, step)
@@ -73,7 +73,8 @@ func (t *Tracker) indirect() (paths []string) {
 		if it.Mode&fs.ModeSymlink == 0 {
 			continue
 		}
-		if links = append(links, it.Path); t.topProtected(it) || t.ws.Protected(it.Path) {
+		links = append(links, it.Path)
+		if t.topProtected(it) || t.ws.Protected(it.Path) {
 			follow(it.Path)
 		}
 	}
@@ -106,9 +107,9 @@ func linksAt(paths []string) (links []string) {
 	return links
 }
 
-// trail returns the links on the way to an absolute path, each of which could be
+// linkChain returns the links on the way to an absolute path, each of which could be
 // turned elsewhere, and then where they lead. That need not exist.
-func trail(path string) (steps []string) {
+func linkChain(path string) (steps []string) {
 	const sep = string(filepath.Separator)
 	at, rest := "", filepath.FromSlash(path)
 	for rest != "" && len(steps) < 40 {
@@ -127,15 +128,15 @@ func trail(path string) (steps []string) {
 	return append(steps, at)
 }
 
-// notable picks out the few names that a survey has to look at.
-func notable(name string) bool {
+// isSensitiveName picks out the few names that a survey has to look at.
+func isSensitiveName(name string) bool {
 	return secrets.IsDotenv(name) || policy.PartOfProtected(name)
 }
 
 // topProtected reports whether an item is protected and its folder is not. A link
 // called .github counts, as it could lead to any workflows.
 func (t *Tracker) topProtected(it *item) bool {
-	if !it.notable {
+	if !it.sensitiveName {
 		return false
 	}
 	path := it.Path

@@ -12,11 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"belay/internal/debuglog"
 	"belay/internal/workspace"
 )
 
-// A Tracker finds what commands change, by a scan before and after each. It is
-// for one goroutine at a time, but for [Tracker.Progress].
+// A Tracker finds what commands change, by a scan before and after each. Only one
+// goroutine may use it at a time, except that any may call [Tracker.Progress].
 type Tracker struct {
 	ws    *workspace.Workspace
 	blobs Blobs
@@ -24,17 +25,16 @@ type Tracker struct {
 	listings map[string]*listing // the latest scan
 	seen     []*item             // the same, in one list
 	base     map[string]item     // the latest snapshot
-	// known counts the editor's saves and Belay's own writes up to the scan before
-	// last, and knownNow up to the last.
-	known, knownNow int
-	manifest        manifestState
+	// These hold the workspace's write count at the latest snapshot and at the latest scan.
+	writesAtSnapshot, writesAtScan int
+	manifest                       manifestState
 
 	done, total atomic.Int64
 }
 
 // NewTracker returns a tracker that keeps content in blobs.
 func NewTracker(ws *workspace.Workspace, blobs Blobs) *Tracker {
-	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, known: ws.WriteCount()}
+	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, writesAtSnapshot: ws.WriteCount()}
 }
 
 // FirstScan scans the project, and decides afresh which folders to leave out.
@@ -44,22 +44,22 @@ func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, nil)
 // that a command cannot hide its work by changing the ignore rules.
 func (t *Tracker) Scan(ctx context.Context) error { return t.scan(ctx, t.base) }
 
-func (t *Tracker) scan(ctx context.Context, judged map[string]item) error {
-	known := t.ws.WriteCount()
-	listings, err := scan(ctx, t.ws, judged, t.listings)
-	t.listings, t.seen, t.knownNow = listings, t.seen[:0], known
+func (t *Tracker) scan(ctx context.Context, classified map[string]item) error {
+	writes := t.ws.WriteCount()
+	listings, err := scan(ctx, t.ws, classified, t.listings)
+	t.listings, t.seen, t.writesAtScan = listings, t.seen[:0], writes
 	for _, root := range t.ws.Roots() {
 		t.seen = listings[root].appendTo(t.seen)
 	}
 	return err
 }
 
-// WriteCount returns when the latest snapshot was taken, among the editor's saves and
-// Belay's own writes. It has no meaning in another process.
-func (t *Tracker) WriteCount() int { return t.known }
+// WriteCount returns the workspace's write count at the latest snapshot. A later save or
+// edit is not attributed to a command. The count has no meaning in another process.
+func (t *Tracker) WriteCount() int { return t.writesAtSnapshot }
 
-// SetWriteCount sets the moment of a snapshot that was loaded.
-func (t *Tracker) SetWriteCount(moment int) { t.known = moment }
+// SetWriteCount restores the write count of a snapshot that was loaded.
+func (t *Tracker) SetWriteCount(count int) { t.writesAtSnapshot = count }
 
 // Progress says how many files a running snapshot has stored, of how many.
 func (t *Tracker) Progress() (done, total int64) { return t.done.Load(), t.total.Load() }
@@ -76,11 +76,11 @@ func (t *Tracker) Changes(ctx context.Context) ([]Change, error) { return t.snap
 
 func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Change, err error) {
 	var differing, unread []*item
-	still := 0
+	remaining := 0
 	for _, it := range t.seen {
 		old, had := t.base[it.Path]
 		if had {
-			still++
+			remaining++
 		}
 		if had && old.Stamp == it.Stamp && old.Kind == it.Kind && !old.Fresh {
 			it.Hash, it.Made = old.Hash, old.Made
@@ -97,18 +97,20 @@ func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Chang
 	}
 
 	var gone []item
-	if still < len(t.base) {
-		var shut []string
+	if remaining < len(t.base) {
+		var unreadableDirs []string
 		left := maps.Clone(t.base)
 		for _, it := range t.seen {
-			if delete(left, it.Path); it.shut {
-				shut = append(shut, it.Path)
+			delete(left, it.Path)
+			if it.becameUnreadable {
+				unreadableDirs = append(unreadableDirs, it.Path)
 			}
 		}
-		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return workspace.Within(it.Path, shut...) })
+		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return workspace.Within(it.Path, unreadableDirs...) })
 	}
 	if byCommand {
-		if changes, err = t.changes(differing, gone); err != nil {
+		changes, err = t.changes(differing, gone)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +122,7 @@ func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Chang
 		t.base[it.Path] = *it
 		t.manifest.touch(it.Path)
 	}
-	t.known = t.knownNow
+	t.writesAtSnapshot = t.writesAtScan
 	return changes, nil
 }
 
@@ -131,7 +133,8 @@ func (t *Tracker) store(ctx context.Context, items []*item) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	for _, it := range items {
-		g.Go(func() error {
+		g.Go(func() (err error) {
+			defer debuglog.Recover(&err)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -160,13 +163,13 @@ func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err
 		if _, had := t.base[it.Path]; had || it.Kind == stored {
 			continue
 		}
-		if i := slices.IndexFunc(gone, it.wasAt); i >= 0 {
+		if i := slices.IndexFunc(gone, it.wasMovedFrom); i >= 0 {
 			moves, it.Made = append(moves, Change{Path: it.Path, From: gone[i].Path}), gone[i].Made
 		}
 	}
 
 	add := func(path string, before, after State) {
-		if f, ok := t.ws.WrittenSince(t.known, path); ok && err == nil {
+		if f, ok := t.ws.WrittenSince(t.writesAtSnapshot, path); ok && err == nil {
 			before, err = storeFile(f, t.blobs)
 		}
 		moved := slices.ContainsFunc(moves, func(m Change) bool { return m.Path == path || m.From == path })

@@ -6,10 +6,12 @@ type Delta struct{ Before, After File }
 // EditsText reports whether the delta turns one text file into another.
 func (d Delta) EditsText() bool { return d.Before.IsText() && d.After.IsText() }
 
+// IsText reports whether f is a regular file whose content is known and is not binary.
 func (f File) IsText() bool {
 	return f.Exists && f.Mode.IsRegular() && f.Unstored == "" && !Binary(f.Text)
 }
 
+// Same reports whether two files have the same content and mode.
 func (f File) Same(g File) bool { return f.sameContent(g) && f.Mode == g.Mode }
 
 // sameContent compares all but permissions.
@@ -17,7 +19,7 @@ func (f File) sameContent(g File) bool {
 	return f.Exists == g.Exists && f.Mode.Type() == g.Mode.Type() && f.Text == g.Text && f.BOM == g.BOM && f.Unstored == g.Unstored
 }
 
-// Onto returns f with the delta made in it, or reports a conflict.
+// Onto applies the delta to f by a three-way merge. It reports false on a conflict.
 func (d Delta) Onto(f File) (File, bool) {
 	next := f
 	next.Shared = d.After.Shared
@@ -30,7 +32,8 @@ func (d Delta) Onto(f File) (File, bool) {
 		}
 	case d.EditsText() && f.IsText():
 		var ok bool
-		if next.Text, ok = merge(d.Before.Text, d.After.Text, f.Text); !ok {
+		next.Text, ok = merge(d.Before.Text, d.After.Text, f.Text)
+		if !ok {
 			return f, false
 		}
 		if f.BOM == d.Before.BOM {
@@ -39,7 +42,7 @@ func (d Delta) Onto(f File) (File, bool) {
 	default:
 		return f, false
 	}
-	if f.Exists && f.Mode == d.Before.Mode { // else the permissions are someone's later choice
+	if f.Exists && f.Mode == d.Before.Mode { // Permissions that someone has changed since are kept.
 		next.Mode = d.After.Mode
 	}
 	return next, true

@@ -28,13 +28,13 @@ func Edits(before, after string) []Edit {
 		old := before[e.Start:e.End]
 
 		n := commonSuffix(old, e.New)
-		for !boundary(old, len(old)-n) || !boundary(e.New, len(e.New)-n) {
+		for !isCharBoundary(old, len(old)-n) || !isCharBoundary(e.New, len(e.New)-n) {
 			n--
 		}
 		old, e.New, e.End = old[:len(old)-n], e.New[:len(e.New)-n], e.End-n
 
 		n = commonPrefix(old, e.New)
-		for !boundary(old, n) || !boundary(e.New, n) {
+		for !isCharBoundary(old, n) || !isCharBoundary(e.New, n) {
 			n--
 		}
 		edits[i] = Edit{Start: e.Start + n, End: e.End, New: e.New[n:]}
@@ -42,7 +42,7 @@ func Edits(before, after string) []Edit {
 	return edits
 }
 
-func boundary(s string, i int) bool {
+func isCharBoundary(s string, i int) bool {
 	return i == 0 || i == len(s) || utf8.RuneStart(s[i]) && s[i-1:i+1] != "\r\n"
 }
 

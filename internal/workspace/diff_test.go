@@ -18,7 +18,7 @@ func FuzzEdits(f *testing.F) {
 		}
 		valid := strings.ToValidUTF8(before, "") == before
 		for i, e := range edits {
-			if valid && (!boundary(before, e.Start) || !boundary(before, e.End)) || i > 0 && e.Start < edits[i-1].End {
+			if valid && (!isCharBoundary(before, e.Start) || !isCharBoundary(before, e.End)) || i > 0 && e.Start < edits[i-1].End {
 				t.Fatalf("no editor can make edit %d of %v", i, edits)
 			}
 		}

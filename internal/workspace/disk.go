@@ -24,6 +24,7 @@ func newDirMode() fs.FileMode  { return 0o777&^umask() | fs.ModeDir }
 // ErrTooBig reports a file of more than MaxFileSize.
 var ErrTooBig = errors.New("is larger than 10 MB")
 
+// ErrReplaced reports a file or folder that was swapped for another between a check and its use.
 var ErrReplaced = errors.New("was replaced while it was being opened")
 
 // parent opens the folder that holds path, making it if asked to.
@@ -32,7 +33,8 @@ func (w *Workspace) parent(path string, create bool) (dir *os.Root, name string,
 	if !ok {
 		return nil, "", &OutsideError{path}
 	}
-	if dir, err = os.OpenRoot(root); err != nil {
+	dir, err = os.OpenRoot(root)
+	if err != nil {
 		return nil, "", err
 	}
 	for {
@@ -99,6 +101,7 @@ func openSame(dir *os.Root, name string, flag int, info fs.FileInfo) (*os.File, 
 	return file, nil
 }
 
+// IsMissing reports whether an error means that nothing exists at a path.
 func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -159,7 +162,7 @@ func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 func (w *Workspace) WriteDisk(now, next File) (err error) {
 	defer func() {
 		if err == nil {
-			w.known.add(next)
+			w.writes.add(next)
 		}
 	}()
 	dir, name, err := w.parent(next.Path, next.Exists)
@@ -189,7 +192,7 @@ func (w *Workspace) WriteDisk(now, next File) (err error) {
 
 	old, _ := dir.Lstat(name) // nil if there is nothing
 	if old != nil && next.Shared != 0 && next.Shared == sharedInode(old) {
-		// A rename would part the file from its other names.
+		// A rename would break the hard link, so the file is written in place.
 		file, err := openSame(dir, name, os.O_WRONLY, old)
 		if err != nil {
 			return err
@@ -252,7 +255,7 @@ func (w *Workspace) Rename(from, to string) error {
 		return err
 	}
 	dir.Close()
-	// The roots may be nested, so both names are taken from the root of the first.
+	// Both names must be relative to one root, even where the project's folders are nested.
 	rootPath, oldName, _ := w.Split(from)
 	newName, err := filepath.Rel(rootPath, to)
 	if err != nil {

@@ -19,7 +19,8 @@ const MaxAttempts = 10
 // WithText returns the file as it would be with another text, having been made if
 // it does not exist.
 func (f File) WithText(text string) File {
-	if f.Text = text; !f.Exists {
+	f.Text = text
+	if !f.Exists {
 		f.Exists, f.Mode = true, newFileMode()
 	}
 	return f
@@ -40,7 +41,7 @@ func (w *Workspace) Write(ctx context.Context, from File, text string, journal J
 
 // changeAll makes all of some deltas or none, and returns the files as they then are.
 func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journal) ([]File, error) {
-	for _, d := range deltas { // so that a conflict seldom has anything to take back
+	for _, d := range deltas { // Checking first means that a conflict seldom needs a rollback.
 		if _, err := w.rebase(d); err != nil {
 			return nil, err
 		}
@@ -59,7 +60,7 @@ func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journ
 				return nil, errors.Join(err, w.rollBack(context.WithoutCancel(ctx), made, journal))
 			}
 			if b, open := w.buffer(d.Before.Path); deleting && open && done.Before.shownAs(b.Text) {
-				w.known.noteDeleted(d.Before.Path, b.Text)
+				w.writes.addDeleted(d.Before.Path, b.Text)
 			}
 			files[i], made = done.After, append(append(made, folders...), done)
 		}
@@ -128,10 +129,12 @@ func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (
 		if err == nil && d.After.Same(d.Before) {
 			return d, nil // the last attempt landed after all, or there was nothing to do
 		}
-		if retract(); err != nil {
+		retract()
+		if err != nil {
 			return Delta{}, err
 		}
-		if retract, err = journal(append(w.MissingFolders(d.Before), d)); err != nil {
+		retract, err = journal(append(w.MissingFolders(d.Before), d))
+		if err != nil {
 			return Delta{}, err
 		}
 		written, err := w.Put(ctx, d.Before, d.After)
@@ -143,7 +146,7 @@ func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (
 		case err != nil:
 			retract()
 			return Delta{}, err
-		case written.Text != d.After.Text: // the editor has its own idea of line endings
+		case written.Text != d.After.Text: // The editor has changed the line endings.
 			retract()
 			_, err = journal([]Delta{{d.Before, written}})
 		}
@@ -154,16 +157,19 @@ func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (
 // Put makes one change, in the editor or on disk, and returns the result. A
 // buffer that was clean is saved, if the editor can do that.
 func (w *Workspace) Put(ctx context.Context, now, next File) (_ File, err error) {
-	if !now.InEditor() {
+	if now.InEditor() {
+		next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text))
+	} else {
 		err = w.WriteDisk(now, next)
-	} else if next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text)); err == nil {
-		if w.CanSave() && w.wasClean(now) {
-			w.save(context.WithoutCancel(ctx), now.Path, next.Text, true)
-		}
-		next.Unsaved = !w.onDisk(now.Path, next.Text)
 	}
 	if err != nil {
 		return File{}, w.PathError(now.Path, err)
+	}
+	if now.InEditor() {
+		if w.CanSave() && w.wasClean(now) {
+			w.save(context.WithoutCancel(ctx), now.Path, next.Text, true)
+		}
+		next.Unsaved = !w.diskMatches(now.Path, next.Text)
 	}
 	return next, nil
 }
@@ -173,8 +179,9 @@ func (w *Workspace) MissingFolders(f File) []Delta {
 	var deltas []Delta
 	for !f.Exists {
 		var err error
-		if f, err = w.ReadDisk(filepath.Dir(f.Path)); err != nil {
-			break // writing the file will meet the same fault
+		f, err = w.ReadDisk(filepath.Dir(f.Path))
+		if err != nil {
+			break // Writing the file will report the same error.
 		}
 		if !f.Exists {
 			deltas = append(deltas, Delta{f, File{Path: f.Path, Exists: true, Mode: newDirMode()}})

@@ -32,11 +32,14 @@ type File struct {
 	// which saving the buffer would destroy.
 	Garbled bool
 
-	BOM    string  // the byte order mark
-	buffer *Buffer // set if Text came from the editor
-	Shared uint64  // the inode, if it has other names too
-	// Unstored tells one version from another where the content cannot be read.
+	// BOM is the byte order mark that the file starts with on disk.
+	BOM string
+	// Shared is the inode of a file that has hard links, and otherwise zero.
+	Shared uint64
+	// Unstored identifies the version of a file whose content is too large or unreadable.
 	Unstored string
+
+	buffer *Buffer // set if Text came from the editor
 }
 
 // InEditor reports whether the file is an open document.
@@ -69,7 +72,8 @@ func (f File) WithBytes(data []byte) File {
 	for _, mark := range []string{markUTF8, markUTF16LE, markUTF16BE} {
 		if strings.HasPrefix(raw, mark) {
 			text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw)
-			if f.Text, f.BOM = text, mark; string(f.Bytes()) == raw {
+			f.Text, f.BOM = text, mark
+			if string(f.Bytes()) == raw {
 				return f
 			}
 		}
@@ -80,7 +84,7 @@ func (f File) WithBytes(data []byte) File {
 
 // decoded returns the text of a file's content, which most often is that content.
 func decoded(data []byte) []byte {
-	if len(data) == 0 || data[0] < markUTF8[0] { // the least of the marks
+	if len(data) == 0 || data[0] < markUTF8[0] { // No byte order mark starts with a lower byte.
 		return data
 	}
 	return []byte(File{}.WithBytes(data).Text)
@@ -140,7 +144,8 @@ func (w *Workspace) Overlay(f File) File {
 			f.Exists, f.Mode = true, newFileMode()
 		}
 		f.Garbled = strings.Contains(b.Text, "\uFFFD") && !utf8.ValidString(f.Text)
-		if f.Text, f.buffer = b.Text, &b; strings.HasPrefix(b.Text, markUTF8) {
+		f.Text, f.buffer = b.Text, &b
+		if strings.HasPrefix(b.Text, markUTF8) {
 			f.BOM = "" // this editor shows the mark as text
 		}
 	}
@@ -172,7 +177,7 @@ func Decode(content io.Reader) io.Reader {
 	return transform.NewReader(content, unicode.BOMOverride(transform.Nop))
 }
 
-// PathError words an error about a path for the model and the user.
+// PathError prefixes an error with a path as the model and the user write it.
 func (w *Workspace) PathError(path string, err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err

@@ -31,6 +31,7 @@ func (f Folder) Below(names ...string) (Folder, error) {
 	return sub.Below(names[1:]...)
 }
 
+// Names lists the folder, in no particular order.
 func (f Folder) Names() ([]string, error) {
 	file, err := f.file()
 	if err != nil {
@@ -52,8 +53,8 @@ func (f Folder) entries() []fs.DirEntry {
 	return all
 }
 
-// A Stamp changes whenever its file does, for no program can set a ctime back.
-// Its name is exported for gob, which stores it as a field of an item.
+// A Stamp changes whenever its file does, because no program can set a ctime back.
+// Snapshots store it with gob, so neither its name nor those of its fields may change.
 type Stamp struct {
 	Mode          fs.FileMode
 	Size          int64

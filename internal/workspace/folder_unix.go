@@ -14,6 +14,7 @@ import (
 // that makes eight system calls to open each folder.
 type Folder struct{ fd int }
 
+// OpenFolder opens the folder at an absolute path.
 func OpenFolder(path string) (Folder, error) { return Folder{unix.AT_FDCWD}.Open(path) }
 
 // Open opens a subfolder, but not through a link.
@@ -24,12 +25,14 @@ func (f Folder) Open(name string) (Folder, error) {
 
 func (f Folder) openAt(name string, flags int) (fd int, err error) {
 	for {
-		if fd, err = unix.Openat(f.fd, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err != unix.EINTR {
+		fd, err = unix.Openat(f.fd, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != unix.EINTR {
 			return fd, err
 		}
 	}
 }
 
+// Close releases the folder.
 func (f Folder) Close() { _ = unix.Close(f.fd) }
 
 // file opens the folder for listing.
@@ -44,7 +47,7 @@ func (f Folder) file() (*os.File, error) {
 // read returns the content of a regular file, in buffer if that has room.
 func (f Folder) read(name string, buffer []byte) ([]byte, error) {
 	data := buffer[:0]
-	fd, err := f.openAt(name, unix.O_NONBLOCK) // should it be a FIFO
+	fd, err := f.openAt(name, unix.O_NONBLOCK) // Opening a FIFO must not block.
 	if err != nil {
 		return data, err
 	}
@@ -70,6 +73,8 @@ func (f Folder) read(name string, buffer []byte) ([]byte, error) {
 	return data, nil
 }
 
+// Stamp describes an entry of the folder, without following a link.
+//
 //nolint:unconvert // the fields' types differ between systems
 func (f Folder) Stamp(name string) (Stamp, error) {
 	var st unix.Stat_t

@@ -51,7 +51,8 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 		}
 	}
 	before := editor.Problems(ctx, last)
-	if written, err = w.changeAll(ctx, deltas, journal); err != nil {
+	written, err = w.changeAll(ctx, deltas, journal)
+	if err != nil {
 		return nil, nil, err
 	}
 	for i, f := range written {
@@ -65,7 +66,8 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 
 	for _, p := range editor.Problems(ctx, last) {
 		// An old error may have moved to another line.
-		if i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message }); i >= 0 {
+		i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message })
+		if i >= 0 {
 			before = slices.Delete(before, i, i+1)
 		} else if Within(p.Path, w.roots...) {
 			problems = append(problems, fmt.Sprintf("%s:%d: %s", w.Name(p.Path), p.Line, p.Message))
@@ -95,17 +97,18 @@ func (w *Workspace) Save(ctx context.Context, path string) {
 	}
 }
 
-// save saves a document if it still reads as text, and so holds nothing more.
+// save saves a document only if its buffer still equals text, so that nothing typed since is saved.
 func (w *Workspace) save(ctx context.Context, path, text string, clean bool) {
 	editor, full := w.editor.(FullEditor)
 	if b, open := w.buffer(path); full && open && b.Text == text {
-		if editor.Save(ctx, path, b.Version, clean); w.onDisk(path, text) {
+		editor.Save(ctx, path, b.Version, clean)
+		if w.diskMatches(path, text) {
 			w.Saved(path)
 		}
 	}
 }
 
-func (w *Workspace) onDisk(path, text string) bool {
+func (w *Workspace) diskMatches(path, text string) bool {
 	disk, err := w.ReadDisk(path)
 	return err == nil && disk.Exists && disk.shownAs(text)
 }

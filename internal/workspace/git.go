@@ -39,10 +39,10 @@ func (w *Workspace) Status(ctx context.Context) (branch string, changes []string
 	return w.git().Status(ctx, w.Root())
 }
 
-// Commits are, for each of the project's folders, those from which a history starts.
+// Commits holds, for each of the project's folders, the tips of its git history.
 type Commits map[string][]string
 
-// Commits returns those that git has a name for now.
+// Commits returns the commits that refs and the reflog name now.
 func (w *Workspace) Commits(ctx context.Context) Commits {
 	all := Commits{}
 	for _, root := range w.roots {

@@ -86,8 +86,8 @@ func (v gitView) withIgnoreFile(file []byte) gitView {
 	return v
 }
 
-// sees reports whether git sees an entry of the folder, or anything under it.
-func (v gitView) sees(name string, isDir bool) bool {
+// includes reports whether git sees an entry of the folder, or anything under it.
+func (v gitView) includes(name string, isDir bool) bool {
 	if name == ".git" {
 		return false
 	}

@@ -1,19 +1,22 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
+
+	"belay/internal/debuglog"
 )
 
-// A Search looks into the files that [Workspace.Walk] would visit.
+// A Search examines the files that [Workspace.Walk] would visit.
 type Search struct {
 	// Wants reports whether a file is to be read.
 	Wants func(path string) bool
-	// Look returns its findings in a file's text, as the user sees that, or on the
-	// error that reading gave. It runs on several goroutines, and may not keep text.
+	// Look returns the findings for one file, given its text as the user sees it or the
+	// error from reading it. It runs on several goroutines, and must not keep text.
 	Look func(path string, text []byte, err error) []string
 	// Found takes each finding, in the files' order, and reports whether to go on.
 	Found func(finding string) bool
@@ -34,25 +37,31 @@ func (w *Workspace) Search(ctx context.Context, top string, s Search) error {
 	defer stop()
 	readers := min(runtime.GOMAXPROCS(0), 8)
 	toRead, inOrder := make(chan batch, 16), make(chan batch, 64)
+	open := w.documents()
 	var all sync.WaitGroup
 	var walkErr error
+	readErrs := make([]error, readers)
 	all.Go(func() {
+		defer debuglog.Recover(&walkErr)
 		defer close(toRead)
 		defer close(inOrder)
 		walkErr = w.walk(running, top, func(dir *Folder, paths []string) bool {
 			for part := range slices.Chunk(slices.DeleteFunc(paths, func(path string) bool { return !s.Wants(path) }), batchSize) {
-				b := batch{dir.again(), part, make(chan []string, 2)}
+				b := batch{dir.reopen(), part, make(chan []string, 2)}
 				inOrder <- b
 				toRead <- b
 			}
 			return true
 		})
 	})
-	for range readers {
+	for i := range readers {
 		all.Go(func() {
-			r := reader{Workspace: w, open: w.documents()}
-			for b := range toRead {
-				r.search(running, b, s)
+			r := reader{Workspace: w, open: open}
+			for b := range toRead { // Even after a failure, each batch must be taken and closed.
+				if err := r.search(running, b, s); err != nil {
+					readErrs[i] = err
+					stop()
+				}
 			}
 		})
 	}
@@ -66,14 +75,15 @@ func (w *Workspace) Search(ctx context.Context, top string, s Search) error {
 			}
 		}
 	}
-	if all.Wait(); running.Err() != nil {
-		return ctx.Err()
+	all.Wait()
+	if running.Err() != nil {
+		return cmp.Or(cmp.Or(readErrs...), ctx.Err())
 	}
 	return walkErr
 }
 
-// again opens the folder once more. It is nil if that fails, or f is.
-func (f *Folder) again() *Folder {
+// reopen opens the folder once more. It is nil if that fails, or f is.
+func (f *Folder) reopen() *Folder {
 	if f != nil {
 		if same, err := f.Open("."); err == nil {
 			return &same
@@ -89,20 +99,22 @@ type reader struct {
 	data []byte
 }
 
-func (r *reader) search(ctx context.Context, b batch, s Search) {
+func (r *reader) search(ctx context.Context, b batch, s Search) (err error) {
+	defer debuglog.Recover(&err)
 	defer close(b.found)
 	if b.dir != nil {
 		defer b.dir.Close()
 	}
 	for _, path := range b.paths {
 		if ctx.Err() != nil {
-			return
+			break
 		}
 		text, err := r.text(b.dir, path)
 		if findings := s.Look(path, text, err); len(findings) > 0 {
 			b.found <- findings
 		}
 	}
+	return nil
 }
 
 func (r *reader) text(dir *Folder, path string) (text []byte, err error) {

@@ -51,6 +51,7 @@ func (w *Workspace) walk(ctx context.Context, top string, visit visitor) error {
 	return ctx.Err()
 }
 
+// ExistsOnDisk reports whether anything is at a path, even something that cannot be read.
 func (w *Workspace) ExistsOnDisk(path string) bool {
 	dir, err := w.folder(filepath.Dir(path))
 	if err == nil {
@@ -76,7 +77,7 @@ func (w *walker) walkFolder(ctx context.Context, dir Folder, path string, view g
 		return ctx.Err() == nil && (files == nil || w.visit(&dir, files))
 	}
 	for _, e := range dir.entries() {
-		if !view.sees(e.Name(), e.IsDir()) {
+		if !view.includes(e.Name(), e.IsDir()) {
 			continue
 		}
 		path := path + string(filepath.Separator) + e.Name()

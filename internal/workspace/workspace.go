@@ -54,14 +54,14 @@ func (e *OutsideError) Error() string { return e.Path + " is outside the project
 type Workspace struct {
 	roots  []string
 	editor Editor
-	known  known
+	writes writeLog
 	setups git.Setups
 }
 
 // New returns the workspace of some folders, which are absolute and free of
 // links. Relative paths start at the first. The editor may be nil.
 func New(roots []string, editor Editor) *Workspace {
-	umask() // now, before anything else creates files or processes
+	umask() // Reading it changes it briefly, so do that before files or processes are created.
 	return &Workspace{roots: roots, editor: editor}
 }
 
@@ -111,10 +111,11 @@ func Real(path string) (string, error) {
 	missing, dots := "", false
 	for links := 0; links < 40; {
 		if found, err := filepath.EvalSymlinks(path); err == nil {
-			if path = filepath.Join(found, missing); !dots {
+			path = filepath.Join(found, missing)
+			if !dots {
 				return path, nil
 			}
-			missing, dots, links = "", false, links+1 // they may have led back to links that exist
+			missing, dots, links = "", false, links+1 // A ".." may have led back to links that exist.
 			continue
 		}
 		dir, name := filepath.Split(strings.TrimRight(path, sep))
@@ -134,7 +135,7 @@ func Real(path string) (string, error) {
 	return "", errors.New("too many links")
 }
 
-// Split returns the folder of the project that holds path, and the rest.
+// Split returns the project folder that holds path, and the path from there with slashes.
 func (w *Workspace) Split(path string) (root, rel string, ok bool) {
 	for _, root := range w.roots {
 		if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
@@ -184,21 +185,21 @@ func (w *Workspace) documents() []string {
 	}
 	return slices.DeleteFunc(slices.Sorted(slices.Values(w.editor.Documents())), func(path string) bool {
 		_, _, inside := w.Split(path)
-		return !inside || w.isLeftOver(path)
+		return !inside || w.isOrphanedBuffer(path)
 	})
 }
 
 func (w *Workspace) buffer(path string) (Buffer, bool) {
-	if w.editor == nil || w.isLeftOver(path) {
+	if w.editor == nil || w.isOrphanedBuffer(path) {
 		return Buffer{}, false
 	}
 	return w.editor.Buffer(path)
 }
 
-// isLeftOver reports whether a document only outlives a file that an edit has deleted,
-// as a plain editor cannot be told to close it. Once the user types in it, it counts again.
-func (w *Workspace) isLeftOver(path string) bool {
-	shown, deleted := w.known.deletedAs(path)
+// isOrphanedBuffer reports whether a document is still open although an edit has deleted its
+// file, because a plain editor cannot be told to close it. Once the user types in it, it counts again.
+func (w *Workspace) isOrphanedBuffer(path string) bool {
+	shown, deleted := w.writes.deletedText(path)
 	if !deleted {
 		return false
 	}

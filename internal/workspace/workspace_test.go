@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -94,6 +95,22 @@ func TestMerge(t *testing.T) {
 			if got != c[3] {
 				t.Errorf("merge(%q, %q, %q) = %q, want %q", c[0], sides[0], sides[1], got, c[3])
 			}
+		}
+	}
+}
+
+func TestAPanicFailsOnlyTheSearch(t *testing.T) {
+	files := map[string]string{}
+	for i := range 200 {
+		files[fmt.Sprint(i, "/f")] = ""
+	}
+	root := testkit.Dir(t, files)
+	for name, s := range map[string]Search{
+		"in the walk": {Wants: func(string) bool { panic("oops") }},
+		"in a reader": {Wants: func(string) bool { return true }, Look: func(string, []byte, error) []string { panic("oops") }},
+	} {
+		if err := New([]string{root}, nil).Search(t.Context(), root, s); err == nil || !strings.Contains(err.Error(), "oops") {
+			t.Errorf("a panic %s gave %v", name, err)
 		}
 	}
 }

@@ -2,74 +2,72 @@ package workspace
 
 import "sync"
 
-// known holds the latest write to each file that is known not to be a command's:
-// the editor's saves, and Belay's own edits.
-type known struct {
+// A writeLog holds the latest write to each file that is known not to be a command's:
+// the editor's saves, and Belay's own edits. Its mutex guards all its fields.
+type writeLog struct {
 	mu     sync.Mutex
-	n      int
-	latest map[string]knownWrite
+	count  int
+	latest map[string]numberedWrite
 	// deleted holds the text of each open document whose file an edit has deleted.
 	deleted map[string]string
 }
 
-type knownWrite struct {
-	n    int
-	file File
+type numberedWrite struct {
+	number int
+	file   File
 }
 
-func (k *known) add(f File) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.latest == nil {
-		k.latest = map[string]knownWrite{}
+func (l *writeLog) add(f File) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.latest == nil {
+		l.latest = map[string]numberedWrite{}
 	}
-	k.n++
-	k.latest[f.Path] = knownWrite{k.n, f}
+	l.count++
+	l.latest[f.Path] = numberedWrite{l.count, f}
 }
 
-// noteDeleted takes note of what an editor shows of a file that an edit has deleted.
-func (k *known) noteDeleted(path, shown string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.deleted == nil {
-		k.deleted = map[string]string{}
+// addDeleted records the text that an editor still shows for a file that an edit has deleted.
+func (l *writeLog) addDeleted(path, shown string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.deleted == nil {
+		l.deleted = map[string]string{}
 	}
-	k.deleted[path] = shown
+	l.deleted[path] = shown
 }
 
-func (k *known) deletedAs(path string) (shown string, ok bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	shown, ok = k.deleted[path]
+func (l *writeLog) deletedText(path string) (shown string, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	shown, ok = l.deleted[path]
 	return shown, ok
 }
 
 // WriteCount counts the editor's saves and Belay's own writes so far.
 func (w *Workspace) WriteCount() int {
-	k := &w.known
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.n
+	w.writes.mu.Lock()
+	defer w.writes.mu.Unlock()
+	return w.writes.count
 }
 
-// WrittenSince returns the latest of those writes to a path, if it came after the first n.
-func (w *Workspace) WrittenSince(n int, path string) (File, bool) {
-	k := &w.known
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	write := k.latest[path]
-	return write.file, write.n > n
+// WrittenSince returns the latest such write to a path, if it came after the given count.
+func (w *Workspace) WrittenSince(count int, path string) (File, bool) {
+	w.writes.mu.Lock()
+	defer w.writes.mu.Unlock()
+	write := w.writes.latest[path]
+	return write.file, write.number > count
 }
 
-// Saved takes note that the editor has saved a document, so that this is not
-// taken for the work of a command that runs meanwhile.
+// Saved records that the editor has saved a document, so that the save is not
+// mistaken for the work of a command that runs meanwhile.
 func (w *Workspace) Saved(name string) {
 	disk, err := w.ReadSaved(name)
 	if err != nil {
 		return
 	}
 	if buffer := w.Overlay(disk); !disk.shownAs(buffer.Text) {
-		disk.Text = buffer.Text // a command has been at it already
+		disk.Text = buffer.Text // A command has already changed the saved file.
 	}
-	w.known.add(disk)
+	w.writes.add(disk)
 }
