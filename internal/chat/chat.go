@@ -5,19 +5,23 @@
 // The JSON names are public: sessions are stored, and events sent, in this form.
 package chat
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"iter"
+)
 
 // A Role says who wrote a message.
 type Role string
 
-// The roles. The system prompt is no message: see [Request].
+// The roles. The system prompt is not a message: see [Request].
 const (
 	User      Role = "user"
 	Assistant Role = "assistant"
 	Result    Role = "tool"
 )
 
-// A Message is one entry of a conversation, as the model sees it.
+// A Message is one entry of a conversation, as the model sees it. Its fields are the
+// stored form, and [Message.Parts] is the view that model protocols translate from.
 type Message struct {
 	Role Role   `json:"role"`
 	Text string `json:"text,omitempty"`
@@ -33,6 +37,43 @@ type Message struct {
 	Model string `json:"model,omitempty"`
 	// Extra holds the fields, such as reasoning, that a server wants replayed.
 	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+}
+
+// A Part is one piece of a message: [Reasoning], [ToolResult], [Image], [Text] or [Call].
+type Part interface{ isPart() }
+
+type (
+	// Reasoning is a message's Extra, which only the protocol that made it can read.
+	Reasoning map[string]json.RawMessage
+	// A ToolResult is the output of a call. Its Text may be empty.
+	ToolResult struct{ CallID, Text string }
+	// Text is what the user or the model wrote. It is never empty.
+	Text string
+)
+
+func (Reasoning) isPart()  {}
+func (ToolResult) isPart() {}
+func (Image) isPart()      {}
+func (Text) isPart()       {}
+func (Call) isPart()       {}
+
+// Parts yields the content of m, in the order in which [Part] lists the types.
+func (m Message) Parts() iter.Seq[Part] {
+	return func(yield func(Part) bool) {
+		more := len(m.Extra) == 0 || yield(Reasoning(m.Extra))
+		if m.Role == Result {
+			more = more && yield(ToolResult{m.CallID, m.Text})
+		}
+		for _, image := range m.Images {
+			more = more && yield(image)
+		}
+		if m.Role != Result && m.Text != "" {
+			more = more && yield(Text(m.Text))
+		}
+		for _, call := range m.Calls {
+			more = more && yield(call)
+		}
+	}
 }
 
 // A Call is the model's request to run a tool.
