@@ -12,6 +12,13 @@ import (
 // idLength is that of a call's id. Mistral takes only nine letters and digits.
 const idLength = 9
 
+// A callDelta is the next piece of a tool call.
+type callDelta struct {
+	index          *int
+	id, name, args string
+	extra          map[string]json.RawMessage // for [chat.Call.Extra]
+}
+
 // calls sorts the pieces of a reply's tool calls. A piece's index and id should
 // each say where it belongs, but servers omit either, or keep it constant.
 type calls struct {
@@ -23,18 +30,18 @@ type calls struct {
 type call struct {
 	id, name string // the id is the server's
 	args     strings.Builder
-	extra    *json.RawMessage
+	extra    map[string]json.RawMessage
 	// renamed is set when the name comes again after the arguments have begun. It
 	// is a mere repeat unless whole arguments are then followed by new ones.
 	renamed bool
 }
 
 func (cs *calls) add(piece callDelta) {
-	id, name, args := string(piece.ID), piece.Function.Name, string(piece.Function.Arguments)
+	id, name, args := piece.id, piece.name, piece.args
 	if id == "null" {
 		id = ""
 	}
-	c := cs.current(piece.Index, id)
+	c := cs.current(piece.index, id)
 	if c == nil {
 		c = cs.start()
 	} else if c.endedBy(id, name, args) {
@@ -51,10 +58,12 @@ func (cs *calls) add(piece callDelta) {
 	}
 	c.id = cmp.Or(c.id, id)
 	c.args.WriteString(args)
-	c.extra = cmp.Or(piece.ExtraContent, c.extra)
+	if piece.extra != nil {
+		c.extra = piece.extra
+	}
 	cs.byID[c.id] = c
-	if piece.Index != nil {
-		cs.byIndex[*piece.Index] = c
+	if piece.index != nil {
+		cs.byIndex[*piece.index] = c
 	}
 }
 
@@ -108,9 +117,7 @@ func (cs *calls) whole() []chat.Call {
 		}
 		// No server takes back a call with no name, and the model must hear of its fault.
 		call := newCall(cmp.Or(c.name, "unnamed"), cmp.Or(args, "{}"))
-		if c.extra != nil {
-			call.Extra = map[string]json.RawMessage{keyExtraContent: *c.extra}
-		}
+		call.Extra = c.extra
 		whole = append(whole, call)
 	}
 	return whole

@@ -11,9 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/responses"
 
 	"belay/internal/chat"
 )
@@ -105,31 +103,32 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 	}
 	defer res.Body.Close()
 
-	d := newDraft(f, req)
-	err = c.endpoint.readChunks(res.Body, f.decoder(c.endpoint), func(ch chunk) error {
+	d, dec := newDraft(f, req), f.protocol.newDecoder(c.endpoint)
+	err = c.endpoint.readResponse(res.Body, dec, func(next delta) error {
 		// Only a piece of the answer breaks the silence: a proxy's keep-alives can
 		// outlast the model. Time spent in emit is not the model's.
-		if ch.speaks() {
+		if next.progresses() {
 			watchdog.Stop()
 			defer func() { watchdog = watch(c.silence) }()
 		}
-		if d.add(ch, emit); d.size > maxReply {
+		d.add(next, emit)
+		if d.size > maxReply {
 			return c.endpoint.endless()
 		}
-		if d.finish == "" && c.runsAway(req, d) {
+		if !d.finished && c.runsAway(req, d) {
 			return errRunaway
 		}
 		return nil
 	})
 	if errors.Is(err, errRunaway) {
 		cancel(nil)
-		d.finish, d.usage.Out, err = "length", max(d.usage.Out, estimateTokens(d.size)), nil
+		d.cut, d.usage.Out, err = true, max(d.usage.Out, estimateTokens(d.size)), nil
 	}
 	if r, ok := errors.AsType[*refusal](err); ok && d.size > 0 {
 		err = r.error // the request was taken, so it has nothing to teach
 	}
 	// Once the model has said why it stopped, a lost connection loses only the usage.
-	if _, lost := errors.AsType[*transient](err); err != nil && (!lost || d.finish == "") {
+	if _, lost := errors.AsType[*transient](err); err != nil && (!lost || !d.finished) {
 		return chat.Reply{}, cmp.Or(context.Cause(ctx), err)
 	}
 
@@ -138,7 +137,7 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 	watchdog = watch(drainTimeout)
 	_, _ = io.Copy(io.Discard, res.Body)
 
-	reply := d.reply(emit)
+	reply := d.reply(dec.reasoning(), emit)
 	if reply.Counted = reply.Usage.In > 0; !reply.Counted {
 		reply.Usage.In = f.estimate(req, body)
 	}
@@ -182,13 +181,7 @@ func (c *Client) post(ctx context.Context, e endpoint, f form, body []byte) (res
 	for name, values := range e.base.Query() {
 		options = append(options, option.WithQuery(name, values[0]))
 	}
-	if f.responses {
-		service := responses.NewResponseService(options...)
-		_, err = service.New(ctx, responses.ResponseNewParams{})
-	} else {
-		service := openai.NewChatCompletionService(options...)
-		_, err = service.New(ctx, openai.ChatCompletionNewParams{})
-	}
+	err = f.protocol.post(ctx, e, options)
 	return res, err
 }
 

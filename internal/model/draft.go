@@ -3,50 +3,39 @@ package model
 import (
 	"bytes"
 	"cmp"
-	"slices"
-	"strings"
 
 	"belay/internal/chat"
 )
 
 // A draft is a reply that is still arriving.
 type draft struct {
-	prose     prose
-	reasoning reasoning
-	calls     calls
-	usage     chat.Usage
-	finish    string // the server's reason for stopping, once it has given one
-	size      int    // bytes of text, reasoning and calls
-	tail      []byte // the last of those bytes
+	prose    prose
+	calls    calls
+	usage    chat.Usage
+	finished bool   // the model has stopped
+	cut      bool   // it was stopped early
+	size     int    // bytes of text, reasoning and calls
+	tail     []byte // the last of those bytes
 }
 
 func newDraft(f form, req chat.Request) *draft {
 	return &draft{prose: prose{tools: f.callable(req), invited: req.TextCalls}}
 }
 
-// add takes in a chunk, and emits what the user can see of it.
-func (d *draft) add(ch chunk, emit func(chat.Event)) {
-	if ch.Usage != nil {
-		ch.Usage.into(&d.usage)
-	}
-	for _, c := range ch.Choices {
-		if !d.cut() {
-			d.finish = cmp.Or(c.FinishReason, d.finish)
-		}
-	}
+// add takes in a delta, and emits what the user can see of it.
+func (d *draft) add(next delta, emit func(chat.Event)) {
+	d.usage.In, d.usage.Out = max(d.usage.In, next.usage.In), max(d.usage.Out, next.usage.Out)
+	d.usage.Cached = min(max(d.usage.Cached, next.usage.Cached), d.usage.In)
+	d.finished, d.cut = d.finished || next.finished, d.cut || next.cut
 
-	delta := ch.delta()
-	d.reasoning.add(delta)
-	if thought := delta.thought(); thought != "" {
-		d.grow(thought)
-		emit(chat.Event{Type: chat.EventReasoning, Text: thought})
+	d.grow(next.thought)
+	show(chat.EventReasoning, next.thought, emit)
+	if next.text != "" {
+		d.grow(next.text)
+		d.prose.add(next.text, emit)
 	}
-	if text := delta.text(); text != "" {
-		d.grow(text)
-		d.prose.add(text, emit)
-	}
-	for _, piece := range delta.ToolCalls {
-		d.grow(piece.Function.Name + string(piece.Function.Arguments))
+	for _, piece := range next.calls {
+		d.grow(piece.name + piece.args)
 		d.calls.add(piece)
 	}
 }
@@ -73,19 +62,13 @@ func (d *draft) loops() bool {
 	return bytes.Contains(tail[1:], tail[:loopSize-maxPhrase])
 }
 
-// cut reports whether the server stopped the model. No other finish reason is
-// trusted: servers say "stop" with calls, and "tool_calls" with none.
-func (d *draft) cut() bool {
-	return slices.Contains([]string{"length", "max_tokens", "model_length", "content_filter"}, strings.ToLower(d.finish))
-}
-
 // reply ends the draft, and emits what was held back.
-func (d *draft) reply(emit func(chat.Event)) chat.Reply {
+func (d *draft) reply(reasoning chat.Reasoning, emit func(chat.Event)) chat.Reply {
 	calls := d.calls.whole()
-	if d.cut() && d.prose.invited && d.prose.stage == doubtful {
+	if d.cut && d.prose.invited && d.prose.stage == doubtful {
 		d.prose.take() // half a call is of no use to anyone
 	}
-	printed := d.prose.end(calls == nil && !d.cut(), emit)
+	printed := d.prose.end(calls == nil && !d.cut, emit)
 	if text, ok := answerIn(printed); ok {
 		d.prose.show(text, emit)
 	} else {
@@ -94,8 +77,8 @@ func (d *draft) reply(emit func(chat.Event)) chat.Reply {
 	usage := d.usage
 	usage.Out = cmp.Or(usage.Out, estimateTokens(d.size))
 	return chat.Reply{
-		Message: chat.Message{Role: chat.Assistant, Text: d.prose.text.String(), Calls: calls, Extra: d.reasoning.fields()},
+		Message: chat.Message{Role: chat.Assistant, Text: d.prose.text.String(), Calls: calls, Extra: reasoning},
 		Usage:   usage,
-		Cut:     d.cut(),
+		Cut:     d.cut,
 	}
 }

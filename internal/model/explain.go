@@ -28,8 +28,8 @@ func (c *Client) explain(ctx context.Context, err error) error {
 			return fmt.Errorf("%s; check --model", r.what)
 		}
 		return fmt.Errorf("%s; set --model to one that it has, such as %s", r.what, c.endpoint.quote(strings.Join(nearest(models, c.name), ", ")))
-	case c.form.responses && misplaced(err):
-		return fmt.Errorf("%s; if it lacks the Responses API, set api to chat, and otherwise check --base-url", r.what)
+	case misplaced(err) && c.form.protocol.notFoundFix() != "":
+		return fmt.Errorf("%s; %s", r.what, c.form.protocol.notFoundFix())
 	}
 	return err
 }

@@ -19,15 +19,15 @@ func FuzzStream(f *testing.F) {
 	f.Add(`{"choices":[{"message":{"content":"hi"}}],"object":"response","output":[{"type":"function_call"}]}`)
 	e, _ := parseEndpoint("model.test")
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, responses := range []bool{false, true} {
+		for _, p := range []protocol{chatCompletions{}, responsesAPI{}} {
 			var shown []chat.Event
 			emit := func(e chat.Event) { shown = append(shown, e) }
 			req := withGrep()
-			d := newDraft(form{}, req)
-			if e.readChunks(strings.NewReader(body), form{responses: responses}.decoder(e), func(ch chunk) error { d.add(ch, emit); return nil }) != nil {
+			d, dec := newDraft(form{}, req), p.newDecoder(e)
+			if e.readResponse(strings.NewReader(body), dec, func(next delta) error { d.add(next, emit); return nil }) != nil {
 				continue
 			}
-			reply := d.reply(emit)
+			reply := d.reply(dec.reasoning(), emit)
 			m, u := reply.Message, reply.Usage
 			if _, err := json.Marshal(m); err != nil || strings.Join(texts(shown, chat.EventText), "") != m.Text || u.Cached < 0 || u.Cached > u.In || u.Out < 0 {
 				t.Fatalf("showed %v of %+v: %v", shown, reply, err)
@@ -36,7 +36,7 @@ func FuzzStream(f *testing.F) {
 			for _, call := range m.Calls {
 				req.Messages = append(req.Messages, chat.Message{Role: chat.Result, CallID: call.ID})
 			}
-			for _, next := range []form{{}, {responses: true}, {model: "other"}} {
+			for _, next := range []form{{protocol: chatCompletions{}}, {protocol: responsesAPI{}}, {model: "other", protocol: chatCompletions{}}} {
 				var sent object
 				body, err := next.encode(req)
 				if err != nil || json.Unmarshal(body, &sent) != nil || next.model != "" && checkOpenAI(sent) != nil {

@@ -49,7 +49,7 @@ type Options struct {
 	Provider string
 	BaseURL  string
 	Model    string
-	// API is "chat" or "responses". Anything else leaves the choice to the server's host.
+	// API names a protocol, such as "chat" or "responses". Anything else leaves the choice to the server's host.
 	API string
 	// Effort is how hard the model should reason, in the server's own word for it.
 	Effort string
@@ -98,11 +98,11 @@ func (f finder) client(ctx context.Context, e endpoint, name string, offers []of
 	if c.startUp = c.silence; f.Timeout == 0 && e.nearby() {
 		c.startUp = localStartUp
 	}
-	api := strings.ToLower(strings.TrimSpace(f.API))
-	c.form = form{
-		model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p,
-		responses: api == "responses" || api != "chat" && p.id == catwalk.InferenceProviderOpenAI,
+	chosen := protocolNamed(strings.ToLower(strings.TrimSpace(f.API)))
+	if chosen == nil {
+		chosen = protocolNamed(cmp.Or(p.api, "chat"))
 	}
+	c.form = form{model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p, protocol: chosen}
 	c.placed = p.id != "" || len(offers) > 0 && e.versioned()
 	c.quirks.Store(uint32(p.quirks))
 

@@ -24,10 +24,10 @@ func sift(req chat.Request, text string, size int, finish string) (o outcome, ea
 	emit := func(e chat.Event) { events = append(events, e) }
 	d := newDraft(form{}, req)
 	for part := range slices.Chunk([]byte(text), size) {
-		d.add(chunk{Choices: []choice{{Delta: &delta{Content: content{text: string(part)}}, FinishReason: finish}}}, emit)
+		d.add(delta{text: string(part), cut: finish == "length"}, emit)
 	}
 	early = strings.Join(texts(events, chat.EventText), "")
-	m := d.reply(emit).Message
+	m := d.reply(nil, emit).Message
 	o = outcome{thought: strings.Join(texts(events, chat.EventReasoning), ""), shown: strings.Join(texts(events, chat.EventText), ""), text: m.Text}
 	for _, call := range m.Calls {
 		o.calls += call.Name + call.Args

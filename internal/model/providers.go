@@ -14,6 +14,7 @@ type provider struct {
 	id      catwalk.InferenceProvider
 	keyEnv  string
 	baseURL string
+	api     string // its protocol, unless the user names another
 	quirks  quirks
 }
 
@@ -28,14 +29,14 @@ const (
 // providers lists the providers in order of preference.
 func providers() []provider {
 	return []provider{
-		{catwalk.InferenceProviderOpenAI, "OPENAI_API_KEY", "https://api.openai.com/v1", 0},
-		{catwalk.InferenceProviderAnthropic, "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1", 0},
-		{catwalk.InferenceProviderGemini, "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai", needsSignature | plainSchemas},
-		{catwalk.InferenceProviderOpenRouter, "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", 0},
-		{deepSeek, "DEEPSEEK_API_KEY", "https://api.deepseek.com/v1", needsReasoning},
-		{mistral, "MISTRAL_API_KEY", "https://api.mistral.ai/v1", noUsage},
-		{catwalk.InferenceProviderGROQ, "GROQ_API_KEY", "https://api.groq.com/openai/v1", 0},
-		{catwalk.InferenceProviderXAI, "XAI_API_KEY", "https://api.x.ai/v1", 0},
+		{catwalk.InferenceProviderOpenAI, "OPENAI_API_KEY", "https://api.openai.com/v1", "responses", 0},
+		{catwalk.InferenceProviderAnthropic, "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1", "chat", 0},
+		{catwalk.InferenceProviderGemini, "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai", "chat", needsSignature | plainSchemas},
+		{catwalk.InferenceProviderOpenRouter, "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", "chat", 0},
+		{deepSeek, "DEEPSEEK_API_KEY", "https://api.deepseek.com/v1", "chat", needsReasoning},
+		{mistral, "MISTRAL_API_KEY", "https://api.mistral.ai/v1", "chat", noUsage},
+		{catwalk.InferenceProviderGROQ, "GROQ_API_KEY", "https://api.groq.com/openai/v1", "chat", 0},
+		{catwalk.InferenceProviderXAI, "XAI_API_KEY", "https://api.x.ai/v1", "chat", 0},
 	}
 }
 

@@ -28,17 +28,20 @@ const (
 type form struct {
 	model, effort string
 	provider      provider // the zero one for any other server
-	responses     bool     // the Responses API, and not Chat Completions
-	runner        bool     // the server runs local models: Ollama, llama.cpp, LM Studio or vLLM
+	protocol      protocol
+	runner        bool // the server runs local models: Ollama, llama.cpp, LM Studio or vLLM
 	quirks
 }
+
+// A block is one element of a message's content, where that is more than a string.
+type block map[string]any
 
 // encode returns the body that puts req to the model. The same request always
 // gives the same bytes, which is what lets a server cache it. A body for a hosted
 // model has no sampling settings or token limit, as some model refuses each. What
 // only grows comes last, so that one request is a prefix of the next.
 func (f form) encode(req chat.Request) ([]byte, error) {
-	format := f.replyFormat(req)
+	schema := f.replySchema(req)
 	if req.TextCalls {
 		req = f.asText(req)
 	}
@@ -46,12 +49,7 @@ func (f form) encode(req chat.Request) ([]byte, error) {
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
-	var err error
-	if f.responses {
-		err = encoder.Encode(f.responsesRequest(req))
-	} else {
-		err = encoder.Encode(f.chatRequest(req, format))
-	}
+	err := encoder.Encode(f.protocol.request(f, req, schema))
 	if err != nil {
 		return nil, fmt.Errorf("encoding the request to the model: %w", err)
 	}

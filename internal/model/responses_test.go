@@ -27,7 +27,7 @@ func TestResponsesRequestHoldsOnlyWhatIsSet(t *testing.T) {
 		`"tools":[{"type":"function","name":"a","parameters":{},"strict":false}],"instructions":"Be brief.",` +
 		`"input":[{"type":"message","role":"user","content":"<go>"},{"type":"function_call","call_id":"ABCDEFGH2","name":"a","arguments":"{}"},` +
 		`{"type":"function_call_output","call_id":"ABCDEFGH2","output":""}]}` + "\n"
-	if got, err := (form{model: "m", responses: true}).encode(req); err != nil || string(got) != want {
+	if got, err := (form{model: "m", protocol: responsesAPI{}}).encode(req); err != nil || string(got) != want {
 		t.Errorf("sent %s, %v", got, err)
 	}
 }
@@ -129,9 +129,10 @@ func TestReasoningIsReplayedOnlyWithWhatItLedTo(t *testing.T) {
 		"its call dropped":   {chat.Message{Text: "t"}, []string{thought, call, message}, "message:"},
 		"a printed call":     {chat.Message{Calls: calls}, []string{thought, message}, "function_call:"},
 	} {
+		tt.m.Role = chat.Assistant
 		tt.m.Extra = map[string]json.RawMessage{keyOutput: []byte("[" + strings.Join(tt.outlines, ",") + "]")}
 		var got []string
-		for _, item := range assistantItems(tt.m) {
+		for _, item := range appendItems(nil, tt.m) {
 			got = append(got, item.Type+":"+item.ID)
 		}
 		if strings.Join(got, " ") != tt.want {

@@ -120,17 +120,17 @@ func TestCallsSurviveAnyMixOfFaults(t *testing.T) {
 			args, _ := json.Marshal(map[string]any{"k": map[string]string{"v": rapid.StringMatching(`[{}"a]*`).Draw(t, "v")}})
 			want = append(want, name+string(args))
 
-			p := callDelta{ID: lenient(ids), Index: map[string]*int{"right": &i, "constant": new(0)}[indexes]}
+			p := callDelta{id: ids, index: map[string]*int{"right": &i, "constant": new(0)}[indexes]}
 			if ids == "right" {
-				p.ID = lenient(fmt.Sprint("call", i))
+				p.id = fmt.Sprint("call", i)
 			}
-			p.Function.Name = name
+			p.name = name
 			for len(args) > 0 {
 				n := rapid.IntRange(0, len(args)).Draw(t, "length")
-				p.Function.Arguments, args = lenient(args[:n]), args[n:]
+				p.args, args = string(args[:n]), args[n:]
 				cs.add(p)
 				if !repeats {
-					p.ID, p.Function.Name = "", ""
+					p.id, p.name = "", ""
 				}
 			}
 		}

@@ -27,7 +27,7 @@ func answerTool() chat.Tool {
 // holds reports whether the server is to hold its reply to a request to a schema.
 func (f form) holds(req chat.Request) bool { return req.TextCalls && len(req.Tools) > 0 && f.canHold() }
 
-func (f form) canHold() bool { return f.runner && !f.responses && !f.has(noReplySchema) }
+func (f form) canHold() bool { return f.runner && f.protocol.takesSchema() && !f.has(noReplySchema) }
 
 // callable returns the tools whose calls may be read in the text of a reply.
 func (f form) callable(req chat.Request) (tools []chat.Tool) {
@@ -111,8 +111,8 @@ func describeArguments(schema json.RawMessage) string {
 	return strings.Join(names, ", ")
 }
 
-// replyFormat returns the response_format that holds a reply to the calls that are possible.
-func (f form) replyFormat(req chat.Request) json.RawMessage {
+// replySchema returns the JSON schema that constrains a reply to the calls that are possible.
+func (f form) replySchema(req chat.Request) json.RawMessage {
 	if !f.holds(req) {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (f form) replyFormat(req chat.Request) json.RawMessage {
 		calls = append(calls, fmt.Sprintf(
 			`{"type":"object","properties":{"name":{"const":"%s"},"arguments":%s},"required":["name","arguments"],"additionalProperties":false}`, t.Name, t.Schema))
 	}
-	return json.RawMessage(`{"type":"json_schema","json_schema":{"name":"call","schema":{"anyOf":[` + strings.Join(calls, ",") + `]}}}`)
+	return json.RawMessage(`{"anyOf":[` + strings.Join(calls, ",") + `]}`)
 }
 
 // answerIn returns the text of a reply that is a call of answerTool.
