@@ -19,7 +19,7 @@ type callDelta struct {
 	extra          map[string]json.RawMessage // for [chat.Call.Extra]
 }
 
-// calls sorts the pieces of a reply's tool calls. A piece's index and id should
+// calls assembles a reply's tool calls from their pieces. A piece's index and id should
 // each say where it belongs, but servers omit either, or keep it constant.
 type calls struct {
 	list    []*call
@@ -115,7 +115,7 @@ func (cs *calls) whole() []chat.Call {
 		if c.name == "" && args == "" {
 			continue
 		}
-		// No server takes back a call with no name, and the model must hear of its fault.
+		// No server takes back a call with no name, and the model must be told of its mistake.
 		call := newCall(cmp.Or(c.name, "unnamed"), cmp.Or(args, "{}"))
 		call.Extra = c.extra
 		whole = append(whole, call)

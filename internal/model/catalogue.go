@@ -14,20 +14,20 @@ import (
 // catalogue lists hosted models. Parsing it is slow, so that waits until needed.
 var catalogue = sync.OnceValue(embedded.GetAll)
 
-// facts are what is known of a model. Prices are in dollars per million tokens.
-type facts struct {
+// A modelInfo is what is known of a model. Prices are in dollars per million tokens.
+type modelInfo struct {
 	window          int
 	priced          bool
 	in, cached, out float64
 }
 
-// lookUp returns the facts of a model as e serves it, without asking e.
-func lookUp(e endpoint, model string) facts {
+// lookUp returns what the catalogue says of a model as e serves it, without asking e.
+func lookUp(e endpoint, model string) modelInfo {
 	if e.loopback() {
-		return facts{priced: true}
+		return modelInfo{priced: true}
 	}
 	for _, entry := range catalogue() {
-		if f, ok := factsIn(entry, model); ok && e.servedBy(entry.APIEndpoint) {
+		if f, ok := infoIn(entry, model); ok && e.servedBy(entry.APIEndpoint) {
 			return f
 		}
 	}
@@ -35,17 +35,17 @@ func lookUp(e endpoint, model string) facts {
 	// "maker/model" is a reseller's, whose terms hold nowhere else.
 	if !strings.Contains(model, "/") {
 		for _, p := range providers() {
-			if f, ok := factsIn(p.entry(), model); ok {
+			if f, ok := infoIn(p.entry(), model); ok {
 				return f
 			}
 		}
 	}
-	return facts{}
+	return modelInfo{}
 }
 
-func factsIn(entry catwalk.Provider, model string) (facts, bool) {
+func infoIn(entry catwalk.Provider, model string) (modelInfo, bool) {
 	m, ok := first(entry.Models, func(m catwalk.Model) bool { return m.ID == model })
-	f := facts{window: int(m.ContextWindow), priced: ok, in: m.CostPer1MIn, cached: m.CostPer1MIn, out: m.CostPer1MOut}
+	f := modelInfo{window: int(m.ContextWindow), priced: ok, in: m.CostPer1MIn, cached: m.CostPer1MIn, out: m.CostPer1MOut}
 	// Entries differ on which field is for reading the cache and which for
 	// writing it. Reading is the cheaper.
 	for _, price := range []float64{m.CostPer1MInCached, m.CostPer1MOutCached} {
@@ -57,7 +57,7 @@ func factsIn(entry catwalk.Provider, model string) (facts, bool) {
 }
 
 // or returns f with its gaps filled from g.
-func (f facts) or(g facts) facts {
+func (f modelInfo) or(g modelInfo) modelInfo {
 	window := cmp.Or(f.window, g.window)
 	if !f.priced {
 		f = g
@@ -66,8 +66,8 @@ func (f facts) or(g facts) facts {
 	return f
 }
 
-// pricedAt returns f with those of the user's prices that are set.
-func (f facts) pricedAt(in, out float64) facts {
+// withPrices returns f with those of the user's prices that are set.
+func (f modelInfo) withPrices(in, out float64) modelInfo {
 	if in > 0 {
 		f.in, f.cached, f.priced = in, in, true
 	}
@@ -78,6 +78,6 @@ func (f facts) pricedAt(in, out float64) facts {
 }
 
 // cost returns the price of u in dollars.
-func (f facts) cost(u chat.Usage) float64 {
+func (f modelInfo) cost(u chat.Usage) float64 {
 	return (float64(u.In-u.Cached)*f.in + float64(u.Cached)*f.cached + float64(u.Out)*f.out) / 1e6
 }

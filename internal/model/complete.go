@@ -34,18 +34,19 @@ const (
 // calling goroutine. If ctx ends first, the error is that of ctx.
 func (c *Client) Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
 	reply, err := retry(ctx, emit, func() (chat.Reply, error) { return c.negotiate(ctx, req, emit) })
-	if err = c.explain(ctx, err); err != nil || ctx.Err() != nil {
+	err = c.explain(ctx, err)
+	if err != nil || ctx.Err() != nil {
 		return chat.Reply{}, cmp.Or(ctx.Err(), err)
 	}
 	reply.Message.Model = c.name
-	reply.Usage.CostUSD = c.facts.cost(reply.Usage)
+	reply.Usage.CostUSD = c.info.cost(reply.Usage)
 	return reply, nil
 }
 
-// negotiate sends the request again for as long as each refusal teaches a quirk.
+// negotiate sends the request again for as long as each refusal reveals a new quirk.
 func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
 	for {
-		f := c.currentForm()
+		f := c.currentFormat()
 		reply, err := c.attempt(ctx, f, req, emit)
 		if c.adapt(err, f, req, emit) {
 			continue
@@ -58,7 +59,7 @@ func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat
 		// unasked, that would fail every later request of its session.
 		r, refused := errors.AsType[*refusal](err)
 		hasImage := slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return len(m.Images) > 0 })
-		if !refused || r.status != http.StatusBadRequest || !r.ofContent() || !hasImage || f.has(noImages) {
+		if !refused || r.status != http.StatusBadRequest || !r.mayBeAboutContent() || !hasImage || f.has(noImages) {
 			return reply, err
 		}
 		f.quirks |= noImages
@@ -74,17 +75,17 @@ func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat
 // errRunaway ends the reading of a reply that is to be cut.
 var errRunaway = errors.New("the reply is too long")
 
-// runsAway reports whether a reply has outgrown the model's window or what it may
-// cost. One of ordinary length is let finish, as it is paid for either way. A small
+// isRunaway reports whether a reply has outgrown the model's window or what it may
+// cost. One of ordinary length may finish, as it is paid for either way. A small
 // model would take many minutes to fill its window, so it is stopped once it loops.
-func (c *Client) runsAway(req chat.Request, d *draft) bool {
+func (c *Client) isRunaway(req chat.Request, d *draft) bool {
 	tokens := estimateTokens(d.size)
-	overspent := req.MaxCostUSD > 0 && d.size > ordinaryReply && c.facts.cost(chat.Usage{Out: tokens}) >= req.MaxCostUSD
-	return overspent || c.facts.window > 0 && tokens > c.facts.window || req.Steady && d.loops()
+	overspent := req.MaxCostUSD > 0 && d.size > ordinaryReply && c.info.cost(chat.Usage{Out: tokens}) >= req.MaxCostUSD
+	return overspent || c.info.window > 0 && tokens > c.info.window || req.Steady && d.loops()
 }
 
 // attempt sends the request once and reads the answer.
-func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
+func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
 	body, err := f.encode(req)
 	if err != nil {
 		return chat.Reply{}, err
@@ -92,12 +93,12 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := func(d time.Duration) *time.Timer {
-		return time.AfterFunc(d, func() { cancel(c.endpoint.silent(d)) })
+		return time.AfterFunc(d, func() { cancel(c.endpoint.timedOut(d)) })
 	}
 	watchdog := watch(c.startUp)
 	defer func() { watchdog.Stop() }()
 
-	res, err := c.deliver(ctx, f, body)
+	res, err := c.postWithFallback(ctx, f, body)
 	if err != nil {
 		return chat.Reply{}, cmp.Or(context.Cause(ctx), err)
 	}
@@ -113,9 +114,9 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 		}
 		d.add(next, emit)
 		if d.size > maxReply {
-			return c.endpoint.endless()
+			return c.endpoint.tooLarge()
 		}
-		if !d.finished && c.runsAway(req, d) {
+		if !d.finished && c.isRunaway(req, d) {
 			return errRunaway
 		}
 		return nil
@@ -125,10 +126,10 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 		d.cut, d.usage.Out, err = true, max(d.usage.Out, estimateTokens(d.size)), nil
 	}
 	if r, ok := errors.AsType[*refusal](err); ok && d.size > 0 {
-		err = r.error // the request was taken, so it has nothing to teach
+		err = r.error // The server accepted the request, so this error reveals no quirk.
 	}
 	// Once the model has said why it stopped, a lost connection loses only the usage.
-	if _, lost := errors.AsType[*transient](err); err != nil && (!lost || !d.finished) {
+	if _, lost := errors.AsType[*transientError](err); err != nil && (!lost || !d.finished) {
 		return chat.Reply{}, cmp.Or(context.Cause(ctx), err)
 	}
 
@@ -138,22 +139,23 @@ func (c *Client) attempt(ctx context.Context, f form, req chat.Request, emit fun
 	_, _ = io.Copy(io.Discard, res.Body)
 
 	reply := d.reply(dec.reasoning(), emit)
-	if reply.Counted = reply.Usage.In > 0; !reply.Counted {
+	reply.Counted = reply.Usage.In > 0
+	if !reply.Counted {
 		reply.Usage.In = f.estimate(req, body)
 	}
 	return reply, nil
 }
 
-// deliver posts a request. If nothing is served at the base URL, it tries the
+// postWithFallback posts a request. If nothing is served at the base URL, it tries the
 // same with or without /v1, and keeps to that if it works.
-func (c *Client) deliver(ctx context.Context, f form, body []byte) (*http.Response, error) {
-	res, err := c.post(ctx, c.located(), f, body)
-	if c.placed || f.has(otherPath) || !misplaced(err) {
+func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []byte) (*http.Response, error) {
+	res, err := c.post(ctx, c.currentEndpoint(), f, body)
+	if c.pathKnown || f.has(otherPath) || !isWrongPath(err) {
 		return res, err
 	}
-	res, otherErr := c.post(ctx, c.endpoint.respelled(), f, body)
+	res, otherErr := c.post(ctx, c.endpoint.toggleV1(), f, body)
 	switch {
-	case misplaced(otherErr):
+	case isWrongPath(otherErr):
 		return nil, err
 	case otherErr != nil:
 		return nil, otherErr
@@ -167,7 +169,7 @@ func (c *Client) deliver(ctx context.Context, f form, body []byte) (*http.Respon
 
 // post sends a request and returns its successful response, unread. The
 // library's own stream reader fails on harmless input and misses real faults.
-func (c *Client) post(ctx context.Context, e endpoint, f form, body []byte) (res *http.Response, err error) {
+func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []byte) (res *http.Response, err error) {
 	// Unlike openai.NewClient, a bare service takes nothing from the environment.
 	options := []option.RequestOption{
 		option.WithHTTPClient(c.web),
@@ -176,7 +178,7 @@ func (c *Client) post(ctx context.Context, e endpoint, f form, body []byte) (res
 		option.WithMaxRetries(0),
 		option.WithRequestBody("application/json", body),
 		option.WithResponseBodyInto(&res),
-		option.WithMiddleware(e.vet),
+		option.WithMiddleware(e.checkResponse),
 	}
 	for name, values := range e.base.Query() {
 		options = append(options, option.WithQuery(name, values[0]))
@@ -185,9 +187,9 @@ func (c *Client) post(ctx context.Context, e endpoint, f form, body []byte) (res
 	return res, err
 }
 
-// vet turns a failed exchange into our own error before the library sees it,
+// checkResponse turns a failed exchange into our own error before the library sees it,
 // since the library would read an error's body without bound and then hide it.
-func (e endpoint) vet(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+func (e endpoint) checkResponse(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 	res, err := next(req)
 	if err != nil {
 		return nil, e.unreachable(err)
@@ -201,9 +203,9 @@ func (e endpoint) vet(req *http.Request, next option.MiddlewareNext) (*http.Resp
 }
 
 // estimate guesses the tokens in the body of req. An image's have little to do with its bytes.
-func (f form) estimate(req chat.Request, body []byte) int {
+func (f requestFormat) estimate(req chat.Request, body []byte) int {
 	size, images := len(body), 0
-	for _, m := range f.turns(req.Messages) {
+	for _, m := range f.normalize(req.Messages) {
 		for _, image := range m.Images {
 			size, images = size-base64.StdEncoding.EncodedLen(len(image.Data)), images+1
 		}

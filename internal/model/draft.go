@@ -9,7 +9,7 @@ import (
 
 // A draft is a reply that is still arriving.
 type draft struct {
-	prose    prose
+	parser   textParser
 	calls    calls
 	usage    chat.Usage
 	finished bool   // the model has stopped
@@ -18,8 +18,8 @@ type draft struct {
 	tail     []byte // the last of those bytes
 }
 
-func newDraft(f form, req chat.Request) *draft {
-	return &draft{prose: prose{tools: f.callable(req), invited: req.TextCalls}}
+func newDraft(f requestFormat, req chat.Request) *draft {
+	return &draft{parser: textParser{tools: f.callable(req), expectsCalls: req.TextCalls}}
 }
 
 // add takes in a delta, and emits what the user can see of it.
@@ -32,7 +32,7 @@ func (d *draft) add(next delta, emit func(chat.Event)) {
 	show(chat.EventReasoning, next.thought, emit)
 	if next.text != "" {
 		d.grow(next.text)
-		d.prose.add(next.text, emit)
+		d.parser.add(next.text, emit)
 	}
 	for _, piece := range next.calls {
 		d.grow(piece.name + piece.args)
@@ -65,19 +65,19 @@ func (d *draft) loops() bool {
 // reply ends the draft, and emits what was held back.
 func (d *draft) reply(reasoning chat.Reasoning, emit func(chat.Event)) chat.Reply {
 	calls := d.calls.whole()
-	if d.cut && d.prose.invited && d.prose.stage == doubtful {
-		d.prose.take() // half a call is of no use to anyone
+	if d.cut && d.parser.expectsCalls && d.parser.stage == maybeCall {
+		d.parser.takePending() // half a call is of no use to anyone
 	}
-	printed := d.prose.end(calls == nil && !d.cut, emit)
-	if text, ok := answerIn(printed); ok {
-		d.prose.show(text, emit)
+	written := d.parser.end(calls == nil && !d.cut, emit)
+	if text, ok := answerIn(written); ok {
+		d.parser.show(text, emit)
 	} else {
-		calls = append(calls, printed...)
+		calls = append(calls, written...)
 	}
 	usage := d.usage
 	usage.Out = cmp.Or(usage.Out, estimateTokens(d.size))
 	return chat.Reply{
-		Message: chat.Message{Role: chat.Assistant, Text: d.prose.text.String(), Calls: calls, Extra: reasoning},
+		Message: chat.Message{Role: chat.Assistant, Text: d.parser.text.String(), Calls: calls, Extra: reasoning},
 		Usage:   usage,
 		Cut:     d.cut,
 	}

@@ -35,7 +35,7 @@ func parseEndpoint(raw string) (endpoint, error) {
 	u.Host = strings.ToLower(u.Host)
 	u.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/responses")
 	e := endpoint{base: u}
-	if bare && e.nearby() {
+	if bare && e.isPrivate() {
 		u.Scheme = "http"
 	}
 	if p, ok := providerAt(e); ok {
@@ -50,18 +50,18 @@ func parseEndpoint(raw string) (endpoint, error) {
 // versioned reports whether the base URL ends in /v1.
 func (e endpoint) versioned() bool { return strings.HasSuffix(e.base.Path, "/v1") }
 
-// respelled returns e with the /v1 that it lacks, or without the one that it has.
-func (e endpoint) respelled() endpoint {
+// toggleV1 returns e with the /v1 that it lacks, or without the one that it has.
+func (e endpoint) toggleV1() endpoint {
 	if e.versioned() {
-		e.base = e.beside("")
+		e.base = e.siblingURL("")
 	} else {
-		e.base = e.beside("v1")
+		e.base = e.siblingURL("v1")
 	}
 	return e
 }
 
-// beside returns the URL of a path that the server has next to its /v1.
-func (e endpoint) beside(path string) *url.URL {
+// siblingURL returns the URL of a path that the server has next to its /v1.
+func (e endpoint) siblingURL(path string) *url.URL {
 	u := *e.base
 	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/v1")+"/"+path, "/"), ""
 	return &u
@@ -76,8 +76,8 @@ func (e endpoint) loopback() bool {
 	return addr.IsLoopback() || addr.IsUnspecified() || e.base.Hostname() == "localhost"
 }
 
-// nearby reports whether the server runs on this machine or a private network.
-func (e endpoint) nearby() bool {
+// isPrivate reports whether the server runs on this machine or a private network.
+func (e endpoint) isPrivate() bool {
 	addr, _ := netip.ParseAddr(e.base.Hostname())
 	return e.loopback() || addr.IsPrivate()
 }

@@ -31,15 +31,15 @@ type refusal struct {
 
 func (r *refusal) Unwrap() error { return r.error }
 
-// errNonsense is wrapped by the error for a body that is not in the protocol.
-var errNonsense = errors.New("does not answer like a model server")
+// errMalformed is wrapped by the error for a body that is not in the protocol.
+var errMalformed = errors.New("does not answer like a model server")
 
-// misplaced reports whether err suggests that nothing is served at a path.
-func misplaced(err error) bool {
+// isWrongPath reports whether err suggests that nothing is served at a path.
+func isWrongPath(err error) bool {
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r.status == http.StatusNotFound && !lacksModel(r.body) || r.status == http.StatusMethodNotAllowed
 	}
-	return errors.Is(err, errNonsense)
+	return errors.Is(err, errMalformed)
 }
 
 // unreachable explains a request that got no response.
@@ -51,7 +51,7 @@ func (e endpoint) unreachable(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("%s; check --base-url and the server's certificate", what)
 	}
-	t := &transient{what: what, fix: "check that it is running, and --base-url", retries: maxRetries}
+	t := &transientError{what: what, fix: "check that it is running, and --base-url", retries: maxRetries}
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
 		t.retries = maxRedials
 		if op.Timeout() {
@@ -64,31 +64,31 @@ func (e endpoint) unreachable(err error) error {
 // interrupted explains a response that ended too soon.
 func (e endpoint) interrupted(err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return e.endless()
+		return e.tooLarge()
 	}
 	what := fmt.Sprintf("%s broke off its answer (%s)", e, e.quote(err.Error()))
-	return &transient{what: what, fix: "check the server and the connection", retries: maxRetries}
+	return &transientError{what: what, fix: "check the server and the connection", retries: maxRetries}
 }
 
-// endless explains a response that does not end.
-func (e endpoint) endless() error {
+// tooLarge explains a response that does not end.
+func (e endpoint) tooLarge() error {
 	return fmt.Errorf("%s sent more than any reply could hold; try again, or choose another model", e)
 }
 
-// silent explains a response that does not come.
-func (e endpoint) silent(d time.Duration) error {
+// timedOut explains a response that does not come.
+func (e endpoint) timedOut(d time.Duration) error {
 	return fmt.Errorf("the model at %s timed out after %v of silence; try again, or raise --llm-timeout", e, d)
 }
 
-// nonsense explains a body that is not in the protocol.
-func (e endpoint) nonsense(body []byte) error {
-	return fmt.Errorf("%s %w (%s); check --base-url, which usually ends in /v1", e, errNonsense, e.quote(string(body)))
+// malformed explains a body that is not in the protocol.
+func (e endpoint) malformed(body []byte) error {
+	return fmt.Errorf("%s %w (%s); check --base-url, which usually ends in /v1", e, errMalformed, e.quote(string(body)))
 }
 
 // reported explains an error inside a response that began well.
 func (e endpoint) reported(body []byte) error {
 	what := fmt.Sprintf("%s reported an error: %s", e, e.quote(message(body)))
-	return &refusal{cmp.Or(beyond(what, string(body)), errors.New(what)), http.StatusOK, string(body), what}
+	return &refusal{cmp.Or(limitError(what, string(body)), errors.New(what)), http.StatusOK, string(body), what}
 }
 
 // refused explains a response whose status is not a success.
@@ -107,7 +107,7 @@ func (e endpoint) refused(res *http.Response) error {
 // advise returns the error for r, with what to do about it.
 func (e endpoint) advise(r *refusal, header http.Header) error {
 	status, what := r.status, r.what
-	if err := beyond(what, r.body); err != nil && status != http.StatusTooManyRequests {
+	if err := limitError(what, r.body); err != nil && status != http.StatusTooManyRequests {
 		return err
 	}
 	switch {
@@ -118,7 +118,7 @@ func (e endpoint) advise(r *refusal, header http.Header) error {
 		return fmt.Errorf("%w: %s", ErrOverflow, what)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		return &transient{what: what, fix: "try again later", retries: maxRetries, wait: retryAfter(header)}
+		return &transientError{what: what, fix: "try again later", retries: maxRetries, wait: retryAfter(header)}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		containsAny(r.body, "valid api key", "incorrect api key"): // Gemini and xAI say so with a 400
 		return fmt.Errorf("%s; %s", what, e.keyFix)
@@ -131,9 +131,9 @@ func (e endpoint) advise(r *refusal, header http.Header) error {
 	}
 }
 
-// beyond recognises each server's way to say that a request is more than its
-// model can take, in length or in having tools. For other words it returns nil.
-func beyond(what, said string) error {
+// limitError recognises each server's way to say that a request is too long for
+// its model, or has tools that the model cannot call. For other words it returns nil.
+func limitError(what, said string) error {
 	switch {
 	case containsAny(said,
 		"context_length_exceeded",              // OpenAI, Groq

@@ -20,16 +20,16 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	switch {
 	case !ok || errors.Is(err, ErrOverflow) || errors.Is(err, ErrNoTools):
 		return err
-	case c.form.effort != "" && r.ofContent() && containsAny(r.body, "effort", "reasoning value", "support thinking", "thinking level", "thinking_level"):
-		return fmt.Errorf("%s; change reasoning-effort from %q, or unset it", r.what, c.form.effort)
+	case c.format.effort != "" && r.mayBeAboutContent() && containsAny(r.body, "effort", "reasoning value", "support thinking", "thinking level", "thinking_level"):
+		return fmt.Errorf("%s; change reasoning-effort from %q, or unset it", r.what, c.format.effort)
 	case r.status < http.StatusInternalServerError && lacksModel(r.body):
 		models, _ := c.Models(ctx) // the refusal says enough without them
 		if len(models) == 0 || slices.Contains(models, c.name) {
 			return fmt.Errorf("%s; check --model", r.what)
 		}
 		return fmt.Errorf("%s; set --model to one that it has, such as %s", r.what, c.endpoint.quote(strings.Join(nearest(models, c.name), ", ")))
-	case misplaced(err) && c.form.protocol.notFoundFix() != "":
-		return fmt.Errorf("%s; %s", r.what, c.form.protocol.notFoundFix())
+	case isWrongPath(err) && c.format.protocol.notFoundFix() != "":
+		return fmt.Errorf("%s; %s", r.what, c.format.protocol.notFoundFix())
 	}
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"belay/internal/debuglog"
 )
 
 // Find chooses a server and a model: at the base URL if there is one, else at the
@@ -57,7 +59,8 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 	if p, ok := first(keyed, func(p provider) bool { return f.Model == "" || p.has(f.Model) }); ok {
 		return f.hosted(ctx, p)
 	}
-	if c, err := f.local(ctx); c != nil || err != nil {
+	c, err := f.local(ctx)
+	if c != nil || err != nil {
 		return c, err
 	}
 	switch {
@@ -87,32 +90,34 @@ func (f finder) use(ctx context.Context, e endpoint) (*Client, error) {
 	name := f.Model
 	if p, ok := providerAt(e); ok {
 		name = cmp.Or(name, p.defaultModel())
-		if _, ok := factsIn(p.entry(), name); ok {
+		if _, ok := infoIn(p.entry(), name); ok {
 			return f.client(ctx, e, name, nil), nil
 		}
 	}
-	timeout := glanceTimeout
+	timeout := shortListTimeout
 	if name == "" {
 		timeout = listTimeout
 	}
-	offers, err := e.list(ctx, f.web, timeout)
+	listed, err := e.list(ctx, f.web, timeout)
 	// Many servers have no list, so a likely URL is doubted only if one is needed.
-	if misplaced(err) && (name == "" || !e.versioned()) {
-		if found, otherErr := e.respelled().list(ctx, f.web, timeout); !misplaced(otherErr) {
-			if offers, err = found, otherErr; err == nil {
-				e = e.respelled()
-			}
+	if isWrongPath(err) && (name == "" || !e.versioned()) {
+		found, otherErr := e.toggleV1().list(ctx, f.web, timeout)
+		if otherErr == nil {
+			e = e.toggleV1()
+		}
+		if !isWrongPath(otherErr) {
+			listed, err = found, otherErr
 		}
 	}
 	switch {
 	case name != "":
-		return f.client(ctx, e, name, offers), nil
+		return f.client(ctx, e, name, listed), nil
 	case err != nil:
 		return nil, fmt.Errorf("no --model was given, and asking for the list failed: %w", err)
-	case len(offers) == 0:
+	case len(listed) == 0:
 		return nil, fmt.Errorf("%w: %s lists no chat model; load one there, or pass --model", ErrNoModel, e)
 	}
-	return f.client(ctx, e, offers[0].ID, offers), nil
+	return f.client(ctx, e, listed[0].ID, listed), nil
 }
 
 // named uses the provider that the user chose.
@@ -142,30 +147,37 @@ func (f finder) hosted(ctx context.Context, p provider) (*Client, error) {
 func (f finder) local(ctx context.Context) (*Client, error) {
 	type probe struct {
 		endpoint endpoint
-		models   chan []offer
+		models   chan []listedModel
+		panicked error // set before models is closed
 	}
 	var probing sync.WaitGroup
 	defer probing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	var probes []probe
+	var probes []*probe
 	for i, base := range f.LocalServers {
 		e, err := parseEndpoint(base)
 		if err != nil {
 			return nil, SettingError{fmt.Errorf("entry %d of --local-servers is %w", i+1, err)}
 		}
-		p := probe{e.withNoKey("set " + ownKeyEnv + " and --base-url"), make(chan []offer, 1)}
+		p := &probe{endpoint: e.withNoKey("set " + ownKeyEnv + " and --base-url"), models: make(chan []listedModel, 1)}
 		probes = append(probes, p)
 		probing.Go(func() {
+			defer close(p.models)
+			defer debuglog.Recover(&p.panicked)
 			models, _ := e.list(ctx, f.web, probeTimeout) // most of these servers are not running
 			p.models <- models
 		})
 	}
-	suitable := func(o offer) bool { return f.Model == "" || o.is(f.Model) }
+	suitable := func(o listedModel) bool { return f.Model == "" || o.is(f.Model) }
 	for _, p := range probes {
-		if o, ok := first(<-p.models, suitable); ok {
-			return f.client(ctx, p.endpoint, o.ID, []offer{o}), nil
+		o, ok := first(<-p.models, suitable)
+		if ok {
+			return f.client(ctx, p.endpoint, o.ID, []listedModel{o}), nil
+		}
+		if p.panicked != nil {
+			return nil, p.panicked
 		}
 	}
 	return nil, ctx.Err()

@@ -89,7 +89,7 @@ func TestEveryProviderHasADefault(t *testing.T) {
 		c := find(t, Options{Getenv: env{p.keyEnv: "key"}.get})
 		known := c.Priced() && c.Window() > 0
 		if !p.has(c.Name()) || c.endpoint.base.String() != p.baseURL || known != (p.id != mistral) {
-			t.Errorf("%s gives %s with %+v", p.keyEnv, c, c.facts)
+			t.Errorf("%s gives %s with %+v", p.keyEnv, c, c.info)
 		}
 	}
 }
@@ -224,8 +224,8 @@ func TestPrices(t *testing.T) {
 		"free on this host": {Options{BaseURL: local, Model: sonnet}, true, 0, 0},
 	} {
 		c := find(t, tt.o)
-		if cost := c.facts.cost(use); c.Priced() != tt.priced || c.Window() != tt.window || math.Abs(cost-tt.cost) > 1e-9 {
-			t.Errorf("%s: got %+v and $%v, want %+v", name, c.facts, cost, tt)
+		if cost := c.info.cost(use); c.Priced() != tt.priced || c.Window() != tt.window || math.Abs(cost-tt.cost) > 1e-9 {
+			t.Errorf("%s: got %+v and $%v, want %+v", name, c.info, cost, tt)
 		}
 	}
 }
@@ -236,4 +236,14 @@ func TestReplyCarriesItsCost(t *testing.T) {
 	if err != nil || reply.Usage.CostUSD != 3 {
 		t.Fatalf("got %+v, %v", reply.Usage, err)
 	}
+}
+
+type panickingTransport struct{}
+
+func (panickingTransport) RoundTrip(*http.Request) (*http.Response, error) { panic("boom") }
+
+func TestAPanicInAProbeIsAnError(t *testing.T) {
+	f := finder{Options{LocalServers: []string{"http://model.test/v1"}}, &http.Client{Transport: panickingTransport{}}}
+	_, err := f.connect(t.Context())
+	wantError(t, err, "internal error: boom")
 }

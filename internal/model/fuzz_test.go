@@ -23,7 +23,7 @@ func FuzzStream(f *testing.F) {
 			var shown []chat.Event
 			emit := func(e chat.Event) { shown = append(shown, e) }
 			req := withGrep()
-			d, dec := newDraft(form{}, req), p.newDecoder(e)
+			d, dec := newDraft(requestFormat{}, req), p.newDecoder(e)
 			if e.readResponse(strings.NewReader(body), dec, func(next delta) error { d.add(next, emit); return nil }) != nil {
 				continue
 			}
@@ -36,7 +36,7 @@ func FuzzStream(f *testing.F) {
 			for _, call := range m.Calls {
 				req.Messages = append(req.Messages, chat.Message{Role: chat.Result, CallID: call.ID})
 			}
-			for _, next := range []form{{protocol: chatCompletions{}}, {protocol: responsesAPI{}}, {model: "other", protocol: chatCompletions{}}} {
+			for _, next := range []requestFormat{{protocol: chatCompletions{}}, {protocol: responsesAPI{}}, {model: "other", protocol: chatCompletions{}}} {
 				var sent object
 				body, err := next.encode(req)
 				if err != nil || json.Unmarshal(body, &sent) != nil || next.model != "" && checkOpenAI(sent) != nil {

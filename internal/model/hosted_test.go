@@ -193,7 +193,7 @@ func TestStartUpAsksAProviderOnlyForWhatTheCatalogueLacks(t *testing.T) {
 }
 
 func TestDeepSeekIsToldNotToThinkInItsOwnWay(t *testing.T) {
-	f := find(t, Options{BaseURL: "api.deepseek.com", Effort: "none"}).form
+	f := find(t, Options{BaseURL: "api.deepseek.com", Effort: "none"}).format
 	if body, _ := f.encode(chat.Request{}); !strings.Contains(string(body), `"thinking":{"type":"disabled"}`) || strings.Contains(string(body), "effort") {
 		t.Errorf("sent %s", body)
 	}

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	probeTimeout  = time.Second      // for a local server that may not be there
-	glanceTimeout = 3 * time.Second  // for a list that we can do without
-	listTimeout   = 10 * time.Second // for one that we cannot
+	probeTimeout     = time.Second      // for a local server that may not be there
+	shortListTimeout = 3 * time.Second  // for a list that we can do without
+	listTimeout      = 10 * time.Second // for one that we cannot
 )
 
-// An offer is one entry of a server's list of models.
-type offer struct {
+// A listedModel is one entry of a server's list of models.
+type listedModel struct {
 	ID    string `json:"id"`
 	Owner string `json:"owned_by"`
 
@@ -64,8 +64,8 @@ func tokens(sizes ...number) int {
 	return int(size)
 }
 
-func (o offer) facts() facts {
-	f := facts{window: tokens(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens)}
+func (o listedModel) info() modelInfo {
+	f := modelInfo{window: tokens(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens)}
 	if p := o.Pricing; p.In != nil && p.Out != nil && *p.In >= 0 && *p.Out >= 0 {
 		f.priced, f.in, f.cached, f.out = true, float64(*p.In)*1e6, float64(*p.In)*1e6, float64(*p.Out)*1e6
 		if p.Cached != nil && *p.Cached > 0 {
@@ -75,9 +75,9 @@ func (o offer) facts() facts {
 	return f
 }
 
-// chats rules out the models that embed, rank, speak, listen or draw. Most lists
+// isChatModel rules out the models that embed, rank, speak, listen or draw. Most lists
 // give nothing but the name to go by.
-func (o offer) chats() bool {
+func (o listedModel) isChatModel() bool {
 	if o.Capabilities.Chat != nil {
 		return *o.Capabilities.Chat
 	}
@@ -86,25 +86,25 @@ func (o offer) chats() bool {
 }
 
 // is reports whether o is the model that a user means by name. Ollama takes one in any case.
-func (o offer) is(name string) bool {
+func (o listedModel) is(name string) bool {
 	return strings.EqualFold(o.ID, name) || strings.EqualFold(o.ID, name+":latest")
 }
 
 // Models asks the server which chat models it has.
 func (c *Client) Models(ctx context.Context) ([]string, error) {
-	offers, err := c.located().list(ctx, c.web, listTimeout)
+	listed, err := c.currentEndpoint().list(ctx, c.web, listTimeout)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	ids := make([]string, len(offers))
-	for i, o := range offers {
+	ids := make([]string, len(listed))
+	for i, o := range listed {
 		ids[i] = o.ID
 	}
 	return ids, nil
 }
 
 // list asks a server which chat models it has.
-func (e endpoint) list(ctx context.Context, web *http.Client, timeout time.Duration) ([]offer, error) {
+func (e endpoint) list(ctx context.Context, web *http.Client, timeout time.Duration) ([]listedModel, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	body, err := e.query(ctx, web, e.base.JoinPath("models"), nil)
@@ -116,29 +116,29 @@ func (e endpoint) list(ctx context.Context, web *http.Client, timeout time.Durat
 		Error any // LM Studio answers any path with a 200
 	}
 	if json.Unmarshal(body, &list.Data) != nil && json.Unmarshal(body, &list) != nil || list.Error != nil {
-		return nil, e.nonsense(body)
+		return nil, e.malformed(body)
 	}
-	var offers []offer
+	var listed []listedModel
 	for _, entry := range list.Data {
-		var o offer
+		var o listedModel
 		_ = json.Unmarshal(entry, &o) // a field of another server's type spoils only itself
 		if o.Owner == "google" {
 			o.ID = strings.TrimPrefix(o.ID, "models/")
 		}
-		if o.ID != "" && o.chats() {
-			offers = append(offers, o)
+		if o.ID != "" && o.isChatModel() {
+			listed = append(listed, o)
 		}
 	}
-	return offers, nil
+	return listed, nil
 }
 
-// query returns what e has at u. A question, if there is one, is posted.
-func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, question []byte) ([]byte, error) {
+// query gets u from e, or posts the payload to it if there is one.
+func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, payload []byte) ([]byte, error) {
 	method := http.MethodGet
-	if question != nil {
+	if payload != nil {
 		method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(question))
+	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(payload))
 	if err != nil {
 		return nil, e.unreachable(err)
 	}
@@ -148,7 +148,7 @@ func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, quest
 	} else if e.key != "" {
 		req.Header.Set("Authorization", "Bearer "+e.key)
 	}
-	res, err := e.vet(req, web.Do)
+	res, err := e.checkResponse(req, web.Do)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
 // Package model finds a model server and talks to it in the Chat Completions
-// or the Responses protocol, absorbing the ways in which servers bend them.
+// or the Responses protocol, allowing for the ways in which servers depart from them.
 //
 // It speaks in the types of package chat. It knows nothing of sessions, of what
 // tools do, or of where settings come from, and it sees the environment only
@@ -78,54 +78,56 @@ func (o Options) env(name string) string {
 type Client struct {
 	name     string
 	endpoint endpoint
-	form     form
-	facts    facts
+	format   requestFormat
+	info     modelInfo
 	warnings []string
 	web      *http.Client
 
 	// The silence allowed before the answer begins, and within it.
 	startUp, silence time.Duration
-	// placed is set if the base URL is known to be right.
-	placed bool
+	// pathKnown is set if the base URL is known to be right.
+	pathKnown bool
 	// quirks are those of the server that are known so far.
 	quirks atomic.Uint32
 }
 
 // client returns a client for a model at e, whose list of models may be empty.
-func (f finder) client(ctx context.Context, e endpoint, name string, offers []offer) *Client {
+func (f finder) client(ctx context.Context, e endpoint, name string, listed []listedModel) *Client {
 	p, _ := providerAt(e)
 	c := &Client{name: name, endpoint: e, web: f.web, silence: cmp.Or(f.Timeout, defaultSilence)}
-	if c.startUp = c.silence; f.Timeout == 0 && e.nearby() {
+	c.startUp = c.silence
+	if f.Timeout == 0 && e.isPrivate() {
 		c.startUp = localStartUp
 	}
 	chosen := protocolNamed(strings.ToLower(strings.TrimSpace(f.API)))
 	if chosen == nil {
 		chosen = protocolNamed(cmp.Or(p.api, "chat"))
 	}
-	c.form = form{model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p, protocol: chosen}
-	c.placed = p.id != "" || len(offers) > 0 && e.versioned()
+	c.format = requestFormat{model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p, protocol: chosen}
+	c.pathKnown = p.id != "" || len(listed) > 0 && e.versioned()
 	c.quirks.Store(uint32(p.quirks))
 
-	o, ok := first(offers, func(o offer) bool { return o.is(name) })
-	if !ok && len(offers) == 1 && offers[0].Owner == "llamacpp" {
-		o = offers[0] // it answers to any name
+	o, ok := first(listed, func(o listedModel) bool { return o.is(name) })
+	if !ok && len(listed) == 1 && listed[0].Owner == "llamacpp" {
+		o = listed[0] // llama.cpp serves its one model under any name.
 	}
 	s := c.inspect(ctx, o)
-	if c.form.runner = s.widen != ""; s.toolless {
+	c.format.runner = s.windowFix != ""
+	if s.lacksTools {
 		c.quirks.Or(uint32(noTools))
 	}
-	c.facts = facts{window: s.window}.or(o.facts()).or(lookUp(e, name)).pricedAt(f.PriceIn, f.PriceOut)
-	c.warnings = s.warnings(e.quote(name), c.facts.window)
-	if c.form.effort != "" && p.id == catwalk.InferenceProviderAnthropic {
+	c.info = modelInfo{window: s.window}.or(o.info()).or(lookUp(e, name)).withPrices(f.PriceIn, f.PriceOut)
+	c.warnings = s.warnings(e.quote(name), c.info.window)
+	if c.format.effort != "" && p.id == catwalk.InferenceProviderAnthropic {
 		c.warnings = append(c.warnings, "Anthropic's compatible endpoint ignores reasoning-effort; unset it, or reach the model through OpenRouter")
 	}
 	return c
 }
 
-// located returns the endpoint at the path that has proved right.
-func (c *Client) located() endpoint {
+// currentEndpoint returns the endpoint at the path that has proved right.
+func (c *Client) currentEndpoint() endpoint {
 	if quirks(c.quirks.Load()).has(otherPath) {
-		return c.endpoint.respelled()
+		return c.endpoint.toggleV1()
 	}
 	return c.endpoint
 }
@@ -157,20 +159,20 @@ func (c *Client) Name() string { return c.name }
 func (c *Client) String() string { return c.name + " at " + c.endpoint.String() }
 
 // Window returns the model's context window in tokens, or 0 if it is unknown.
-func (c *Client) Window() int { return c.facts.window }
+func (c *Client) Window() int { return c.info.window }
 
 // Priced reports whether the cost of a call is known.
-func (c *Client) Priced() bool { return c.facts.priced }
+func (c *Client) Priced() bool { return c.info.priced }
 
 // Abilities returns what is known so far of how the model can call tools.
 func (c *Client) Abilities() chat.Abilities {
-	f := c.currentForm()
-	return chat.Abilities{NoTools: f.has(noTools), Schema: f.canHold(), Patches: trainedOnPatches(c.name)}
+	f := c.currentFormat()
+	return chat.Abilities{NoTools: f.has(noTools), Schema: f.canConstrain(), Patches: trainedOnPatches(c.name)}
 }
 
-// currentForm returns the form with the quirks that are known so far.
-func (c *Client) currentForm() form {
-	f := c.form
+// currentFormat returns the format with the quirks that are known so far.
+func (c *Client) currentFormat() requestFormat {
+	f := c.format
 	f.quirks = quirks(c.quirks.Load())
 	return f
 }

@@ -18,7 +18,7 @@ import (
 type protocol interface {
 	// request returns the value whose JSON is the body of req. The messages are
 	// already normalized. A schema, if there is one, is to constrain the reply.
-	request(f form, req chat.Request, schema json.RawMessage) any
+	request(f requestFormat, req chat.Request, schema json.RawMessage) any
 	// post sends to the protocol's path at e. The options hold the body and take the response.
 	post(ctx context.Context, e endpoint, options []option.RequestOption) error
 	// newDecoder returns a decoder for one response from e.
@@ -118,7 +118,7 @@ func (e endpoint) readWhole(body io.Reader, dec decoder, add func(delta) error) 
 		return err
 	}
 	if !d.inReply {
-		return e.nonsense(data)
+		return e.malformed(data)
 	}
 	return add(d)
 }

@@ -38,8 +38,8 @@ const (
 	keyExtraContent     = "extra_content"
 )
 
-// unsigned is what Google documents for a call that no Gemini model made.
-const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+// skipSignature is what Google documents for a call that no Gemini model made.
+const skipSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
 // A chatRequest is the body of a request for a chat completion.
 type chatRequest struct {
@@ -96,7 +96,7 @@ type sentFunction struct {
 	Arguments string `json:"arguments"`
 }
 
-func (chatCompletions) request(f form, req chat.Request, schema json.RawMessage) any {
+func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) any {
 	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req)}
 	if schema != nil {
 		r.ResponseFormat = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"call","schema":` + string(schema) + `}}`)
@@ -130,7 +130,7 @@ func (chatCompletions) request(f form, req chat.Request, schema json.RawMessage)
 	return r
 }
 
-func chatMessage(f form, m chat.Message) sentMessage {
+func chatMessage(f requestFormat, m chat.Message) sentMessage {
 	sent := sentMessage{Role: m.Role}
 	var blocks []block // Content is a plain string where it can be, as some servers take no other.
 	for part := range m.Parts() {
@@ -162,7 +162,7 @@ func chatMessage(f form, m chat.Message) sentMessage {
 		sent.ReasoningContent = json.RawMessage(`""`)
 	}
 	if len(sent.ToolCalls) > 0 && sent.ToolCalls[0].ExtraContent == nil && f.has(needsSignature) {
-		sent.ToolCalls[0].ExtraContent = json.RawMessage(unsigned)
+		sent.ToolCalls[0].ExtraContent = json.RawMessage(skipSignature)
 	}
 	return sent
 }
@@ -251,7 +251,7 @@ type chatDecoder struct {
 func (c *chatDecoder) decode(data []byte) (d delta, err error) {
 	var ch chunk
 	if json.Unmarshal(data, &ch) != nil {
-		return d, c.nonsense(data)
+		return d, c.malformed(data)
 	}
 	if ch.Error != nil || ch.Object == "error" || ch.Type == "error" {
 		return d, c.reported(data)
@@ -313,7 +313,7 @@ func (c *chatDecoder) keep(key string, text *string) string {
 // pieces, and must go back whole, together with the signature that follows them.
 type detail struct {
 	fields map[string]any
-	words  strings.Builder
+	text   strings.Builder
 }
 
 func (c *chatDecoder) keepDetail(piece map[string]any) {
@@ -326,21 +326,21 @@ func (c *chatDecoder) keepDetail(piece map[string]any) {
 			last.fields[key] = value
 		}
 	}
-	if key := wordsKey(piece); key != "" {
-		words, _ := piece[key].(string)
-		last.words.WriteString(words)
-		last.fields[key] = last.words.String()
+	if key := textKey(piece); key != "" {
+		text, _ := piece[key].(string)
+		last.text.WriteString(text)
+		last.fields[key] = last.text.String()
 	}
 }
 
 func (d *detail) continuedBy(piece map[string]any) bool {
 	index, _ := d.fields["index"].(float64)
 	next, _ := piece["index"].(float64)
-	return wordsKey(piece) != "" && wordsKey(piece) == wordsKey(d.fields) && index == next
+	return textKey(piece) != "" && textKey(piece) == textKey(d.fields) && index == next
 }
 
-// wordsKey names the field of a block that comes in pieces, if it has one.
-func wordsKey(piece map[string]any) string {
+// textKey names the field of a block that comes in pieces, if it has one.
+func textKey(piece map[string]any) string {
 	switch piece["type"] {
 	case "reasoning.text":
 		return "text"

@@ -79,7 +79,7 @@ type sentItem struct {
 	Output    *string   `json:"output,omitempty"`
 }
 
-func (responsesAPI) request(f form, req chat.Request, _ json.RawMessage) any {
+func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) any {
 	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, Input: []sentItem{}, ToolChoice: f.toolChoice(req)}
 	if !f.has(noEncryption) {
 		r.Include = []string{"reasoning.encrypted_content"}
@@ -212,7 +212,7 @@ type responsesDecoder struct {
 func (rd *responsesDecoder) decode(data []byte) (delta, error) {
 	var e event
 	if json.Unmarshal(data, &e) != nil {
-		return delta{}, rd.nonsense(data)
+		return delta{}, rd.malformed(data)
 	}
 	r := e.response
 	if e.Response != nil {

@@ -73,7 +73,7 @@ func (p provider) has(model string) bool {
 		// Other hosts name the same models "maker/model" or "model:size".
 		return byMistral(model) && !strings.ContainsAny(model, "/:")
 	}
-	_, ok := factsIn(p.entry(), model)
+	_, ok := infoIn(p.entry(), model)
 	return ok
 }
 

@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"errors"
+	"log/slog"
 	"net/http"
 	"strings"
 
@@ -24,14 +25,14 @@ const (
 	needsSignature                    // it wants a thought signature with every step of calls
 	plainSchemas                      // it knows only a part of JSON Schema
 	noTools                           // it has no tool calling
-	noReplySchema                     // it cannot hold a reply to a schema
+	noReplySchema                     // it cannot constrain a reply to a schema
 	otherPath                         // its base URL has a /v1 too few, or too many
 )
 
 func (q quirks) has(one quirks) bool { return q&one != 0 }
 
-// suspects returns the quirks that a refusal's words point to, likeliest first.
-func suspects(said string) (found []quirks) {
+// likelyQuirks returns the quirks that a refusal's words point to, likeliest first.
+func likelyQuirks(said string) (found []quirks) {
 	for _, row := range []struct {
 		quirk   quirks
 		phrases []string
@@ -56,35 +57,36 @@ func suspects(said string) (found []quirks) {
 
 // adapt looks in a refusal for a quirk that would change what was sent, and
 // reports whether it found one. The client keeps it from then on.
-func (c *Client) adapt(err error, sent form, req chat.Request, emit func(chat.Event)) bool {
+func (c *Client) adapt(err error, sent requestFormat, req chat.Request, emit func(chat.Event)) bool {
 	r, ok := errors.AsType[*refusal](err)
-	if !ok || !r.ofContent() {
+	if !ok || !r.mayBeAboutContent() {
 		return false
 	}
 	before, _ := sent.encode(req) // it was encoded once already
-	for _, quirk := range suspects(r.body) {
+	for _, quirk := range likelyQuirks(r.body) {
 		changed := sent
 		changed.quirks |= quirk
-		if after, _ := changed.encode(req); bytes.Equal(before, after) {
-			continue
+		after, _ := changed.encode(req)
+		if !bytes.Equal(before, after) {
+			c.learn(quirk, r, emit)
+			return true
 		}
-		c.learn(quirk, r, emit)
-		return true
 	}
 	return false
 }
 
 // learn keeps a quirk that a refusal has shown.
 func (c *Client) learn(quirk quirks, r *refusal, emit func(chat.Event)) {
+	slog.Debug("changing requests after a refusal", "model", c.name, "refusal", r.what)
 	known := quirks(c.quirks.Or(uint32(quirk)))
 	if quirk == noImages && !known.has(noImages) {
 		emit(chat.Event{Type: chat.EventNotice, Text: r.what + ", so the model gets a note in place of each image; to show it one, choose a model that can see"})
 	}
 }
 
-// ofContent reports whether r may be about something in the request, other than
+// mayBeAboutContent reports whether r may be about something in the request, other than
 // its length. llama.cpp refuses with a 500, and OpenRouter with a 404 or in a stream.
-func (r *refusal) ofContent() bool {
+func (r *refusal) mayBeAboutContent() bool {
 	switch r.status {
 	case http.StatusOK, http.StatusBadRequest, http.StatusNotFound, http.StatusUnsupportedMediaType,
 		http.StatusUnprocessableEntity, http.StatusInternalServerError:

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// noWords stands in for an assistant message that must be there and not be empty.
-	noWords = "(no reply)"
+	// emptyReply stands in for an assistant message that must be there and not be empty.
+	emptyReply = "(no reply)"
 	// noImage stands in for an image that the server refuses.
 	noImage = "[There is an image here, which you cannot see.]\n"
 	// imagesRead comes with the images that calls have read.
@@ -24,8 +24,8 @@ const (
 	maxName = 64
 )
 
-// A form is how requests are put to one model on one server.
-type form struct {
+// A requestFormat holds all that shapes the requests to one model on one server.
+type requestFormat struct {
 	model, effort string
 	provider      provider // the zero one for any other server
 	protocol      protocol
@@ -38,14 +38,14 @@ type block map[string]any
 
 // encode returns the body that puts req to the model. The same request always
 // gives the same bytes, which is what lets a server cache it. A body for a hosted
-// model has no sampling settings or token limit, as some model refuses each. What
-// only grows comes last, so that one request is a prefix of the next.
-func (f form) encode(req chat.Request) ([]byte, error) {
+// model has no sampling settings or token limit, as some model refuses each. The
+// messages come last, so that one request is a prefix of the next.
+func (f requestFormat) encode(req chat.Request) ([]byte, error) {
 	schema := f.replySchema(req)
 	if req.TextCalls {
 		req = f.asText(req)
 	}
-	req.Messages, req.Tools = f.turns(req.Messages), f.tools(req.Tools)
+	req.Messages, req.Tools = f.normalize(req.Messages), f.tools(req.Tools)
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
@@ -56,7 +56,7 @@ func (f form) encode(req chat.Request) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-func (f form) tools(tools []chat.Tool) []chat.Tool {
+func (f requestFormat) tools(tools []chat.Tool) []chat.Tool {
 	if f.has(plainSchemas) {
 		tools = slices.Clone(tools)
 		for i := range tools {
@@ -66,17 +66,17 @@ func (f form) tools(tools []chat.Tool) []chat.Tool {
 	return tools
 }
 
-func (f form) toolChoice(req chat.Request) string {
+func (f requestFormat) toolChoice(req chat.Request) string {
 	if req.TextOnly && len(req.Tools) > 0 && !f.has(noToolChoice) {
 		return "none"
 	}
 	return ""
 }
 
-// turns returns a conversation as servers take it, whichever models made it.
-func (f form) turns(messages []chat.Message) []chat.Message {
+// normalize returns a conversation in a shape that servers accept, whichever models made it.
+func (f requestFormat) normalize(messages []chat.Message) []chat.Message {
 	turns := make([]chat.Message, 0, len(messages))
-	// Mistral's models refuse to hear from the user straight after a result.
+	// Mistral's models refuse a user's message straight after a result.
 	takesTurns := byMistral(f.model) || f.provider.id == mistral
 	var before chat.Role
 	for _, m := range withImagesMoved(messages) {
@@ -90,7 +90,7 @@ func (f form) turns(messages []chat.Message) []chat.Message {
 			last := &turns[len(turns)-1]
 			last.Text, last.Images = last.Text+"\n"+m.Text, slices.Concat(last.Images, m.Images)
 		case m.Role == chat.User && before == chat.Result && takesTurns:
-			turns = append(turns, chat.Message{Role: chat.Assistant, Text: noWords}, m)
+			turns = append(turns, chat.Message{Role: chat.Assistant, Text: emptyReply}, m)
 		default:
 			turns = append(turns, m)
 		}
@@ -117,8 +117,8 @@ func withImagesMoved(messages []chat.Message) []chat.Message {
 }
 
 // replay makes an assistant message fit to go back. Reasoning goes only to the
-// model whose own it is, because others refuse it.
-func (f form) replay(m chat.Message) chat.Message {
+// model that made it, because others refuse it.
+func (f requestFormat) replay(m chat.Message) chat.Message {
 	own := m.Model == f.model && !f.has(noReplay)
 	if !own {
 		m.Extra = nil
@@ -127,7 +127,7 @@ func (f form) replay(m chat.Message) chat.Message {
 		m.Text = ""
 	}
 	if m.Text == "" && len(m.Calls) == 0 {
-		m.Text = noWords
+		m.Text = emptyReply
 	}
 	m.Calls = slices.Clone(m.Calls)
 	for i := range m.Calls {

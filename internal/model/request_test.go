@@ -158,7 +158,7 @@ func BenchmarkEncodeRequest(b *testing.B) {
 			chat.Message{Role: chat.Result, CallID: id, Text: strings.Repeat("\tfmt.Println(\"a line of the file\", 1234)\n", 25)})
 	}
 	for b.Loop() {
-		body, err := form{model: "m", protocol: chatCompletions{}}.encode(req)
+		body, err := requestFormat{model: "m", protocol: chatCompletions{}}.encode(req)
 		if err != nil {
 			b.Fatal(err)
 		}

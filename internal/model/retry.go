@@ -19,20 +19,20 @@ const (
 	maxWait      = time.Minute
 )
 
-// A transient error is one that a later try may not meet.
-type transient struct {
+// A transientError is one that a retry may cure.
+type transientError struct {
 	what, fix string
 	retries   int           // how many are worth making
 	wait      time.Duration // what the server asked for, if it did
 }
 
-func (t *transient) Error() string { return t.what + "; " + t.fix }
+func (t *transientError) Error() string { return t.what + "; " + t.fix }
 
 // retry calls try until it succeeds, or fails in a way that waiting will not mend.
 func retry(ctx context.Context, emit func(chat.Event), try func() (chat.Reply, error)) (chat.Reply, error) {
 	for n := 0; ; n++ {
 		reply, err := try()
-		t, ok := errors.AsType[*transient](err)
+		t, ok := errors.AsType[*transientError](err)
 		if !ok || n >= t.retries {
 			return reply, err
 		}

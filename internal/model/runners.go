@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,34 +13,34 @@ import (
 
 // Windows, in tokens: the least that leaves an agent room, and the one to advise.
 const (
-	roomy   = 16_384
-	advised = 32_768
+	minWindow     = 16_384
+	advisedWindow = 32_768
 )
 
-// A setup is how a server that runs models for its user has loaded one. That
-// is often with far less of a window than the model could take.
-type setup struct {
-	window, most int    // in tokens, or 0 if unknown
-	widen        string // how to get a window of %d
-	toolless     bool
+// A runnerInfo says how a local runner, such as Ollama, has loaded a model. Its
+// window is often far smaller than the model could take.
+type runnerInfo struct {
+	window, maxWindow int    // in tokens, or 0 if unknown
+	windowFix         string // how to get a window of %d
+	lacksTools        bool
 }
 
 // inspect asks the server how it runs o, if the list has shown which server it is.
-func (c *Client) inspect(ctx context.Context, o offer) setup {
+func (c *Client) inspect(ctx context.Context, o listedModel) runnerInfo {
 	switch {
 	case o.Owner == "llamacpp":
 		return c.llamaCpp(ctx, o)
 	case o.Owner == "organization_owner":
 		return c.lmStudio(ctx, o)
 	case o.Owner == "vllm":
-		return setup{widen: "restart vLLM with --max-model-len %d"}
+		return runnerInfo{windowFix: "restart vLLM with --max-model-len %d"}
 	case strings.Contains(o.ID, ":") && (o.Owner == "library" || strings.Contains("/"+o.ID, "/"+o.Owner+"/")):
 		return c.ollama(ctx, o) // it gives every name a tag, and its namespace as the owner
 	}
-	return setup{}
+	return runnerInfo{}
 }
 
-func (c *Client) llamaCpp(ctx context.Context, o offer) setup {
+func (c *Client) llamaCpp(ctx context.Context, o listedModel) runnerInfo {
 	var props struct {
 		Settings struct {
 			Window number `json:"n_ctx"`
@@ -48,61 +49,61 @@ func (c *Client) llamaCpp(ctx context.Context, o offer) setup {
 			Tools *bool `json:"supports_tools"`
 		} `json:"chat_template_caps"`
 	}
-	u := c.endpoint.beside("props")
+	u := c.endpoint.siblingURL("props")
 	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&model="+url.QueryEscape(o.ID), "&") // for one that serves several
-	c.consult(ctx, listTimeout, u, nil, &props)
-	return setup{
-		window: tokens(props.Settings.Window), most: tokens(o.Meta.Trained),
-		widen:    "restart llama-server with --ctx-size %d",
-		toolless: props.Template.Tools != nil && !*props.Template.Tools,
+	c.fetchJSON(ctx, listTimeout, u, nil, &props)
+	return runnerInfo{
+		window: tokens(props.Settings.Window), maxWindow: tokens(o.Meta.Trained),
+		windowFix:  "restart llama-server with --ctx-size %d",
+		lacksTools: props.Template.Tools != nil && !*props.Template.Tools,
 	}
 }
 
-func (c *Client) lmStudio(ctx context.Context, o offer) setup {
+func (c *Client) lmStudio(ctx context.Context, o listedModel) runnerInfo {
 	var list struct {
 		Data []struct {
-			ID     string
-			Window number `json:"loaded_context_length"`
-			Most   number `json:"max_context_length"`
+			ID        string
+			Window    number `json:"loaded_context_length"`
+			MaxWindow number `json:"max_context_length"`
 		}
 	}
-	c.consult(ctx, listTimeout, c.endpoint.beside("api/v0/models"), nil, &list)
-	s := setup{widen: "load it in LM Studio with a context length of %d"}
+	c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/v0/models"), nil, &list)
+	s := runnerInfo{windowFix: "load it in LM Studio with a context length of %d"}
 	for _, m := range list.Data {
 		if m.ID == o.ID {
-			s.window, s.most = tokens(m.Window), tokens(m.Most)
+			s.window, s.maxWindow = tokens(m.Window), tokens(m.MaxWindow)
 		}
 	}
 	return s
 }
 
 // ollama loads the model, as the first request would: Ollama settles the window
-// only then, and cuts a longer prompt without a word.
-func (c *Client) ollama(ctx context.Context, o offer) setup {
-	question, _ := json.Marshal(map[string]string{"model": o.ID})
+// only then, and silently cuts a longer prompt.
+func (c *Client) ollama(ctx context.Context, o listedModel) runnerInfo {
+	body, _ := json.Marshal(map[string]string{"model": o.ID})
 	var shown struct {
 		Capabilities []string
 		Parameters   string
 		Info         map[string]number `json:"model_info"`
 		Remote       string            `json:"remote_host"`
 	}
-	if !c.consult(ctx, listTimeout, c.endpoint.beside("api/show"), question, &shown) {
-		return setup{}
+	if !c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/show"), body, &shown) {
+		return runnerInfo{}
 	}
-	s := setup{
-		widen:    "restart Ollama with OLLAMA_CONTEXT_LENGTH=%d",
-		toolless: shown.Capabilities != nil && !slices.Contains(shown.Capabilities, "tools"),
+	s := runnerInfo{
+		windowFix:  "restart Ollama with OLLAMA_CONTEXT_LENGTH=%d",
+		lacksTools: shown.Capabilities != nil && !slices.Contains(shown.Capabilities, "tools"),
 	}
 	if strings.Contains(shown.Parameters, "num_ctx") { // it overrules the variable
-		s.widen = "create it again in Ollama with PARAMETER num_ctx %d"
+		s.windowFix = "create it again in Ollama with PARAMETER num_ctx %d"
 	}
 	for key, n := range shown.Info {
 		if _, field, _ := strings.Cut(key, "."); field == "context_length" {
-			s.most = tokens(n)
+			s.maxWindow = tokens(n)
 		}
 	}
 	if shown.Remote != "" {
-		s.window = s.most
+		s.window = s.maxWindow
 		return s
 	}
 
@@ -112,8 +113,8 @@ func (c *Client) ollama(ctx context.Context, o offer) setup {
 			Window number `json:"context_length"`
 		}
 	}
-	c.consult(ctx, c.startUp, c.endpoint.beside("api/generate"), question, new(any)) // with no prompt, it only loads
-	c.consult(ctx, listTimeout, c.endpoint.beside("api/ps"), nil, &running)
+	c.fetchJSON(ctx, c.startUp, c.endpoint.siblingURL("api/generate"), body, new(any)) // with no prompt, it only loads
+	c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/ps"), nil, &running)
 	for _, m := range running.Models {
 		if m.Name == o.ID {
 			s.window = tokens(m.Window)
@@ -122,29 +123,35 @@ func (c *Client) ollama(ctx context.Context, o offer) setup {
 	return s
 }
 
-// consult decodes what the server has at u, and reports whether it could. A
-// failure is no error: if it matters, the first real request will meet it too.
-func (c *Client) consult(ctx context.Context, timeout time.Duration, u *url.URL, question []byte, answer any) bool {
+// fetchJSON decodes what the server has at u, and reports whether it could. A
+// failure is only logged: if it matters, the first real request will meet it too.
+func (c *Client) fetchJSON(ctx context.Context, timeout time.Duration, u *url.URL, body []byte, into any) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	body, err := c.endpoint.query(ctx, c.web, u, question)
-	return err == nil && json.Unmarshal(body, answer) == nil
+	data, err := c.endpoint.query(ctx, c.web, u, body)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
+		slog.Debug("cannot inspect the model server", "path", u.Path, "err", err)
+	}
+	return err == nil
 }
 
-// warnings returns what is amiss with a model that is run so, with a window so large.
-func (s setup) warnings(model string, window int) (lines []string) {
-	if s.toolless {
+// warnings returns what the user should be told about a model with this setup and window.
+func (s runnerInfo) warnings(model string, window int) (lines []string) {
+	if s.lacksTools {
 		lines = append(lines, fmt.Sprintf("%s cannot call tools, its server says, so it has to write its calls as text; one that can may do better", model))
 	}
-	if window == 0 || window >= roomy {
+	if window == 0 || window >= minWindow {
 		return lines
 	}
 	fix := "choose a model with a larger one"
 	switch {
-	case s.widen != "" && s.most == 0:
-		fix = fmt.Sprintf(s.widen, advised)
-	case s.widen != "" && s.most > window:
-		fix = fmt.Sprintf(s.widen, min(s.most, advised))
+	case s.windowFix != "" && s.maxWindow == 0:
+		fix = fmt.Sprintf(s.windowFix, advisedWindow)
+	case s.windowFix != "" && s.maxWindow > window:
+		fix = fmt.Sprintf(s.windowFix, min(s.maxWindow, advisedWindow))
 	}
 	return append(lines, fmt.Sprintf("%s has a window of only %d tokens; %s", model, window, fix))
 }

@@ -112,8 +112,8 @@ func TestPricesAreLearnt(t *testing.T) {
 	} {
 		list := testkit.Raw("application/json", `{"data":[{"id":"claude-sonnet-4-6","pricing":`+pricing+`}]}`)
 		c := hosted(t, Options{BaseURL: "https://gateway.test/v1"}, list)
-		if got := c.facts.cost(chat.Usage{In: 2e6, Cached: 1e6, Out: 1e6}); !c.Priced() || c.Window() != 200_000 || math.Abs(got-want) > 1e-9 {
-			t.Errorf("%s gives %+v and $%v, want $%v", pricing, c.facts, got, want)
+		if got := c.info.cost(chat.Usage{In: 2e6, Cached: 1e6, Out: 1e6}); !c.Priced() || c.Window() != 200_000 || math.Abs(got-want) > 1e-9 {
+			t.Errorf("%s gives %+v and $%v, want $%v", pricing, c.info, got, want)
 		}
 	}
 }

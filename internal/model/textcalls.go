@@ -12,7 +12,7 @@ import (
 )
 
 // A model that has no tool calling, or is poor at it, is told of its tools in the
-// prompt and writes its calls as JSON. Where the server can hold a reply to a
+// prompt and writes its calls as JSON. Where the server can constrain a reply to a
 // schema, every reply is one call, and the last is a call of answerTool.
 
 const answerName = "answer"
@@ -24,27 +24,31 @@ func answerTool() chat.Tool {
 	}
 }
 
-// holds reports whether the server is to hold its reply to a request to a schema.
-func (f form) holds(req chat.Request) bool { return req.TextCalls && len(req.Tools) > 0 && f.canHold() }
+// constrains reports whether the server is to constrain its reply to req with a schema.
+func (f requestFormat) constrains(req chat.Request) bool {
+	return req.TextCalls && len(req.Tools) > 0 && f.canConstrain()
+}
 
-func (f form) canHold() bool { return f.runner && f.protocol.takesSchema() && !f.has(noReplySchema) }
+func (f requestFormat) canConstrain() bool {
+	return f.runner && f.protocol.takesSchema() && !f.has(noReplySchema)
+}
 
 // callable returns the tools whose calls may be read in the text of a reply.
-func (f form) callable(req chat.Request) (tools []chat.Tool) {
+func (f requestFormat) callable(req chat.Request) (tools []chat.Tool) {
 	if !req.TextOnly {
 		tools = req.Tools
 	}
-	if f.holds(req) {
+	if f.constrains(req) {
 		tools = append(slices.Clip(tools), answerTool())
 	}
 	return tools
 }
 
 // asText returns a request with its tools, calls and results as plain text.
-func (f form) asText(req chat.Request) chat.Request {
-	holds := f.holds(req)
+func (f requestFormat) asText(req chat.Request) chat.Request {
+	constrained := f.constrains(req)
 	if len(req.Tools) > 0 {
-		req.System += describeTools(req.Tools, holds)
+		req.System += describeTools(req.Tools, constrained)
 	}
 	req.Tools, req.Messages = nil, slices.Clone(req.Messages)
 	for i := range req.Messages {
@@ -52,12 +56,12 @@ func (f form) asText(req chat.Request) chat.Request {
 		switch {
 		case m.Role == chat.Result:
 			m.Role, m.CallID = chat.User, ""
-		case m.Role == chat.Assistant && holds && len(m.Calls) == 0:
+		case m.Role == chat.Assistant && constrained && len(m.Calls) == 0:
 			text, _ := json.Marshal(m.Text) // a string always encodes
-			m.Text = spellCall(chat.Call{Name: answerName, Args: `{"text": ` + string(text) + "}"})
+			m.Text = formatCall(chat.Call{Name: answerName, Args: `{"text": ` + string(text) + "}"})
 		case m.Role == chat.Assistant:
 			for _, call := range m.Calls {
-				m.Text = strings.TrimSpace(m.Text + "\n" + spellCall(call))
+				m.Text = strings.TrimSpace(m.Text + "\n" + formatCall(call))
 			}
 			m.Calls = nil
 		}
@@ -65,15 +69,15 @@ func (f form) asText(req chat.Request) chat.Request {
 	return req
 }
 
-func spellCall(call chat.Call) string {
+func formatCall(call chat.Call) string {
 	return fmt.Sprintf(`{"name": "%s", "arguments": %s}`, legalName(call.Name), call.Args)
 }
 
 // describeTools lists tools as functions are written. A small model copies any
 // example of JSON, with its placeholders.
-func describeTools(tools []chat.Tool, holds bool) string {
+func describeTools(tools []chat.Tool, constrained bool) string {
 	var b strings.Builder
-	if holds {
+	if constrained {
 		b.WriteString("\n\nEach of your replies is one call, as JSON with a name and arguments. The tools are:")
 		tools = append(slices.Clip(tools), answerTool())
 	} else {
@@ -112,8 +116,8 @@ func describeArguments(schema json.RawMessage) string {
 }
 
 // replySchema returns the JSON schema that constrains a reply to the calls that are possible.
-func (f form) replySchema(req chat.Request) json.RawMessage {
-	if !f.holds(req) {
+func (f requestFormat) replySchema(req chat.Request) json.RawMessage {
+	if !f.constrains(req) {
 		return nil
 	}
 	if req.Possible != nil {

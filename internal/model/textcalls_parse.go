@@ -20,9 +20,9 @@ func fences() []string {
 	return []string{"```json", "```tool_call", "```xml", "```", "["}
 }
 
-// mayBePrinted reports whether a reply that begins with text may prove to be
+// mayBeTextCalls reports whether a reply that begins with text may prove to be
 // calls. It reads only the opening, so a long call costs no more for each piece.
-func mayBePrinted(text string, tools []chat.Tool) bool {
+func mayBeTextCalls(text string, tools []chat.Tool) bool {
 	if len(tools) == 0 {
 		return false
 	}
@@ -45,9 +45,9 @@ func mayBePrinted(text string, tools []chat.Tool) bool {
 	}
 }
 
-// printedCalls returns the calls that text spells out, or nil if it holds
+// parseTextCalls returns the calls that text spells out, or nil if it holds
 // anything else, or a call of some other tool.
-func printedCalls(text string, tools []chat.Tool) (calls []chat.Call) {
+func parseTextCalls(text string, tools []chat.Tool) (calls []chat.Call) {
 	marks := slices.Concat(tags(), fences(),
 		[]string{"</tool_call>", "</tool_calls>", "</tools>", "</function_call>", "</function>", "<|/tool_call|>", "]", ",", ";"})
 	for {
@@ -66,7 +66,7 @@ func printedCalls(text string, tools []chat.Tool) (calls []chat.Call) {
 
 // readCalls reads the calls at the very start of text, and returns what follows.
 func readCalls(text string, tools []chat.Tool) ([]chat.Call, string) {
-	var p printed
+	var p textCall
 	if rest, ok := readObject(text, &p); ok {
 		return p.calls(tools), rest
 	}
@@ -88,16 +88,16 @@ func readCalls(text string, tools []chat.Tool) ([]chat.Call, string) {
 	return nil, text
 }
 
-// printed is a call as JSON. It has no field for a description, so that a
+// A textCall is a call that the model wrote as JSON. It has no field for a description, so that a
 // tool's definition is not taken for a call.
-type printed struct {
+type textCall struct {
 	Name, Tool, Type, ID        string
 	Arguments, Parameters, Args lenient
-	Function                    *printed
-	ToolCalls                   []printed `json:"tool_calls"`
+	Function                    *textCall
+	ToolCalls                   []textCall `json:"tool_calls"`
 }
 
-func (p printed) calls(tools []chat.Tool) (calls []chat.Call) {
+func (p textCall) calls(tools []chat.Tool) (calls []chat.Call) {
 	if p.Function != nil {
 		return p.Function.calls(tools)
 	}
@@ -144,7 +144,8 @@ func readParameters(text string, tool chat.Tool) (args json.RawMessage, rest str
 			return nil, text, false
 		}
 		value = strings.TrimSuffix(strings.TrimPrefix(value, "\n"), "\n")
-		if values[name] = value; schema.Properties[name].Type != "string" && json.Valid([]byte(value)) {
+		values[name] = value
+		if schema.Properties[name].Type != "string" && json.Valid([]byte(value)) {
 			values[name] = json.RawMessage(value)
 		}
 		text = after

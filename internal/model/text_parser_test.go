@@ -22,7 +22,7 @@ type outcome struct{ thought, shown, text, calls string }
 func sift(req chat.Request, text string, size int, finish string) (o outcome, early string) {
 	var events []chat.Event
 	emit := func(e chat.Event) { events = append(events, e) }
-	d := newDraft(form{}, req)
+	d := newDraft(requestFormat{}, req)
 	for part := range slices.Chunk([]byte(text), size) {
 		d.add(delta{text: string(part), cut: finish == "length"}, emit)
 	}
@@ -126,8 +126,8 @@ func TestPrintedCallIsOnlyForWantOfARealOne(t *testing.T) {
 
 func TestACallAfterOtherText(t *testing.T) {
 	const intro, one, tagged = "I will look.\n\n", `grep{"q":"x"}`, "<tool_call>[" + grepX + "]</tool_call>"
-	invited := withGrep()
-	invited.TextCalls = true
+	asText := withGrep()
+	asText.TextCalls = true
 	for _, c := range []struct {
 		req         chat.Request
 		text, calls string
@@ -137,9 +137,9 @@ func TestACallAfterOtherText(t *testing.T) {
 		{withGrep(), intro + grepX, ""},
 		{withGrep(), intro + "```\n" + tagged + "\n```", ""},
 		{withGrep(), intro + tagged + "\nis how a call looks.", ""},
-		{invited, intro + grepX, one},
-		{invited, intro + "```json\n" + grepX + "\n```", one},
-		{invited, intro + "```json\n{}\n```\nDone.", ""},
+		{asText, intro + grepX, one},
+		{asText, intro + "```json\n" + grepX + "\n```", one},
+		{asText, intro + "```json\n{}\n```\nDone.", ""},
 	} {
 		for _, size := range []int{1, 7, len(c.text)} {
 			got, _ := sift(c.req, c.text, size, "")
