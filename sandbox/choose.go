@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// choose settles the kind of sandbox.
+// choose settles the kind of sandbox, and its backend unless that is unconfined.
 func (s *Sandbox) choose(ctx context.Context) error {
 	root := s.cfg.Roots[0]
 	switch s.cfg.Kind {
@@ -28,39 +28,44 @@ func (s *Sandbox) choose(ctx context.Context) error {
 func (s *Sandbox) chooseBest(ctx context.Context, root string) {
 	var noDocker error
 	if image := cmp.Or(s.cfg.Image, devContainerImage(root)); image != "" {
-		if noDocker = s.useDocker(ctx, image); noDocker == nil {
+		noDocker = s.useDocker(ctx, image)
+		if noDocker == nil {
 			return
 		}
-		s.remark = fmt.Sprintf("without the image %s: %v", image, noDocker)
+		s.fallbackReason = fmt.Sprintf("without the image %s: %v", image, noDocker)
 	}
 	noNative := s.useNative(ctx)
 	if noNative == nil {
 		return
 	}
 	if noDocker == nil {
-		if noDocker = s.useDocker(ctx, languageImage(root)); noDocker == nil {
-			return
-		}
+		noDocker = s.useDocker(ctx, languageImage(root))
 	}
-	s.kind, s.remark = None, fmt.Sprintf("%v; %v", noNative, noDocker)
+	if noDocker != nil {
+		s.kind, s.fallbackReason = None, fmt.Sprintf("%v; %v", noNative, noDocker)
+	}
+}
+
+// namespaces is the backend of the native sandbox.
+type namespaces struct {
+	probeCache string // the file that records a successful probe
 }
 
 func (s *Sandbox) useNative(ctx context.Context) error {
-	memory, err := probeNative(ctx, s.probeMemo())
+	n := namespaces{probeCache: filepath.Join(s.cfg.Cache, "probed")}
+	memory, err := n.probe(ctx)
 	if err != nil {
 		return err
 	}
-	s.kind, s.limits.Memory = Native, memory/2
+	s.kind, s.backend, s.limits.Memory = Native, n, memory/2
 	return nil
 }
-
-func (s *Sandbox) probeMemo() string { return filepath.Join(s.cfg.Cache, "probed") }
 
 func (s *Sandbox) useDocker(ctx context.Context, image string) error {
 	engine, err := dialEngine(ctx, s.host, image, s.cfg.Runtime)
 	if err != nil {
 		return err
 	}
-	s.kind, s.engine, s.limits.Memory = Docker, engine, engine.memory/2
+	s.kind, s.backend, s.engine, s.limits.Memory = Docker, engine, engine, engine.memory/2
 	return nil
 }

@@ -111,15 +111,15 @@ func TestNativeFix(t *testing.T) {
 
 func TestTheNativeSandboxIsTriedOutOnce(t *testing.T) {
 	w := newWorld(t, native)
-	memo := w.open().probeMemo()
+	n := w.open().backend.(namespaces)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	if _, err := probeNative(stopped, memo); err != nil {
+	if _, err := n.probe(stopped); err != nil {
 		t.Errorf("it was tried again: %v", err)
 	}
 
-	w.must(os.WriteFile(memo, []byte("from before a reboot"), 0o600))
+	w.must(os.WriteFile(n.probeCache, []byte("from before a reboot"), 0o600))
 	w.reopen()
 	w.open()
-	w.equal(readSmall(memo), circumstances())
+	w.equal(readSmall(n.probeCache), probeKey())
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/docker/docker/client"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"belay/internal/debuglog"
 	"belay/sandbox/internal/runner"
 )
 
@@ -29,16 +31,17 @@ const (
 )
 
 // start starts a container for p, with a runner in it if that can run there.
-func (e *engine) start(ctx context.Context, p *plan) (box, error) {
+func (e *engine) start(ctx context.Context, p policy) (box, error) {
 	if e.missing.Load() {
 		return nil, fmt.Errorf("the image %s is not here: allow Belay to pull it, or run `docker pull %[1]s`", e.image)
 	}
-	e.tidied.Do(func() { e.removeUnstarted(ctx, p.setup.Dir) })
+	e.cleanupOnce.Do(func() { e.removeUnstarted(ctx, p.Dir) })
 	if !e.execOnly.Load() {
 		b, err := e.startRunner(ctx, p)
 		if err == nil || ctx.Err() != nil || errors.Is(err, errOverlay) {
 			return b, err
 		}
+		slog.Warn("the runner did not start in the container, so commands use exec", "image", e.image, "err", err)
 	}
 	// The image may be for another processor, or lack the C library that this
 	// binary wants. If the cause was something else, it will show again.
@@ -49,12 +52,12 @@ func (e *engine) start(ctx context.Context, p *plan) (box, error) {
 	return b, err
 }
 
-func (e *engine) startRunner(ctx context.Context, p *plan) (box, error) {
+func (e *engine) startRunner(ctx context.Context, p policy) (box, error) {
 	c, err := e.launch(ctx, p, e.user(), []string{runnerPath, runnerArg}, mount{Op: opRead, Source: e.binary, Target: runnerPath})
 	if err != nil {
 		return nil, err
 	}
-	setup := p.setup
+	setup := p.Setup
 	setup.Limits = runner.Limits{} // the engine enforces them
 	client, err := runner.Connect(ctx, c, setup)
 	if err != nil {
@@ -68,18 +71,18 @@ func (e *engine) user() string { return fmt.Sprintf("%d:%d", e.uid, e.gid) }
 // launch starts a container and attaches to its main process, which must exit
 // at the end of its input. The engine then removes the container, so it cannot
 // outlive Belay.
-func (e *engine) launch(ctx context.Context, p *plan, user string, argv []string, extra ...mount) (*attachment, error) {
+func (e *engine) launch(ctx context.Context, p policy, user string, argv []string, extra ...mount) (*attachment, error) {
 	config := &container.Config{
 		Image:       e.image,
 		Entrypoint:  argv,
 		User:        user,
 		WorkingDir:  "/",
-		Labels:      map[string]string{projectLabel: p.setup.Dir},
+		Labels:      map[string]string{projectLabel: p.Dir},
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		OpenStdin:   true, StdinOnce: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	}
-	limits := p.setup.Limits
+	limits := p.Limits
 	host := &container.HostConfig{
 		AutoRemove:     true,
 		ReadonlyRootfs: true,
@@ -92,32 +95,33 @@ func (e *engine) launch(ctx context.Context, p *plan, user string, argv []string
 		Tmpfs:          map[string]string{"/var/tmp": "exec,mode=1777,size=1g"},
 		Resources:      container.Resources{Memory: limits.Memory, MemorySwap: limits.Memory, PidsLimit: &limits.Tasks},
 	}
-	if p.network {
+	if p.Network {
 		host.NetworkMode = "bridge"
 	}
-	for _, m := range append(extra, p.mounts...) {
+	for _, m := range append(extra, p.Mounts...) {
 		host.Mounts = append(host.Mounts, m.forDocker())
 	}
 
 	// A cancelled request may create a container all the same, and lose its name.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+	uncancelled, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 	defer cancel()
-	created, err := e.api.ContainerCreate(steady, config, host, nil, nil, "")
+	created, err := e.api.ContainerCreate(uncancelled, config, host, nil, nil, "")
 	if err != nil {
 		return nil, markOverlay(err)
 	}
-	stream, err := e.api.ContainerAttach(steady, created.ID, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	stream, err := e.api.ContainerAttach(uncancelled, created.ID, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return nil, errors.Join(err, e.remove(created.ID))
 	}
 	a := e.attach(created.ID, stream)
-	if err := e.api.ContainerStart(steady, created.ID, container.StartOptions{}); err != nil {
+	err = e.api.ContainerStart(uncancelled, created.ID, container.StartOptions{})
+	if err != nil {
 		return nil, errors.Join(markOverlay(err), a.Close())
 	}
 	return a, nil
 }
 
-// markOverlay recognises the failure of an overlay, the only volume in a plan.
+// markOverlay recognises the failure of an overlay, the only volume in a policy.
 func markOverlay(err error) error {
 	if strings.Contains(err.Error(), "volume") {
 		return fmt.Errorf("%w: %w", errOverlay, err)
@@ -141,7 +145,7 @@ func (m mount) forDocker() dockermount.Mount {
 
 // remove removes a container, and waits until it is gone. The engine refuses while
 // it is removing it by itself. Asking again is surer than a wait for that removal,
-// which may begin just too late to hear of it.
+// which may begin just too late to be notified.
 func (e *engine) remove(id string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
 	defer cancel()
@@ -181,15 +185,20 @@ func (e *engine) attach(id string, stream types.HijackedResponse) *attachment {
 	r, w := io.Pipe()
 	ended := make(chan struct{})
 	go func() {
+		var stderr stderrBuffer
+		var err error
 		defer close(ended)
-		var stderr complaint
-		_, err := stdcopy.StdCopy(w, &stderr, stream.Reader)
-		w.CloseWithError(stderr.or(err))
+		defer func() { w.CloseWithError(stderr.or(err)) }()
+		defer debuglog.Recover(&err)
+		_, err = stdcopy.StdCopy(w, &stderr, stream.Reader)
 	}()
-	return &attachment{id: id, ended: ended, pipes: pipes{r, stream.Conn, sync.OnceValue(func() error {
+	// Timers and cancelled contexts call this on goroutines of their own.
+	stop := sync.OnceValue(func() (err error) {
+		defer debuglog.Recover(&err)
 		stream.Close()
 		r.Close()
 		<-ended
 		return e.remove(id)
-	})}}
+	})
+	return &attachment{id: id, ended: ended, pipes: pipes{r, stream.Conn, stop}}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/docker/docker/client"
 )
 
-// An engine is a Docker daemon, or one that speaks its API, with the image
-// that it is to run.
+// An engine is the Docker backend: a daemon that speaks Docker's API, with the
+// image that it is to run.
 type engine struct {
 	api      *client.Client
 	image    string
@@ -29,9 +29,9 @@ type engine struct {
 	uid, gid int    // the host's user, as containers know them
 	memory   int64  // of the machine that runs the containers
 
-	tidied   sync.Once
-	missing  atomic.Bool // the image has yet to be pulled
-	execOnly atomic.Bool // Belay's binary cannot run in the image
+	cleanupOnce sync.Once
+	missing     atomic.Bool // the image has yet to be pulled
+	execOnly    atomic.Bool // Belay's binary cannot run in the image
 }
 
 // dialEngine finds the user's engine and checks that it answers.

@@ -20,8 +20,8 @@ const (
 	toolchainVars = toolchainDirs + ` PATH GOTOOLCHAIN CGO_ENABLED CC CXX RUSTUP_TOOLCHAIN PYENV_VERSION
 		RBENV_VERSION GEM_PATH CONDA_DEFAULT_ENV PKG_CONFIG_PATH LD_LIBRARY_PATH LOCALE_ARCHIVE`
 
-	// placeVars name folders that only an unconfined command can write.
-	placeVars = `HOME TMPDIR GOPATH GOCACHE GOMODCACHE CARGO_HOME XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME
+	// hostDirVars name folders that only an unconfined command can write.
+	hostDirVars = `HOME TMPDIR GOPATH GOCACHE GOMODCACHE CARGO_HOME XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME
 		Path PATHEXT SystemRoot USERPROFILE APPDATA LOCALAPPDATA TEMP TMP`
 
 	certificateVars = `SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
@@ -30,8 +30,8 @@ const (
 	networkVars = certificateVars + ` HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy`
 )
 
-// unattended returns the variables that keep programs from waiting for a person.
-func unattended() map[string]string {
+// nonInteractiveVars returns the variables that keep programs from waiting for a person.
+func nonInteractiveVars() map[string]string {
 	return map[string]string{
 		"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat",
 		"GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1",
@@ -46,13 +46,13 @@ func (s *Sandbox) cleanEnv(network bool) map[string]string {
 		names = append(names, strings.Fields(toolchainVars)...)
 	}
 	if !s.confined() {
-		names = append(names, strings.Fields(placeVars)...)
+		names = append(names, strings.Fields(hostDirVars)...)
 	}
 	if network {
 		names = append(names, strings.Fields(networkVars)...)
 	}
 
-	vars := unattended()
+	vars := nonInteractiveVars()
 	for _, name := range names {
 		if value, ok := s.host.env[name]; ok {
 			vars[name] = withoutCredentials(value)
@@ -80,7 +80,7 @@ func (s *Sandbox) hostEnv(own bool) []string {
 		return pairs(s.cleanEnv(true))
 	}
 	vars := maps.Clone(s.host.env)
-	maps.Copy(vars, unattended())
+	maps.Copy(vars, nonInteractiveVars())
 	delete(vars, "BELAY_API_KEY") // it is Belay's, and no command's
 	vars["AGENT_SESSION_ID"] = s.cfg.SessionID
 	return pairs(vars)

@@ -13,16 +13,17 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"belay/internal/debuglog"
 	"belay/sandbox/internal/runner"
 )
 
 // These scripts do the runner's work where it cannot run. Like it, they know a
 // command's processes by a number set as their limit on file locks, which
-// nothing heeds and everything inherits. They need no program but the shell.
+// nothing enforces and everything inherits. They need no program but the shell.
 const (
-	// keeperScript is the container's main process. It ends with its input,
+	// initScript is the container's main process. It ends with its input,
 	// and reaps orphans while it waits for the subshell.
-	keeperScript = `echo; (while read -r line; do :; done); exit`
+	initScript = `echo; (while read -r line; do :; done); exit`
 
 	// sweepScript kills the processes marked $1, apart from itself.
 	sweepScript = `
@@ -55,13 +56,13 @@ type execBox struct {
 	setup  runner.Setup
 }
 
-func (e *engine) startExecs(ctx context.Context, p *plan) (box, error) {
-	// As another user, the keeper and its input are out of commands' reach.
-	keeper := "65534:65534"
+func (e *engine) startExecs(ctx context.Context, p policy) (box, error) {
+	// As another user, the main process and its input are out of commands' reach.
+	initUser := "65534:65534"
 	if e.uid == 65534 {
-		keeper = "65533:65533"
+		initUser = "65533:65533"
 	}
-	a, err := e.launch(ctx, p, keeper, []string{"sh", "-c", keeperScript})
+	a, err := e.launch(ctx, p, initUser, []string{"sh", "-c", initScript})
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func (e *engine) startExecs(ctx context.Context, p *plan) (box, error) {
 	if _, err := a.Read(make([]byte, 1)); err != nil {
 		return nil, errors.Join(fmt.Errorf("the image %s needs a working sh: %w", e.image, err), a.Close())
 	}
-	return &execBox{a, e, p.setup}, nil
+	return &execBox{a, e, p.Setup}, nil
 }
 
 func (b *execBox) Alive() bool {
@@ -92,12 +93,14 @@ func (b *execBox) Run(ctx context.Context, script string, out io.Writer) (int, e
 	killer.Go(func() {
 		select {
 		case <-ctx.Done():
-			b.kill(mark, done)
+			if b.kill(mark, done) != nil {
+				b.Close()
+			}
 		case <-done:
 		}
 	})
 	args := append([]string{mark}, runner.ShellArgs(script)...)
-	exit, err := b.exec(&untilCancelled{ctx, cancel, out}, commandScript, args...)
+	exit, err := b.exec(&cancellingWriter{ctx, cancel, out}, commandScript, args...)
 	close(done)
 	killer.Wait()
 
@@ -112,13 +115,14 @@ func (b *execBox) Run(ctx context.Context, script string, out io.Writer) (int, e
 
 // kill sweeps until the command is done, since it may not have begun yet. If
 // that takes too long, the container goes.
-func (b *execBox) kill(mark string, done <-chan struct{}) {
+func (b *execBox) kill(mark string, done <-chan struct{}) (panicked error) {
+	defer debuglog.Recover(&panicked)
 	defer time.AfterFunc(runner.Grace, func() { b.Close() }).Stop()
 	for {
 		_, _ = b.exec(io.Discard, sweepScript, mark)
 		select {
 		case <-done:
-			return
+			return nil
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
@@ -167,15 +171,15 @@ func (b *execBox) exitCode(id string) (int, error) {
 	}
 }
 
-// untilCancelled passes output on until its context ends, and ends that if out
+// cancellingWriter passes output on until its context ends, and ends that if out
 // fails. It never fails itself, so that the stream is read to its end.
-type untilCancelled struct {
+type cancellingWriter struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	out    io.Writer
 }
 
-func (w *untilCancelled) Write(p []byte) (int, error) {
+func (w *cancellingWriter) Write(p []byte) (int, error) {
 	if w.ctx.Err() == nil {
 		if _, err := w.out.Write(p); err != nil {
 			w.cancel(err)

@@ -25,8 +25,8 @@ const (
 	maxListedTree = 256 << 20
 )
 
-// Resolve asks about each step of the path, as the engine passes through the links
-// on the way without a word.
+// Resolve asks about each step of the path, as the engine silently follows the links
+// on the way.
 func (b *execBox) Resolve(ctx context.Context, file string) (string, error) {
 	resolved, links := "/", 0
 	for rest := strings.Split(file, "/")[1:]; len(rest) > 0; {

@@ -64,7 +64,7 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 	switch {
 	case s.lackedNetwork(cmd, output):
 		return askForNetwork
-	case s.stranded() && lines(`connection refused|ECONNREFUSED`) != "":
+	case s.isDraining() && lines(`connection refused|ECONNREFUSED`) != "":
 		return "The sandbox was rebuilt because a protected or masked file changed, and earlier background commands are out of its reach. Stop the server and start it again."
 	case lines(signsOfCredentials) != "":
 		return "The sandbox hides the user's credentials and signing keys. If the command needs them, run it again with `unsandboxed: true`."
@@ -92,7 +92,7 @@ func explainRefusedWrite(cmd Command, refused string) string {
 	case inGit && cmd.GitWrite || strings.Contains(refused, "could not write config file") || strings.Contains(refused, "could not lock config file"):
 		return "Git's config and hooks are read-only in the sandbox. If they must change, run the command again with `unsandboxed: true`."
 	case inGit && cmd.NoGitWrite != "":
-		return "" // Explain has the very reason
+		return "" // Explain adds the exact reason.
 	case inGit:
 		return "The .git folder is read-only to ordinary commands. Run the git commands on their own, in a line of nothing but git commands."
 	case slices.ContainsFunc(cmd.View.ReadOnly, names):

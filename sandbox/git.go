@@ -1,6 +1,9 @@
 package sandbox
 
 import (
+	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -21,24 +24,24 @@ func (p *planner) addGit(dotGits []string, write bool) (guarded []string) {
 		case write:
 			p.add(opWrite, dir, dir)
 			p.gitDirs = append(p.gitDirs, dir)
-			p.levers = append(p.levers, levers(dir)...)
+			p.knownUnsafe = append(p.knownUnsafe, unsafeGitPaths(dir)...)
 		case p.inProject(dir):
 			guarded = append(guarded, dir)
 		default:
 			p.add(opRead, dir, dir)
 		}
 	}
-	return append(guarded, p.levers...)
+	return append(guarded, p.knownUnsafe...)
 }
 
 // gitDir returns the folder that holds the repository of a .git entry, or "".
-// A .git file is the project's own word, so a folder outside the project counts
+// The project can write anything in a .git file, so a folder outside the project counts
 // only if it names that worktree or submodule in return.
 func (h *host) gitDir(dotGit string) string {
 	work := filepath.Dir(dotGit)
 	dir := resolve(dotGit)
 	if name, ok := strings.CutPrefix(readSmall(dotGit), "gitdir:"); ok {
-		dir = resolve(from(work, strings.TrimSpace(name)))
+		dir = resolve(absFrom(work, strings.TrimSpace(name)))
 	}
 	switch {
 	case !isDir(dir):
@@ -49,12 +52,12 @@ func (h *host) gitDir(dotGit string) string {
 		}
 	case filepath.Base(filepath.Dir(dir)) == "worktrees":
 		common, back := filepath.Dir(filepath.Dir(dir)), strings.TrimSpace(readSmall(filepath.Join(dir, "gitdir")))
-		if isDir(filepath.Join(common, "objects")) && resolve(filepath.Dir(from(dir, back))) == work {
+		if isDir(filepath.Join(common, "objects")) && resolve(filepath.Dir(absFrom(dir, back))) == work {
 			return common
 		}
 	default:
 		back := regexp.MustCompile(`(?m)^\s*worktree\s*=\s*"?(.*?)"?\s*$`).FindStringSubmatch(readSmall(filepath.Join(dir, "config")))
-		if back != nil && resolve(from(dir, back[1])) == work {
+		if back != nil && resolve(absFrom(dir, back[1])) == work {
 			return dir
 		}
 	}
@@ -78,4 +81,90 @@ func (p *planner) untracked(paths []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		return slices.ContainsFunc(tracked, func(file string) bool { return within(file, path) })
 	})
+}
+
+// unsafeGitPaths lists what can make git run code in a git folder, and in those of its
+// submodules and worktrees. The user's git runs unconfined, so no command may write these.
+func unsafeGitPaths(dir string) []string {
+	var found []string
+	for _, name := range []string{"config", "config.worktree", "hooks", "commondir"} {
+		if path := filepath.Join(dir, name); exists(path) {
+			found = append(found, path)
+		}
+	}
+	todo := filepath.Join(dir, "rebase-merge", "git-rebase-todo")
+	if exists(todo) && (resolve(todo) != todo || runsCommands(todo)) {
+		found = append(found, todo)
+	}
+	return slices.Concat(found, nestedUnsafeGitPaths(filepath.Join(dir, "modules")), nestedUnsafeGitPaths(filepath.Join(dir, "worktrees")))
+}
+
+func runsCommands(todo string) bool {
+	text := readSmall(todo)
+	if info, err := os.Stat(todo); err != nil || info.Size() != int64(len(text)) {
+		return true // what cannot be read cannot be trusted
+	}
+	return regexp.MustCompile(`(?m)^\s*(x|exec)\s`).MatchString(text)
+}
+
+// nestedUnsafeGitPaths looks for git folders below dir. A submodule's name may have
+// slashes in it, and a link could lead to a folder that commands can write.
+func nestedUnsafeGitPaths(dir string) []string {
+	info, err := os.Lstat(dir)
+	if err != nil || info.Mode().IsRegular() {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil || !info.IsDir() {
+		return []string{dir}
+	}
+	if exists(filepath.Join(dir, "HEAD")) && filepath.Base(dir) != "modules" && filepath.Base(dir) != "worktrees" {
+		return unsafeGitPaths(dir)
+	}
+	var found []string
+	for _, entry := range entries {
+		found = append(found, nestedUnsafeGitPaths(filepath.Join(dir, entry.Name()))...)
+	}
+	return found
+}
+
+// removeNewUnsafeGitPaths removes the unsafe paths that a command with git writes has made, and says
+// so on out. Only a path that exists can be made read-only beforehand.
+func (p *plan) removeNewUnsafeGitPaths(out io.Writer) error {
+	for _, dir := range p.gitDirs {
+		if err := restoreAccess(dir); err != nil {
+			return err
+		}
+		for _, path := range unsafeGitPaths(dir) {
+			newWorktree := filepath.Base(path) == "commondir" && resolve(path) == path &&
+				filepath.Dir(filepath.Dir(path)) == filepath.Join(dir, "worktrees") && readSmall(path) == "../..\n"
+			if slices.Contains(p.knownUnsafe, path) || newWorktree {
+				continue
+			}
+			if err := removeFrom(dir, path); err != nil {
+				return fmt.Errorf("the command made %s, which could make git run code: remove it by hand: %w", path, err)
+			}
+			fmt.Fprintf(out, "\nbelay: removed %s, which could make git run code outside the sandbox\n", path)
+		}
+	}
+	return nil
+}
+
+// restoreAccess undoes a command's locking of dir against its owner.
+func restoreAccess(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil || info.Mode()&0o700 == 0o700 {
+		return err
+	}
+	return os.Chmod(dir, info.Mode()|0o700)
+}
+
+// removeFrom removes path, following no link out of dir.
+func removeFrom(dir, path string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(path[len(dir)+1:])
 }

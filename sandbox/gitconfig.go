@@ -13,7 +13,7 @@ func (p *planner) addGitSettings(cmd Command) {
 	const wanted = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|excludesfile)|` +
 		`pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign)$`
 
-	// Upkeep detaches itself, and would be killed midway with its command.
+	// Git's maintenance detaches itself, and would be killed midway with its command.
 	var config strings.Builder
 	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
 	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
@@ -25,18 +25,18 @@ func (p *planner) addGitSettings(cmd Command) {
 			value = "true"
 		}
 		if name == "excludesfile" {
-			ignore = from(p.home, strings.TrimPrefix(value, "~/"))
+			ignore = absFrom(p.home, strings.TrimPrefix(value, "~/"))
 		} else {
 			fmt.Fprintf(&config, "[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
 		}
 	}
 	p.addSettings(".gitconfig", config.String())
-	p.addSettings(".config/git/ignore", p.read(ignore)+p.unrecorded(cmd))
+	p.addSettings(".config/git/ignore", p.read(ignore)+p.maskedIgnoreRules(cmd))
 }
 
-// unrecorded returns ignore rules for the masked files, or git would record their
+// maskedIgnoreRules returns ignore rules for the masked files, or git would record their
 // placeholders with `add -A` and `stash -u`.
-func (p *planner) unrecorded(cmd Command) (rules string) {
+func (p *planner) maskedIgnoreRules(cmd Command) (rules string) {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for path := range cmd.View.Masked {
 		for _, root := range p.roots {
@@ -48,10 +48,10 @@ func (p *planner) unrecorded(cmd Command) (rules string) {
 	return rules
 }
 
-// reserveGit keeps the right to write git's folders for the real git: an
+// forceRealGit keeps the right to write git's folders for the real git: an
 // earlier command may have left a program of that name on the PATH, or settings
 // in the private home that name one.
-func (p *planner) reserveGit() {
+func (p *planner) forceRealGit() {
 	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
 	if p.kind == Native && p.git.Path != "" {
 		p.add(opLink, p.git.Path, "/.git-path/git")

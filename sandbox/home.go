@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// furnishHome puts in the private home what tools expect there: the user's
+// addHome puts in the private home what tools expect there: the user's
 // settings without their credentials, and the packages already fetched.
-func (p *planner) furnishHome(cmd Command, overlay bool) {
+func (p *planner) addHome(cmd Command, overlay bool) {
 	p.vars["HOME"] = p.guest
 	p.vars["GOPATH"] = filepath.Join(p.guest, ".cache/go") // ~/go/bin is on many a PATH, and so read-only
 	p.addGitSettings(cmd)
@@ -77,12 +77,12 @@ func (p *planner) addOverlay(source, name string) {
 	if source = p.cacheDir(source); source == "" || p.shows(target) {
 		return
 	}
-	p.mounts = append(p.mounts, mount{
+	p.Mounts = append(p.Mounts, mount{
 		Op:     opOverlay,
 		Source: source,
 		Target: target,
 		Upper:  p.mkdir(p.store, "overlay", name),
-		Work:   p.mkdir(p.files, "work", name),
+		Work:   p.mkdir(p.TempDir, "work", name),
 	})
 }
 
@@ -105,7 +105,7 @@ func (p *planner) cacheDir(dir string) string {
 // proxy. Online it must not, or it would take the cached versions for the latest.
 func (p *planner) serveGoModules(modules, proxy string) {
 	downloads := p.cacheDir(join(modules, "cache/download"))
-	if downloads == "" || p.network {
+	if downloads == "" || p.Network {
 		return
 	}
 	target := filepath.Join(p.guest, ".cache/host-go-modules")

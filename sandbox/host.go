@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A host is the user's side of things: their environment, their home and what
+// A host holds the user's environment, their home and the folders that
 // must be kept from commands. It never changes.
 type host struct {
 	env    map[string]string
@@ -90,13 +90,10 @@ func (h *host) secrets() []string {
 // inProject reports whether path lies in one of the roots.
 func (h *host) inProject(path string) bool { return withinAny(path, h.roots) }
 
-// A link is a symbolic link: where it is, and what it says.
-type link struct{ path, text string }
-
-// trace resolves path and returns the links on the way. It returns "" if path
-// does not exist or leads through the project, where a command could have
-// pointed it at anything.
-func (h *host) trace(path string) (resolved string, links []link) {
+// trace resolves path and returns the links on the way, as mounts. It returns ""
+// if path does not exist or leads through the project, where a command could
+// have pointed it at anything.
+func (h *host) trace(path string) (resolved string, links []mount) {
 	if !filepath.IsAbs(path) {
 		return "", nil
 	}
@@ -119,7 +116,7 @@ func (h *host) trace(path string) (resolved string, links []link) {
 		if filepath.IsAbs(text) {
 			resolved = "/"
 		}
-		links = append(links, link{next, text})
+		links = append(links, mount{Op: opLink, Source: text, Target: next})
 		rest = append(strings.Split(text, "/"), rest...)
 	}
 	return resolved, links

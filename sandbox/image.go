@@ -15,7 +15,7 @@ import (
 )
 
 // devContainerImage returns the image that the project's dev container names,
-// or "". Nothing else in that file is heeded: its mounts, arguments and build
+// or "". Nothing else in that file is used: its mounts, arguments and build
 // steps would let a project choose its own confinement.
 func devContainerImage(root string) string {
 	for _, name := range []string{".devcontainer/devcontainer.json", ".devcontainer.json"} {

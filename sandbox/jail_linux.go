@@ -17,7 +17,7 @@ import (
 // remounting the host.
 var errNoNamespaces = errors.New("this argument is only for Belay's own use")
 
-// enterJail runs as the first process of new namespaces. It furnishes them,
+// enterJail runs as the first process of new namespaces. It sets them up,
 // gives up every privilege and becomes the runner, returning only on failure.
 func enterJail() error {
 	if os.Getpid() != 1 {
@@ -26,11 +26,11 @@ func enterJail() error {
 	// Privileges belong to a thread. This one drops them, and exec ends the rest.
 	runtime.LockOSThread()
 
-	var j jail
-	if err := gob.NewDecoder(os.NewFile(3, "jail")).Decode(&j); err != nil {
+	var p policy
+	if err := gob.NewDecoder(os.NewFile(3, "jail")).Decode(&p); err != nil {
 		return fmt.Errorf("read the sandbox's plan: %w", err)
 	}
-	if err := j.build(); err != nil {
+	if err := buildJail(p); err != nil {
 		return err
 	}
 	// Whatever started Belay may have leaked it a socket or a folder.
@@ -38,34 +38,34 @@ func enterJail() error {
 		return fmt.Errorf("close inherited files: %w", err)
 	}
 	// A backstop for the runner's own count. The kernel exempts root from it.
-	_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: uint64(2 * j.Tasks), Max: uint64(2 * j.Tasks)})
-	// The login session's keys are no command's business.
+	_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: uint64(2 * p.Limits.Tasks), Max: uint64(2 * p.Limits.Tasks)})
+	// The login session's keys must be out of commands' reach.
 	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
 
 	if err := dropPrivileges(); err != nil {
 		return fmt.Errorf("drop privileges: %w", err)
 	}
-	if err := j.landlock(); err != nil {
+	if err := applyLandlock(p); err != nil {
 		return fmt.Errorf("apply Landlock: %w", err)
 	}
 	return unix.Exec("/proc/self/exe", []string{"belay", runnerArg}, nil)
 }
 
-// tryJail does what enterJail needs the system's leave for.
+// tryJail tries the steps of enterJail that the system may forbid.
 func tryJail() error {
 	if os.Getpid() != 1 {
 		return errNoNamespaces
 	}
-	return jail{}.build()
+	return buildJail(policy{})
 }
 
-func (j jail) build() error {
-	if !j.Network {
+func buildJail(p policy) error {
+	if !p.Network {
 		if err := raiseLoopback(); err != nil {
 			return fmt.Errorf("bring up the loopback: %w", err)
 		}
 	}
-	return buildTree(j.Mounts)
+	return buildTree(p.Mounts)
 }
 
 func raiseLoopback() error {
@@ -86,7 +86,8 @@ func raiseLoopback() error {
 // the bounding set empty, not even root gets any back from exec.
 func dropPrivileges() error {
 	for c := uintptr(0); ; c++ {
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); errors.Is(err, unix.EINVAL) && c > 0 {
+		err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0)
+		if errors.Is(err, unix.EINVAL) && c > 0 {
 			break // past the last that the kernel knows
 		} else if err != nil {
 			return err
@@ -99,12 +100,12 @@ func dropPrivileges() error {
 	return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 }
 
-// landlock is a second wall behind the mounts, as far as the kernel has it. It
+// applyLandlock adds a second wall behind the mounts, as far as the kernel has it. It
 // also stops what they cannot: connecting to a Unix socket of the host's that is
 // in a visible folder, or abstract and on a shared network.
-func (j jail) landlock() error {
+func applyLandlock(p policy) error {
 	writable := []string{"/dev", "/var/tmp"}
-	for _, m := range j.Mounts {
+	for _, m := range p.Mounts {
 		if m.Op == opWrite || m.Op == opOverlay {
 			writable = append(writable, m.Target)
 		}

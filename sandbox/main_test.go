@@ -128,14 +128,14 @@ func (w *world) reopen() {
 
 // write writes a file whose name is absolute, or relative to the project.
 func (w *world) write(name, content string) string {
-	path := from(w.root, name)
+	path := absFrom(w.root, name)
 	testkit.Write(w, path, content)
 	return path
 }
 
 func (w *world) link(text, name string) {
 	w.Helper()
-	path := from(w.root, name)
+	path := absFrom(w.root, name)
 	w.must(os.MkdirAll(filepath.Dir(path), 0o755))
 	w.must(os.Symlink(text, path))
 }
@@ -149,7 +149,7 @@ func (w *world) must(err error) {
 
 func (w *world) protect(names ...string) {
 	for _, name := range names {
-		w.view.ReadOnly = append(w.view.ReadOnly, from(w.root, name))
+		w.view.ReadOnly = append(w.view.ReadOnly, absFrom(w.root, name))
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	harmless = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
-	readOnly = harmless | unix.MOUNT_ATTR_RDONLY
+	noSuidNoDev = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnly    = noSuidNoDev | unix.MOUNT_ATTR_RDONLY
 
 	// pinStack is where folders are mounted to pin them. A folder that is
 	// mounted on anywhere in the namespace cannot be moved, and doing that out
@@ -22,17 +22,18 @@ const (
 
 // buildTree replaces the process's file tree with the one that mounts describe.
 //
-// It takes hold of every source, leaves the host's tree for an empty one, and
+// It opens every source, leaves the host's tree for an empty one, and
 // only then attaches them. So no link that a command has planted on the way to
 // a target can lead out of the sandbox.
 func buildTree(mounts []mount) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("make the mounts private: %w", err)
 	}
-	held := make([]int, len(mounts))
+	sources := make([]int, len(mounts))
 	for i, m := range mounts {
 		var err error
-		if held[i], err = m.hold(); err != nil {
+		sources[i], err = m.openSource()
+		if err != nil {
 			return err
 		}
 	}
@@ -40,7 +41,7 @@ func buildTree(mounts []mount) error {
 		return err
 	}
 	for i, m := range mounts {
-		if err := m.attach(held[i]); err != nil {
+		if err := m.attach(sources[i]); err != nil {
 			return fmt.Errorf("mount %s: %w", m.Target, err)
 		}
 	}
@@ -111,15 +112,16 @@ func enterEmptyRoot() error {
 	return os.Chdir("/")
 }
 
-// hold returns m's source as a detached mount, if it has one on the host.
-func (m mount) hold() (fd int, err error) {
+// openSource returns m's source as a detached mount, if it has one on the host.
+func (m mount) openSource() (fd int, err error) {
 	switch m.Op {
 	case opRead:
 		fd, err = clone(m.Source, readOnly)
 	case opWrite:
-		fd, err = clone(m.Source, harmless)
+		fd, err = clone(m.Source, noSuidNoDev)
 	case opOverlay:
-		if fd, err = m.overlay(); err != nil {
+		fd, err = m.overlay()
+		if err != nil {
 			return -1, fmt.Errorf("%w: %s: %w", errOverlay, m.Source, err)
 		}
 	}
@@ -129,7 +131,7 @@ func (m mount) hold() (fd int, err error) {
 	return fd, nil
 }
 
-func (m mount) attach(held int) (err error) {
+func (m mount) attach(source int) (err error) {
 	target := m.Target
 	switch m.Op {
 	case opLink:
@@ -138,15 +140,15 @@ func (m mount) attach(held int) (err error) {
 		}
 		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.RemoveAll(target), os.Symlink(m.Source, target))
 	case opGuard:
-		held, err = clone(target, readOnly)
+		source, err = clone(target, readOnly)
 	case opPin:
-		held, err = clone(target, readOnly)
+		source, err = clone(target, readOnly)
 		target = pinStack
 	}
 	if err != nil {
 		return err
 	}
-	return attach(held, target)
+	return attach(source, target)
 }
 
 // clone returns a detached copy of the mounts at path, with added attributes.
@@ -209,5 +211,5 @@ func (m mount) overlay() (int, error) {
 	if err := errors.Join(unix.FsconfigSetFlag(fs, "userxattr"), unix.FsconfigCreate(fs)); err != nil {
 		return -1, err
 	}
-	return unix.Fsmount(fs, unix.FSMOUNT_CLOEXEC, harmless)
+	return unix.Fsmount(fs, unix.FSMOUNT_CLOEXEC, noSuidNoDev)
 }

@@ -3,46 +3,52 @@ package sandbox
 import (
 	"context"
 	"encoding/gob"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"belay/sandbox/internal/runner"
 )
 
-// holdFlags open any file, or link, without touching it.
-const holdFlags = unix.O_PATH | unix.O_NOFOLLOW
+// trackFlags open any file, or link, without touching it.
+const trackFlags = unix.O_PATH | unix.O_NOFOLLOW
 
-// A jail is what a copy of Belay needs to know to confine itself.
-type jail struct {
-	Mounts  []mount
-	Network bool
-	Tasks   int64
-}
-
-// startNative starts a runner in new namespaces.
-func startNative(ctx context.Context, p *plan) (box, error) {
-	spec, err := os.CreateTemp(p.files, "jail")
+// start starts a copy of Belay that confines itself (enterJail) and becomes a runner.
+func (n namespaces) start(ctx context.Context, p policy) (_ box, err error) {
+	defer func() {
+		if err != nil {
+			_ = os.Remove(n.probeCache) // The next session probes again, and finds out why.
+		}
+	}()
+	spec, err := os.CreateTemp(p.TempDir, "jail")
 	if err != nil {
 		return nil, err
 	}
 	defer spec.Close()
-	if err := gob.NewEncoder(spec).Encode(jail{p.mounts, p.network, p.setup.Limits.Tasks}); err != nil {
+	// The environment may hold secrets, so it goes by pipe and never into this file.
+	err = gob.NewEncoder(spec).Encode(policy{Mounts: p.Mounts, Network: p.Network, Setup: runner.Setup{Limits: p.Limits}})
+	if err != nil {
 		return nil, err
 	}
 	if _, err := spec.Seek(0, 0); err != nil {
 		return nil, err
 	}
-	cmd, err := inNamespaces(jailArg, p.network)
+	cmd, err := inNamespaces(jailArg, p.Network)
 	if err != nil {
 		return nil, err
 	}
 	cmd.ExtraFiles = []*os.File{spec}
-	return connect(ctx, cmd, p.setup)
+	return connect(ctx, cmd, p.Setup)
 }
 
 // inNamespaces returns a command that starts Belay as the first process of new
-// namespaces: the same user, with the capabilities that it takes to furnish them.
+// namespaces: the same user, with the capabilities that it takes to set them up.
 func inNamespaces(arg string, network bool) (*exec.Cmd, error) {
 	cmd, err := self(arg)
 	if err != nil {
@@ -60,4 +66,71 @@ func inNamespaces(arg string, network bool) (*exec.Cmd, error) {
 		unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN, // an overlay copies files with its mounter's rights
 	}
 	return cmd, nil
+}
+
+// probe checks that the native sandbox works here, and returns the machine's
+// memory. A success is noted in a file, and holds while nothing changes that
+// bears on it. Should that be wrong, commands fail: none runs unconfined.
+func (n namespaces) probe(ctx context.Context) (memory int64, err error) {
+	now := probeKey()
+	if readSmall(n.probeCache) != now {
+		if err := buildEmptyJail(ctx); err != nil {
+			return 0, fmt.Errorf("the native sandbox is unavailable (%w): %s", err, nativeFix(err, readSysctl))
+		}
+		if filepath.IsAbs(n.probeCache) && os.MkdirAll(filepath.Dir(n.probeCache), 0o700) == nil {
+			_ = os.WriteFile(n.probeCache, []byte(now), 0o600) // it only saves time
+		}
+	}
+	var info unix.Sysinfo_t
+	err = unix.Sysinfo(&info)
+	return int64(info.Totalram) * int64(info.Unit), err
+}
+
+// probeKey describes what decides whether this process may make namespaces.
+func probeKey() string {
+	facts := []string{readSmall("/proc/self/attr/current")}
+	for _, link := range []string{"exe", "ns/user", "ns/mnt"} {
+		target, _ := os.Readlink("/proc/self/" + link)
+		facts = append(facts, target)
+	}
+	for _, name := range []string{"kernel.random.boot_id", "kernel.apparmor_restrict_unprivileged_userns", "kernel.unprivileged_userns_clone", "user.max_user_namespaces"} {
+		facts = append(facts, readSysctl(name))
+	}
+	return fmt.Sprintf("%q", facts)
+}
+
+func buildEmptyJail(ctx context.Context) error {
+	cmd, err := inNamespaces(probeArg, false)
+	if err != nil {
+		return err
+	}
+	var stderr stderrBuffer
+	cmd.Stderr = &stderr
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+	if err := cmd.Wait(); err != nil {
+		return stderr.or(err)
+	}
+	return nil
+}
+
+// nativeFix says what would make the native sandbox available.
+func nativeFix(err error, sysctl func(name string) string) string {
+	switch {
+	case errors.Is(err, unix.ENOSYS) || strings.Contains(err.Error(), unix.ENOSYS.Error()):
+		return "it needs Linux 5.12 or later"
+	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
+		return "give Belay an AppArmor profile that allows userns, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+	case sysctl("kernel.unprivileged_userns_clone") == "0":
+		return "run `sudo sysctl kernel.unprivileged_userns_clone=1`"
+	case sysctl("user.max_user_namespaces") == "0":
+		return "run `sudo sysctl user.max_user_namespaces=10000`"
+	}
+	return "it needs user namespaces; if Belay is already in a container, use --sandbox external"
+}
+
+func readSysctl(name string) string {
+	return strings.TrimSpace(readSmall("/proc/sys/" + strings.ReplaceAll(name, ".", "/")))
 }

@@ -28,8 +28,8 @@ func join(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-// from returns path as seen from dir, where it may be relative to.
-func from(dir, path string) string {
+// absFrom returns path as an absolute path, taking a relative one to start at dir.
+func absFrom(dir, path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}

@@ -15,6 +15,20 @@ import (
 	"belay/sandbox/internal/runner"
 )
 
+// unconfined is the backend that runs commands on the host, with nothing to hold them in.
+type unconfined struct{}
+
+func (unconfined) start(ctx context.Context, p policy) (box, error) {
+	cmd, err := self(runnerArg)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(p.Dir); err != nil {
+		return nil, err
+	}
+	return connect(ctx, cmd, p.Setup)
+}
+
 // self returns a command that starts Belay's own binary in the given role,
 // with no environment and no terminal.
 func self(arg string) (*exec.Cmd, error) {
@@ -38,18 +52,19 @@ func connect(ctx context.Context, cmd *exec.Cmd, setup runner.Setup) (box, error
 	if err != nil {
 		return nil, err
 	}
-	var stderr complaint
+	var stderr stderrBuffer
 	cmd.Stderr = &stderr
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	client, err := runner.Connect(ctx, pipes{stdout, stdin, sync.OnceValue(func() error {
+	stop := sync.OnceValue(func() error {
 		stdin.Close()
 		stdout.Close()
 		defer time.AfterFunc(runner.Grace, func() { _ = cmd.Process.Kill() }).Stop()
-		_ = cmd.Wait() // it has ended, which is all that was asked
+		_ = cmd.Wait() // Only its end matters, and not its exit code.
 		return nil
-	})}, setup)
+	})
+	client, err := runner.Connect(ctx, pipes{stdout, stdin, stop}, setup)
 	if err != nil {
 		return nil, stderr.or(err)
 	}
@@ -65,16 +80,16 @@ type pipes struct {
 
 func (p pipes) Close() error { return p.close() }
 
-// A complaint keeps the start of what a process says about its failure.
-type complaint struct{ text []byte }
+// A stderrBuffer keeps the start of what a process says about its failure.
+type stderrBuffer struct{ text []byte }
 
-func (c *complaint) Write(p []byte) (int, error) {
+func (c *stderrBuffer) Write(p []byte) (int, error) {
 	c.text = append(c.text, p[:min(len(p), 1024-len(c.text))]...)
 	return len(p), nil
 }
 
-// or returns the complaint as an error, or err if there was none.
-func (c *complaint) or(err error) error {
+// or returns the text as an error, or err if there is none.
+func (c *stderrBuffer) or(err error) error {
 	text := bytes.TrimSpace(c.text)
 	if len(text) == 0 {
 		return err

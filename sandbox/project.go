@@ -42,7 +42,7 @@ func (p *planner) guard(path string) {
 		if !exists(path) || slices.Contains(p.roots, path) || !p.inProject(path) && !withinAny(path, p.gitDirs) {
 			continue
 		}
-		p.stamp(path)
+		p.track(path)
 		// Docker can only mount on what a link leads to.
 		if path == target || p.kind == Native {
 			p.add(opGuard, path, path)
@@ -55,7 +55,7 @@ func (p *planner) guard(path string) {
 func (p *planner) pinParents() {
 	var guarded []string
 	taken := map[string]bool{}
-	for _, m := range p.mounts {
+	for _, m := range p.Mounts {
 		taken[m.Target] = true
 		if m.Op == opGuard {
 			guarded = append(guarded, m.Target)
@@ -66,7 +66,7 @@ func (p *planner) pinParents() {
 			taken[dir] = true
 			if !withinAny(dir, guarded) {
 				p.add(opPin, dir, dir)
-				p.stamp(dir)
+				p.track(dir)
 			}
 		}
 	}
@@ -88,10 +88,10 @@ func (p *planner) coverDependencies(root string) {
 				if resolve(dir) != dir || !isDir(dir) || !p.writable(filepath.Dir(dir)) {
 					continue
 				}
-				p.mounts = slices.DeleteFunc(p.mounts, func(m mount) bool { return within(m.Target, dir) })
+				p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return within(m.Target, dir) })
 				sum := sha256.Sum256([]byte(dir))
 				p.add(opWrite, p.mkdir(p.store, "dependencies", hex.EncodeToString(sum[:8])), dir)
-				p.stamp(dir)
+				p.track(dir)
 			}
 		}
 	}
@@ -99,7 +99,7 @@ func (p *planner) coverDependencies(root string) {
 
 // writable reports whether commands can change the host's own dir.
 func (p *planner) writable(dir string) bool {
-	return !slices.ContainsFunc(p.mounts, func(m mount) bool {
+	return !slices.ContainsFunc(p.Mounts, func(m mount) bool {
 		return p.inProject(m.Target) && within(dir, m.Target) && (m.Op == opGuard || m.Source != m.Target)
 	})
 }

@@ -1,13 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-
-	"belay/sandbox/internal/runner"
+	"log/slog"
 )
 
 // A View says how the project looks to a command. The caller works it out
@@ -41,13 +40,11 @@ type Command struct {
 // No process outlives its command, so a server is a Run that goes on: calls may
 // overlap, and those with no special right share a loopback.
 func (s *Sandbox) Run(ctx context.Context, cmd Command, out io.Writer) (exit int, err error) {
-	if err := s.enter(); err != nil {
+	ctx, leave, err := s.enter(ctx)
+	if err != nil {
 		return -1, err
 	}
-	defer s.wg.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.ctx, func() { cancel(errClosed) })()
+	defer leave()
 
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
@@ -55,43 +52,40 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, out io.Writer) (exit int
 	if cmd.Unsandboxed || s.confined() && (cmd.GitWrite || cmd.Network && !s.cfg.Network) {
 		return s.runOnce(ctx, cmd, out)
 	}
-	r, err := s.acquire(ctx, cmd.View)
+	sb, err := s.acquire(ctx, cmd.View)
 	if err != nil {
 		return -1, err
 	}
-	defer s.release(r)
-	return r.box.Run(ctx, cmd.Script, out)
+	defer s.release(sb)
+	return sb.box.Run(ctx, cmd.Script, out)
 }
 
-// enter counts a call among those that Close waits for.
-func (s *Sandbox) enter() error {
+// enter counts a call among those that Close waits for, until it calls leave. Close
+// also cancels the returned context.
+func (s *Sandbox) enter(ctx context.Context) (_ context.Context, leave func(), _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
-		return errClosed
+		return nil, nil, errClosed
 	}
 	s.wg.Add(1)
-	return nil
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.ctx, func() { cancel(errClosed) })
+	return ctx, func() { stop(); cancel(nil); s.wg.Done() }, nil
 }
 
 // runOnce runs cmd in a box of its own, so that its rights end with it.
 func (s *Sandbox) runOnce(ctx context.Context, cmd Command, out io.Writer) (int, error) {
 	b, p, err := s.open(ctx, cmd)
 	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return -1, err
+		return -1, cmp.Or(context.Cause(ctx), err)
 	}
 	exit, err := b.Run(ctx, cmd.Script, out)
-	closeErr := errors.Join(b.Close(), p.disarm(out), p.discard())
+	closeErr := errors.Join(b.Close(), p.removeNewUnsafeGitPaths(out), p.discard())
 	if cmd.Network || cmd.Unsandboxed {
 		s.cachesChanged()
 	}
-	if err == nil {
-		err = closeErr
-	}
-	return exit, err
+	return exit, cmp.Or(err, closeErr)
 }
 
 // errOverlay marks a failure to start that doing without overlays may cure.
@@ -99,46 +93,25 @@ var errOverlay = errors.New("cannot overlay the host's package caches")
 
 // open starts a box with cmd's view and rights.
 func (s *Sandbox) open(ctx context.Context, cmd Command) (box, *plan, error) {
-	if cmd.Unsandboxed || !s.confined() {
-		b, err := startOnHost(ctx, runner.Setup{Dir: s.cfg.Roots[0], Env: s.hostEnv(cmd.Unsandboxed)})
-		return b, &plan{}, err
-	}
-
-	s.mu.Lock()
-	overlay := !s.noOverlay
-	s.mu.Unlock()
+	overlay := !s.noOverlay.Load()
 	p, err := s.plan(ctx, cmd, overlay)
 	if err != nil {
 		return nil, nil, fmt.Errorf("prepare the %s sandbox: %w", s.kind, err)
 	}
-	var b box
-	if s.kind == Docker {
-		b, err = s.engine.start(ctx, p)
-	} else if b, err = startNative(ctx, p); err != nil {
-		_ = os.Remove(s.probeMemo()) // so that the next session finds out why
+	backend := s.backend
+	if cmd.Unsandboxed {
+		backend = unconfined{}
 	}
-	if err == nil {
-		return b, p, nil
+	b, err := backend.start(ctx, p.policy)
+	if err == nil || backend == (unconfined{}) {
+		return b, p, err
 	}
 
 	err = errors.Join(err, p.discard())
 	if overlay && errors.Is(err, errOverlay) {
-		s.mu.Lock()
-		s.noOverlay = true
-		s.mu.Unlock()
+		slog.Warn("the sandbox does without overlays", "err", err)
+		s.noOverlay.Store(true)
 		return s.open(ctx, cmd)
 	}
 	return nil, nil, fmt.Errorf("start the %s sandbox: %w", s.kind, err)
-}
-
-// startOnHost starts a runner that nothing confines.
-func startOnHost(ctx context.Context, setup runner.Setup) (box, error) {
-	cmd, err := self(runnerArg)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(setup.Dir); err != nil {
-		return nil, err
-	}
-	return connect(ctx, cmd, setup)
 }

@@ -1,22 +1,21 @@
 // Package sandbox runs shell commands where they can harm nothing but the
 // project: in Linux namespaces that Belay sets up itself, or in a container.
 //
-// Both kinds are built from one description, a plan of mounts and variables
-// (plan.go), and both run commands through a resident copy of Belay's own
-// binary (internal/runner).
+// A sandbox is a declared policy and a back end that enforces it: see policy.go.
+// Commands start from a long-lived copy of Belay's own binary (internal/runner).
 //
-// The package may not know the policy. Its caller decides whether a command
-// runs, with which rights, and which paths are protected; it decides only how
-// to hold the command to that.
+// The package may not know the permission rules. Its caller decides whether a
+// command runs, with which rights, and which paths are protected; the package
+// decides only how to hold the command to that.
 package sandbox
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"belay/sandbox/internal/runner"
@@ -79,38 +78,28 @@ func Main() {
 	syscall.Exit(0) // os.Exit would linger for a second under the race detector
 }
 
-// A box is one running sandbox.
-type box interface {
-	Run(ctx context.Context, script string, out io.Writer) (exit int, err error)
-	// Resolve returns path free of links, as commands would follow them.
-	Resolve(ctx context.Context, path string) (string, error)
-	// Read reads a path that is free of links, if commands could.
-	Read(ctx context.Context, path string) (runner.File, error)
-	Alive() bool
-	Close() error
-}
-
 // A Sandbox runs the commands of one session. It is safe for concurrent use.
 type Sandbox struct {
-	cfg    Config
-	host   *host
-	kind   Kind
-	remark string  // why Auto settled for less
-	engine *engine // for Docker only
-	limits runner.Limits
+	cfg            Config
+	host           *host
+	kind           Kind
+	backend        backend
+	fallbackReason string  // why Auto settled for less
+	engine         *engine // the backend again if it is Docker, for questions about the image
+	limits         runner.Limits
 
-	scratch *scratch
-	aliases func() []alias // worked out on first use
+	scratch   *scratch
+	noOverlay atomic.Bool    // the kernel or engine has refused an overlay
+	aliases   func() []alias // worked out on first use
 
 	ctx  context.Context // ends with Close
 	stop context.CancelCauseFunc
 	wg   sync.WaitGroup
 
-	mu        sync.Mutex
-	resident  *resident
-	lingering int   // retired residents whose commands go on
-	noOverlay bool  // the kernel or engine has refused an overlay
-	closeErr  error // what went wrong in ending boxes
+	mu       sync.Mutex // guards the fields below
+	current  *sessionBox
+	draining int   // retired session boxes in which commands still run
+	closeErr error // what went wrong in ending boxes
 }
 
 // maxTasks bounds the processes and threads of a sandbox.
@@ -125,7 +114,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{cfg: cfg, host: host, limits: runner.Limits{Tasks: maxTasks}, scratch: &scratch{cache: cfg.Cache}}
+	s := &Sandbox{cfg: cfg, host: host, backend: unconfined{}, limits: runner.Limits{Tasks: maxTasks}, scratch: &scratch{cache: cfg.Cache}}
 	if err := s.choose(ctx); err != nil {
 		return nil, err
 	}
@@ -142,8 +131,8 @@ func (s *Sandbox) String() string {
 	switch {
 	case s.kind == Docker:
 		return fmt.Sprintf("%s (%s)", s.kind, s.engine.image)
-	case s.remark != "":
-		return fmt.Sprintf("%s (%s)", s.kind, s.remark)
+	case s.fallbackReason != "":
+		return fmt.Sprintf("%s (%s)", s.kind, s.fallbackReason)
 	}
 	return string(s.kind)
 }
@@ -155,7 +144,7 @@ func (s *Sandbox) confined() bool { return s.kind == Native || s.kind == Docker 
 func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	s.stop(errClosed)
-	s.retire(s.resident)
+	s.retire(s.current)
 	s.mu.Unlock()
 	s.wg.Wait()
 

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+
+	"belay/sandbox/internal/runner"
 )
 
 // ErrNotShared reports a path that is neither a scratch file nor dependency source.
@@ -12,11 +15,7 @@ var ErrNotShared = errors.New("it is outside the project, and neither a scratch 
 
 // A File is a regular file's content, or a folder's names (those of folders end
 // in a slash).
-type File struct {
-	Data  []byte
-	Names []string
-	IsDir bool
-}
+type File = runner.File
 
 // Shares reports whether path may be a scratch file or dependency source. It is
 // cheap and starts nothing, so only ReadFile can tell for certain.
@@ -37,20 +36,18 @@ func (s *Sandbox) ReadFile(ctx context.Context, view View, path string) (File, e
 	if !s.Shares(path) {
 		return File{}, fmt.Errorf("%s: %w", path, ErrNotShared)
 	}
-	if err := s.enter(); err != nil {
-		return File{}, err
-	}
-	defer s.wg.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.ctx, func() { cancel(errClosed) })()
-
-	r, err := s.acquire(ctx, view)
+	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return File{}, err
 	}
-	defer s.release(r)
-	file, err := s.readShared(ctx, r.box, s.guestPath(path))
+	defer leave()
+
+	sb, err := s.acquire(ctx, view)
+	if err != nil {
+		return File{}, err
+	}
+	defer s.release(sb)
+	file, err := s.readShared(ctx, sb.box, s.guestPath(path))
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -67,8 +64,7 @@ func (s *Sandbox) readShared(ctx context.Context, b box, path string) (File, err
 	case !s.isShared(resolved):
 		return File{}, ErrNotShared
 	}
-	file, err := b.Read(ctx, resolved)
-	return File(file), err
+	return b.Read(ctx, resolved)
 }
 
 // isHostOnly reports whether path lies among dependencies that the host has and
@@ -80,4 +76,53 @@ func (s *Sandbox) isHostOnly(ctx context.Context, b box, path string) bool {
 	}
 	_, err := b.Resolve(ctx, dir)
 	return errors.Is(err, fs.ErrNotExist)
+}
+
+// An alias is a folder that the host and the sandbox have at different paths.
+type alias struct{ host, guest string }
+
+// findAliases lists the package caches. An editor may report a path with its links
+// or without, so each is there in both spellings.
+func (s *Sandbox) findAliases() []alias {
+	var all []alias
+	for name, dir := range s.host.packageCaches() {
+		resolved, _ := s.host.trace(dir)
+		if !path.IsAbs(dir) || within(s.host.home, resolved) {
+			continue
+		}
+		guest := path.Join(s.guestHome(), name)
+		all = append(all, alias{s.resolveHome(path.Clean(dir)), guest}, alias{resolved, guest})
+	}
+	return all
+}
+
+// resolveHome replaces a leading ~ or $HOME, which may be a link, by home's real path.
+func (s *Sandbox) resolveHome(file string) string {
+	for _, home := range []string{"~", path.Clean(s.host.env["HOME"])} {
+		if s.host.home != "" && home != "." && within(file, home) {
+			return s.host.home + file[len(home):]
+		}
+	}
+	return file
+}
+
+// guestPath returns a clean path in the sandbox's spelling.
+func (s *Sandbox) guestPath(file string) string {
+	file = s.resolveHome(path.Clean(file))
+	if !path.IsAbs(file) || s.host.inProject(file) || s.IsScratch(file) {
+		return file
+	}
+	for _, a := range s.aliases() {
+		if within(file, a.host) {
+			return a.guest + file[len(a.host):]
+		}
+	}
+	if s.kind == Docker {
+		// A container builds with the image's Go, wherever the host keeps its own.
+		root := findFolder(file, s.host.home, isGoRoot)
+		if root != "" {
+			return imageGoRoot + file[len(root):]
+		}
+	}
+	return file
 }

@@ -27,9 +27,9 @@ const (
 	toolchainDirs = `GOROOT RUSTUP_HOME NVM_DIR VOLTA_HOME PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX
 		RBENV_ROOT GEM_HOME JAVA_HOME DOTNET_ROOT ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR`
 
-	// installMarks are what sets a toolchain's own folder apart from any other
+	// installMarkers are what sets a toolchain's own folder apart from any other
 	// that happens to have a bin.
-	installMarks = `pkg/tool pyvenv.cfg conda-meta lib/node_modules lib/rustlib lib/ruby lib/jvm.cfg`
+	installMarkers = `pkg/tool pyvenv.cfg conda-meta lib/node_modules lib/rustlib lib/ruby lib/jvm.cfg`
 
 	// toolchainSecrets are where toolchains may keep a registry's credentials.
 	toolchainSecrets = `.npmrc etc/npmrc .condarc pip.conf credentials credentials.toml`
@@ -42,7 +42,7 @@ func (p *planner) addSystem() {
 	for path := range strings.FieldsSeq(systemPaths) {
 		p.expose(path)
 	}
-	if p.network {
+	if p.Network {
 		p.expose("/etc/resolv.conf") // often a link into /run
 	}
 	for name := range strings.FieldsSeq(homeToolchains) {
@@ -86,7 +86,7 @@ func (p *planner) exposePrograms(dir string) {
 func (p *planner) exposeBin(dir string) string {
 	if bin, _ := p.trace(dir); filepath.Base(bin) == "bin" {
 		prefix := filepath.Dir(bin)
-		marked := slices.ContainsFunc(strings.Fields(installMarks), func(mark string) bool { return exists(filepath.Join(prefix, mark)) })
+		marked := slices.ContainsFunc(strings.Fields(installMarkers), func(mark string) bool { return exists(filepath.Join(prefix, mark)) })
 		if marked && prefix != p.inHome(".local") {
 			p.exposeToolchain(prefix)
 		} else if prefix != p.home {
@@ -103,7 +103,7 @@ func (p *planner) exposeToolchain(dir string) {
 		path := join(dir, name)
 		if text := readSmall(path); text != "" && resolve(path) == path {
 			p.addFile(path, publicSettings(text))
-			p.stamp(path)
+			p.track(path)
 		}
 	}
 }
@@ -119,17 +119,17 @@ func (p *planner) expose(path string) string {
 		return ""
 	}
 	if !p.shows(path) {
-		p.mounts = slices.DeleteFunc(p.mounts, func(m mount) bool { return m.Op == opLink && within(m.Target, path) })
+		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return m.Op == opLink && within(m.Target, path) })
 		p.add(opRead, path, path)
 	}
 	p.addLinks(links)
 	return path
 }
 
-func (p *planner) addLinks(links []link) {
+func (p *planner) addLinks(links []mount) {
 	for _, l := range links {
-		if !p.shows(l.path) {
-			p.add(opLink, l.text, l.path)
+		if !p.shows(l.Target) {
+			p.Mounts = append(p.Mounts, l)
 		}
 	}
 }

@@ -218,7 +218,7 @@ func TestFetchedModulesBuildOffline(t *testing.T) {
 
 		const write = `mkdir -p $(go env GOMODCACHE) && echo fetched >$(go env GOMODCACHE)/new`
 		w.sh(`go build . && test ! -e $(go env GOMODCACHE)/new`)
-		if w.sandbox.noOverlay {
+		if w.sandbox.noOverlay.Load() {
 			testkit.Missing(t, "overlayfs")
 		}
 		w.succeed(Command{Script: write, Network: true})
@@ -233,7 +233,7 @@ func TestFetchedModulesBuildOffline(t *testing.T) {
 		w.onHost(`rm ~/go/pkg/mod/late`)
 
 		w.reopen()
-		w.open().noOverlay = true
+		w.open().noOverlay.Store(true)
 		w.sh(`go build . && ` + write)
 		w.equal(w.onHost(`find ~/go | sort`), before)
 	})

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"sync"
 	"time"
+
+	"belay/internal/debuglog"
 )
 
 // Grace is how long a sandbox may take to kill a command before it is taken
@@ -53,7 +55,8 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Client
 }
 
 func (c *Client) deliver(replies *gob.Decoder) {
-	defer close(c.dead)
+	defer close(c.dead) // Every caller then gets an error.
+	defer debuglog.Recover(nil)
 	for {
 		var r reply
 		if replies.Decode(&r) != nil {
@@ -158,7 +161,7 @@ func (c *Client) register(inbox chan reply) int {
 func (c *Client) send(req request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_ = c.requests.Encode(req) // a runner that cannot hear has died, which deliver sees
+	_ = c.requests.Encode(req) // If this fails the runner has died, which deliver sees.
 }
 
 // Alive reports whether the runner can take another command.

@@ -12,9 +12,9 @@ func Detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
-func (t *tree) kill() {
+func (j *job) kill() {
 	// Once the shell has been waited for, its number may be another's.
-	_ = t.cmd.Process.WithHandle(func(uintptr) {
-		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(t.cmd.Process.Pid)).Run()
+	_ = j.cmd.Process.WithHandle(func(uintptr) {
+		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(j.cmd.Process.Pid)).Run()
 	})
 }

@@ -4,4 +4,4 @@ package runner
 
 import "syscall"
 
-func (t *tree) kill() { _ = syscall.Kill(-t.cmd.Process.Pid, syscall.SIGKILL) }
+func (j *job) kill() { _ = syscall.Kill(-j.cmd.Process.Pid, syscall.SIGKILL) }

@@ -1,4 +1,4 @@
-// Package runner is the resident process that runs commands, and the client
+// Package runner is the long-lived process that runs commands, and the client
 // that drives it over a pair of pipes.
 //
 // A runner exists for two reasons: starting a shell from it costs far less

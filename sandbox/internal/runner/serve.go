@@ -35,13 +35,13 @@ func Serve(in io.Reader, out io.Writer) error {
 		name, value, _ := strings.Cut(pair, "=")
 		_ = os.Setenv(name, value) // it refuses only names that no program could read
 	}
-	family, err := newFamily(setup.Limits)
+	supervisor, err := newSupervisor(setup.Limits)
 	if err != nil {
 		return err
 	}
-	defer family.close()
+	defer supervisor.close()
 
-	s := &server{dir: setup.Dir, shell: findShell(), family: family, replies: gob.NewEncoder(out)}
+	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, replies: gob.NewEncoder(out)}
 	s.send(reply{})
 	for {
 		var req request
@@ -80,7 +80,7 @@ func findShell() string {
 
 type server struct {
 	dir, shell string
-	family     *family
+	supervisor *supervisor
 	running    sync.Map // request ID -> *tree
 	wg         sync.WaitGroup
 
@@ -101,19 +101,19 @@ func (s *server) start(req request) error {
 	}
 	cmd := exec.Command(s.shell, ShellArgs(req.Script)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, w, w
-	tree, err := s.family.start(cmd)
+	job, err := s.supervisor.start(cmd)
 	w.Close()
 	if err != nil {
 		r.Close()
 		return err
 	}
-	s.running.Store(req.ID, tree)
+	s.running.Store(req.ID, job)
 
 	s.wg.Go(func() {
 		defer r.Close()
 		var forwarding sync.WaitGroup
 		forwarding.Go(func() { s.forward(req.ID, r) })
-		exit, note := tree.wait()
+		exit, note := job.wait()
 		s.running.Delete(req.ID)
 		_ = r.SetReadDeadline(time.Now().Add(drainTime))
 		forwarding.Wait()
@@ -145,14 +145,14 @@ func (s *server) forward(id int, output *os.File) {
 }
 
 func (s *server) kill(id int) {
-	if t, ok := s.running.Load(id); ok {
-		t.(*tree).kill()
+	if j, ok := s.running.Load(id); ok {
+		j.(*job).kill()
 	}
 }
 
 func (s *server) stop() {
-	for _, t := range s.running.Range {
-		t.(*tree).kill()
+	for _, j := range s.running.Range {
+		j.(*job).kill()
 	}
 	s.wg.Wait()
 }

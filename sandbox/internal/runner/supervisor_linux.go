@@ -15,27 +15,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A family is every process below the runner. The runner adopts their orphans,
-// so none can leave it, and kills each that belongs to no running command.
-type family struct {
+// A supervisor tracks every process below the runner. It adopts their orphans,
+// so none can escape, and kills each that belongs to no running command.
+type supervisor struct {
 	limits Limits
 	quit   chan struct{}
 	wg     sync.WaitGroup
 
-	mu    sync.Mutex    // held while reaping, so that a known pid is never reused
-	trees map[int]*tree // running commands, by their shell's pid
+	mu   sync.Mutex   // held while reaping, so that a known pid is never reused
+	jobs map[int]*job // running commands, by their shell's pid
 }
 
-// A tree is the processes of one command.
-type tree struct {
-	family *family
-	pid    int
-	mark   uint64
-	exit   chan int
-	note   string // why the runner killed it
+// A job is the processes of one command.
+type job struct {
+	supervisor *supervisor
+	pid        int
+	mark       uint64
+	exit       chan int
+	note       string // why the runner killed it
 }
 
-func newFamily(limits Limits) (*family, error) {
+func newSupervisor(limits Limits) (*supervisor, error) {
 	// Commands run as the same user. Not being dumpable keeps them from tracing
 	// the runner, and from opening its pipes through /proc.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
@@ -45,11 +45,11 @@ func newFamily(limits Limits) (*family, error) {
 		return nil, fmt.Errorf("adopt orphans: %w", err)
 	}
 	reserveThreads(8)
-	f := &family{limits: limits, quit: make(chan struct{}), trees: map[int]*tree{}}
+	s := &supervisor{limits: limits, quit: make(chan struct{}), jobs: map[int]*job{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
-	f.wg.Go(func() { f.tend(exits) })
-	return f, nil
+	s.wg.Go(func() { s.supervise(exits) })
+	return s, nil
 }
 
 // reserveThreads starts the threads that the runner may come to need. Once a
@@ -70,111 +70,111 @@ func reserveThreads(n int) {
 	done.Wait()
 }
 
-func (f *family) close() {
-	close(f.quit)
-	f.wg.Wait()
+func (s *supervisor) close() {
+	close(s.quit)
+	s.wg.Wait()
 }
 
-func (f *family) tend(exits <-chan os.Signal) {
-	var census <-chan time.Time
-	if f.limits != (Limits{}) {
-		census = time.Tick(censusInterval)
+func (s *supervisor) supervise(exits <-chan os.Signal) {
+	var poll <-chan time.Time
+	if s.limits != (Limits{}) {
+		poll = time.Tick(pollInterval)
 	}
 	for {
 		select {
 		case <-exits:
-			f.mu.Lock()
-			f.reap()
-			f.mu.Unlock()
-		case <-census:
-			f.enforce()
-		case <-f.quit:
+			s.mu.Lock()
+			s.reap()
+			s.mu.Unlock()
+		case <-poll:
+			s.enforce()
+		case <-s.quit:
 			return
 		}
 	}
 }
 
-func (f *family) start(cmd *exec.Cmd) (*tree, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (s *supervisor) start(cmd *exec.Cmd) (*job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 
-	t := &tree{family: f, mark: 1 + rand.Uint64N(1<<30), exit: make(chan int, 1)}
-	setMark(t.mark)
+	j := &job{supervisor: s, mark: 1 + rand.Uint64N(1<<30), exit: make(chan int, 1)}
+	setMark(j.mark)
 	cmd.SysProcAttr = Detached()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	t.pid = cmd.Process.Pid
-	f.trees[t.pid] = t
+	j.pid = cmd.Process.Pid
+	s.jobs[j.pid] = j
 	_ = cmd.Process.Release() // reap waits for it
-	return t, nil
+	return j, nil
 }
 
 // wait returns when the shell has ended and what it left behind is dead.
-func (t *tree) wait() (exit int, note string) {
-	exit = <-t.exit
-	t.family.sweep()
-	return exit, t.note
+func (j *job) wait() (exit int, note string) {
+	exit = <-j.exit
+	j.supervisor.sweep()
+	return exit, j.note
 }
 
-func (t *tree) kill() {
-	t.family.mu.Lock()
-	defer t.family.mu.Unlock()
-	if t.family.trees[t.pid] == t {
-		_ = unix.Kill(-t.pid, unix.SIGKILL)
+func (j *job) kill() {
+	j.supervisor.mu.Lock()
+	defer j.supervisor.mu.Unlock()
+	if j.supervisor.jobs[j.pid] == j {
+		_ = unix.Kill(-j.pid, unix.SIGKILL)
 	}
 }
 
 // reap collects the children that have ended, and reports whether any remain.
-func (f *family) reap() bool {
+func (s *supervisor) reap() bool {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 		if pid <= 0 {
 			return !errors.Is(err, syscall.ECHILD)
 		}
-		if t, ok := f.trees[pid]; ok {
-			delete(f.trees, pid)
-			t.exit <- exitCode(status)
+		if j, ok := s.jobs[pid]; ok {
+			delete(s.jobs, pid)
+			j.exit <- exitCode(status)
 		}
 	}
 }
 
 // sweep kills the processes of commands that have ended, a generation at a
 // time: each death hands the runner the next orphans.
-func (f *family) sweep() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (s *supervisor) sweep() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	self := os.Getpid()
-	for f.reap() {
-		var strays []int
+	for s.reap() {
+		var orphans []int
 		for _, p := range processes() {
-			if p.parent == self && f.owner(p) == nil {
-				strays = append(strays, p.pid)
+			if p.parent == self && s.owner(p) == nil {
+				orphans = append(orphans, p.pid)
 				_ = unix.Kill(p.pid, unix.SIGKILL)
-				if f.trees[p.session] == nil {
+				if s.jobs[p.session] == nil {
 					_ = unix.Kill(-p.group, unix.SIGKILL) // at once, however fast it forks
 				}
 			}
 		}
-		if len(strays) == 0 {
+		if len(orphans) == 0 {
 			return
 		}
-		for _, pid := range strays {
+		for _, pid := range orphans {
 			_, _ = syscall.Wait4(pid, nil, 0, nil)
 		}
 	}
 }
 
 // owner returns the running command that p belongs to, or nil.
-func (f *family) owner(p process) *tree {
-	if t, ok := f.trees[p.session]; ok {
-		return t
+func (s *supervisor) owner(p process) *job {
+	if j, ok := s.jobs[p.session]; ok {
+		return j
 	}
 	mark := markOf(p.pid)
-	for _, t := range f.trees {
-		if t.mark == mark {
-			return t
+	for _, j := range s.jobs {
+		if j.mark == mark {
+			return j
 		}
 	}
 	return nil

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// censusInterval is how often the limits are checked. An ordinary user gets no
+// pollInterval is how often the limits are checked. An ordinary user gets no
 // cgroup, and the limit on address space breaks programs that merely reserve it
 // (the JVM, V8, the race detector), so counting is what remains.
-const censusInterval = 100 * time.Millisecond
+const pollInterval = 100 * time.Millisecond
 
 // A process is a line of /proc/PID/stat.
 type process struct {
@@ -59,40 +59,40 @@ func numbers(line []byte) []int {
 	return list
 }
 
-// enforce kills the greediest command if the commands together exceed a limit.
-func (f *family) enforce() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.trees) == 0 {
+// enforce kills the largest command if the commands together exceed a limit.
+func (s *supervisor) enforce() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.jobs) == 0 {
 		return
 	}
-	memory, tasks := tally{}, tally{}
+	memory, tasks := usage{}, usage{}
 	for _, p := range processes() {
 		if p.pid != os.Getpid() {
-			t := f.owner(p)
-			memory[t] += p.memory()
-			tasks[t] += int64(p.threads)
+			j := s.owner(p)
+			memory[j] += p.memory()
+			tasks[j] += int64(p.threads)
 		}
 	}
-	memory.enforce(f.limits.Memory, fmt.Sprintf("memory limit of %d MB", f.limits.Memory>>20))
-	tasks.enforce(f.limits.Tasks, fmt.Sprintf("process limit of %d", f.limits.Tasks))
+	memory.enforce(s.limits.Memory, fmt.Sprintf("memory limit of %d MB", s.limits.Memory>>20))
+	tasks.enforce(s.limits.Tasks, fmt.Sprintf("process limit of %d", s.limits.Tasks))
 }
 
-// A tally says how much of something each command uses. What has no owner
+// A usage says how much of something each command uses. What has no owner
 // counts under nil, and goes in the sweep that follows any command's end.
-type tally map[*tree]int64
+type usage map[*job]int64
 
-func (use tally) enforce(limit int64, name string) {
+func (use usage) enforce(limit int64, name string) {
 	var total int64
-	var greediest *tree
-	for t, n := range use {
+	var largest *job
+	for j, n := range use {
 		total += n
-		if t != nil && (greediest == nil || n > use[greediest]) {
-			greediest = t
+		if j != nil && (largest == nil || n > use[largest]) {
+			largest = j
 		}
 	}
-	if total > limit && greediest != nil {
-		greediest.note = "\nbelay: killed at the sandbox's " + name + "\n"
-		_ = unix.Kill(-greediest.pid, unix.SIGKILL)
+	if total > limit && largest != nil {
+		largest.note = "\nbelay: killed at the sandbox's " + name + "\n"
+		_ = unix.Kill(-largest.pid, unix.SIGKILL)
 	}
 }
