@@ -191,11 +191,11 @@ type chunk struct {
 }
 
 type chunkMessage struct {
-	Content          content          `json:"content"`
-	Refusal          string           `json:"refusal"`
-	ReasoningContent *string          `json:"reasoning_content"`
-	Reasoning        *string          `json:"reasoning"`
-	ReasoningDetails []map[string]any `json:"reasoning_details"`
+	Content          content `json:"content"`
+	Refusal          string  `json:"refusal"`
+	ReasoningContent *string `json:"reasoning_content"`
+	Reasoning        *string `json:"reasoning"`
+	ReasoningDetails []block `json:"reasoning_details"`
 	ToolCalls        []struct {
 		Index    *int    `json:"index"`
 		ID       lenient `json:"id"`
@@ -244,8 +244,9 @@ func (l *lenient) UnmarshalJSON(data []byte) error {
 // A chatDecoder reads chunks, and gathers the reasoning that their server wants back.
 type chatDecoder struct {
 	endpoint
-	texts   map[string][]byte
-	details []*detail
+	texts      map[string][]byte
+	details    []block
+	detailText strings.Builder // of the last of the details
 }
 
 func (c *chatDecoder) decode(data []byte) (d delta, err error) {
@@ -309,38 +310,34 @@ func (c *chatDecoder) keep(key string, text *string) string {
 	return *text
 }
 
-// A detail is one block of OpenRouter's reasoning_details. Its words arrive in
-// pieces, and must go back whole, together with the signature that follows them.
-type detail struct {
-	fields map[string]any
-	text   strings.Builder
-}
-
-func (c *chatDecoder) keepDetail(piece map[string]any) {
-	if len(c.details) == 0 || !c.details[len(c.details)-1].continuedBy(piece) {
-		c.details = append(c.details, &detail{fields: map[string]any{}})
+// keepDetail adds to OpenRouter's reasoning_details. A block's text arrives in pieces,
+// and must go back whole, together with the signature that follows it.
+func (c *chatDecoder) keepDetail(piece block) {
+	if len(c.details) == 0 || !continues(piece, c.details[len(c.details)-1]) {
+		c.details = append(c.details, block{})
+		c.detailText.Reset()
 	}
 	last := c.details[len(c.details)-1]
 	for key, value := range piece {
-		if _, known := last.fields[key]; !known || value != nil && value != "" {
-			last.fields[key] = value
+		if _, known := last[key]; !known || value != nil && value != "" {
+			last[key] = value
 		}
 	}
 	if key := textKey(piece); key != "" {
 		text, _ := piece[key].(string)
-		last.text.WriteString(text)
-		last.fields[key] = last.text.String()
+		c.detailText.WriteString(text)
+		last[key] = c.detailText.String()
 	}
 }
 
-func (d *detail) continuedBy(piece map[string]any) bool {
-	index, _ := d.fields["index"].(float64)
+func continues(piece, last block) bool {
+	index, _ := last["index"].(float64)
 	next, _ := piece["index"].(float64)
-	return textKey(piece) != "" && textKey(piece) == textKey(d.fields) && index == next
+	return textKey(piece) != "" && textKey(piece) == textKey(last) && index == next
 }
 
 // textKey names the field of a block that comes in pieces, if it has one.
-func textKey(piece map[string]any) string {
+func textKey(piece block) string {
 	switch piece["type"] {
 	case "reasoning.text":
 		return "text"
@@ -360,11 +357,7 @@ func (c *chatDecoder) reasoning() chat.Reasoning {
 		fields[key], _ = json.Marshal(string(text))
 	}
 	if len(c.details) > 0 {
-		var blocks []block
-		for _, d := range c.details {
-			blocks = append(blocks, d.fields)
-		}
-		fields[keyReasoningDetails], _ = json.Marshal(blocks)
+		fields[keyReasoningDetails], _ = json.Marshal(c.details)
 	}
 	return fields
 }
