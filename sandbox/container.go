@@ -57,9 +57,7 @@ func (e *engine) startRunner(ctx context.Context, p policy) (box, error) {
 	if err != nil {
 		return nil, err
 	}
-	setup := p.Setup
-	setup.Limits = runner.Limits{} // the engine enforces them
-	client, err := runner.Connect(ctx, c, setup)
+	client, err := runner.Connect(ctx, c, runner.Setup{Dir: p.Dir, Env: p.Env}) // The engine enforces the limits.
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +80,6 @@ func (e *engine) launch(ctx context.Context, p policy, user string, argv []strin
 		OpenStdin:   true, StdinOnce: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	}
-	limits := p.Limits
 	host := &container.HostConfig{
 		AutoRemove:     true,
 		ReadonlyRootfs: true,
@@ -93,7 +90,7 @@ func (e *engine) launch(ctx context.Context, p policy, user string, argv []strin
 		LogConfig:      container.LogConfig{Type: "none"}, // output may hold secrets
 		ShmSize:        1 << 30,
 		Tmpfs:          map[string]string{"/var/tmp": "exec,mode=1777,size=1g"},
-		Resources:      container.Resources{Memory: limits.Memory, MemorySwap: limits.Memory, PidsLimit: &limits.Tasks},
+		Resources:      container.Resources{Memory: p.Limits.Memory, MemorySwap: p.Limits.Memory, PidsLimit: &p.Limits.Tasks},
 	}
 	if p.Network {
 		host.NetworkMode = "bridge"

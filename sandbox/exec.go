@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
@@ -88,21 +87,19 @@ func (b *execBox) Run(ctx context.Context, script string, out io.Writer) (int, e
 	mark := strconv.Itoa(1 + rand.IntN(1<<30))
 
 	// Cancelling a request does nothing to its exec, so another has to kill it.
-	done := make(chan struct{})
-	var killer sync.WaitGroup
-	killer.Go(func() {
-		select {
-		case <-ctx.Done():
-			if b.kill(mark, done) != nil {
-				b.Close()
-			}
-		case <-done:
+	done, killed := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(killed)
+		if b.kill(mark, done) != nil {
+			b.Close()
 		}
 	})
 	args := append([]string{mark}, runner.ShellArgs(script)...)
 	exit, err := b.exec(&cancellingWriter{ctx, cancel, out}, commandScript, args...)
 	close(done)
-	killer.Wait()
+	if !stop() {
+		<-killed
+	}
 
 	switch {
 	case ctx.Err() != nil:

@@ -77,13 +77,8 @@ func (p *planner) addOverlay(source, name string) {
 	if source = p.cacheDir(source); source == "" || p.shows(target) {
 		return
 	}
-	p.Mounts = append(p.Mounts, mount{
-		Op:     opOverlay,
-		Source: source,
-		Target: target,
-		Upper:  p.mkdir(p.store, "overlay", name),
-		Work:   p.mkdir(p.TempDir, "work", name),
-	})
+	upper, work := p.mkdir(p.store, "overlay", name), p.mkdir(p.TempDir, "work", name)
+	p.Mounts = append(p.Mounts, mount{Op: opOverlay, Source: source, Target: target, Upper: upper, Work: work})
 }
 
 // cacheDir resolves one of the host's caches, or returns "" if it is missing

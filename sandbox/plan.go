@@ -226,7 +226,7 @@ func makeMountPoint(root *os.Root, name string, dir bool) error {
 // track notes which file is at path now. It holds that file open, or the next
 // one to be made there could be given the same inode number.
 func (p *planner) track(path string) {
-	if _, ok := p.tracked[path]; ok {
+	if p.tracked[path] != nil {
 		return
 	}
 	f, err := os.OpenFile(path, trackFlags, 0)

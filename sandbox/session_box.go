@@ -39,12 +39,10 @@ func (s *Sandbox) Warm(view View) {
 // sessionBoxFor returns the session box for view, starting one if need be. The
 // caller holds s.mu.
 func (s *Sandbox) sessionBoxFor(view View) *sessionBox {
-	if sb := s.current; sb != nil {
-		if !s.confined() || sb.view.equal(view) && (!sb.stale || sb.users > 0) {
-			return sb
-		}
-		s.retire(sb)
+	if sb := s.current; sb != nil && (!s.confined() || sb.view.equal(view) && (!sb.stale || sb.users > 0)) {
+		return sb
 	}
+	s.retire(s.current)
 	sb := &sessionBox{view: view.clone(), ready: make(chan struct{})}
 	s.current = sb
 	s.wg.Go(func() {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
 	"belay/internal/chat"
@@ -170,7 +171,7 @@ func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []b
 // post sends a request and returns its successful response, unread. The
 // library's own stream reader fails on harmless input and misses real faults.
 func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []byte) (res *http.Response, err error) {
-	// Unlike openai.NewClient, a bare service takes nothing from the environment.
+	// Unlike openai.NewClient, a bare client takes nothing from the environment.
 	options := []option.RequestOption{
 		option.WithHTTPClient(c.web),
 		option.WithBaseURL(e.base.String()),
@@ -183,7 +184,11 @@ func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []b
 	for name, values := range e.base.Query() {
 		options = append(options, option.WithQuery(name, values[0]))
 	}
-	err = f.protocol.post(ctx, e, options)
+	path, headers := f.protocol.route(e)
+	for name, value := range headers {
+		options = append(options, option.WithHeader(name, value))
+	}
+	err = new(openai.Client).Post(ctx, path, nil, nil, options...)
 	return res, err
 }
 

@@ -99,10 +99,7 @@ func (f finder) client(ctx context.Context, e endpoint, name string, listed []li
 	if f.Timeout == 0 && e.isPrivate() {
 		c.startUp = localStartUp
 	}
-	chosen := protocolNamed(strings.ToLower(strings.TrimSpace(f.API)))
-	if chosen == nil {
-		chosen = protocolNamed(cmp.Or(p.api, "chat"))
-	}
+	chosen := cmp.Or(protocolNamed(strings.ToLower(strings.TrimSpace(f.API))), protocolNamed(p.api), protocolNamed("chat"))
 	c.format = requestFormat{model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p, protocol: chosen}
 	c.pathKnown = p.id != "" || len(listed) > 0 && e.versioned()
 	c.quirks.Store(uint32(p.quirks))
@@ -167,7 +164,7 @@ func (c *Client) Priced() bool { return c.info.priced }
 // Abilities returns what is known so far of how the model can call tools.
 func (c *Client) Abilities() chat.Abilities {
 	f := c.currentFormat()
-	return chat.Abilities{NoTools: f.has(noTools), Schema: f.canConstrain(), Patches: trainedOnPatches(c.name)}
+	return chat.Abilities{NoTools: f.has(noTools), Schema: f.canConstrain(), Patches: patchModels().MatchString(c.name)}
 }
 
 // currentFormat returns the format with the quirks that are known so far.

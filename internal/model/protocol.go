@@ -3,12 +3,9 @@ package model
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
-
-	"github.com/openai/openai-go/v3/option"
 
 	"belay/internal/chat"
 )
@@ -19,8 +16,8 @@ type protocol interface {
 	// request returns the value whose JSON is the body of req. The messages are
 	// already normalized. A schema, if there is one, is to constrain the reply.
 	request(f requestFormat, req chat.Request, schema json.RawMessage) any
-	// post sends to the protocol's path at e. The options hold the body and take the response.
-	post(ctx context.Context, e endpoint, options []option.RequestOption) error
+	// route returns the path below e's base URL, and any headers besides the bearer token.
+	route(e endpoint) (path string, headers map[string]string)
 	// newDecoder returns a decoder for one response from e.
 	newDecoder(e endpoint) decoder
 	// takesSchema reports whether request can pass a schema on.
@@ -29,7 +26,8 @@ type protocol interface {
 	notFoundFix() string
 }
 
-// protocolNamed returns the protocol for a value of [Options.API], or nil.
+// protocolNamed returns the protocol for a value of [Options.API], or nil. A
+// protocol must be comparable, as an empty struct is.
 func protocolNamed(api string) protocol {
 	return map[string]protocol{
 		"chat":      chatCompletions{},

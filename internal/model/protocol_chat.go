@@ -2,14 +2,11 @@ package model
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"charm.land/catwalk/pkg/catwalk"
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 
 	"belay/internal/chat"
 )
@@ -17,17 +14,12 @@ import (
 // chatCompletions is the Chat Completions protocol, with the fields that servers have added to it.
 type chatCompletions struct{}
 
+func (chatCompletions) route(endpoint) (string, map[string]string) { return "chat/completions", nil }
 func (chatCompletions) newDecoder(e endpoint) decoder {
 	return &chatDecoder{endpoint: e, texts: map[string][]byte{}}
 }
 func (chatCompletions) takesSchema() bool   { return true }
 func (chatCompletions) notFoundFix() string { return "" }
-
-func (chatCompletions) post(ctx context.Context, _ endpoint, options []option.RequestOption) error {
-	service := openai.NewChatCompletionService(options...)
-	_, err := service.New(ctx, openai.ChatCompletionNewParams{})
-	return err
-}
 
 // The fields that servers want back, under the names that they gave them.
 const (

@@ -1,12 +1,8 @@
 package model
 
 import (
-	"context"
 	"encoding/json"
 	"strings"
-
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/responses"
 
 	"belay/internal/chat"
 )
@@ -14,17 +10,12 @@ import (
 // responsesAPI is OpenAI's Responses API.
 type responsesAPI struct{}
 
-func (responsesAPI) newDecoder(e endpoint) decoder { return &responsesDecoder{endpoint: e} }
-func (responsesAPI) takesSchema() bool             { return false }
+func (responsesAPI) route(endpoint) (string, map[string]string) { return "responses", nil }
+func (responsesAPI) newDecoder(e endpoint) decoder              { return &responsesDecoder{endpoint: e} }
+func (responsesAPI) takesSchema() bool                          { return false }
 
 func (responsesAPI) notFoundFix() string {
 	return "if it lacks the Responses API, set api to chat, and otherwise check --base-url"
-}
-
-func (responsesAPI) post(ctx context.Context, _ endpoint, options []option.RequestOption) error {
-	service := responses.NewResponseService(options...)
-	_, err := service.New(ctx, responses.ResponseNewParams{})
-	return err
 }
 
 // keyOutput holds the outline of a response: its items without their text and

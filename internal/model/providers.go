@@ -86,11 +86,8 @@ func byMistral(model string) bool {
 	return strings.Contains(strings.ToLower(model), "stral")
 }
 
-// trainedOnPatches recognises OpenAI's models from GPT-4.1 on, under any host's prefix.
-func trainedOnPatches(model string) bool {
-	return patchModels().MatchString(model)
-}
-
+// patchModels matches those that were trained on apply_patch: OpenAI's from GPT-4.1
+// on, under any host's prefix.
 var patchModels = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|[/:.])(gpt-(4\.1|[5-9]|oss)|o[34]($|-))|codex`)
 })

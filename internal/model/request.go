@@ -45,7 +45,13 @@ func (f requestFormat) encode(req chat.Request) ([]byte, error) {
 	if req.TextCalls {
 		req = f.asText(req)
 	}
-	req.Messages, req.Tools = f.normalize(req.Messages), f.tools(req.Tools)
+	req.Messages = f.normalize(req.Messages)
+	if f.has(plainSchemas) {
+		req.Tools = slices.Clone(req.Tools)
+		for i, t := range req.Tools {
+			req.Tools[i].Schema = plainSchema(t.Schema)
+		}
+	}
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
@@ -54,16 +60,6 @@ func (f requestFormat) encode(req chat.Request) ([]byte, error) {
 		return nil, fmt.Errorf("encoding the request to the model: %w", err)
 	}
 	return body.Bytes(), nil
-}
-
-func (f requestFormat) tools(tools []chat.Tool) []chat.Tool {
-	if f.has(plainSchemas) {
-		tools = slices.Clone(tools)
-		for i := range tools {
-			tools[i].Schema = plainSchema(tools[i].Schema)
-		}
-	}
-	return tools
 }
 
 func (f requestFormat) toolChoice(req chat.Request) string {

@@ -117,7 +117,7 @@ func TestWhichModelsKnowPatches(t *testing.T) {
 		"gpt-5.2": true, "openai/gpt-oss-120b": true, "gpt-4.1-mini": true, "o4-mini": true, "codex-mini": true, "gpt-6": true,
 		"gpt-4o": false, "claude-opus-4": false, "qwen3:8b": false, "olmo3": false, "gpt2": false,
 	} {
-		if trainedOnPatches(name) != want {
+		if patchModels().MatchString(name) != want {
 			t.Errorf("%s: want %v", name, want)
 		}
 	}
