@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"belay/internal/config"
+	"belay/internal/debuglog"
 )
 
 const (
@@ -71,7 +72,8 @@ func refusesHandshake(err error) bool {
 }
 
 // open starts the session in a version of the protocol, by default the latest.
-func (c *conn) open(ctx context.Context, o Options, version string) error {
+func (c *conn) open(ctx context.Context, o Options, version string) (err error) {
+	defer debuglog.Recover(&err)
 	transport, err := c.transport(o)
 	if err != nil {
 		return err
@@ -89,7 +91,7 @@ func (c *conn) open(ctx context.Context, o Options, version string) error {
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	c.wg.Go(func() {
+	c.spawn(func() {
 		_ = c.session.Wait() // the next request fails for the same reason
 		c.stale.Store(true)
 	})
@@ -185,8 +187,9 @@ func await[T any](ctx context.Context, c *conn, request func(context.Context) (T
 	done := make(chan error, 1)
 	go func() { // ends with c at the latest; closing the session waits for the request
 		var err error
+		defer func() { done <- err }()
+		defer debuglog.Recover(&err)
 		result, err = request(requestCtx)
-		done <- err
 	}()
 	select {
 	case err := <-done:
@@ -199,6 +202,21 @@ func await[T any](ctx context.Context, c *conn, request func(context.Context) (T
 	case <-c.ctx.Done():
 		return none, context.Cause(c.ctx)
 	}
+}
+
+// spawn runs f in a goroutine that close waits for. A panic in f ends the
+// connection, so that the requests in progress fail with it.
+func (c *conn) spawn(f func()) {
+	c.wg.Go(func() {
+		var err error
+		defer func() {
+			if err != nil {
+				c.fail(err)
+			}
+		}()
+		defer debuglog.Recover(&err)
+		f()
+	})
 }
 
 // close ends the connection, and waits for all that it started.

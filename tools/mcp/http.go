@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"belay/internal/debuglog"
 )
 
 // An endpoint is a server's address: the SDK's transport, and the HTTP one below.
@@ -38,7 +40,7 @@ func (e *endpoint) Connect(ctx context.Context) (sdk.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.conn.wg.Go(func() {
+	e.conn.spawn(func() {
 		<-e.conn.ctx.Done()
 		connection.Close()
 		e.web.CloseIdleConnections()
@@ -48,7 +50,8 @@ func (e *endpoint) Connect(ctx context.Context) (sdk.Connection, error) {
 
 // RoundTrip sends a request with the server's headers, to its origin alone, and
 // bounds the response.
-func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
+func (e *endpoint) RoundTrip(req *http.Request) (_ *http.Response, err error) {
+	defer debuglog.Recover(&err) // The SDK calls this from its own goroutines.
 	if req.URL.Scheme != e.url.Scheme || !strings.EqualFold(req.URL.Host, e.url.Host) {
 		if req.Body != nil {
 			req.Body.Close()

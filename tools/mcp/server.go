@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"belay/internal/config"
+	"belay/internal/debuglog"
 )
 
 const (
@@ -59,28 +60,31 @@ func (s *server) update() <-chan struct{} {
 	return s.updated
 }
 
-// renew is one update. It lists the tools of c, or failing that of a new
-// connection.
-func (s *server) renew(c *conn) {
+// renew performs one update, and publishes its outcome.
+func (s *server) renew(old *conn) {
 	began := time.Now()
-	var tools []Tool
-	var err error
-	if c != nil {
-		ctx, cancel := context.WithTimeout(s.ctx, relistLimit)
-		defer cancel()
-		if tools, err = c.list(ctx); err != nil {
-			c.close(err)
-		}
-	}
-	if c == nil || err != nil {
-		c, tools, err = dial(s.ctx, s.spec, s.options)
-	}
+	c, tools, err := s.listOrRedial(old)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.conn, s.tools, s.err = c, tools, err
 	s.slow = err != nil && time.Since(began) > quickFailure
 	close(s.updated)
+}
+
+// listOrRedial lists the tools of c. If c is nil or fails, it dials a new connection.
+func (s *server) listOrRedial(c *conn) (_ *conn, _ []Tool, err error) {
+	defer debuglog.Recover(&err)
+	if c != nil {
+		ctx, cancel := context.WithTimeout(s.ctx, relistLimit)
+		defer cancel()
+		tools, err := c.list(ctx)
+		if err == nil {
+			return c, tools, nil
+		}
+		c.close(err)
+	}
+	return dial(s.ctx, s.spec, s.options)
 }
 
 // offer returns the tools as last listed, after waiting for an update if that is
@@ -130,6 +134,7 @@ func (s *server) call(ctx context.Context, t Tool, args json.RawMessage) (Result
 }
 
 func (s *server) close() {
+	defer debuglog.Recover(nil)
 	s.stop(errClosed)
 	<-s.update()
 

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"belay/internal/debuglog"
 )
 
 const (
@@ -72,7 +74,7 @@ func (c *conn) admit(data []byte) bool {
 	return false
 }
 
-// fail ends the connection to a server that broke a limit.
+// fail ends the connection to a server that broke a limit, or after a panic.
 func (c *conn) fail(err error) {
 	c.stale.Store(true)
 	c.end(err)
@@ -96,7 +98,8 @@ func (c *conn) sift(r io.ReadCloser, rewrite func(line []byte) []byte) io.ReadCl
 	return &sifted{Closer: r, conn: c, lines: lines, rewrite: rewrite}
 }
 
-func (s *sifted) Read(p []byte) (int, error) {
+func (s *sifted) Read(p []byte) (_ int, err error) {
+	defer debuglog.Recover(&err) // The SDK calls this from its own goroutines.
 	for len(s.pending) == 0 {
 		switch {
 		case s.lines.Scan() && !errors.Is(s.lines.Err(), bufio.ErrTooLong):

@@ -58,13 +58,13 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 		return nil, err
 	}
 
-	c.wg.Go(func() {
+	c.spawn(func() {
 		_ = cmd.Wait() // the state says how it ended
 		p.exit = exitError{cmd.ProcessState.String()}
 		close(p.exited)
 		out.CloseWithError(p.exit)
 	})
-	c.wg.Go(func() {
+	c.spawn(func() {
 		defer tree.kill()
 		select {
 		case <-p.exited:
