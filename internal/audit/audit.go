@@ -1,8 +1,8 @@
 // Package audit keeps a session's append-only log of what was asked, decided and
 // done. Each record carries a hash of itself and the one before it, and the
-// caller keeps the chain's [Head] elsewhere, so that a change shows.
+// caller keeps the chain's [Head] elsewhere, so that tampering can be detected.
 //
-// It writes what it is given: secrets must be gone by then.
+// It writes what it is given: the caller must redact secrets first.
 package audit
 
 import (
@@ -45,7 +45,7 @@ type Log struct {
 	file    *os.File
 	session string
 	head    Head
-	// err is the first failure. After it the log's end is unknown, so it stays.
+	// err is the first failure. It is permanent, because the log's end is then unknown.
 	err error
 }
 
@@ -60,7 +60,7 @@ func Open(path, session string, head Head) (*Log, error) {
 		return nil, fmt.Errorf("opening the audit log: %w", err)
 	}
 	// A broken chain is left as it is, for Verify to report.
-	head, torn, _ := follow(io.NewSectionReader(file, head.Size, math.MaxInt64-head.Size), head, math.MaxInt)
+	head, torn, _ := verifyChain(io.NewSectionReader(file, head.Size, math.MaxInt64-head.Size), head, math.MaxInt)
 	if torn {
 		if err := file.Truncate(head.Size); err != nil {
 			return nil, errors.Join(fmt.Errorf("opening the audit log: %w", err), file.Close())
@@ -93,7 +93,7 @@ func (l *Log) Record(event string, fields Fields) error {
 }
 
 // Sync makes the log durable and returns its head. A head that is stored only
-// after this never points past the log, so a crash does not look like a cut.
+// after this never points past the log, so a crash does not look like truncation.
 func (l *Log) Sync() (Head, error) {
 	if l.err == nil {
 		if err := l.file.Sync(); err != nil {
@@ -123,9 +123,9 @@ func (h Head) seal(body []byte) (line []byte, next Head) {
 	return line, Head{Records: h.Records + 1, Size: h.Size + int64(len(line)), Hash: hash}
 }
 
-// follow checks the records that come after h, up to record number last, and
+// verifyChain checks the records that come after h, up to record number last, and
 // returns the head that it reached. torn reports a final line with no end.
-func follow(r io.Reader, h Head, last int) (reached Head, torn bool, err error) {
+func verifyChain(r io.Reader, h Head, last int) (reached Head, torn bool, err error) {
 	lines := bufio.NewReader(r)
 	for h.Records < last {
 		line, err := lines.ReadBytes('\n')
@@ -152,7 +152,7 @@ func Verify(path string, head Head) (int, error) {
 	}
 	defer file.Close()
 
-	reached, _, err := follow(file, Head{}, head.Records)
+	reached, _, err := verifyChain(file, Head{}, head.Records)
 	switch {
 	case err != nil:
 		return 0, err
@@ -161,6 +161,6 @@ func Verify(path string, head Head) (int, error) {
 	case reached != head:
 		return 0, errors.New("it was rewritten: its hashes do not lead to the one stored with the session")
 	}
-	reached, _, err = follow(io.NewSectionReader(file, head.Size, math.MaxInt64-head.Size), head, math.MaxInt)
+	reached, _, err = verifyChain(io.NewSectionReader(file, head.Size, math.MaxInt64-head.Size), head, math.MaxInt)
 	return reached.Records, err
 }

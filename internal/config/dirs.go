@@ -85,17 +85,17 @@ func (d Dirs) Project(dir string) string {
 // CheckProject refuses a folder whose files must not be in the model's reach.
 func (d Dirs) CheckProject(root string) error {
 	switch {
-	case root == filepath.Dir(root), holds(root, d.Home):
+	case root == filepath.Dir(root), contains(root, d.Home):
 		return Errorf("%s is too wide for a project, as it holds your home folder: start Belay in a project's own folder", root)
-	case holds(root, d.Data), holds(root, d.Config):
+	case contains(root, d.Data), contains(root, d.Config):
 		return Errorf("Belay's data would be inside the project %s: set BELAY_HOME to a folder outside it", root)
-	case holds(d.Data, root):
+	case contains(d.Data, root):
 		return Errorf("%s is inside Belay's data: start Belay in a project's own folder, or set BELAY_HOME to another", root)
 	}
 	return nil
 }
 
-func holds(dir, path string) bool {
+func contains(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)
 	return path != "" && err == nil && filepath.IsLocal(rel)
 }

@@ -22,9 +22,9 @@ type nestedError struct {
 	error
 }
 
-func within(key string, err error) error { return nestedError{key, err} }
+func underKey(key string, err error) error { return nestedError{key, err} }
 
-// unnest returns a fault itself, and the keys that lead to it after those of path.
+// unnest returns path extended by the keys that lead to an error, and that error.
 func unnest(err error, path ...string) ([]string, error) {
 	if nested, ok := errors.AsType[nestedError](err); ok {
 		return unnest(nested.error, append(path, nested.key)...)

@@ -21,7 +21,7 @@ const maxFileSize = 1 << 20
 func projectFile(project string) string { return filepath.Join(project, ".belay", "config.toml") }
 
 // readText returns the text of a small file that a person wrote, without its byte
-// order mark. A missing file has none.
+// order mark. It returns nil for a missing file.
 func readText(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -57,8 +57,8 @@ func readFile(path string) (layer, []byte, error) {
 	return l, content, nil
 }
 
-// lineOf returns the line of the last of some keys, each of which lies within the
-// one before. It reads TOML and JSON alike.
+// lineOf returns the line on which a nested key is set, given the path of keys
+// to it. It reads both TOML and JSON.
 func lineOf(content []byte, keys []string) int {
 	at := 0
 	for i, key := range keys {

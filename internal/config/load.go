@@ -12,8 +12,8 @@ import (
 // Values are settings by name, as one source gives them.
 type Values map[string]any
 
-// Sources are the places that settings come from. Of these, each beats the one
-// before, and all beat the project's file, which beats the user's.
+// Sources are the places that settings come from. Each field overrides the one
+// before. All override the project's file, which overrides the user's.
 type Sources struct {
 	Dirs   Dirs
 	Editor Values
@@ -34,10 +34,10 @@ func (src Sources) WithChat(more Values) Sources {
 
 // A layer is one source's values, and how to point the user at one of them.
 type layer struct {
-	values    Values
-	where     func(path ...string) string
-	users     bool // the user's own file
-	untrusted bool
+	values     Values
+	where      func(path ...string) string
+	isUserFile bool
+	untrusted  bool
 }
 
 // Load returns the settings for a project, and a notice for each one that its
@@ -47,7 +47,8 @@ func (src Sources) Load(project string) (s Settings, notices []string, err error
 	if err != nil {
 		return s, nil, err
 	}
-	if s, notices, err = src.merge(layers, project); err == nil && s.Provider != "" {
+	s, notices, err = src.merge(layers, project)
+	if err == nil && s.Provider != "" {
 		s, notices, err = src.merge(withProvider(layers, s), project)
 	}
 	if err != nil {
@@ -75,7 +76,7 @@ func (src Sources) merge(layers []layer, project string) (s Settings, notices []
 				return s, nil, Errorf("%s: %s %w", l.where(path...), strings.Join(append([]string{k.Name}, path[1:]...), "."), err)
 			}
 			switch {
-			case k.UserOnly && !l.users:
+			case k.UserOnly && !l.isUserFile:
 				notices = append(notices, fmt.Sprintf("%s: ignored, as only %s can set %s.", l.where(name), src.Dirs.UserFile(), k.Name))
 			case l.untrusted && (k.tightens == nil || !k.tightens(&s, &next)):
 				ignored = append(ignored, k.Name)
@@ -109,15 +110,16 @@ func (src Sources) layers(project string) ([]layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	user.users = true
+	user.isUserFile = true
 
-	var own layer
+	var projectLayer layer
 	if project != "" {
 		var content []byte
-		if own, content, err = readFile(projectFile(project)); err != nil {
+		projectLayer, content, err = readFile(projectFile(project))
+		if err != nil {
 			return nil, err
 		}
-		own.untrusted = !src.Dirs.trusts(project, projectFile(project), content)
+		projectLayer.untrusted = !src.Dirs.trusts(project, projectFile(project), content)
 	}
 
 	env := layer{values: Values{}, where: func(path ...string) string { return variable(path[0]) }}
@@ -127,7 +129,7 @@ func (src Sources) layers(project string) ([]layer, error) {
 		}
 	}
 	return []layer{
-		user, own,
+		user, projectLayer,
 		{values: src.Editor, where: func(...string) string { return "editor settings" }},
 		env,
 		{values: src.Flags, where: func(path ...string) string { return "--" + path[0] }},

@@ -38,8 +38,8 @@ func mcpKeys() []string {
 	return []string{"command", "args", "env", "cwd", "url", "headers", "type", "disabled", "enabled", "serverurl", "httpurl"}
 }
 
-// addMCPServer adds a server, or replaces the one of that name. It takes the
-// spellings of other programs too.
+// addMCPServer adds a server, or replaces the one of that name. It also accepts
+// the key names that other programs use.
 func addMCPServer(s *Settings, name string, table Values) (err error) {
 	server := MCPServer{Name: name}
 	for _, key := range slices.Sorted(maps.Keys(table)) {
@@ -56,7 +56,7 @@ func addMCPServer(s *Settings, name string, table Values) (err error) {
 			server.URL, err = text(v)
 		case "headers":
 			server.Headers, err = pairs(v)
-		case "type": // the other keys tell
+		case "type": // the other keys imply it
 		case "disabled", "enabled":
 			var on bool
 			on, err = boolean(v)
@@ -65,7 +65,7 @@ func addMCPServer(s *Settings, name string, table Values) (err error) {
 			err = fmt.Errorf("is no setting of an MCP server; the nearest is %q", nearest(key, mcpKeys()))
 		}
 		if err != nil {
-			return within(key, err)
+			return underKey(key, err)
 		}
 	}
 	if !server.disabled && (server.Command == "") == (server.URL == "") {
@@ -76,7 +76,7 @@ func addMCPServer(s *Settings, name string, table Values) (err error) {
 }
 
 // parseMCPFile reads the servers of a .mcp.json. Other programs share that file,
-// so comments, trailing commas and keys that Belay does not know are no fault.
+// so comments, trailing commas and keys that Belay does not know are accepted.
 func parseMCPFile(path string, content []byte) ([]MCPServer, error) {
 	if len(bytes.TrimSpace(content)) == 0 {
 		return nil, nil
@@ -154,7 +154,7 @@ func (src Sources) completeMCP(s *Settings, project string) (notices []string) {
 	return notices
 }
 
-// expand replaces a leading ~/, ${NAME}, ${NAME:-default} and what editors write for
+// expand replaces a leading ~/, ${NAME}, ${NAME:-default} and editors' forms of
 // those. It returns a name that has no value, if there is one.
 func (src Sources) expand(m *MCPServer, project string) (unset string) {
 	folders := map[string]string{"workspaceFolder": project, "userHome": src.Dirs.Home}

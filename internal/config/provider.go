@@ -17,10 +17,10 @@ func addProvider(s *Settings, name string, table Values) error {
 	for _, given := range slices.Sorted(maps.Keys(table)) {
 		k, err := lookUp(given, keys)
 		if err != nil || !slices.Contains(providerKeys(), k.Name) {
-			return within(given, fmt.Errorf("is no setting of a provider; the nearest is %q", nearest(given, providerKeys())))
+			return underKey(given, fmt.Errorf("is no setting of a provider; the nearest is %q", nearest(given, providerKeys())))
 		}
 		if err := k.set(new(Settings), table[given]); err != nil {
-			return within(given, err)
+			return underKey(given, err)
 		}
 		values[k.Name] = table[given]
 	}
@@ -31,7 +31,7 @@ func addProvider(s *Settings, name string, table Values) error {
 }
 
 // withProvider puts the table of the provider that s names just below the layer
-// that chose it. What lower layers say of another server no longer holds.
+// that chose it. It also resets the lower layers' settings for another server.
 func withProvider(layers []layer, s Settings) []layer {
 	values := Values{"base-url": "", "model": "", "api-key-env": "", "api": "auto", "price-in": "0", "price-out": "0"}
 	maps.Copy(values, s.Providers[s.Provider])

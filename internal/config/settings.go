@@ -218,10 +218,10 @@ func tables(name string, add func(s *Settings, name string, table Values) error)
 		for _, name := range slices.Sorted(maps.Keys(all)) {
 			table, ok := all[name].(map[string]any)
 			if !ok {
-				return within(name, errors.New("must be a table"))
+				return underKey(name, errors.New("must be a table"))
 			}
 			if err := add(s, name, table); err != nil {
-				return within(name, err)
+				return underKey(name, err)
 			}
 		}
 		return nil
@@ -232,7 +232,7 @@ func (k Key) tightenedBy(f func(prev, next *Settings) bool) Key { k.tightens = f
 
 func (k Key) userOnly() Key { k.UserOnly = true; return k }
 
-// lower says that a setting is the stricter the lower it measures.
+// lower is the test of strictness for a setting whose lower values are stricter.
 func lower[T cmp.Ordered](measure func(*Settings) T) func(prev, next *Settings) bool {
 	return func(prev, next *Settings) bool { return measure(next) <= measure(prev) }
 }

@@ -44,7 +44,7 @@ func (d Dirs) Trust(project string) (files []File, err error) {
 	return files, nil
 }
 
-// Distrust takes [Dirs.Trust] back.
+// Distrust undoes [Dirs.Trust].
 func (d Dirs) Distrust(project string) error {
 	return errors.Join(os.RemoveAll(d.trustFile(project, projectFile(project))), os.RemoveAll(d.trustFile(project, mcpFile(project))))
 }

@@ -158,7 +158,7 @@ func pairs(v any) (all map[string]string, err error) {
 	all = map[string]string{}
 	for name, value := range table {
 		if all[name], err = text(value); err != nil {
-			return nil, within(name, err)
+			return nil, underKey(name, err)
 		}
 	}
 	return all, nil

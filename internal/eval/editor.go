@@ -18,7 +18,7 @@ import (
 
 type object = map[string]any
 
-// An editor is the least of LSP clients. It opens no file, so edits go to the disk.
+// An editor is a minimal LSP client. It opens no file, so edits go to the disk.
 type editor struct {
 	in     *bufio.Reader
 	out    io.Writer
@@ -89,7 +89,7 @@ func (e *editor) call(method string, params object) error {
 	}
 }
 
-// send leaves it to the next receive to find that the server has gone.
+// send ignores write errors, because the next receive reports that the server has gone.
 func (e *editor) send(message object) {
 	message["jsonrpc"] = "2.0"
 	body, _ := json.Marshal(message) // it is plain data

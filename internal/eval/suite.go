@@ -22,15 +22,15 @@ type suite struct {
 	env []string
 }
 
-// work returns a folder that lasts no longer than the run.
-func (s suite) work(name string) string { return filepath.Join(s.dir, "work", name) }
+// workDir returns a folder that lasts no longer than the run.
+func (s suite) workDir(name string) string { return filepath.Join(s.dir, "work", name) }
 
 // project is the same for all tasks. The system prompt names it, so a server's cached prefix holds.
-func (s suite) project() string { return s.work("project") }
+func (s suite) project() string { return s.workDir("project") }
 
 // run prints a row as each task ends. It fails only if a task could not be tried or judged.
 func (s suite) run(ctx context.Context, tasks []task, out io.Writer) error {
-	defer os.RemoveAll(s.work(""))
+	defer os.RemoveAll(s.workDir(""))
 	fmt.Fprintf(out, row, "TASK", "PASSED", "IN", "OUT", "STEPS", "INVALID CALLS", "FAILED EDITS", "END")
 	var total score
 	for _, t := range tasks {
@@ -48,8 +48,8 @@ func (s suite) run(ctx context.Context, tasks []task, out io.Writer) error {
 
 func (s suite) try(ctx context.Context, t task, answered bool) (score, error) {
 	// The mode comes first, so that the user's variable wins.
-	agent := belay{s.binary, s.project(), slices.Concat([]string{"BELAY_MODE=auto"}, s.env, []string{"BELAY_HOME=" + s.work("home")})}
-	if err := errors.Join(os.RemoveAll(s.work("home")), s.lay(ctx, t.project)); err != nil {
+	agent := belay{s.binary, s.project(), slices.Concat([]string{"BELAY_MODE=auto"}, s.env, []string{"BELAY_HOME=" + s.workDir("home")})}
+	if err := errors.Join(os.RemoveAll(s.workDir("home")), s.resetProject(ctx, t.project)); err != nil {
 		return score{}, err
 	}
 	events, err := agent.attempt(ctx, t)
@@ -76,12 +76,13 @@ func (s suite) try(ctx context.Context, t task, answered bool) (score, error) {
 	return result, files{t.name + ".json": string(session), t.name + ".txt": done.Text + "\n\n-- verdict --\n" + verdict + "\n"}.write(s.dir)
 }
 
-// lay makes the project anew. As a repository of its own, it ends where Belay should look.
-func (s suite) lay(ctx context.Context, f files) error {
+// resetProject recreates the project. It is a git repository, so that Belay takes it for the root.
+func (s suite) resetProject(ctx context.Context, f files) error {
 	if err := os.RemoveAll(s.project()); err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, "git", "init", "-q", s.project()).CombinedOutput(); err != nil {
+	out, err := exec.CommandContext(ctx, "git", "init", "-q", s.project()).CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("git init: %w: %s", err, out)
 	}
 	return f.write(s.project())

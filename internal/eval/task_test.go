@@ -24,9 +24,9 @@ func TestEachCheckTellsRightFromWrong(t *testing.T) {
 	for _, task := range tasks {
 		t.Run(task.name, func(t *testing.T) {
 			t.Parallel()
-			check := func(work files) ([]byte, error) {
+			check := func(changed files) ([]byte, error) {
 				cmd := exec.Command("sh", "-ex", checkFile)
-				cmd.Dir = testkit.Dir(t, task.judged(work))
+				cmd.Dir = testkit.Dir(t, task.filesForCheck(changed))
 				return cmd.CombinedOutput()
 			}
 			if out, err := check(files{replyFile: task.prompt}); err == nil {

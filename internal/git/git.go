@@ -1,8 +1,8 @@
-// Package git puts questions to the host's git. That runs outside the sandbox, in
-// a repository that is not trusted, so it is never the project's own git and may
-// start no other program.
+// Package git runs read-only queries with the host's git. Git runs outside the
+// sandbox in an untrusted repository, so the package never uses a git binary from
+// the project, and never lets git start another program.
 //
-// The package knows nothing of what the answers are for.
+// The package knows nothing of what the results are for.
 package git
 
 import (
@@ -37,14 +37,15 @@ func Find(environ, roots []string) Git {
 		if err != nil || !filepath.IsAbs(name) || leadsThrough(name, roots, 0) {
 			continue
 		}
-		if path, err := filepath.EvalSymlinks(name); err == nil {
+		path, err := filepath.EvalSymlinks(name)
+		if err == nil {
 			return Git{path, environ}
 		}
 	}
 	return Git{}
 }
 
-// leadsThrough reports whether the way to path, by any of its links, enters a root.
+// leadsThrough reports whether path, or any link on the way to it, lies in a root.
 func leadsThrough(path string, roots []string, links int) bool {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if slices.Contains(roots, path) || links > 40 {
@@ -65,11 +66,11 @@ func leadsThrough(path string, roots []string, links int) bool {
 	return false
 }
 
-// Text returns the answer to a question asked in dir, or "" if there is none.
+// Text returns the output of git run in dir, or "" if it fails.
 func (g Git) Text(ctx context.Context, dir string, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	// Reading the index can start the monitor, and reading an object a fetch.
+	// Reading the index can start fsmonitor, and reading an object can start a fetch.
 	guards := []string{"-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit", "--literal-pathspecs"}
 	cmd := exec.CommandContext(ctx, g.Path, append(guards, args...)...)
 	cmd.Dir, cmd.Env = dir, append(slices.Clip(g.environ), "GIT_ALLOW_PROTOCOL=")
@@ -80,7 +81,7 @@ func (g Git) Text(ctx context.Context, dir string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// List is [Git.Text] for an answer whose entries are ended by NULs.
+// List is [Git.Text] for output whose entries end in NULs.
 func (g Git) List(ctx context.Context, dir string, args ...string) []string {
 	return strings.FieldsFunc(g.Text(ctx, dir, args...), func(r rune) bool { return r == 0 })
 }

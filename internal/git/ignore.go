@@ -20,9 +20,9 @@ type IgnoreSettings struct {
 // IgnoreSettings returns the settings in force in dir, which need not be a
 // repository. Without git they are the defaults.
 func (g Git) IgnoreSettings(ctx context.Context, dir string) IgnoreSettings {
-	settings := IgnoreSettings{File: from(dir, "~/.config/git/ignore")}
+	settings := IgnoreSettings{File: resolveIn(dir, "~/.config/git/ignore")}
 	if config := os.Getenv("XDG_CONFIG_HOME"); config != "" {
-		settings.File = from(dir, config+"/git/ignore")
+		settings.File = resolveIn(dir, config+"/git/ignore")
 	}
 	for _, entry := range g.List(ctx, dir, "config", "-z", "--get-regexp", `^core\.(excludesfile|ignorecase)$`) {
 		key, value, hasValue := strings.Cut(entry, "\n")
@@ -32,17 +32,17 @@ func (g Git) IgnoreSettings(ctx context.Context, dir string) IgnoreSettings {
 		case value == "":
 			settings.File = ""
 		default:
-			settings.File = from(dir, value)
+			settings.File = resolveIn(dir, value)
 		}
 	}
 	return settings
 }
 
-// Tracked returns the files and submodules that the worktree work tracks at or
-// under a path. They are sorted, and like that path they start at work.
-func (g Git) Tracked(ctx context.Context, work, under string) []string {
+// Tracked returns the files and submodules that a worktree tracks at or
+// under a path. They are sorted, and like that path they are relative to the worktree.
+func (g Git) Tracked(ctx context.Context, worktree, under string) []string {
 	// The tag that -t puts first keeps a leading space in a name from being trimmed.
-	paths := g.List(ctx, work, "ls-files", "-z", "-t", "--cached", "--", under)
+	paths := g.List(ctx, worktree, "ls-files", "-z", "-t", "--cached", "--", under)
 	for i, tagged := range paths {
 		_, paths[i], _ = strings.Cut(tagged, " ")
 	}

@@ -20,7 +20,7 @@ type Setup struct {
 	Named []string
 
 	sources []string // the files that all this was read from
-	stamp   string   // how those then stood
+	stamp   string   // their sizes and times when they were read
 }
 
 // Setups remembers each repository's setup until one of its files changes, so
@@ -30,16 +30,16 @@ type Setups struct {
 	known map[string]Setup
 }
 
-// Of returns the setup of the repository whose worktree is work.
-func (s *Setups) Of(work string, find func() Git) Setup {
+// Of returns the setup of the repository of a worktree.
+func (s *Setups) Of(worktree string, find func() Git) Setup {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	old, ok := s.known[work]
+	old, ok := s.known[worktree]
 	if ok && old.stamp == stamp(old.sources) {
 		return old
 	}
-	setup := find().setup(context.Background(), work)
-	if setup.Own == nil { // to break an included file must not unprotect it
+	setup := find().setup(context.Background(), worktree)
+	if setup.Own == nil { // breaking an included file must not remove its protection
 		setup.Own, setup.Named, setup.sources = old.Own, old.Named, append(setup.sources, old.sources...)
 	}
 	slices.Sort(setup.sources)
@@ -48,42 +48,42 @@ func (s *Setups) Of(work string, find func() Git) Setup {
 	if s.known == nil {
 		s.known = map[string]Setup{}
 	}
-	s.known[work] = setup
+	s.known[worktree] = setup
 	return setup
 }
 
-func (g Git) setup(ctx context.Context, work string) Setup {
-	dotGit := filepath.Join(work, ".git")
+func (g Git) setup(ctx context.Context, worktree string) Setup {
+	dotGit := filepath.Join(worktree, ".git")
 	s := Setup{sources: []string{dotGit, filepath.Join(dotGit, "config")}}
-	common := g.Text(ctx, work, "--git-dir", dotGit, "rev-parse", "--git-common-dir")
-	entries := g.List(ctx, work, "--git-dir", dotGit, "config", "--list", "--includes", "--show-origin", "-z")
+	common := g.Text(ctx, worktree, "--git-dir", dotGit, "rev-parse", "--git-common-dir")
+	entries := g.List(ctx, worktree, "--git-dir", dotGit, "config", "--list", "--includes", "--show-origin", "-z")
 	if common == "" || len(entries) == 0 {
 		return s
 	}
-	common = from(work, common)
+	common = resolveIn(worktree, common)
 	s.Own = []string{filepath.Join(common, "config"), filepath.Join(common, "hooks")}
 	for i := 0; i+1 < len(entries); i += 2 {
 		file, ok := strings.CutPrefix(entries[i], "file:")
 		if !ok {
 			continue
 		}
-		file = from(work, file)
+		file = resolveIn(worktree, file)
 		s.sources = append(s.sources, file)
 		switch key, value, _ := strings.Cut(entries[i+1], "\n"); {
 		case value == "":
 		case key == "core.hookspath":
-			s.Named = append(s.Named, from(work, value))
+			s.Named = append(s.Named, resolveIn(worktree, value))
 		case key == "include.path", strings.HasPrefix(key, "includeif.") && strings.HasSuffix(key, ".path"):
 			dir, _ := filepath.Split(file)
-			s.Named, s.sources = append(s.Named, from(dir, value)), append(s.sources, from(dir, value))
+			s.Named, s.sources = append(s.Named, resolveIn(dir, value)), append(s.sources, resolveIn(dir, value))
 		}
 	}
 	return s
 }
 
-// from returns path as git reads it in dir. It is not cleaned, as a link may
-// come before its dots.
-func from(dir, path string) string {
+// resolveIn returns path as git reads it in dir. It is not cleaned, because
+// a .. may follow a link.
+func resolveIn(dir, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		dir, _ = os.UserHomeDir()
 		path = rest
@@ -95,7 +95,7 @@ func from(dir, path string) string {
 	return strings.TrimSuffix(dir, sep) + sep + path
 }
 
-// stamp sums up how some files stand. A folder counts only as being there.
+// stamp summarises the sizes and modification times of files. It skips folders.
 func stamp(files []string) string {
 	var b strings.Builder
 	for _, file := range files {

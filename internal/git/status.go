@@ -7,15 +7,16 @@ import (
 	"time"
 )
 
-// statusPatience is how long a status may take, which in a vast repository is long.
-const statusPatience = time.Second
+// statusTimeout bounds git status, which can be slow in a very large repository.
+const statusTimeout = time.Second
 
 // Status returns the branch that is checked out in dir, and git's short status of
 // each path there that has changed. ok is false if only the branch is known.
 func (g Git) Status(ctx context.Context, dir string) (branch string, changes []string, ok bool) {
 	var text string
-	if settings, safe := g.withoutFilters(ctx, dir); safe {
-		limited, cancel := context.WithTimeout(ctx, statusPatience)
+	settings, safe := g.withoutFilters(ctx, dir)
+	if safe {
+		limited, cancel := context.WithTimeout(ctx, statusTimeout)
 		defer cancel()
 		text = g.Text(limited, dir, append(settings,
 			"-c", "color.status=false", "-c", "status.relativePaths=true", "-c", "core.quotePath=false", "--no-optional-locks",

@@ -49,8 +49,8 @@ func (l Library) readPlain(path string) (Doc, error) {
 	return Doc{Path: path, Body: strings.TrimSpace(text)}, err
 }
 
-// readHeaded reads a file that may begin with front matter between two lines of "---".
-func (l Library) readHeaded(path string) (Doc, error) {
+// readWithFrontMatter reads a file that may begin with front matter between two lines of "---".
+func (l Library) readWithFrontMatter(path string) (Doc, error) {
 	text, err := l.read(path)
 	doc := Doc{Path: path, Body: strings.TrimSpace(text)}
 	if first, _, _ := strings.Cut(doc.Body, "\n"); strings.TrimSpace(first) != "---" {
@@ -65,13 +65,13 @@ func (l Library) readHeaded(path string) (Doc, error) {
 		return doc, fault(start, "the front matter that begins here has no closing ---")
 	}
 	doc.Body = strings.TrimSpace(text[start+end[1]:])
-	head := text[start : start+end[0]]
+	frontMatter := text[start : start+end[0]]
 	for _, f := range []struct {
 		key   string
 		value *string
 	}{{"name", &doc.Name}, {"description", &doc.Description}} {
-		at, written := entry(head, f.key)
-		if *f.value, err = scalar(written); err != nil {
+		at, raw := entry(frontMatter, f.key)
+		if *f.value, err = scalar(raw); err != nil {
 			return doc, fault(start+at, "the "+f.key+" begins with a quote or a block mark, and is not valid YAML; write it as plain text")
 		}
 	}
@@ -80,28 +80,28 @@ func (l Library) readHeaded(path string) (Doc, error) {
 
 // entry finds what is written after a key of front matter, with the lines that are
 // indented below it. The other keys are for other programs, and are often not YAML.
-func entry(head, key string) (at int, written string) {
-	margin := regexp.MustCompile(`(?m)^([ \t]*)[\w"']|\z`).FindStringSubmatch(head)[1]
-	m := regexp.MustCompile(`(?im)^` + margin + `["']?` + key + `["']?[ \t]*:(.*(?:\n+` + margin + `[ \t].*)*)`).FindStringSubmatchIndex(head)
+func entry(frontMatter, key string) (at int, raw string) {
+	margin := regexp.MustCompile(`(?m)^([ \t]*)[\w"']|\z`).FindStringSubmatch(frontMatter)[1]
+	m := regexp.MustCompile(`(?im)^` + margin + `["']?` + key + `["']?[ \t]*:(.*(?:\n+` + margin + `[ \t].*)*)`).FindStringSubmatchIndex(frontMatter)
 	if m == nil {
 		return 0, ""
 	}
-	return m[2], strings.TrimSpace(head[m[2]:m[3]])
+	return m[2], strings.TrimSpace(frontMatter[m[2]:m[3]])
 }
 
-// scalar returns a value in one line. Unless it is quoted or a block, it stands as
-// it is written: YAML would refuse a colon in it, and end it at " #12".
-func scalar(written string) (text string, err error) {
-	if text, _, _ = strings.Cut(written, " # "); strings.IndexAny(written, `"'|>`) == 0 {
-		var entry struct{ Key string } // of a bare value, YAML would overlook what follows the quotes
-		err = yaml.Unmarshal([]byte("key: "+written), &entry)
+// scalar returns a value in one line. Unless it is quoted or a block, it is taken
+// literally: YAML would refuse a colon in it, and end it at " #12".
+func scalar(raw string) (text string, err error) {
+	if text, _, _ = strings.Cut(raw, " # "); strings.IndexAny(raw, `"'|>`) == 0 {
+		var entry struct{ Key string } // without a key, YAML would ignore text after the closing quote
+		err = yaml.Unmarshal([]byte("key: "+raw), &entry)
 		text = entry.Key
 	}
 	return strings.Join(strings.Fields(text), " "), err
 }
 
 func (l Library) readSkill(path string) (Doc, error) {
-	doc, err := l.readHeaded(path)
+	doc, err := l.readWithFrontMatter(path)
 	if err == nil && (doc.Description == "" || doc.Body == "") {
 		err = fmt.Errorf("%s:1: a skill needs front matter with a description, and then its instructions", path)
 	}

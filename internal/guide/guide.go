@@ -18,19 +18,19 @@ type Library struct {
 	Workspace *workspace.Workspace
 	// Home and Config are the user's folders.
 	Home, Config string
-	// ClaudeMD has a folder's CLAUDE.md stand in for an AGENTS.md that it lacks.
+	// ClaudeMD reads a folder's CLAUDE.md if it has no AGENTS.md.
 	ClaudeMD bool
 }
 
 // Instructions returns the AGENTS.md files that hold everywhere: the user's, and
 // then those at the top of the project.
 func (l Library) Instructions() (docs []Doc, faults []error) {
-	return gather(l.readPlain, l.instructionsIn(append([]string{l.Config}, l.Workspace.Roots()...)))
+	return readAll(l.readPlain, l.instructionsIn(append([]string{l.Config}, l.Workspace.Roots()...)))
 }
 
 // InstructionsFor returns the AGENTS.md files below the top of the project, on the
 // way down to some of its files. Only those among the protected paths count: one in
-// node_modules is a stranger's, and any command could have written it.
+// node_modules is a third party's, and any command could have written it.
 func (l Library) InstructionsFor(paths, protected []string) (docs []Doc, faults []error) {
 	var dirs []string
 	roots := l.Workspace.Roots()
@@ -41,7 +41,7 @@ func (l Library) InstructionsFor(paths, protected []string) (docs []Doc, faults 
 	}
 	slices.Sort(dirs)
 	found := l.instructionsIn(slices.Compact(dirs))
-	return gather(l.readPlain, slices.DeleteFunc(found, func(path string) bool { return !workspace.Within(path, protected...) }))
+	return readAll(l.readPlain, slices.DeleteFunc(found, func(path string) bool { return !workspace.Within(path, protected...) }))
 }
 
 func (l Library) instructionsIn(dirs []string) (paths []string) {
@@ -57,11 +57,11 @@ func (l Library) instructionsIn(dirs []string) (paths []string) {
 
 // Skills returns the skills by name. Of two with one name, the user's wins.
 func (l Library) Skills() (skills []Doc, faults []error) {
-	shelves := []string{filepath.Join(l.Config, "skills"), filepath.Join(l.Home, ".agents", "skills")}
+	dirs := []string{filepath.Join(l.Config, "skills"), filepath.Join(l.Home, ".agents", "skills")}
 	for _, root := range l.Workspace.Roots() {
-		shelves = append(shelves, filepath.Join(root, ".belay", "skills"), filepath.Join(root, ".agents", "skills"))
+		dirs = append(dirs, filepath.Join(root, ".belay", "skills"), filepath.Join(root, ".agents", "skills"))
 	}
-	skills, faults = gather(l.readSkill, filesIn(entriesOf(shelves...), "SKILL"))
+	skills, faults = readAll(l.readSkill, filesIn(entriesOf(dirs...), "SKILL"))
 	slices.SortStableFunc(skills, func(a, b Doc) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(skills, func(a, b Doc) bool { return a.Name == b.Name }), faults
 }
@@ -72,7 +72,7 @@ func (l Library) Prompts() (prompts []Doc) {
 	for _, path := range entriesOf(filepath.Join(l.Config, "prompts")) {
 		name, ok := strings.CutSuffix(strings.ToLower(filepath.Base(path)), ".md")
 		if ok && !strings.HasPrefix(name, ".") {
-			doc, err := l.readHeaded(path)
+			doc, err := l.readWithFrontMatter(path)
 			doc.Name, doc.Fault = strings.Join(strings.Fields(strings.ReplaceAll(name, ".", " ")), "-"), err
 			prompts = append(prompts, doc)
 		}
@@ -93,14 +93,15 @@ func (l Library) Companion(skill Doc, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// A project's skill is read by its place in the project, to which it is confined.
+	// A project's skill is read by its path in the project, so that its links cannot lead outside.
 	rel, _ := filepath.Rel(dir, path)
 	return l.read(filepath.Join(filepath.Dir(skill.Path), rel))
 }
 
-func gather(read func(path string) (Doc, error), paths []string) (docs []Doc, faults []error) {
+func readAll(read func(path string) (Doc, error), paths []string) (docs []Doc, faults []error) {
 	for _, path := range paths {
-		switch doc, err := read(path); {
+		doc, err := read(path)
+		switch {
 		case err != nil:
 			faults = append(faults, err)
 		case doc.Body != "":

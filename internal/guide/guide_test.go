@@ -55,7 +55,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
-	for head, want := range map[string]string{
+	for frontMatter, want := range map[string]string{
 		"description: Use when: testing":                                  "Use when: testing",
 		"description: Fix #12 in C# # a comment":                          "Fix #12 in C#",
 		"description: [Beta] *All* of `it`\n  and: more\n\n  still\nx: y": "[Beta] *All* of `it` and: more still",
@@ -64,9 +64,9 @@ func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
 		"  description: |-\n    one # two\n  license: MIT":                "one # two",
 		"# a comment\n'description': 'It''s'":                             "It's",
 	} {
-		skills, faults := newLibrary(t, files{"skills/s/SKILL.md": "---\n" + head + "\n---\nGo."}, nil).Skills()
+		skills, faults := newLibrary(t, files{"skills/s/SKILL.md": "---\n" + frontMatter + "\n---\nGo."}, nil).Skills()
 		if len(skills) != 1 || skills[0].Description != want || skills[0].Name != "s" {
-			t.Errorf("%q gives %q and %v, want %q", head, skills, faults, want)
+			t.Errorf("%q gives %q and %v, want %q", frontMatter, skills, faults, want)
 		}
 	}
 }

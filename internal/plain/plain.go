@@ -1,5 +1,5 @@
-// Package plain keeps text from models, files and commands from being anything
-// but text when a person reads it.
+// Package plain makes untrusted text safe to display, by escaping control and
+// invisible characters. It also has helpers that shorten text.
 package plain
 
 import (
@@ -14,7 +14,7 @@ import (
 // It is for what the user approves.
 func Exact(text string) string {
 	return escape(text, func(r rune) bool {
-		return steers(r) || unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)
+		return isControl(r) || unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)
 	})
 }
 
@@ -23,14 +23,14 @@ func Line(text string) string {
 	return strings.ReplaceAll(Exact(text), "\n", `\n`)
 }
 
-// Prose spells out what would steer a terminal or reorder a line, and keeps the
+// Prose spells out what would control a terminal or reorder a line, and keeps the
 // joiners that emoji and many scripts need. Carriage returns are dropped. It
 // judges each character alone, so it works on the pieces of a stream.
 func Prose(text string) string {
-	return escape(strings.ReplaceAll(text, "\r", ""), steers)
+	return escape(strings.ReplaceAll(text, "\r", ""), isControl)
 }
 
-func steers(r rune) bool {
+func isControl(r rune) bool {
 	return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control)
 }
 

@@ -11,8 +11,8 @@ import (
 type concern struct {
 	class  class
 	reason string
-	// needs are the rights for which a standing rule must exist, each of them, to
-	// settle an ask. With none, no rule does.
+	// needs are the rights that standing rules must all grant for the call to run
+	// unasked. If there are none, no rule can allow it.
 	needs []Rule
 	// lift is the setting that lifts a prohibition.
 	lift string
@@ -30,7 +30,7 @@ func (c concern) coveredBy(rules []Rule) bool {
 func concernsOf(e Effects, s Situation) []concern {
 	switch {
 	case e.Outside != "":
-		return []concern{{class: prohibited, reason: e.Outside + " is outside the project"}}
+		return []concern{{class: classProhibited, reason: e.Outside + " is outside the project"}}
 	case len(e.Edits) > 0:
 		return editConcerns(e.Edits)
 	case e.Command != nil:
@@ -44,34 +44,34 @@ func concernsOf(e Effects, s Situation) []concern {
 }
 
 func editConcerns(edits []Edit) []concern {
-	all := []concern{{class: selected, reason: "it edits the project"}}
+	all := []concern{{class: classSelectionEdit, reason: "it edits the project"}}
 	for _, e := range edits {
 		all[0].needs = append(all[0].needs, Rule{Tool: e.Tool})
 		switch {
 		case e.Deletes: // as rm would be judged
-			all[0].class, all[0].reason = contained, "it deletes a file"
-		case !e.Selected && all[0].class == selected:
-			all[0].class = editing
+			all[0].class, all[0].reason = classSandboxed, "it deletes a file"
+		case !e.Selected && all[0].class == classSelectionEdit:
+			all[0].class = classEdit
 		}
 		if e.Protected {
 			all = append(all, protected(e.Path))
 		}
 		if e.Exposes {
-			all = append(all, concern{class: dangerous, reason: "a secret in " + e.Path + " would no longer be recognised, so a later session could read it"})
+			all = append(all, concern{class: classDangerous, reason: "a secret in " + e.Path + " would no longer be recognised, so a later session could read it"})
 		}
 		if e.Empties {
-			all = append(all, concern{class: dangerous, reason: "it empties " + e.Path})
+			all = append(all, concern{class: classDangerous, reason: "it empties " + e.Path})
 		}
 	}
 	return all
 }
 
 func protected(path string) concern {
-	return concern{class: dangerous, reason: path + " is protected: it can make other programs run code, or steer Belay"}
+	return concern{class: classDangerous, reason: path + " is protected: it can make other programs run code, or steer Belay"}
 }
 
 func offline() concern {
-	return concern{class: prohibited, reason: "the network is switched off", lift: "--network ask"}
+	return concern{class: classProhibited, reason: "the network is switched off", lift: "--network ask"}
 }
 
 func fetchConcern(address string, s Situation) concern {
@@ -83,13 +83,13 @@ func fetchConcern(address string, s Situation) concern {
 		err = CheckURL(u)
 	}
 	if err != nil {
-		return concern{class: prohibited, reason: err.Error()}
+		return concern{class: classProhibited, reason: err.Error()}
 	}
-	return concern{class: fetching, reason: "it uses the network", needs: []Rule{{Host: hostOf(u)}}}
+	return concern{class: classFetch, reason: "it uses the network", needs: []Rule{{Host: hostOf(u)}}}
 }
 
 func remoteConcern(call *Remote, s Situation) concern {
-	c := concern{class: reaching, reason: "it calls an MCP server, which is outside the sandbox", needs: []Rule{{Tool: call.Tool, Version: call.Version}}}
+	c := concern{class: classExternal, reason: "it calls an MCP server, which is outside the sandbox", needs: []Rule{{Tool: call.Tool, Version: call.Version}}}
 	if slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Tool == call.Tool }) && !c.coveredBy(s.Rules) {
 		c.reason = "the tool's description has changed since you allowed it"
 	}
@@ -99,7 +99,7 @@ func remoteConcern(call *Remote, s Situation) concern {
 func commandConcerns(c *Command, s Situation) []concern {
 	r := c.Report
 	if r.Denied != "" {
-		denied := concern{class: prohibited, reason: r.Denied}
+		denied := concern{class: classProhibited, reason: r.Denied}
 		if r.Program != "" {
 			denied.lift = "denied-programs in your own config.toml"
 		}
@@ -110,13 +110,13 @@ func commandConcerns(c *Command, s Situation) []concern {
 	}
 
 	rights := Rule{Network: c.Network && s.Network != NetworkBridge, Git: c.GitWrite(), NoSandbox: !s.Sandboxed}
-	run := concern{class: contained, reason: "it runs a command"}
-	if reasons := rights.reach(); len(reasons) > 0 {
-		run = concern{class: reaching, reason: "it " + strings.Join(reasons, " and ")}
+	run := concern{class: classSandboxed, reason: "it runs a command"}
+	if reasons := rights.externalAccess(); len(reasons) > 0 {
+		run = concern{class: classExternal, reason: "it " + strings.Join(reasons, " and ")}
 	}
-	// What a page said may be behind a network command, so a rule stops counting.
-	stale := s.Tainted && (rights.Network || rights.NoSandbox)
-	if !r.Opaque && !stale {
+	// An external document may have prompted this command, so standing rules do not apply.
+	ignoreRules := s.Tainted && (rights.Network || rights.NoSandbox)
+	if !r.Opaque && !ignoreRules {
 		for _, words := range r.Commands {
 			if c.GitWrite() && words[0] != "git" {
 				continue // a cd or an echo, which has no use for the right
@@ -128,28 +128,28 @@ func commandConcerns(c *Command, s Situation) []concern {
 
 	all := []concern{run}
 	if r.Computed {
-		all = append(all, concern{class: drifting, reason: "what it runs is not known until it runs"})
+		all = append(all, concern{class: classSuspicious, reason: "what it runs is not known until it runs"})
 	}
 	if r.Destructive != "" {
-		all = append(all, concern{class: dangerous, reason: r.Destructive})
+		all = append(all, concern{class: classDangerous, reason: r.Destructive})
 	}
 	if c.Protected != "" {
 		all = append(all, protected(c.Protected))
 	}
 	if c.Unsandboxed {
-		all = append(all, concern{class: dangerous, reason: "it runs outside the sandbox, with your files and keys in reach"})
+		all = append(all, concern{class: classDangerous, reason: "it runs outside the sandbox, with your files and keys in reach"})
 	}
 	return all
 }
 
 // explain fills in a decision from the concerns that led to its verdict.
-func (d *Decision) explain(open []concern, mode Mode) {
-	if c := open[0]; c.class == prohibited {
+func (d *Decision) explain(deciding []concern, mode Mode) {
+	if c := deciding[0]; c.class == classProhibited {
 		d.Reason, d.Hard, d.Lift = c.reason, true, c.lift
 		return
 	}
 	var reasons []string
-	for _, c := range open {
+	for _, c := range deciding {
 		reasons = append(reasons, c.reason)
 	}
 	d.Reason = strings.Join(reasons, "; ")
@@ -159,20 +159,20 @@ func (d *Decision) explain(open []concern, mode Mode) {
 	}
 
 	var lifts []string
-	if len(open) == 1 {
+	if len(deciding) == 1 {
 		var flags []string
-		for _, need := range open[0].needs {
+		for _, need := range deciding[0].needs {
 			rule := need.generalised()
 			if flag := rule.Flag(); !slices.Contains(flags, flag) {
 				d.Rules, flags = append(d.Rules, rule), append(flags, flag)
 			}
 		}
-		if len(flags) > 0 && !slices.ContainsFunc(open[0].needs, Rule.defiesFlag) {
+		if len(flags) > 0 && !slices.ContainsFunc(deciding[0].needs, Rule.flagWouldFail) {
 			lifts = append(lifts, strings.Join(flags, " "))
 		}
 	}
 	for _, m := range Modes() {
-		if !slices.ContainsFunc(open, func(c concern) bool { return c.class.in(m) != Allow }) {
+		if !slices.ContainsFunc(deciding, func(c concern) bool { return c.class.verdictIn(m) != Allow }) {
 			lifts = append(lifts, "--mode "+string(m))
 			break
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // Drift is the model turning to something sensitive that the user never
-// mentioned, which is how a poisoned file usually shows.
+// mentioned, which is the usual sign of a prompt injection.
 
 // sensitive returns the terms that are suspect in any command, address or
 // written path.
@@ -105,5 +105,5 @@ func suspectTerms(e Effects, s Situation) []string {
 }
 
 func driftConcern(terms []string) concern {
-	return concern{class: drifting, reason: "it mentions " + strings.Join(terms, ", ") + ", which you have not"}
+	return concern{class: classSuspicious, reason: "it mentions " + strings.Join(terms, ", ") + ", which you have not"}
 }

@@ -50,28 +50,28 @@ func (v Verdict) String() string { return [...]string{"allow", "ask", "deny"}[v]
 type class int
 
 const (
-	editing    class = iota // an edit in the project
-	selected                // an edit inside the selection that the user asked to edit
-	contained               // a command in the sandbox
-	fetching                // a web page
-	reaching                // an MCP tool, or a command with the network, git writes or no sandbox at hand
-	drifting                // a sensitive term that the user never used
-	dangerous               // destructive, a protected path, or out of the sandbox
-	prohibited              // hard policy
+	classEdit          class = iota // an edit in the project
+	classSelectionEdit              // an edit inside the selection that the user asked to edit
+	classSandboxed                  // a command in the sandbox
+	classFetch                      // a web page
+	classExternal                   // an MCP tool, or a command with the network, git writes or no sandbox available
+	classSuspicious                 // a sensitive term that the user never used, or a computed command
+	classDangerous                  // destructive, a protected path, or out of the sandbox
+	classProhibited                 // denied in every mode
 )
 
-// in looks a class up in the table of modes.
-func (c class) in(m Mode) Verdict {
+// verdictIn looks a class up in the table of modes.
+func (c class) verdictIn(m Mode) Verdict {
 	return [...][5]Verdict{
 		//           plan  default acceptEdits auto  skip
-		editing:    {Deny, Ask, Allow, Allow, Allow},
-		selected:   {Deny, Allow, Allow, Allow, Allow},
-		contained:  {Deny, Ask, Ask, Allow, Allow},
-		fetching:   {Ask, Ask, Ask, Ask, Allow},
-		reaching:   {Deny, Ask, Ask, Ask, Allow},
-		drifting:   {Ask, Ask, Ask, Ask, Allow},
-		dangerous:  {Deny, Ask, Ask, Ask, Deny},
-		prohibited: {Deny, Deny, Deny, Deny, Deny},
+		classEdit:          {Deny, Ask, Allow, Allow, Allow},
+		classSelectionEdit: {Deny, Allow, Allow, Allow, Allow},
+		classSandboxed:     {Deny, Ask, Ask, Allow, Allow},
+		classFetch:         {Ask, Ask, Ask, Ask, Allow},
+		classExternal:      {Deny, Ask, Ask, Ask, Allow},
+		classSuspicious:    {Ask, Ask, Ask, Ask, Allow},
+		classDangerous:     {Deny, Ask, Ask, Ask, Deny},
+		classProhibited:    {Deny, Deny, Deny, Deny, Deny},
 	}[c][slices.Index(Modes(), m)]
 }
 
@@ -138,7 +138,7 @@ type Situation struct {
 	Tainted bool
 }
 
-// A Decision is a verdict and its grounds.
+// A Decision is a verdict and the reasons for it.
 type Decision struct {
 	Verdict Verdict
 	Reason  string
@@ -152,7 +152,7 @@ type Decision struct {
 	Drift []string
 }
 
-// Decide judges a call. Of all that applies to it, the strictest wins.
+// Decide judges a call. Of all the concerns that it raises, the strictest wins.
 func Decide(e Effects, s Situation) Decision {
 	drift := suspectTerms(e, s)
 	concerns := concernsOf(e, s)
@@ -161,21 +161,21 @@ func Decide(e Effects, s Situation) Decision {
 	}
 
 	d := Decision{Drift: drift}
-	var open []concern // those that share the strictest verdict
+	var deciding []concern // the concerns that share the strictest verdict
 	for _, c := range concerns {
-		v := c.class.in(s.Mode)
+		v := c.class.verdictIn(s.Mode)
 		if v == Ask && c.coveredBy(s.Rules) {
 			v, d.Reason = Allow, "a standing rule covers it"
 		}
 		if v > d.Verdict {
-			d.Verdict, open = v, nil
+			d.Verdict, deciding = v, nil
 		}
 		if v == d.Verdict && v != Allow {
-			open = append(open, c)
+			deciding = append(deciding, c)
 		}
 	}
-	if len(open) > 0 {
-		d.explain(open, s.Mode)
+	if len(deciding) > 0 {
+		d.explain(deciding, s.Mode)
 	}
 	return d
 }

@@ -31,7 +31,7 @@ func protectedName(name string) bool {
 	return false
 }
 
-// fold gives the spellings of a name one form. Case-blind file systems fold more
+// fold normalises the spellings of a file name. Case-insensitive file systems fold more
 // than ASCII, and Windows drops trailing dots and spaces.
 func fold(name string) string {
 	return strings.TrimRight(strings.ToLower(strings.ToUpper(name)), ". ")

@@ -32,7 +32,7 @@ type Rule struct {
 const AnyEdit = "edit_files"
 
 // ParseRule reads a rule as a user writes it: `go test`, `npm install +network`,
-// `host:go.dev` or `tool:edit_file`. Whoever writes a git rule means git writes.
+// `host:go.dev` or `tool:edit_file`. A rule for git always grants +git.
 func ParseRule(text string) (Rule, error) {
 	text = strings.TrimSpace(text)
 	if host, ok := strings.CutPrefix(text, "host:"); ok {
@@ -119,9 +119,9 @@ func (r Rule) String() string {
 // Flag returns the flag that gives the rule.
 func (r Rule) Flag() string { return "--allow " + quote(r.String()) }
 
-// defiesFlag reports whether the flag for a right would fail to grant it, as when
+// flagWouldFail reports whether the flag for a right would fail to grant it, as when
 // a comma in the command would split the flag's list.
-func (r Rule) defiesFlag() bool {
+func (r Rule) flagWouldFail() bool {
 	text := r.generalised().String()
 	read, err := ParseRule(text)
 	return err != nil || strings.Contains(text, ",") || !read.covers(r)
@@ -162,8 +162,8 @@ func (r Rule) generalised() Rule {
 	return r
 }
 
-// reach says how the rule's rights go beyond the sandbox.
-func (r Rule) reach() (reasons []string) {
+// externalAccess says how the rule's rights go beyond the sandbox.
+func (r Rule) externalAccess() (reasons []string) {
 	if r.Network {
 		reasons = append(reasons, "uses the network")
 	}

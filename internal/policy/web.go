@@ -10,8 +10,8 @@ import (
 	"code.dny.dev/ssrf"
 )
 
-// CheckURL refuses an address that is not public by its very spelling. What a
-// name resolves to is for [CheckAddr], when it is dialled.
+// CheckURL refuses an address whose text shows that it is not public. It resolves
+// no names: [CheckAddr] checks the IP address when that is dialled.
 func CheckURL(u *url.URL) error {
 	host := hostOf(u)
 	switch {

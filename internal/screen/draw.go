@@ -77,7 +77,7 @@ func (w *Writer) nextRow() {
 	w.cursor = cursor{row: w.cursor.row + 1, moved: true}
 }
 
-// print puts text, which holds nothing that steers, at the cursor.
+// print puts text, which has no control characters, at the cursor.
 func (w *Writer) print(text []byte) {
 	for len(text) > 0 {
 		c, r := &w.cursor, w.row(w.cursor.row)

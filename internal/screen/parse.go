@@ -50,11 +50,11 @@ func (w *Writer) parse(p []byte) {
 	}
 }
 
-// textLength returns how many bytes come before the first that steers.
+// textLength returns how many bytes come before the first control character.
 func textLength(p []byte) int {
-	const steering = 1<<bell | 1<<'\b' | 1<<'\n' | 1<<'\r' | 1<<shiftOut | 1<<shiftIn | 1<<escape
+	const controls = 1<<bell | 1<<'\b' | 1<<'\n' | 1<<'\r' | 1<<shiftOut | 1<<shiftIn | 1<<escape
 	for i, b := range p {
-		if b < ' ' && uint32(steering)>>b&1 != 0 {
+		if b < ' ' && uint32(controls)>>b&1 != 0 {
 			return i
 		}
 	}

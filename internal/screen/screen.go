@@ -2,8 +2,8 @@
 // show: without escape sequences, and with only the last of each redraw.
 //
 // It is not a whole terminal. It has no width, counts each character as one
-// column, and passes on unchanged whatever does not steer a terminal, bytes that
-// are not UTF-8 included. It may not know what a secret looks like.
+// column, and passes on unchanged whatever does not control a terminal, bytes that
+// are not UTF-8 included. It does not know what a secret looks like.
 package screen
 
 import (
@@ -46,9 +46,9 @@ type Writer struct {
 type row struct {
 	text    []byte
 	wrapped bool // the line goes on in the next row
-	redrawn bool // spaces at its end may only be there to rub out
+	redrawn bool // spaces at its end may only be there to erase older text
 	written bool // an earlier state has been written
-	changed bool // its present state has not
+	changed bool // its present state has not been written
 }
 
 // NewWriter returns a writer that renders into out.

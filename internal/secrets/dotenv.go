@@ -24,24 +24,24 @@ func IsDotenv(baseName string) bool {
 
 // Learn remembers the secrets in the content of a .env file.
 //
-// Loaders differ over quotes, escapes and comments, so it learns each reading of
-// a value, the text as written among them. Every line is tried by itself: a bad
-// one costs no other, and a key that is commented out is still a key.
+// Loaders differ over quotes, escapes and comments, so it learns each possible
+// value, including the text as written. Every line is tried by itself: a bad
+// one does not hide the others, and a key that is commented out is still a key.
 func (v *Vault) Learn(dotenv []byte) {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), dotenv); err == nil {
 		dotenv = decoded
 	}
 	rest := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(dotenv))
 	for rest != "" {
-		for _, each := range readings(rest) {
+		for _, each := range interpretations(rest) {
 			v.remember(each.needles())
 		}
 		_, rest, _ = strings.Cut(rest, "\n")
 	}
 }
 
-// readings returns what the assignment at the start of text may mean.
-func readings(text string) []variable {
+// interpretations returns what the assignment at the start of text may mean.
+func interpretations(text string) []variable {
 	text = strings.TrimLeft(text, " \t#")
 	text = strings.TrimLeft(strings.TrimPrefix(text, "export "), " \t")
 	line, _, _ := strings.Cut(text, "\n")
@@ -74,7 +74,7 @@ func readings(text string) []variable {
 	}
 	variables := make([]variable, len(values))
 	for i, value := range values {
-		variables[i] = variable{name: name, lead: line[:start], value: value}
+		variables[i] = variable{name: name, prefix: line[:start], value: value}
 	}
 	return variables
 }

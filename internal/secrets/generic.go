@@ -25,7 +25,7 @@ func ownRules() []*rule {
 		Regex:     `://[\w.%+-]*:([\w.~%+=!*^-]{8,})@`,
 		Keywords:  []string{"://"},
 		Entropy:   2.5,
-		plausible: func(m match) bool { return changes(m.secret) > 1 },
+		plausible: func(m match) bool { return classChanges(m.secret) > 1 },
 	}}
 }
 
@@ -36,14 +36,14 @@ func isLongAndRandom(s string) bool { return len(s) >= 16 && isRandom(s) }
 // isAssignedSecret narrows gitleaks' generic rule, which takes any unusual value
 // after a word like "key" for a secret, expressions and checksums too.
 func isAssignedSecret(m match) bool {
-	lead := strings.ToLower(m.lead)
+	prefix := strings.ToLower(m.prefix)
 	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lead, word) })
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(prefix, word) })
 	}
 	if has(" h1:", "sha1", "sha256", "sha512", "hash", "digest", "checksum", "commit", "fingerprint") {
 		return false
 	}
-	quoted := strings.ContainsAny(lead[len(lead)-1:], quotes)
+	quoted := strings.ContainsAny(prefix[len(prefix)-1:], quotes)
 	expression := has(",", "\n", ":=", "==") || isIdentifier(m.secret) || strings.Contains(m.secret, ".") && len(m.secret) < 40
 	if expression && !quoted {
 		return false
@@ -53,11 +53,11 @@ func isAssignedSecret(m match) bool {
 	if entropy(m.secret) <= 3.5 && (!hexadecimal || len(m.secret) < 32) {
 		return false
 	}
-	// A key may be that of a map or a cache; a secret or a token is what it says.
-	name := strings.NewReplacer("_", "", "-", "", ".", "").Replace(lead)
+	// A key may be that of a map or a cache; "secret" and "token" are unambiguous.
+	name := strings.NewReplacer("_", "", "-", "", ".", "").Replace(prefix)
 	for _, word := range []string{"secret", "token", "passw", "credential", "apikey", "accesskey", "authkey", "privatekey", "masterkey"} {
 		if strings.Contains(name, word) && !has(",") {
-			return changes(m.secret) > 1
+			return classChanges(m.secret) > 1
 		}
 	}
 	return !hexadecimal && isLongAndRandom(m.secret) && (quoted || len(m.secret) >= 24)

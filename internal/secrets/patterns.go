@@ -9,7 +9,7 @@ import (
 
 // patterns is gitleaks' rules and our own, indexed by keyword. Regular
 // expressions are slow, so one runs only where its keyword stands in or just
-// before a suspect stretch, and is compiled only then.
+// before a candidate token, and is compiled only then.
 type patterns struct {
 	Allowlist *allowlist
 	Rules     []*rule
@@ -79,8 +79,8 @@ const (
 // patternSpans finds the secrets that have a known form.
 func (v *Vault) patternSpans(text string) []span {
 	windows := map[*rule][]span{}
-	for suspect := range suspects(text) {
-		v.patterns().locate(text, suspect, windows)
+	for token := range candidateTokens(text) {
+		v.patterns().locate(text, token, windows)
 	}
 	var spans []span
 	for r, each := range windows {
@@ -96,15 +96,15 @@ func (v *Vault) patternSpans(text string) []span {
 	return spans
 }
 
-// locate adds to windows the places around suspect where a rule may match.
-func (p *patterns) locate(text string, suspect span, windows map[*rule][]span) {
-	before := suspect.start
-	mixed := changes(suspect.of(text)) > 1 // or else only its own form can give it away
+// locate adds to windows the places around token where a rule may match.
+func (p *patterns) locate(text string, token span, windows map[*rule][]span) {
+	before := token.start
+	mixed := classChanges(token.of(text)) > 1 // if not, only a keyword inside it can mark it as a secret
 	if mixed {
-		before = max(0, suspect.start-nameReach)
+		before = max(0, token.start-nameReach)
 	}
-	end := min(suspect.end+1, len(text)) // rules look at the byte after a secret
-	for i := before; i+1 < suspect.end; i++ {
+	end := min(token.end+1, len(text)) // rules look at the byte after a secret
+	for i := before; i+1 < token.end; i++ {
 		for _, k := range p.keywords[bucket(text[i:])] {
 			if !hasPrefixFold(text[i:], k.text) {
 				continue
@@ -115,9 +115,9 @@ func (p *patterns) locate(text string, suspect span, windows map[*rule][]span) {
 				window = span{i, min(end, i+valueReach)}
 			case k.place == nearby && mixed:
 				window = span{max(before, i-tokenLead), min(end, i+valueReach)}
-			case k.place == inToken && i >= suspect.start,
-				k.place == startsWord && (i == suspect.start || i > suspect.start && !isAlnum(text[i-1])):
-				window = span{max(suspect.start, i-tokenLead), min(end, i+tokenReach)}
+			case k.place == inToken && i >= token.start,
+				k.place == startsWord && (i == token.start || i > token.start && !isAlnum(text[i-1])):
+				window = span{max(token.start, i-tokenLead), min(end, i+tokenReach)}
 			default:
 				continue
 			}
@@ -142,7 +142,7 @@ func startsAssignment(s string) bool {
 		return false
 	}
 	end := skip(s, start, func(c byte) bool { return isNameByte(c) || strings.IndexByte("+/=:%", c) >= 0 })
-	return end-start >= 10 && changes(s[start:end]) > 1 && !strings.HasPrefix(s[end:], "(")
+	return end-start >= 10 && classChanges(s[start:end]) > 1 && !strings.HasPrefix(s[end:], "(")
 }
 
 // skip returns the first index from i on whose byte fails the test.

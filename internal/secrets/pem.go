@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The body of a private key is told by its shape, line by line. So a key is
+// The body of a private key is recognised by its shape, line by line. So a key is
 // hidden when either end is cut off, and when its lines are numbered, quoted or
 // part of a diff; and code that only mentions the markers is left alone.
 
@@ -23,13 +23,13 @@ func keySpans(text string) []span {
 		spans = append(spans, body...)
 	}
 	for end := range markers(text, endMarker) {
-		spans = append(spans, keyTail(text, end.start)...)
+		spans = append(spans, keyBodyBefore(text, end.start)...)
 	}
 	return spans
 }
 
-// openKey returns the marker of a key that more text could continue.
-func openKey(text string) (begin span, open bool) {
+// unfinishedKey returns the marker of a key that more text could continue.
+func unfinishedKey(text string) (begin span, open bool) {
 	for begin = range markers(text, beginMarker) {
 		_, open = keyBody(text, begin.end)
 	}
@@ -92,8 +92,8 @@ func keyLine(text string, at int) (line span, next int) {
 	return span{at, len(text)}, len(text)
 }
 
-// keyTail finds the lines of a body that stand before the marker at text[end:].
-func keyTail(text string, end int) []span {
+// keyBodyBefore finds the lines of a body that stand before the marker at text[end:].
+func keyBodyBefore(text string, end int) []span {
 	var body []span
 	const maxLine = 256
 	lineStart := func(end int) int {

@@ -51,7 +51,7 @@ func (v *Vault) placeholder(secret string) string {
 
 // Redact replaces each secret in text by a placeholder, one for each of its
 // lines. Every other byte stays, and a second Redact changes nothing.
-func (v *Vault) Redact(text string) string { return v.view(text).text }
+func (v *Vault) Redact(text string) string { return v.redact(text).text }
 
 // Restore returns edited, a changed copy of Redact(original), with the secrets
 // put back. Its error, for a placeholder from elsewhere, is meant for the model.
@@ -59,7 +59,7 @@ func (v *Vault) Restore(edited, original string) (string, error) {
 	if !HasPlaceholder(edited) {
 		return edited, nil
 	}
-	meanings := v.view(original).meanings()
+	originals := v.redact(original).originals()
 	uses := map[string]int{}
 	for s := range placeholders(edited) {
 		uses[s.of(edited)]++
@@ -69,7 +69,7 @@ func (v *Vault) Restore(edited, original string) (string, error) {
 	at := 0
 	for s := range placeholders(edited) {
 		name := s.of(edited)
-		values := meanings[name]
+		values := originals[name]
 		switch {
 		case len(values) == 0:
 			return "", fmt.Errorf("%s stands for a secret that is not in this file, and a secret cannot be copied to another: "+
@@ -77,7 +77,7 @@ func (v *Vault) Restore(edited, original string) (string, error) {
 		case len(values) > 1 && len(values) != uses[name]:
 			return "", fmt.Errorf("%s stands for different text in different places of this file: keep each of them, in order", name)
 		case len(values) > 1:
-			meanings[name] = values[1:]
+			originals[name] = values[1:]
 			uses[name]--
 		}
 		out.WriteString(edited[at:s.start])
@@ -100,8 +100,8 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 	}
 	shown := v.Redact(restored)
 	for _, secret := range secrets {
-		if len(secret) >= minLength && !isStockValue(secret) && strings.Contains(shown, secret) {
-			v.remember(anywhere(secret))
+		if len(secret) >= minLength && !isCommonDefault(secret) && strings.Contains(shown, secret) {
+			v.remember(bareNeedles(secret))
 		}
 	}
 }
@@ -109,65 +109,65 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 // Exposes reports whether a change to a file leaves one of its secrets where the
 // next process, which has not seen the old text, would not recognise it.
 func (v *Vault) Exposes(before, after string, dotenv bool) bool {
-	afresh := func(text string) view {
+	redactFresh := func(text string) redaction {
 		next := &Vault{key: v.key, exempt: v.exempt, patterns: v.patterns, known: map[needle]struct{}{}}
 		if next.remember(v.inherited); dotenv {
 			next.Learn([]byte(text))
 		}
-		return next.view(text)
+		return next.redact(text)
 	}
-	was, now := afresh(before), afresh(after)
+	was, now := redactFresh(before), redactFresh(after)
 	return slices.ContainsFunc(was.values, func(secret string) bool {
-		return len(secret) >= minLength && !isStockValue(secret) && !strings.Contains(was.text, secret) && strings.Contains(now.text, secret)
+		return len(secret) >= minLength && !isCommonDefault(secret) && !strings.Contains(was.text, secret) && strings.Contains(now.text, secret)
 	})
 }
 
 // AllIn reports whether other has every secret of text.
 func (v *Vault) AllIn(text, other string) bool {
-	return !slices.ContainsFunc(v.view(text).values, func(secret string) bool { return !strings.Contains(other, secret) })
+	return !slices.ContainsFunc(v.redact(text).values, func(secret string) bool { return !strings.Contains(other, secret) })
 }
 
-// A view is redacted text, and what each placeholder in it replaced, in order.
+// A redaction is redacted text, and what each placeholder in it replaced, in order.
 // One that was there from the start replaced itself.
-type view struct {
+type redaction struct {
 	text   string
 	values []string
 }
 
-// meanings returns what each placeholder stands for: one value, or one for each
+// originals returns what each placeholder stands for: one value, or one for each
 // of its places if they differ.
-func (w view) meanings() map[string][]string {
-	meanings := map[string][]string{}
+func (r redaction) originals() map[string][]string {
+	originals := map[string][]string{}
 	i := 0
-	for s := range placeholders(w.text) {
-		meanings[s.of(w.text)] = append(meanings[s.of(w.text)], w.values[i])
+	for s := range placeholders(r.text) {
+		originals[s.of(r.text)] = append(originals[s.of(r.text)], r.values[i])
 		i++
 	}
-	for name, values := range meanings {
+	for name, values := range originals {
 		if !slices.ContainsFunc(values, func(value string) bool { return value != values[0] }) {
-			meanings[name] = values[:1]
+			originals[name] = values[:1]
 		}
 	}
-	return meanings
+	return originals
 }
 
 // maxPasses bounds the search for secrets that show only once their neighbour is
 // a placeholder.
 const maxPasses = 8
 
-func (v *Vault) view(text string) view {
-	w := view{text: text}
+func (v *Vault) redact(text string) redaction {
+	r := redaction{text: text}
 	for s := range placeholders(text) {
-		w.values = append(w.values, s.of(text))
+		r.values = append(r.values, s.of(text))
 	}
 	for range maxPasses {
-		next := v.hide(w, v.find(w.text))
-		if len(next.values) == len(w.values) {
+		next := v.hide(r, v.find(r.text))
+		if len(next.values) == len(r.values) {
 			break
 		}
-		w = next
+		r = next
 	}
-	return w
+	return r
 }
 
 // find returns the secrets in text, in order.
@@ -187,28 +187,28 @@ func (v *Vault) withoutExempt(text string, spans []span) []span {
 	return slices.DeleteFunc(spans, func(s span) bool { return covers(exempt, s) })
 }
 
-// hide replaces the secrets in w, around line endings and earlier placeholders.
-func (v *Vault) hide(w view, secrets []span) view {
+// hide replaces the secrets in r, around line endings and earlier placeholders.
+func (v *Vault) hide(r redaction, secrets []span) redaction {
 	if len(secrets) == 0 {
-		return w
+		return r
 	}
 	var out strings.Builder
-	out.Grow(len(w.text))
+	out.Grow(len(r.text))
 	var values []string
-	earlier := slices.Collect(placeholders(w.text))
+	earlier := slices.Collect(placeholders(r.text))
 	at, passed := 0, 0
 
 	// advance writes the text up to end, with gap for what lies between placeholders.
 	advance := func(end int, gap func(string)) {
 		for ; passed < len(earlier) && earlier[passed].start < end; passed++ {
 			p := earlier[passed]
-			gap(w.text[at:p.start])
-			out.WriteString(p.of(w.text))
-			values = append(values, w.values[passed])
+			gap(r.text[at:p.start])
+			out.WriteString(p.of(r.text))
+			values = append(values, r.values[passed])
 			at = p.end
 		}
 		if at < end {
-			gap(w.text[at:end])
+			gap(r.text[at:end])
 			at = end
 		}
 	}
@@ -227,6 +227,6 @@ func (v *Vault) hide(w view, secrets []span) view {
 		advance(s.start, keep)
 		advance(s.end, conceal)
 	}
-	advance(len(w.text), keep)
-	return view{out.String(), values}
+	advance(len(r.text), keep)
+	return redaction{out.String(), values}
 }

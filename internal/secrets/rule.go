@@ -37,9 +37,9 @@ func (r *rule) prepare(global *allowlist) {
 	switch r.ID {
 	case "generic-api-key":
 		r.plausible, r.Entropy = isAssignedSecret, 3
-	case "sourcegraph-access-token": // takes any git commit for one
+	case "sourcegraph-access-token": // it also matches any git commit hash
 		r.plausible = func(m match) bool { return strings.HasPrefix(m.secret, "sgp_") }
-	case "vault-service-token": // takes s.anyMethodOfTwentyFourBytes for one
+	case "vault-service-token": // it also matches s.anyMethodOfTwentyFourBytes
 		r.plausible = isGenerated
 	}
 	r.Allowlists = append(r.Allowlists, global)
@@ -47,7 +47,7 @@ func (r *rule) prepare(global *allowlist) {
 
 // A match is a possible secret with its surroundings.
 type match struct {
-	lead   string // from the start of the name to the secret
+	prefix string // from the start of the name to the secret
 	secret string
 	line   string // as much of the line as is near
 }
@@ -62,7 +62,7 @@ func (r *rule) find(text string, window span) []span {
 		for limit := max(0, name-nameReach); name > limit && isNameByte(text[name-1]); {
 			name--
 		}
-		if r.accepts(match{lead: text[name:s.start], secret: s.of(text), line: lineAround(text, s)}) {
+		if r.accepts(match{prefix: text[name:s.start], secret: s.of(text), line: lineAround(text, s)}) {
 			if s.end == window.end { // it may be longer than the window
 				s.end = len(text) - len(strings.TrimLeft(text[s.end:], base64Bytes+"_-"))
 			}
@@ -114,7 +114,7 @@ func (a *allowlist) allows(m match) bool {
 	if a.Condition == "AND" && len(a.Paths) > 0 {
 		return false
 	}
-	// A long random secret spells a short word now and then.
+	// A long random secret may contain a short stopword by chance.
 	certain := len(m.secret) >= 20 && isRandom(m.secret)
 	secret := strings.ToLower(m.secret)
 	if slices.ContainsFunc(a.Stopwords, func(word string) bool { return (!certain || len(word) > 5) && strings.Contains(secret, word) }) {
@@ -123,7 +123,7 @@ func (a *allowlist) allows(m match) bool {
 	target := m.secret
 	switch a.RegexTarget {
 	case "match":
-		target = m.lead + m.secret
+		target = m.prefix + m.secret
 	case "line":
 		target = m.line
 	}

@@ -20,10 +20,10 @@ func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
 
 func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '.' || c == '-' }
 
-// suspects yields the stretches of text that could hold a generated secret: ten
+// candidateTokens yields the stretches of text that could hold a generated secret: ten
 // or more bytes of a token with a digit or an @ among them, or sixteen letters and dashes
 // in a row. Little of ordinary code or prose is like that.
-func suspects(text string) iter.Seq[span] {
+func candidateTokens(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		for i := 0; i < len(text); i++ {
 			start, letters, likely := i, 0, false
@@ -51,9 +51,9 @@ func suspects(text string) iter.Seq[span] {
 	}
 }
 
-// changes counts the places where s turns from letters to digits or back, or from
+// classChanges counts the places where s turns from letters to digits or back, or from
 // small letters to capitals.
-func changes(s string) int {
+func classChanges(s string) int {
 	n := 0
 	for i := 1; i < len(s); i++ {
 		a, b := s[i-1], s[i]
@@ -64,13 +64,13 @@ func changes(s string) int {
 	return n
 }
 
-// isRandom reports whether s looks generated. That changes about every other
-// byte, and a name made of words every fifth or less.
-func isRandom(s string) bool { return 4*changes(s) >= len(s) }
+// isRandom reports whether s looks generated. Random text changes class about
+// every other byte, and a name made of words every fifth byte or less.
+func isRandom(s string) bool { return 4*classChanges(s) >= len(s) }
 
-// isWordy reports whether s reads as a word or a name in code, by a wide margin:
+// isWordLike reports whether s reads as a word or a name in code, by a wide margin:
 // it is short and plain, or has few digits, few changes and no long run.
-func isWordy(s string) bool {
+func isWordLike(s string) bool {
 	numerals, run, longest := 0, 0, 0
 	for i := range len(s) {
 		if isDigit(s[i]) {
@@ -81,7 +81,7 @@ func isWordy(s string) bool {
 		}
 		longest = max(longest, run)
 	}
-	return len(s) < 12 && changes(s) == 0 || numerals <= 2 && longest < 16 && 6*changes(s) < len(s)
+	return len(s) < 12 && classChanges(s) == 0 || numerals <= 2 && longest < 16 && 6*classChanges(s) < len(s)
 }
 
 // entropy returns the Shannon entropy of s, in bits a byte.

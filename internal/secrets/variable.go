@@ -15,8 +15,8 @@ const minLength = 8
 // only between the text that stood before and after it.
 type needle struct{ before, secret, after string }
 
-// anywhere returns the needles that find value wherever it stands.
-func anywhere(value string) []needle {
+// bareNeedles returns the needles that find value wherever it stands.
+func bareNeedles(value string) []needle {
 	var needles []needle
 	for _, piece := range pieces(value) {
 		needles = append(needles, needle{secret: piece})
@@ -39,9 +39,9 @@ func pieces(value string) []string {
 
 // A variable comes from the environment or a .env file.
 type variable struct {
-	name  string
-	lead  string // all that is written before the value, such as NAME="
-	value string
+	name   string
+	prefix string // all that is written before the value, such as NAME="
+	value  string
 }
 
 // needles returns the secrets that v holds.
@@ -54,11 +54,11 @@ func (v variable) needles() []needle {
 		return nil
 	}
 	// AUTH_PROVIDER=keycloak is a setting; DB_PASSWORD=keycloak is a password.
-	setting := !isSecretPart(parts[len(parts)-1]) && isWordy(v.value)
-	if setting || isStockValue(v.value) {
-		return []needle{{before: v.lead, secret: v.value}}
+	setting := !isSecretPart(parts[len(parts)-1]) && isWordLike(v.value)
+	if setting || isCommonDefault(v.value) {
+		return []needle{{before: v.prefix, secret: v.value}}
 	}
-	return anywhere(v.value)
+	return bareNeedles(v.value)
 }
 
 func nameParts(name string) []string {
@@ -80,7 +80,7 @@ func urlNeedles(rest string) []needle {
 	add := func(before, secret, after string) {
 		switch {
 		case secret == "" || isReference(secret):
-		case len(secret) < minLength || isStockValue(secret):
+		case len(secret) < minLength || isCommonDefault(secret):
 			needles = append(needles, needle{before, secret, after})
 		default:
 			needles = append(needles, needle{secret: secret})
@@ -128,9 +128,9 @@ func isReference(value string) bool {
 	return ok && strings.Trim(name, "{}_"+upper+digits) == ""
 }
 
-// isStockValue reports whether value is a default that many projects share, and
+// isCommonDefault reports whether value is a default that many projects share, and
 // that their code and documents use as a word.
-func isStockValue(value string) bool {
+func isCommonDefault(value string) bool {
 	return slices.Contains([]string{
 		"password", "postgres", "postgresql", "changeme", "changeit", "localhost", "development", "production",
 		"database", "rabbitmq", "minioadmin", "undefined", "placeholder", "lm-studio", "not-needed", "12345678",

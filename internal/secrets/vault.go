@@ -41,9 +41,9 @@ func New(key []byte, environ, also, exempt []string) *Vault {
 	}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		found := variable{name: name, lead: name + "=", value: value}.needles()
-		if slices.Contains(also, name) && len(value) >= minLength && !isStockValue(value) {
-			found = append(found, anywhere(value)...)
+		found := variable{name: name, prefix: name + "=", value: value}.needles()
+		if slices.Contains(also, name) && len(value) >= minLength && !isCommonDefault(value) {
+			found = append(found, bareNeedles(value)...)
 		}
 		if len(found) > 0 {
 			v.variables++

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	maxHeld = 128 << 10 // of one line or key
-	overlap = 32 << 10  // of that, what stays held when the rest must go
+	maxBuffered = 128 << 10 // of one line or key
+	overlap     = 32 << 10  // of that, what stays buffered when the rest is flushed
 )
 
 // Writer returns a writer that redacts a stream into w. It holds back the
@@ -21,22 +21,22 @@ func (v *Vault) Writer(w io.Writer) io.WriteCloser { return &writer{vault: v, ou
 type writer struct {
 	vault    *Vault
 	out      io.Writer
-	held     []byte
+	buffered []byte
 	previous string // the end of the last line written, which may name a secret on the next
 }
 
 func (w *writer) Write(p []byte) (int, error) {
-	w.held = append(w.held, p...)
+	w.buffered = append(w.buffered, p...)
 	if i := bytes.LastIndexByte(p, '\n'); i >= 0 {
-		lines := string(w.held[:len(w.held)-len(p)+i+1])
-		if begin, open := openKey(lines); open {
+		lines := string(w.buffered[:len(w.buffered)-len(p)+i+1])
+		if begin, open := unfinishedKey(lines); open {
 			lines = lines[:strings.LastIndexByte(lines[:begin.start], '\n')+1]
 		}
 		if err := w.release(lines); err != nil {
 			return 0, err
 		}
 	}
-	if len(w.held) > maxHeld {
+	if len(w.buffered) > maxBuffered {
 		if err := w.release(w.safeHead()); err != nil {
 			return 0, err
 		}
@@ -44,9 +44,9 @@ func (w *writer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *writer) Close() error { return w.release(string(w.held)) }
+func (w *writer) Close() error { return w.release(string(w.buffered)) }
 
-// release writes head, the start of what is held.
+// release writes head, the start of the buffer.
 func (w *writer) release(head string) error {
 	if head == "" {
 		return nil
@@ -59,15 +59,15 @@ func (w *writer) release(head string) error {
 	if body, ok := strings.CutSuffix(head, "\n"); ok {
 		w.previous = strings.Clone(head[max(strings.LastIndexByte(body, '\n')+1, len(body)-nameReach):])
 	}
-	w.held = append(w.held[:0], w.held[len(head):]...)
+	w.buffered = append(w.buffered[:0], w.buffered[len(head):]...)
 	_, err := io.WriteString(w.out, redacted)
 	return err
 }
 
-// safeHead returns most of what is held, cut where that parts no secret from its
-// other half or its name: well before one, or right after.
+// safeHead returns most of the buffer, cut so that no secret is split or
+// separated from its name: well before one, or right after.
 func (w *writer) safeHead() string {
-	text := string(w.held)
+	text := string(w.buffered)
 	cut := len(text) - overlap
 	for _, s := range w.vault.find(text) {
 		if s.end > cut && s.start < cut+tokenLead && cut < len(text)-overlap/2 {

@@ -30,7 +30,7 @@ func ShowsCode(reply string) bool {
 	return len(words) <= maxIntroduction && !strings.Contains(words, "?")
 }
 
-// maxIntroduction is how many bytes it takes to say what a block is.
+// maxIntroduction is the most bytes of prose that may come with a block.
 const maxIntroduction = 200
 
 // Dedented returns code with LF, and without the indentation that all its lines
@@ -41,13 +41,13 @@ func Dedented(code string) string {
 }
 
 // Replacement returns the code in a reply, made to fit the place of the original: with
-// its indentation, and with the white space at its ends. Where it is in doubt which
-// part of the reply is meant, it finds none.
+// its indentation, and with the white space at its ends. If it is unclear which
+// part of the reply is meant, found is false.
 func Replacement(reply, original string) (code string, found bool) {
 	all := candidates(reply, original)
 	for i, text := range all {
 		// A reply may show the original first, and may end with an example of its use.
-		if code = fit(text, original); code != toLF(original) && (i == 0 || resembles(text, original)) {
+		if code = matchWhitespace(text, original); code != toLF(original) && (i == 0 || resembles(text, original)) {
 			return code, true
 		}
 	}
@@ -75,7 +75,7 @@ func candidates(reply, original string) []string {
 	} else if all != nil || strings.Contains(reply, fence) {
 		return all
 	}
-	if resembles(reply, original) && (!isTalk(reply) || isTalk(original) && !isAboutItself(reply)) {
+	if resembles(reply, original) && (!startsWithSentence(reply) || startsWithSentence(original) && !isChatPreamble(reply)) {
 		all = []string{reply}
 	}
 	return all
@@ -131,17 +131,17 @@ func blocks(reply string) (all []string) {
 	return all
 }
 
-// isTalk reports whether text begins with a sentence.
-func isTalk(text string) bool {
+// startsWithSentence reports whether text begins with a sentence.
+func startsWithSentence(text string) bool {
 	return regexp.MustCompile(`^\s*\p{Lu}[\p{Ll}']*[,!]? [^\n]*[.:!?]\s*(\n|$)`).MatchString(text)
 }
 
-// isAboutItself reports whether a sentence is about the reply, rather than a part of it.
-func isAboutItself(text string) bool {
+// isChatPreamble reports whether text opens as a chat reply does, with "Sure" or "Here".
+func isChatPreamble(text string) bool {
 	return regexp.MustCompile(`^\s*(I|I'm|Sorry|Sure|Here|Here's|Certainly)\b`).MatchString(text)
 }
 
-func fit(code, original string) string {
+func matchWhitespace(code, original string) string {
 	original = toLF(original)
 	if strings.TrimSpace(code) == "" {
 		return ""

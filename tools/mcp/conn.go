@@ -21,8 +21,8 @@ const (
 	maxTools = 500
 
 	// handshakeVersion is the last version of the protocol that opens with
-	// initialize. It is tried first, as a server from before the later versions
-	// need not survive any other opening.
+	// initialize. It is tried first, because an older server may crash on
+	// any other first message.
 	handshakeVersion = "2025-11-25"
 )
 
@@ -33,12 +33,12 @@ type conn struct {
 	stderr  tail
 
 	// stale says that the tools may have changed, or the server may have gone.
-	// Listing them settles both.
+	// Listing the tools again checks both.
 	stale atomic.Bool
 
-	sieve
+	inboundFilter
 
-	ctx context.Context // when it ends, so does all that wg counts
+	ctx context.Context // its end stops every goroutine in wg
 	end context.CancelCauseFunc
 	wg  sync.WaitGroup
 }
@@ -53,10 +53,12 @@ func dial(ctx context.Context, spec config.MCPServer, o Options) (c *conn, tools
 		}
 		c = &conn{spec: spec}
 		c.ctx, c.end = context.WithCancelCause(ctx)
-		if err = c.open(starting, o, version); err == nil {
-			if tools, err = c.list(starting); err == nil {
-				return c, tools, nil
-			}
+		err = c.open(starting, o, version)
+		if err == nil {
+			tools, err = c.list(starting)
+		}
+		if err == nil {
+			return c, tools, nil
 		}
 		c.close(err)
 		if c.session != nil || !refusesHandshake(err) {
@@ -67,8 +69,8 @@ func dial(ctx context.Context, spec config.MCPServer, o Options) (c *conn, tools
 }
 
 func refusesHandshake(err error) bool {
-	refusal, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && (refusal.Code == sdk.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound)
+	rpcErr, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && (rpcErr.Code == sdk.CodeUnsupportedProtocolVersion || rpcErr.Code == jsonrpc.CodeMethodNotFound)
 }
 
 // open starts the session in a version of the protocol, by default the latest.
@@ -81,10 +83,10 @@ func (c *conn) open(ctx context.Context, o Options, version string) (err error) 
 	client := sdk.NewClient(&sdk.Implementation{Name: "belay", Version: o.Version}, &sdk.ClientOptions{
 		Capabilities:   &sdk.ClientCapabilities{},
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
-		// The sieve sees a change first. Having a handler is what subscribes.
+		// The filter already notices changes, but the SDK subscribes only if it has a handler.
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {},
 	})
-	client.AddSendingMiddleware(uncached)
+	client.AddSendingMiddleware(disableListCache)
 
 	defer context.AfterFunc(ctx, func() { c.end(context.Cause(ctx)) })()
 	c.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
@@ -100,13 +102,13 @@ func (c *conn) open(ctx context.Context, o Options, version string) (err error) 
 
 func (c *conn) transport(o Options) (sdk.Transport, error) {
 	if c.spec.URL != "" {
-		return newEndpoint(c)
+		return newHTTPTransport(c)
 	}
 	return startProgram(c, o)
 }
 
-// uncached makes each listing of tools reach the server.
-func uncached(next sdk.MethodHandler) sdk.MethodHandler {
+// disableListCache makes each listing of tools reach the server.
+func disableListCache(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, req)
 		if page, ok := result.(*sdk.ListToolsResult); ok && page != nil {
@@ -116,12 +118,13 @@ func uncached(next sdk.MethodHandler) sdk.MethodHandler {
 	}
 }
 
-// list returns the tools by name. It asks again, though not for ever, if they
-// change meanwhile.
+// list returns the tools, sorted by name. If they change during the listing, it
+// starts over, up to three times in all.
 func (c *conn) list(ctx context.Context) (tools []Tool, err error) {
 	for range 3 {
 		c.stale.Store(false)
-		if tools, err = await(ctx, c, c.readPages); err != nil || !c.stale.Load() {
+		tools, err = await(ctx, c, c.readPages)
+		if err != nil || !c.stale.Load() {
 			break
 		}
 	}
@@ -175,8 +178,8 @@ func (c *conn) call(ctx context.Context, name string, args json.RawMessage) (Res
 	return Result{}, c.explain(err)
 }
 
-// await returns what request does, but as soon as ctx or c ends. The SDK alone
-// would stay in a write for as long as the server does not read.
+// await runs request, but returns early if ctx or c ends. The SDK by itself
+// would block in a write for as long as the server does not read.
 func await[T any](ctx context.Context, c *conn, request func(context.Context) (T, error)) (T, error) {
 	var none, result T
 	if c.ctx.Err() != nil {

@@ -22,14 +22,14 @@ import (
 	"belay/internal/config"
 )
 
-// TestMain lets the test binary play the part that its first argument names.
+// TestMain lets the test binary play the role that its first argument names.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || strings.HasPrefix(os.Args[1], "-") {
 		goleak.VerifyTestMain(m)
 	}
-	switch part := os.Args[1]; part {
+	switch role := os.Args[1]; role {
 	case "belay":
-		p := Start([]config.MCPServer{played("wrapper", os.Args[2])}, Options{})
+		p := Start([]config.MCPServer{fakeServer("wrapper", os.Args[2])}, Options{})
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		p.Close()
 	case "wrapper": // like npx, but deaf to requests to stop
@@ -52,15 +52,15 @@ func TestMain(m *testing.M) {
 	case "latest":
 		_ = official(sdk.SupportedProtocolVersions()[0]).Run(context.Background(), &sdk.StdioTransport{})
 	default:
-		fake{part}.serve()
+		fake{role}.serve()
 	}
 }
 
-// played returns a server that is the test binary in a part.
-func played(part string, args ...string) config.MCPServer {
+// fakeServer returns a server that is the test binary in a role.
+func fakeServer(role string, args ...string) config.MCPServer {
 	self, _ := os.Executable()
 	env := map[string]string{"GORACE": "atexit_sleep_ms=0"}
-	return config.MCPServer{Name: part, Command: self, Args: append([]string{part}, args...), Env: env}
+	return config.MCPServer{Name: role, Command: self, Args: append([]string{role}, args...), Env: env}
 }
 
 // report connects to the test, and returns when the test hangs up.
@@ -82,19 +82,19 @@ func official(versions ...string) *sdk.Server {
 
 type object = map[string]any
 
-// A fake is a server on stdio that keeps to the protocol only as far as its part
+// A fake is a server on stdio that keeps to the protocol only as far as its role
 // and its one tool's arguments say.
-type fake struct{ part string }
+type fake struct{ role string }
 
-// A deed is the arguments of that tool.
-type deed struct{ Do, With string }
+// An action is the arguments of that tool.
+type action struct{ Do, With string }
 
 type request struct {
 	ID     json.RawMessage
 	Method string
 	Params struct {
 		Cursor    string
-		Arguments deed
+		Arguments action
 	}
 }
 
@@ -176,7 +176,7 @@ func (f fake) serve() {
 func (f fake) page(cursor string) object {
 	n, _ := strconv.Atoi(cursor)
 	next := strconv.Itoa(n + 1)
-	switch f.part {
+	switch f.role {
 	case "paged":
 		return []object{
 			{"tools": []any{object{"name": "c"}, nil, object{"name": "a"}}, "nextCursor": next},

@@ -17,24 +17,25 @@ import (
 	"belay/internal/debuglog"
 )
 
-// An endpoint is a server's address: the SDK's transport, and the HTTP one below.
-type endpoint struct {
+// An httpTransport reaches a server by URL. It is both an [sdk.Transport] and the
+// [http.RoundTripper] under it.
+type httpTransport struct {
 	conn *conn
 	url  *url.URL
 	web  *http.Transport
 }
 
-func newEndpoint(c *conn) (sdk.Transport, error) {
+func newHTTPTransport(c *conn) (sdk.Transport, error) {
 	u, err := url.Parse(c.spec.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("its URL must have the form https://host/path or http://host/path")
 	}
-	return &endpoint{c, u, &http.Transport{Proxy: http.ProxyFromEnvironment}}, nil
+	return &httpTransport{c, u, &http.Transport{Proxy: http.ProxyFromEnvironment}}, nil
 }
 
 // Connect returns a connection that is closed when e.conn ends, even if the
 // session has yet to open.
-func (e *endpoint) Connect(ctx context.Context) (sdk.Connection, error) {
+func (e *httpTransport) Connect(ctx context.Context) (sdk.Connection, error) {
 	transport := sdk.StreamableClientTransport{Endpoint: e.conn.spec.URL, HTTPClient: &http.Client{Transport: e}, MaxRetries: 2}
 	connection, err := transport.Connect(ctx)
 	if err != nil {
@@ -50,7 +51,7 @@ func (e *endpoint) Connect(ctx context.Context) (sdk.Connection, error) {
 
 // RoundTrip sends a request with the server's headers, to its origin alone, and
 // bounds the response.
-func (e *endpoint) RoundTrip(req *http.Request) (_ *http.Response, err error) {
+func (e *httpTransport) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 	defer debuglog.Recover(&err) // The SDK calls this from its own goroutines.
 	if req.URL.Scheme != e.url.Scheme || !strings.EqualFold(req.URL.Host, e.url.Host) {
 		if req.Body != nil {
@@ -58,7 +59,7 @@ func (e *endpoint) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 		}
 		return nil, fmt.Errorf("it redirects to %s://%s; configure that address if you trust it", req.URL.Scheme, req.URL.Host)
 	}
-	ctx, release := e.lifetime(req)
+	ctx, release := e.requestContext(req)
 	req = req.Clone(ctx)
 	for name, value := range e.conn.spec.Headers {
 		if req.Header.Get(name) == "" { // the protocol's own come first
@@ -70,16 +71,16 @@ func (e *endpoint) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 		release()
 		return nil, err
 	}
-	if err := refusal(resp); err != nil && req.Method == http.MethodPost {
+	if err := statusError(resp); err != nil && req.Method == http.MethodPost {
 		resp.Body.Close()
 		release()
 		return nil, err
 	}
-	e.conn.sent()
+	e.conn.noteSent()
 
 	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if kind == "text/event-stream" && resp.StatusCode == http.StatusOK {
-		resp.Body = e.conn.sift(resp.Body, e.events())
+		resp.Body = e.conn.rewriteLines(resp.Body, e.events())
 	} else {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
 	}
@@ -87,8 +88,8 @@ func (e *endpoint) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 	return resp, nil
 }
 
-// refusal explains the statuses that stand for what Belay does not speak.
-func refusal(resp *http.Response) error {
+// statusError explains the statuses by which a server asks for a feature that Belay lacks.
+func statusError(resp *http.Response) error {
 	switch resp.StatusCode {
 	case http.StatusUnauthorized:
 		return errors.New("it answers 401 Unauthorized; give it a valid token in headers, as Belay has no OAuth sign-in")
@@ -98,9 +99,9 @@ func refusal(resp *http.Response) error {
 	return nil
 }
 
-// lifetime ends a request with the connection. The farewell comes after that,
-// and has a moment of its own.
-func (e *endpoint) lifetime(req *http.Request) (context.Context, func()) {
+// requestContext cancels a request when the connection ends. The DELETE that closes
+// the session is sent after that, so it gets a short timeout instead.
+func (e *httpTransport) requestContext(req *http.Request) (context.Context, func()) {
 	if req.Method == http.MethodDelete {
 		return context.WithTimeout(req.Context(), 2*grace)
 	}
@@ -110,8 +111,8 @@ func (e *endpoint) lifetime(req *http.Request) (context.Context, func()) {
 }
 
 // events returns a rewriter for one stream of server-sent events. It holds back
-// the data of each event until the sieve has seen all of it.
-func (e *endpoint) events() func(line []byte) []byte {
+// the data of each event until the filter has seen all of it.
+func (e *httpTransport) events() func(line []byte) []byte {
 	var data []byte
 	return func(line []byte) []byte {
 		if more, ok := bytes.CutPrefix(line, []byte("data:")); ok {

@@ -18,7 +18,7 @@ import (
 	"belay/internal/config"
 )
 
-// A Tool is one that a server offers. All but Server is the server's own text.
+// A Tool is one that a server offers. Every field but Server comes from the server.
 type Tool struct {
 	Server, Name, Description string
 	// Schema describes the arguments. Its keys are sorted, so equal schemas are
@@ -35,7 +35,7 @@ type Result struct {
 // Options are what all servers share.
 type Options struct {
 	Dir     string   // the project, where a program runs unless it has a Dir of its own
-	Environ []string // from which they get the few variables that any program needs
+	Environ []string // programs inherit only a few essential variables from it
 	Version string   // Belay's
 }
 
@@ -65,7 +65,7 @@ func (p *Pool) Tools(ctx context.Context) (tools []Tool, faults []error) {
 		updates[i] = s.update()
 	}
 	for i, s := range p.servers {
-		offered, err := s.offer(ctx, updates[i])
+		offered, err := s.awaitTools(ctx, updates[i])
 		if err != nil {
 			faults = append(faults, s.fault(err))
 		}
@@ -76,7 +76,7 @@ func (p *Pool) Tools(ctx context.Context) (tools []Tool, faults []error) {
 
 // Call calls t, unless its server no longer describes it as t does. It returns
 // as soon as ctx ends. If ctx had reached its deadline, the server counts as
-// wedged and is stopped, with any other call that it has in hand.
+// hung and is stopped, which fails its other calls too.
 func (p *Pool) Call(ctx context.Context, t Tool, args json.RawMessage) (Result, error) {
 	i := slices.IndexFunc(p.servers, func(s *server) bool { return s.spec.Name == t.Server })
 	if i < 0 {
@@ -89,7 +89,7 @@ func (p *Pool) Call(ctx context.Context, t Tool, args json.RawMessage) (Result, 
 	return result, nil
 }
 
-// Close stops the servers and what they started, and fails the calls in hand.
+// Close stops the servers and what they started, and fails the calls in progress.
 func (p *Pool) Close() {
 	var wg sync.WaitGroup
 	for _, s := range p.servers {

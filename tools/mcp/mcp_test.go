@@ -17,23 +17,23 @@ import (
 	"belay/internal/config"
 )
 
-// A rig is a pool in a folder of its own.
-type rig struct {
+// A fixture is a pool in a folder of its own.
+type fixture struct {
 	*Pool
 	t   *testing.T
 	dir string
 }
 
-func start(t *testing.T, servers ...config.MCPServer) rig {
+func start(t *testing.T, servers ...config.MCPServer) fixture {
 	t.Helper()
 	dir := t.TempDir()
 	p := Start(servers, Options{Dir: dir, Environ: os.Environ(), Version: "1.2.3"})
 	t.Cleanup(p.Close)
-	return rig{p, t, dir}
+	return fixture{p, t, dir}
 }
 
 // tool returns the pool's only tool.
-func (r rig) tool() Tool {
+func (r fixture) tool() Tool {
 	r.t.Helper()
 	tools, faults := r.Tools(r.t.Context())
 	if len(tools) != 1 || faults != nil {
@@ -43,7 +43,7 @@ func (r rig) tool() Tool {
 }
 
 // fault returns the pool's only fault.
-func (r rig) fault(ctx context.Context) error {
+func (r fixture) fault(ctx context.Context) error {
 	r.t.Helper()
 	tools, faults := r.Tools(ctx)
 	if tools != nil || len(faults) != 1 {
@@ -52,12 +52,12 @@ func (r rig) fault(ctx context.Context) error {
 	return faults[0]
 }
 
-func (r rig) try(ctx context.Context, tool Tool, do, with string) (Result, error) {
-	args, _ := json.Marshal(deed{do, with})
+func (r fixture) try(ctx context.Context, tool Tool, do, with string) (Result, error) {
+	args, _ := json.Marshal(action{do, with})
 	return r.Call(ctx, tool, args)
 }
 
-func (r rig) do(tool Tool, do, with string) string {
+func (r fixture) do(tool Tool, do, with string) string {
 	r.t.Helper()
 	result, err := r.try(r.t.Context(), tool, do, with)
 	if err != nil {
@@ -67,7 +67,7 @@ func (r rig) do(tool Tool, do, with string) string {
 }
 
 // background starts a call, and returns a function that waits for its error.
-func (r rig) background(ctx context.Context, tool Tool, do, with string) func() error {
+func (r fixture) background(ctx context.Context, tool Tool, do, with string) func() error {
 	done := make(chan error, 1)
 	go func() {
 		_, err := r.try(ctx, tool, do, with)
@@ -76,7 +76,7 @@ func (r rig) background(ctx context.Context, tool Tool, do, with string) func() 
 	return func() error { return <-done }
 }
 
-func (r rig) write(name, content string) {
+func (r fixture) write(name, content string) {
 	r.t.Helper()
 	if err := os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o600); err != nil {
 		r.t.Fatal(err)
@@ -143,7 +143,7 @@ func TestNoServers(t *testing.T) {
 }
 
 func TestToolsComeInOrderFromEveryPage(t *testing.T) {
-	r := start(t, played("paged"), played("broken"), played("fake"))
+	r := start(t, fakeServer("paged"), fakeServer("broken"), fakeServer("fake"))
 	tools, faults := r.Tools(t.Context())
 	var got []string
 	for _, tool := range tools {
@@ -161,7 +161,7 @@ func TestToolsComeInOrderFromEveryPage(t *testing.T) {
 }
 
 func TestToolsAreListedAgainOnlyAfterAChange(t *testing.T) {
-	r := start(t, played("fake"))
+	r := start(t, fakeServer("fake"))
 	r.tool()
 	if n := r.do(r.tool(), "lists", ""); n != "1" {
 		t.Errorf("listed %s times with no change", n)
@@ -173,9 +173,9 @@ func TestToolsAreListedAgainOnlyAfterAChange(t *testing.T) {
 }
 
 func TestAListWithoutEndIsAFault(t *testing.T) {
-	for _, part := range []string{"endless pages", "endless tools", "endless words"} {
-		t.Run(part, func(t *testing.T) {
-			wantError(t, start(t, played(part)).fault(t.Context()), part, "limit of 500 tools and 8 MB")
+	for _, role := range []string{"endless pages", "endless tools", "endless words"} {
+		t.Run(role, func(t *testing.T) {
+			wantError(t, start(t, fakeServer(role)).fault(t.Context()), role, "limit of 500 tools and 8 MB")
 		})
 	}
 }
@@ -186,9 +186,9 @@ func TestAChangedToolIsNotCalled(t *testing.T) {
 		{"schema", strings.Replace(usualTool, `"Do"`, `"Key"`, 1), "has changed"},
 		{"name", strings.Replace(usualTool, `"do"`, `"did"`, 1), "no longer offers"},
 	} {
-		for _, how := range []deed{{"print", listChanged}, {"die", ""}} {
+		for _, how := range []action{{"print", listChanged}, {"die", ""}} {
 			t.Run(tc.name+" after "+how.Do, func(t *testing.T) {
-				r := start(t, played("fake"))
+				r := start(t, fakeServer("fake"))
 				old := r.tool()
 				r.write("tool.json", tc.tool)
 				_, _ = r.try(t.Context(), old, how.Do, how.With)
@@ -201,7 +201,7 @@ func TestAChangedToolIsNotCalled(t *testing.T) {
 }
 
 func TestASchemaInAnotherOrderIsNoChange(t *testing.T) {
-	r := start(t, played("fake"))
+	r := start(t, fakeServer("fake"))
 	old := r.tool()
 	r.write("tool.json", `{"inputSchema":{"required":["Do"],"type":"object"},"name":"do","description":"Does."}`)
 	r.do(old, "print", listChanged)
@@ -211,7 +211,7 @@ func TestASchemaInAnotherOrderIsNoChange(t *testing.T) {
 }
 
 func TestAFailedServerIsExplainedAndTriedAgain(t *testing.T) {
-	server := played("broken")
+	server := fakeServer("broken")
 	server.Env["KEY"] = "canary\nvalue"
 	r := start(t, server)
 	err := r.fault(t.Context())
@@ -228,7 +228,7 @@ func TestAFailedServerIsExplainedAndTriedAgain(t *testing.T) {
 
 func TestAServerThatIsSlowToStartHoldsUpOneTurn(t *testing.T) {
 	post := newPost(t)
-	r := start(t, played("late", post.address))
+	r := start(t, fakeServer("late", post.address))
 	held := post.arrival()
 
 	passed, cancel := context.WithDeadline(t.Context(), time.Time{})
@@ -252,7 +252,7 @@ func TestAServerThatDiesOrFloodsCostsOneCall(t *testing.T) {
 		{"requests", "flood", `{"jsonrpc":"2.0","id":#,"method":"ping"}` + "\n", errFlood.Error()},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			r := start(t, played("fake"))
+			r := start(t, fakeServer("fake"))
 			tool := r.tool()
 			before := r.do(tool, "pid", "")
 			_, err := r.try(t.Context(), tool, tc.do, tc.with)
@@ -267,7 +267,7 @@ func TestAServerThatDiesOrFloodsCostsOneCall(t *testing.T) {
 func TestAServerThatHangsCostsOneCall(t *testing.T) {
 	for name, deaf := range map[string]bool{"in the call": false, "before it has read the call": true} {
 		t.Run(name, func(t *testing.T) {
-			post, r, ctx := newPost(t), start(t, played("fake")), newDeadline()
+			post, r, ctx := newPost(t), start(t, fakeServer("fake")), newDeadline()
 			tool := r.tool()
 			before := r.do(tool, "pid", "")
 			with := post.address
@@ -289,7 +289,7 @@ func TestAServerThatHangsCostsOneCall(t *testing.T) {
 }
 
 func TestAServerOutlivesACancelledOrRefusedCall(t *testing.T) {
-	post, r := newPost(t), start(t, played("fake"))
+	post, r := newPost(t), start(t, fakeServer("fake"))
 	tool := r.tool()
 	before := r.do(tool, "pid", "")
 
@@ -310,7 +310,7 @@ func TestAServerOutlivesACancelledOrRefusedCall(t *testing.T) {
 }
 
 func TestCloseFailsTheCallInHandAndLaterOnes(t *testing.T) {
-	post, r := newPost(t), start(t, played("fake"))
+	post, r := newPost(t), start(t, fakeServer("fake"))
 	tool := r.tool()
 	wait := r.background(t.Context(), tool, "ignore", post.address)
 	post.arrival()
@@ -322,7 +322,7 @@ func TestCloseFailsTheCallInHandAndLaterOnes(t *testing.T) {
 }
 
 func TestCallsAtOnceGetTheirOwnAnswers(t *testing.T) {
-	r := start(t, played("restless")) // which announces a change with every list
+	r := start(t, fakeServer("restless")) // which announces a change with every list
 	tool := r.tool()
 	var wg sync.WaitGroup
 	for i := range 20 {
@@ -338,7 +338,7 @@ func TestCallsAtOnceGetTheirOwnAnswers(t *testing.T) {
 }
 
 func TestAServerCanOnlyPing(t *testing.T) {
-	r := start(t, played("fake"))
+	r := start(t, fakeServer("fake"))
 	tool := r.tool()
 	opening := r.do(tool, "opening", "")
 	if !strings.Contains(opening, `"capabilities":{}`) || !strings.Contains(opening, `"version":"1.2.3"`) {
@@ -357,7 +357,7 @@ func TestAServerCanOnlyPing(t *testing.T) {
 }
 
 func TestResults(t *testing.T) {
-	r := start(t, played("fake"))
+	r := start(t, fakeServer("fake"))
 	tool := r.tool()
 	for _, tc := range []struct {
 		answer, text string
@@ -386,7 +386,7 @@ func TestResults(t *testing.T) {
 }
 
 func BenchmarkToolsUnchanged(b *testing.B) {
-	p := Start([]config.MCPServer{played("paged")}, Options{})
+	p := Start([]config.MCPServer{fakeServer("paged")}, Options{})
 	defer p.Close()
 	p.Tools(b.Context())
 	for b.Loop() {

@@ -19,13 +19,13 @@ func TestAPanicInAWorkerBecomesAnError(t *testing.T) {
 			return context.Cause(c.ctx)
 		},
 		"reader": func(c *conn) error {
-			_, err := io.ReadAll(c.sift(io.NopCloser(strings.NewReader("line\n")), func([]byte) []byte { panic("boom") }))
+			_, err := io.ReadAll(c.rewriteLines(io.NopCloser(strings.NewReader("line\n")), func([]byte) []byte { panic("boom") }))
 			return err
 		},
 		"update": func(*conn) error {
 			s := &server{updated: make(chan struct{})} // It lacks a context, so dialling panics.
-			go s.renew(nil)
-			_, err := s.offer(t.Context(), s.updated)
+			go s.runUpdate(nil)
+			_, err := s.awaitTools(t.Context(), s.updated)
 			return err
 		},
 	} {

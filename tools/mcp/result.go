@@ -12,7 +12,7 @@ import (
 	"belay/internal/plain"
 )
 
-// resultOf puts a tool's answer in words. Structured content commonly repeats
+// resultOf renders a tool's answer as text. Structured content commonly repeats
 // the text, so it is given only where there is none.
 func resultOf(answer *sdk.CallToolResult) Result {
 	if answer.NeedsInput() {

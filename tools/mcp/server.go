@@ -38,30 +38,30 @@ type server struct {
 	conn    *conn
 	tools   []Tool
 	err     error // why conn is nil
-	slow    bool  // not worth a turn's wait
+	slow    bool  // it was slow last time, so Tools does not wait for it
 }
 
 func startServer(spec config.MCPServer, o Options) *server {
 	s := &server{spec: spec, options: o, err: errStarting, updated: make(chan struct{})}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
-	go s.renew(nil)
+	go s.runUpdate(nil)
 	return s
 }
 
-// update starts to bring the server up to date, unless it is so or on its way.
-// The channel is closed when that has ended, well or badly.
+// update starts an update if the tools are stale and none is running. The
+// channel is closed when the latest update has succeeded or failed.
 func (s *server) update() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if closed(s.updated) && s.ctx.Err() == nil && (s.conn == nil || s.conn.stale.Load()) {
 		s.updated = make(chan struct{})
-		go s.renew(s.conn)
+		go s.runUpdate(s.conn)
 	}
 	return s.updated
 }
 
-// renew performs one update, and publishes its outcome.
-func (s *server) renew(old *conn) {
+// runUpdate performs one update, and publishes its outcome.
+func (s *server) runUpdate(old *conn) {
 	began := time.Now()
 	c, tools, err := s.listOrRedial(old)
 
@@ -87,9 +87,9 @@ func (s *server) listOrRedial(c *conn) (_ *conn, _ []Tool, err error) {
 	return dial(s.ctx, s.spec, s.options)
 }
 
-// offer returns the tools as last listed, after waiting for an update if that is
-// worthwhile.
-func (s *server) offer(ctx context.Context, updated <-chan struct{}) ([]Tool, error) {
+// awaitTools returns the tools as last listed, after waiting for the update unless
+// the server is slow.
+func (s *server) awaitTools(ctx context.Context, updated <-chan struct{}) ([]Tool, error) {
 	s.mu.Lock()
 	slow := s.slow
 	s.mu.Unlock()

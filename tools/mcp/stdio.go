@@ -15,10 +15,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// grace is how long a server has to heed each request to stop.
+// grace is how long a server gets to exit after each request to stop.
 const grace = 300 * time.Millisecond
 
-// A program is a running server, and the way to its stdin.
+// A program is a running server process. Writes go to its stdin.
 type program struct {
 	conn   *conn
 	stdin  io.WriteCloser
@@ -45,12 +45,13 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 	stdout, out := io.Pipe()
 	cmd := exec.Command(path, c.spec.Args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, env, out, &c.stderr, grace
-	tree, err := newTree()
+	tree, err := newProcessTree()
 	if err != nil {
 		return nil, err
 	}
 	p := &program{conn: c, exited: make(chan struct{})}
-	if p.stdin, err = cmd.StdinPipe(); err == nil {
+	p.stdin, err = cmd.StdinPipe()
+	if err == nil {
 		err = tree.start(cmd)
 	}
 	if err != nil {
@@ -71,13 +72,13 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 		case <-c.ctx.Done():
 			stdout.Close()
 			p.Close()
-			if !p.exits() {
+			if !p.waitForExit() {
 				tree.terminate()
-				p.exits()
+				p.waitForExit()
 			}
 		}
 	})
-	messages := c.sift(stdout, func(line []byte) []byte {
+	messages := c.rewriteLines(stdout, func(line []byte) []byte {
 		if !c.admit(line) {
 			return nil
 		}
@@ -86,22 +87,22 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 	return &sdk.IOTransport{Reader: messages, Writer: p}, nil
 }
 
-// Write fails only once it can say why, and the program's stderr is complete.
+// Write waits for the exit if it fails, so that the error has the status and all of stderr.
 func (p *program) Write(message []byte) (int, error) {
 	n, err := p.stdin.Write(message)
 	if err != nil {
 		<-p.exited
 		return n, p.exit
 	}
-	p.conn.sent()
+	p.conn.noteSent()
 	return n, nil
 }
 
 // Close closes the program's stdin, which asks it to stop.
 func (p *program) Close() error { return p.stdin.Close() }
 
-// exits reports whether the program ends within its grace.
-func (p *program) exits() bool {
+// waitForExit reports whether the program ends within the grace period.
+func (p *program) waitForExit() bool {
 	select {
 	case <-p.exited:
 		return true
@@ -115,7 +116,7 @@ func (p *program) exits() bool {
 func environment(environ []string, own map[string]string) []string {
 	env := []string{}
 	for _, entry := range environ {
-		if slices.Contains(strings.Fields(essentials), nameOf(entry)) {
+		if slices.Contains(strings.Fields(essentialVariables), nameOf(entry)) {
 			env = append(env, entry)
 		}
 	}
@@ -134,7 +135,7 @@ func nameOf(entry string) string {
 }
 
 // lookPath finds a command from dir, or in the PATH of env rather than Belay's.
-// It passes over relative folders there, in which a project could plant one.
+// It skips relative folders in PATH, where a project could plant a program.
 func lookPath(command, dir string, env []string) (string, error) {
 	if filepath.IsAbs(command) {
 		return command, nil
@@ -149,7 +150,8 @@ func lookPath(command, dir string, env []string) (string, error) {
 		}
 	}
 	for _, folder := range folders {
-		if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil && filepath.IsAbs(folder) {
+		path, err := exec.LookPath(filepath.Join(folder, command))
+		if err == nil && filepath.IsAbs(folder) {
 			return path, nil
 		}
 	}

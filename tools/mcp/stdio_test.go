@@ -18,7 +18,7 @@ func TestAProgramInheritsOnlyWhatItNeeds(t *testing.T) {
 	t.Setenv("BELAY_API_KEY", "canary")
 	t.Setenv("LANG", "inherited")
 	t.Setenv("HOME", "inherited")
-	server := played("fake")
+	server := fakeServer("fake")
 	server.Env["HOME"] = "own"
 	r := start(t, server)
 	env := strings.Split(r.do(r.tool(), "environ", ""), "\n")
@@ -27,7 +27,7 @@ func TestAProgramInheritsOnlyWhatItNeeds(t *testing.T) {
 		t.Errorf("environment = %q", env)
 	}
 
-	bare := played("fake")
+	bare := fakeServer("fake")
 	bare.Env = nil
 	r.Pool = Start([]config.MCPServer{bare}, Options{})
 	defer r.Close()
@@ -37,7 +37,7 @@ func TestAProgramInheritsOnlyWhatItNeeds(t *testing.T) {
 }
 
 func TestWhereACommandIsFound(t *testing.T) {
-	dir, name := filepath.Split(played("fake").Command)
+	dir, name := filepath.Split(fakeServer("fake").Command)
 	t.Chdir(dir)
 	for _, tc := range []struct{ name, command, dir, path, fault string }{
 		{"in its own PATH", name, t.TempDir(), dir, ""},
@@ -47,9 +47,9 @@ func TestWhereACommandIsFound(t *testing.T) {
 		{"nowhere", filepath.Join(dir, "absent"), dir, dir, "absent"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			server := played("fake")
+			server := fakeServer("fake")
 			server.Command, server.Env["PATH"] = tc.command, tc.path
-			r := rig{Pool: Start([]config.MCPServer{server}, Options{Dir: tc.dir, Environ: os.Environ()}), t: t}
+			r := fixture{Pool: Start([]config.MCPServer{server}, Options{Dir: tc.dir, Environ: os.Environ()}), t: t}
 			defer r.Close()
 			if tc.fault == "" {
 				r.tool()
@@ -61,7 +61,7 @@ func TestWhereACommandIsFound(t *testing.T) {
 }
 
 func TestStrayOutputIsPassedOver(t *testing.T) {
-	r := start(t, played("fake"))
+	r := start(t, fakeServer("fake"))
 	tool := r.tool()
 	for _, stray := range []string{"Listening on stdio", `{"level":"info"}`, `{"jsonrpc":`, "\x00\r\n\n", logged + " and more", `{"jsonrpc":"2.0","id":999,"result":{}} and more`} {
 		if got := r.do(tool, "print", stray); got != "printed" {
@@ -76,14 +76,14 @@ func TestStrayOutputIsPassedOver(t *testing.T) {
 }
 
 func TestAnAnswerJustBeforeExitArrives(t *testing.T) {
-	r := start(t, played("fake"))
+	r := start(t, fakeServer("fake"))
 	if got := r.do(r.tool(), "last word", ""); got != "bye" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAProgramOfTheLatestProtocolOnly(t *testing.T) {
-	r := start(t, played("latest"))
+	r := start(t, fakeServer("latest"))
 	if got := r.do(r.tool(), "a", "b"); got != `{"Do":"a","With":"b"}` {
 		t.Errorf("got %q", got)
 	}
@@ -101,7 +101,7 @@ func wantDead(t *testing.T, c net.Conn) {
 
 func TestCloseEndsTheWholeTree(t *testing.T) {
 	post := newPost(t)
-	r := start(t, played("wrapper", post.address))
+	r := start(t, fakeServer("wrapper", post.address))
 	grandchild := post.arrival()
 	r.Close()
 	wantDead(t, grandchild)
@@ -109,7 +109,7 @@ func TestCloseEndsTheWholeTree(t *testing.T) {
 
 func TestTheTreeEndsWhenBelayIsKilled(t *testing.T) {
 	post := newPost(t)
-	self := played("belay", post.address)
+	self := fakeServer("belay", post.address)
 	belay := exec.Command(self.Command, self.Args...)
 	if _, err := belay.StdinPipe(); err != nil {
 		t.Fatal(err)

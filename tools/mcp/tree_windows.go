@@ -10,20 +10,20 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// essentials are the variables that a program needs in order to start.
-const essentials = `PATH PATHEXT COMSPEC SYSTEMROOT SYSTEMDRIVE WINDIR PROGRAMFILES PROCESSOR_ARCHITECTURE
+// essentialVariables are the variables that a program needs in order to start.
+const essentialVariables = `PATH PATHEXT COMSPEC SYSTEMROOT SYSTEMDRIVE WINDIR PROGRAMFILES PROCESSOR_ARCHITECTURE
 	USERNAME USERPROFILE HOME HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA TEMP TMP LANG`
 
-// A tree is a job whose processes end when its one handle is closed, which
-// Windows does when Belay has gone, however it went.
-type tree struct{ job windows.Handle }
+// A processTree is a job whose processes end when its one handle is closed, which
+// Windows does when Belay exits, even in a crash.
+type processTree struct{ job windows.Handle }
 
-func newTree() (*tree, error) {
+func newProcessTree() (*processTree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("create a job for it: %w", err)
 	}
-	t := &tree{job}
+	t := &processTree{job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
@@ -33,7 +33,7 @@ func newTree() (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) start(cmd *exec.Cmd) error {
+func (t *processTree) start(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -50,6 +50,6 @@ func (t *tree) start(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (t *tree) terminate() { _ = windows.TerminateJobObject(t.job, 1) }
+func (t *processTree) terminate() { _ = windows.TerminateJobObject(t.job, 1) }
 
-func (t *tree) kill() { _ = windows.CloseHandle(t.job) }
+func (t *processTree) kill() { _ = windows.CloseHandle(t.job) }

@@ -8,23 +8,23 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// forms judges a command by what it does, whatever the program list says.
-func (a *analysis) forms(name string, args []word) {
+// checkForms judges a command by what it does, whatever the program list says.
+func (a *analysis) checkForms(name string, args []word) {
 	switch name {
 	case "cd", "pushd", "popd":
 		a.changeDir(name, args)
 	case "rm":
-		if opts, operands := anywhere(args, ""); opts.has("-r -R --recursive") {
+		if opts, operands := parseOptions(args, ""); opts.has("-r -R --recursive") {
 			for _, operand := range operands {
 				a.deleteTree(operand)
 			}
 		}
 	case "history":
-		if opts, _ := anywhere(args, "-d"); opts.has("-c") {
+		if opts, _ := parseOptions(args, "-d"); opts.has("-c") {
 			a.deny("history -c erases the shell's history")
 		}
 	case "export", "declare", "typeset", "local", "readonly":
-		opts, operands := anywhere(args, "")
+		opts, operands := parseOptions(args, "")
 		if name == "export" || opts.has("-x") {
 			for i := range operands {
 				operands[i] = operands[i].plus(literal("="))
@@ -32,13 +32,13 @@ func (a *analysis) forms(name string, args []word) {
 		}
 		a.declare(operands)
 	}
-	for _, file := range written(name, args) {
+	for _, file := range writtenFiles(name, args) {
 		a.write(file)
 	}
 }
 
 func (a *analysis) changeDir(name string, args []word) {
-	_, operands := leading(args, "")
+	_, operands := leadingOptions(args, "")
 	switch {
 	case len(operands) > 0 && operands[0].value != "-":
 		a.dir = a.resolve(operands[0])
@@ -99,18 +99,18 @@ func matchesAll(pattern string) bool {
 	return strings.Contains(pattern, "*") && strings.Trim(pattern, "*?.") == "" || among(pattern, ".[!.]* .[^.]*")
 }
 
-// written returns the files that the common file utilities would change.
-func written(name string, args []word) []word {
+// writtenFiles returns the files that the common file utilities would change.
+func writtenFiles(name string, args []word) []word {
 	switch name {
 	case "tee", "touch", "mkdir", "rm", "rmdir", "unlink", "truncate", "shred", "sponge", "wipefs", "blkdiscard", "mkswap":
-		_, operands := anywhere(args, "--reference")
+		_, operands := parseOptions(args, "--reference")
 		return operands
 	case "cp", "mv", "ln", "install", "rsync":
 		valued := "-t -S --target-directory --suffix"
 		if name == "rsync" {
 			valued = "-e --exclude --include"
 		}
-		opts, operands := anywhere(args, valued)
+		opts, operands := parseOptions(args, valued)
 		targets := opts.values("-t --target-directory")
 		if name == "mv" || name == "install" && opts.has("-d") {
 			return append(targets, operands...)
@@ -122,7 +122,7 @@ func written(name string, args []word) []word {
 			return operands[len(operands)-1:]
 		}
 	case "sed", "perl":
-		opts, operands := anywhere(args, "-e -f --expression --file")
+		opts, operands := parseOptions(args, "-e -f --expression --file")
 		if opts.has("-i --in-place") && len(operands) > 0 {
 			if !opts.has("-e -f --expression --file") {
 				return operands[1:] // the first is the script
@@ -130,13 +130,13 @@ func written(name string, args []word) []word {
 			return operands
 		}
 	case "tar":
-		opts, operands := anywhere(args, "-f -C --file --directory")
+		opts, operands := parseOptions(args, "-f -C --file --directory")
 		oldStyle := len(operands) > 0 && !isOption(args[0]) && strings.Contains(args[0].value, "x")
 		if oldStyle || opts.has("-x --extract") {
 			return opts.values("-C --directory")
 		}
 	case "unzip":
-		opts, _ := anywhere(args, "-d")
+		opts, _ := parseOptions(args, "-d")
 		return opts.values("-d")
 	case "dd":
 		if i := slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.value, "of=") }); i >= 0 {

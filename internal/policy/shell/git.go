@@ -16,7 +16,7 @@ const (
 // git judges a git command.
 func (a *analysis) git(args []word) {
 	defer func(dir string) { a.dir = dir }(a.dir)
-	global, rest := leading(args, gitValued)
+	global, rest := leadingOptions(args, gitValued)
 	for _, o := range global {
 		if o.name == "-C" && a.isRoot(o.value) {
 			a.dir = a.resolve(o.value)
@@ -35,7 +35,7 @@ func (a *analysis) git(args []word) {
 	a.gitAlias(name, args, settings)
 
 	sub, known := gitSubcommand(name)
-	opts, operands := anywhere(args, sub.valued)
+	opts, operands := parseOptions(args, sub.valued)
 	if sub.writes == nil || sub.writes(opts, operands) {
 		a.GitWrite = true
 		if name == "config" {
@@ -62,8 +62,8 @@ func (a *analysis) git(args []word) {
 	})
 }
 
-// besideGit judges whether a command may share a line with git writes.
-func (a *analysis) besideGit(program string, args []word) {
+// checkGitLine judges whether a command may share a line with git writes.
+func (a *analysis) checkGitLine(program string, args []word) {
 	switch {
 	case program == "git":
 	case program == "cd":
@@ -76,7 +76,7 @@ func (a *analysis) besideGit(program string, args []word) {
 }
 
 // isRoot reports whether dir is surely one of the project's roots. Another folder
-// may hold a repository whose configuration the model wrote, and dots may follow a link.
+// may hold a repository whose configuration the model wrote, and .. may follow a link.
 func (a *analysis) isRoot(dir word) bool {
 	return !dir.glob && !strings.Contains(dir.value, "..") && slices.Contains(a.roots, a.resolve(dir))
 }
@@ -88,7 +88,7 @@ func (a *analysis) gitChanges(name string, args []word) {
 	if !among(name, "mv rm restore checkout") {
 		return
 	}
-	opts, operands := anywhere(args, "-b -B -s --orphan --source")
+	opts, operands := parseOptions(args, "-b -B -s --orphan --source")
 	a.GitBlind = a.GitBlind || opts.has("--pathspec-from-file")
 	var into string
 	if last := len(operands) - 1; name == "mv" && last > 0 {
@@ -124,11 +124,11 @@ func isCustomStrategy(w word) bool {
 
 // gitRuns judges the command in the arguments of bisect run and submodule foreach.
 func (a *analysis) gitRuns(name string, args []word) {
-	_, args = leading(args, "")
+	_, args = leadingOptions(args, "")
 	if len(args) == 0 {
 		return
 	}
-	_, command := leading(args[1:], "")
+	_, command := leadingOptions(args[1:], "")
 	switch name + " " + args[0].value {
 	case "bisect run", "bisect visualize", "bisect view":
 		a.beyondGit("git bisect runs another program")

@@ -49,8 +49,8 @@ func (opts options) values(set string) []word {
 	return values
 }
 
-// leading parses the options before the first operand. Those in valued take a value.
-func leading(args []word, valued string) (opts options, rest []word) {
+// leadingOptions parses the options before the first operand. Those in valued take a value.
+func leadingOptions(args []word, valued string) (opts options, rest []word) {
 	for len(args) > 0 && isOption(args[0]) {
 		if args[0].value == "--" {
 			return opts, args[1:]
@@ -60,8 +60,8 @@ func leading(args []word, valued string) (opts options, rest []word) {
 	return opts, args
 }
 
-// anywhere parses options as GNU programs and git do, among the operands too.
-func anywhere(args []word, valued string) (opts options, operands []word) {
+// parseOptions parses options as GNU programs and git do, among the operands too.
+func parseOptions(args []word, valued string) (opts options, operands []word) {
 	for len(args) > 0 {
 		switch {
 		case args[0].value == "--":
@@ -75,8 +75,8 @@ func anywhere(args []word, valued string) (opts options, operands []word) {
 	return opts, operands
 }
 
-// pastDashes drops the -- that eval and the keyword time allow before a command.
-func pastDashes(words []word) []word {
+// skipDoubleDash drops the -- that eval and the keyword time allow before a command.
+func skipDoubleDash(words []word) []word {
 	if len(words) > 0 && words[0].value == "--" {
 		return words[1:]
 	}

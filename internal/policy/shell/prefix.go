@@ -15,8 +15,8 @@ const (
 	runners = "eval source . trap alias xargs find sed ssh export declare typeset local readonly"
 )
 
-// groups holds the subcommands that take another word to say what they do.
-var groups = map[string]string{
+// nestedSubcommands holds the subcommands that take another word to say what they do.
+var nestedSubcommands = map[string]string{
 	"git":     "stash remote submodule worktree bisect",
 	"go":      "mod tool work run",
 	"npm":     "run run-script exec x",
@@ -38,7 +38,7 @@ var groups = map[string]string{
 // words would cover any command at all, as for a shell, an interpreter or a
 // wrapper, it returns them all.
 //
-// Such a rule covers the commands that have the same Prefix. To start with its
+// Such a rule covers the commands that have the same Prefix. Starting with the same
 // words is not enough: `env` alone must not cover `env make`.
 func Prefix(words []string) []string {
 	return slices.Clone(words[:prefixLength(words)])
@@ -62,7 +62,7 @@ func prefixLength(words []string) int {
 	case wraps, subWraps, isInterpreter(name), among(name, shells), among(name, otherShells), among(name, runners),
 		strings.ContainsAny(words[0], "=$`"):
 		return len(words)
-	case among(words[1], groups[name]):
+	case among(words[1], nestedSubcommands[name]):
 		n = min(3, len(words))
 	case among(name, multiTools):
 		n = 2

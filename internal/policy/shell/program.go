@@ -23,7 +23,7 @@ func isInterpreter(name string) bool {
 
 // run judges the execution of a program with its arguments.
 func (a *analysis) run(words []word) {
-	if len(words) == 0 || !a.spend() {
+	if len(words) == 0 || !a.spendStep() {
 		return
 	}
 	a.depth++
@@ -34,25 +34,25 @@ func (a *analysis) run(words []word) {
 		a.Computed = true
 	}
 	name := programName(program.value)
-	if a.listed(name) && !a.excused(name, program, args) && a.Denied == "" {
+	if a.isDenied(name) && !a.isExempt(name, program, args) && a.Denied == "" {
 		a.Denied, a.Program = name+" is a denied program", name
 		if name == "chmod" {
 			a.Denied += ", except as `chmod +x FILE` on a file of the project"
 		}
 	}
-	a.forms(name, args)
-	a.delegate(name, args)
+	a.checkForms(name, args)
+	a.nestedCommands(name, args)
 }
 
-func (a *analysis) listed(name string) bool {
+func (a *analysis) isDenied(name string) bool {
 	return slices.ContainsFunc(a.denied, func(pattern string) bool {
 		ok, _ := path.Match(strings.ToLower(pattern), name) // a bad pattern matches nothing
 		return ok
 	})
 }
 
-// excused reports whether this use of a denied program is allowed.
-func (a *analysis) excused(name string, program word, args []word) bool {
+// isExempt reports whether this use of a denied program is allowed.
+func (a *analysis) isExempt(name string, program word, args []word) bool {
 	switch name {
 	case "chmod":
 		return a.makesExecutable(args)
@@ -64,7 +64,7 @@ func (a *analysis) excused(name string, program word, args []word) bool {
 
 // makesExecutable reports whether chmod only adds x to files of the project.
 func (a *analysis) makesExecutable(args []word) bool {
-	opts, operands := anywhere(args, "")
+	opts, operands := parseOptions(args, "")
 	if len(operands) < 2 || strings.TrimLeft(operands[0].value, "ugoa") != "+x" {
 		return false
 	}
@@ -81,8 +81,8 @@ func (a *analysis) makesExecutable(args []word) bool {
 	return true
 }
 
-// delegate judges what a program would run in its turn.
-func (a *analysis) delegate(name string, args []word) {
+// nestedCommands judges the commands that a program would itself run.
+func (a *analysis) nestedCommands(name string, args []word) {
 	switch {
 	case name == "git":
 		a.git(args)
@@ -93,9 +93,9 @@ func (a *analysis) delegate(name string, args []word) {
 	case name == "xargs":
 		a.xargs(args)
 	case name == "eval":
-		a.script(join(pastDashes(args)))
+		a.script(join(skipDoubleDash(args)))
 	case name == "trap":
-		if _, operands := leading(args, ""); len(operands) > 1 {
+		if _, operands := leadingOptions(args, ""); len(operands) > 1 {
 			a.subshell(func() { a.script(operands[0]) })
 		}
 	case name == "alias":
@@ -111,12 +111,12 @@ func (a *analysis) delegate(name string, args []word) {
 	case among(name, shells):
 		a.subshell(func() { a.shell(args) })
 	case among(name, otherShells):
-		// Read as Bash, the script may show a denial, but cannot be cleared.
+		// Read as Bash, the script may show a denial, but cannot be shown to be safe.
 		err := a.err
 		a.subshell(func() { a.shell(args) })
 		a.err, a.Computed = err, true
 	case isInterpreter(name):
-		if _, operands := leading(args, ""); len(operands) == 0 || isStdin(operands[0]) {
+		if _, operands := leadingOptions(args, ""); len(operands) == 0 || isStdin(operands[0]) {
 			a.Opaque = a.Opaque || len(args) == 0 || a.stdin != word{}
 		}
 	default:
@@ -132,7 +132,7 @@ func (a *analysis) shell(args []word) {
 			args[i] = literal("-" + arg.value[1:])
 		}
 	}
-	opts, operands := leading(args, "-o -O --rcfile --init-file")
+	opts, operands := leadingOptions(args, "-o -O --rcfile --init-file")
 	switch {
 	case opts.has("-c"):
 		if len(operands) > 0 {
@@ -162,10 +162,10 @@ func (a *analysis) scriptFile(file word) {
 	}
 }
 
-// script judges text that is handed to a shell. Of one that is partly computed,
-// the rest may still show a denial.
+// script judges text that is handed to a shell. Even if part of it is computed,
+// the known part may be enough to deny it.
 func (a *analysis) script(w word) {
-	if !a.spend() || !a.mayReread(len(w.text)) {
+	if !a.spendStep() || !a.mayReread(len(w.text)) {
 		return
 	}
 	a.depth++

@@ -31,7 +31,7 @@ type Options struct {
 }
 
 // A Report is what a script would do. Where several parts of it give a reason,
-// the first stands.
+// the first is kept.
 type Report struct {
 	// Denied is why hard policy refuses the script, or "" if it does not.
 	Denied string
@@ -47,7 +47,7 @@ type Report struct {
 	// wrappers and assignments but without quotes. It leaves out the commands of
 	// substitutions and nested scripts.
 	Commands [][]string
-	// Opaque says that Commands is not the whole story, so that no standing rule
+	// Opaque says that Commands does not show all that it does, so that no standing rule
 	// may cover the script: it has a substitution, a function, a redirection to or
 	// from a file, an interpreter that reads its program from standard input, or
 	// more than a thousand commands.
@@ -59,7 +59,7 @@ type Report struct {
 	// program, or "" if it is not. A cd to a root and a literal echo do not count.
 	BeyondGit string
 	// GitPaths are the absolute paths or patterns that git mv, rm, restore and
-	// checkout are told to change. One that ends in a slash goes with all it holds.
+	// checkout are told to change. One that ends in a slash includes everything below it.
 	GitPaths []string
 	// GitBlind says that git writes to paths that the script does not show, and
 	// not from a commit: a patch, for instance.
@@ -141,9 +141,9 @@ func (a *analysis) subshell(f func()) {
 	a.scope = outer
 }
 
-// spend takes a step from the budget, and reports whether there was one. The
-// script's own commands, which its length bounds, always get theirs.
-func (a *analysis) spend() bool {
+// spendStep takes a step from the budget, and reports whether there was one. Top-level
+// commands always get a step, because the script's length already bounds them.
+func (a *analysis) spendStep() bool {
 	a.budget--
 	if a.budget < 0 && a.depth > 0 || a.depth > maxDepth {
 		a.Computed = true
@@ -165,7 +165,7 @@ func (a *analysis) mayReread(size int) bool {
 // sizeOf returns the length of a node's source.
 func sizeOf(node syntax.Node) int { return max(int(node.End().Offset())-int(node.Pos().Offset()), 0) }
 
-// deny refuses a form. That outranks the program list, as no setting lifts it.
+// deny refuses the script. This overrides a denied program, as no setting can lift it.
 func (a *analysis) deny(format string, args ...any) {
 	if a.Denied == "" || a.Program != "" {
 		a.Denied, a.Program = fmt.Sprintf(format, args...), ""

@@ -1,6 +1,6 @@
 package shell
 
-// A subcommand is what there is to know about one of git's.
+// A subcommand describes one of git's subcommands.
 type subcommand struct {
 	valued string // its options that take a value, where that could be misread
 	script string // of those, the ones whose value git hands to a shell

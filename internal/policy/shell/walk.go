@@ -37,7 +37,7 @@ func (a *analysis) visit(node syntax.Node) bool {
 			return false
 		}
 	case *syntax.Subshell:
-		a.isolated(n.Stmts)
+		a.walkSubshell(n.Stmts)
 		return false
 	case *syntax.CmdSubst:
 		a.substitution(n.Stmts, a.stdin)
@@ -79,7 +79,7 @@ func (a *analysis) statement(s *syntax.Stmt) {
 	a.stdin = stdin
 }
 
-func (a *analysis) isolated(stmts []*syntax.Stmt) {
+func (a *analysis) walkSubshell(stmts []*syntax.Stmt) {
 	a.subshell(func() {
 		for _, s := range stmts {
 			a.statement(s)
@@ -92,7 +92,7 @@ func (a *analysis) substitution(stmts []*syntax.Stmt, stdin word) {
 	a.subshell(func() {
 		a.stdin = stdin
 		a.depth++
-		a.isolated(stmts)
+		a.walkSubshell(stmts)
 	})
 }
 
@@ -101,13 +101,13 @@ func isPipe(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == sy
 func (a *analysis) pipe(c *syntax.BinaryCmd) {
 	a.subshell(func() { a.statement(c.X) })
 	a.subshell(func() {
-		a.stdin = word{text: a.printed(c.X), value: unknown}
+		a.stdin = word{text: a.guessOutput(c.X), value: unknown}
 		a.statement(c.Y)
 	})
 }
 
-// printed guesses at the output of echo, printf and cat with a here-document.
-func (a *analysis) printed(s *syntax.Stmt) string {
+// guessOutput guesses at the output of echo, printf and cat with a here-document.
+func (a *analysis) guessOutput(s *syntax.Stmt) string {
 	switch callee(s) {
 	case "cat":
 		for _, r := range s.Redirs {
@@ -120,7 +120,7 @@ func (a *analysis) printed(s *syntax.Stmt) string {
 		for _, arg := range s.Cmd.(*syntax.CallExpr).Args[1:] {
 			args = append(args, a.unquote(arg))
 		}
-		_, args = leading(args, "")
+		_, args = leadingOptions(args, "")
 		return strings.ReplaceAll(join(args).text, `\n`, "\n")
 	}
 	return ""
@@ -142,7 +142,7 @@ func (a *analysis) redirect(r *syntax.Redirect) {
 	}
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		a.inside(r.Hdoc)
+		a.walkParts(r.Hdoc)
 		a.stdin = a.hereDocument(r)
 		return
 	case syntax.WordHdoc:
@@ -164,8 +164,8 @@ func (a *analysis) redirect(r *syntax.Redirect) {
 	}
 }
 
-// inside judges the substitutions in a word.
-func (a *analysis) inside(w *syntax.Word) {
+// walkParts judges the substitutions in a word.
+func (a *analysis) walkParts(w *syntax.Word) {
 	if w == nil {
 		return
 	}
@@ -180,7 +180,7 @@ type argv struct{ written, fields []word }
 func (a *analysis) arguments(words []*syntax.Word) argv {
 	var args argv
 	for _, w := range words {
-		a.inside(w)
+		a.walkParts(w)
 		args.written = append(args.written, a.unquote(w))
 		args.fields = append(args.fields, a.fields(w)...)
 	}
@@ -192,7 +192,7 @@ func (a *analysis) arguments(words []*syntax.Word) argv {
 func (a *analysis) assignments(assigns []*syntax.Assign) []word {
 	var words []word
 	for _, as := range assigns {
-		a.inside(as.Value)
+		a.walkParts(as.Value)
 		w := a.unquote(as.Value)
 		if as.Name != nil {
 			name := as.Name.Value
@@ -218,7 +218,7 @@ func (a *analysis) assignments(assigns []*syntax.Assign) []word {
 	return words
 }
 
-// declaration judges export and its kin, which the parser sets apart.
+// declaration judges export, declare and the like, which have their own syntax node.
 func (a *analysis) declaration(d *syntax.DeclClause) {
 	assigns := a.assignments(d.Assigns)
 	a.Words = append(a.Words, d.Variant.Value)
@@ -240,10 +240,10 @@ func (a *analysis) command(assigns []word, args argv) {
 	if len(assigns) > 0 || len(args.written) == 0 {
 		a.beyondGit("it sets a variable")
 	} else {
-		a.besideGit(args.written[0].text, args.written[1:])
+		a.checkGitLine(args.written[0].text, args.written[1:])
 	}
 	if len(args.fields) == 0 {
 		a.declare(assigns) // PATH is exported already, so to set it is to export it
 	}
-	a.run(pastDashes(args.fields))
+	a.run(skipDoubleDash(args.fields))
 }

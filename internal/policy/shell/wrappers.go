@@ -67,10 +67,10 @@ func (a *analysis) unwrap(name string, args []word) {
 	if !ok {
 		return
 	}
-	opts, command := leading(args, w.valued)
+	opts, command := leadingOptions(args, w.valued)
 	if w.skip > 0 && len(command) > 0 {
 		var more options
-		more, command = leading(command[w.skip:], w.valued)
+		more, command = leadingOptions(command[w.skip:], w.valued)
 		opts = append(opts, more...)
 	}
 	if opts.has(w.inert) {
@@ -98,7 +98,7 @@ func (a *analysis) unwrap(name string, args []word) {
 
 // xargs judges the command that xargs builds, with arguments that are not known.
 func (a *analysis) xargs(args []word) {
-	opts, command := leading(args, "-a -d -n -s -E -I -J -L -P --arg-file --delimiter --max-args --max-chars --max-procs")
+	opts, command := leadingOptions(args, "-a -d -n -s -E -I -J -L -P --arg-file --delimiter --max-args --max-chars --max-procs")
 	if len(command) == 0 {
 		return
 	}
@@ -137,7 +137,7 @@ func (a *analysis) find(args []word) {
 		switch primary := args[0].value; {
 		case primary == "-delete":
 			for _, start := range starts {
-				if !a.spend() {
+				if !a.spendStep() {
 					return
 				}
 				a.run([]word{literal("rm"), literal("-r"), start.plus(below)})
@@ -149,7 +149,7 @@ func (a *analysis) find(args []word) {
 			}
 			size := len(join(args[1:end]).value)
 			for _, start := range starts {
-				if !a.spend() || !a.mayReread(size) {
+				if !a.spendStep() || !a.mayReread(size) {
 					return
 				}
 				command := replace(args[1:end], "{}", start.plus(below).value)

@@ -25,22 +25,22 @@ var (
 	errFlood    = fmt.Errorf("it sent more than %d messages that nothing asked for", maxReceived)
 )
 
-// A sieve counts what a server sends unasked. The SDK queues notifications and
-// requests without bound, and gives up at the first stray line, so it is shown
+// An inboundFilter limits what a server sends unasked. The SDK queues notifications
+// and requests without bound, and gives up at the first stray line, so it is shown
 // only what admit lets through.
-type sieve struct {
+type inboundFilter struct {
 	mu                   sync.Mutex
 	unanswered, received int
 }
 
-// sent notes that the server has taken a message.
-func (s *sieve) sent() {
+// noteSent records that a message was delivered to the server.
+func (s *inboundFilter) noteSent() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unanswered, s.received = max(s.unanswered-1, 0), 0
 }
 
-// admit reports whether the SDK should see data. What is no message at all is
+// admit reports whether the SDK should see data. Text that is not JSON-RPC is
 // kept with the server's stderr.
 func (c *conn) admit(data []byte) bool {
 	var msg jsonrpc.Message
@@ -68,7 +68,7 @@ func (c *conn) admit(data []byte) bool {
 		case msg.Method == "notifications/tools/list_changed":
 			return !c.stale.Swap(true) // once is enough for the SDK to forget the list
 		case msg.Method == "notifications/subscriptions/acknowledged":
-			c.stale.Store(true) // a change before now went untold
+			c.stale.Store(true) // a change before the subscription was not announced
 		}
 	}
 	return false
@@ -80,8 +80,8 @@ func (c *conn) fail(err error) {
 	c.end(err)
 }
 
-// A sifted stream is another, rewritten line by line.
-type sifted struct {
+// A lineRewriter reads a stream, and rewrites it line by line.
+type lineRewriter struct {
 	io.Closer
 	conn    *conn
 	lines   *bufio.Scanner
@@ -90,15 +90,15 @@ type sifted struct {
 	ended   bool
 }
 
-// sift passes each line of r through rewrite, without the space around it. A
+// rewriteLines passes each line of r through rewrite, without the space around it. A
 // last, empty line marks the end.
-func (c *conn) sift(r io.ReadCloser, rewrite func(line []byte) []byte) io.ReadCloser {
+func (c *conn) rewriteLines(r io.ReadCloser, rewrite func(line []byte) []byte) io.ReadCloser {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxMessage)
-	return &sifted{Closer: r, conn: c, lines: lines, rewrite: rewrite}
+	return &lineRewriter{Closer: r, conn: c, lines: lines, rewrite: rewrite}
 }
 
-func (s *sifted) Read(p []byte) (_ int, err error) {
+func (s *lineRewriter) Read(p []byte) (_ int, err error) {
 	defer debuglog.Recover(&err) // The SDK calls this from its own goroutines.
 	for len(s.pending) == 0 {
 		switch {

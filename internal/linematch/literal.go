@@ -13,8 +13,8 @@ import (
 // Past this many, looking for literals is no faster than matching.
 const maxLiterals = 32
 
-// required returns literals of which every match of re holds one, if it knows any.
-func required(re *syntax.Regexp) (literals []*syntax.Regexp) {
+// requiredLiterals returns literals such that every match of re contains one, or nil.
+func requiredLiterals(re *syntax.Regexp) (literals []*syntax.Regexp) {
 	switch re.Op {
 	case syntax.OpLiteral:
 		if !slices.Contains(re.Rune, utf8.RuneError) { // which matches any invalid byte
@@ -22,17 +22,17 @@ func required(re *syntax.Regexp) (literals []*syntax.Regexp) {
 		}
 	case syntax.OpCapture, syntax.OpPlus, syntax.OpRepeat:
 		if re.Op != syntax.OpRepeat || re.Min > 0 {
-			return required(re.Sub[0])
+			return requiredLiterals(re.Sub[0])
 		}
 	case syntax.OpConcat:
 		for _, part := range re.Sub {
-			if other := required(part); shortest(other) > shortest(literals) {
+			if other := requiredLiterals(part); shortest(other) > shortest(literals) {
 				literals = other
 			}
 		}
 	case syntax.OpAlternate:
 		for _, choice := range re.Sub {
-			more := required(choice)
+			more := requiredLiterals(choice)
 			if literals = append(literals, more...); more == nil || len(literals) > maxLiterals {
 				return nil
 			}
@@ -48,13 +48,13 @@ func shortest(literals []*syntax.Regexp) int {
 	return len(slices.MinFunc(literals, func(a, b *syntax.Regexp) int { return cmp.Compare(len(a.Rune), len(b.Rune)) }).Rune)
 }
 
-// A clue is a literal, to be found by the rarest of its characters: the processor
+// A needle is a literal, to be found by the rarest of its characters: the processor
 // can look for one byte many times faster than for several.
-type clue struct {
-	text   []byte
-	fold   bool
-	anchor []byte // the character, in one letter case
-	lead   int    // the bytes before it
+type needle struct {
+	text         []byte
+	fold         bool
+	anchor       []byte // the character, in one letter case
+	anchorOffset int    // the bytes before it
 }
 
 // common lists characters by how often source code has them.
@@ -67,9 +67,9 @@ func rarity(r rune) int {
 	return len(common)
 }
 
-// cluesTo returns a clue for each letter case in which the anchor may appear.
-// Cases of unlike length are not found: the Kelvin sign for k, or ſ for s.
-func cluesTo(literal *syntax.Regexp) (clues []clue) {
+// needlesFor returns a needle for each letter case in which the anchor may appear.
+// Case variants of another byte length are not found: the Kelvin sign for k, or ſ for s.
+func needlesFor(literal *syntax.Regexp) (needles []needle) {
 	text, fold := string(literal.Rune), literal.Flags&syntax.FoldCase != 0
 	anchor := slices.MaxFunc(literal.Rune, func(a, b rune) int {
 		if fold {
@@ -79,22 +79,22 @@ func cluesTo(literal *syntax.Regexp) (clues []clue) {
 	})
 	for r := anchor; ; {
 		if utf8.RuneLen(r) == utf8.RuneLen(anchor) {
-			clues = append(clues, clue{[]byte(text), fold, []byte(string(r)), strings.IndexRune(text, anchor)})
+			needles = append(needles, needle{[]byte(text), fold, []byte(string(r)), strings.IndexRune(text, anchor)})
 		}
 		if r = unicode.SimpleFold(r); r == anchor || !fold {
-			return clues
+			return needles
 		}
 	}
 }
 
-// index returns where c first stands in text from an offset on, or else the end.
-func (c clue) index(text []byte, from int) int {
-	for ; from+len(c.text) <= len(text); from++ {
-		i := bytes.Index(text[from+c.lead:], c.anchor)
-		if from += i; i < 0 || from+len(c.text) > len(text) {
+// index returns the offset of the first n at or after from, or len(text) if there is none.
+func (n needle) index(text []byte, from int) int {
+	for ; from+len(n.text) <= len(text); from++ {
+		i := bytes.Index(text[from+n.anchorOffset:], n.anchor)
+		if from += i; i < 0 || from+len(n.text) > len(text) {
 			break
 		}
-		if here := text[from : from+len(c.text)]; bytes.Equal(here, c.text) || c.fold && bytes.EqualFold(here, c.text) {
+		if here := text[from : from+len(n.text)]; bytes.Equal(here, n.text) || n.fold && bytes.EqualFold(here, n.text) {
 			return from
 		}
 	}

@@ -20,7 +20,7 @@ const (
 	minSecret  = 4        // a shorter value, like the 1 of DEBUG=1, would match anywhere
 )
 
-// A failure is an error in words that are fit to show.
+// A failure is an error whose text is safe to show to the user.
 type failure struct {
 	text  string
 	cause error
@@ -29,7 +29,7 @@ type failure struct {
 func (f failure) Error() string { return f.text }
 func (f failure) Unwrap() error { return f.cause }
 
-// fault names the server that err is about.
+// fault prefixes err with the name of the server.
 func (s *server) fault(err error) error {
 	return fmt.Errorf("MCP server %q: %w", s.spec.Name, err)
 }
@@ -43,7 +43,7 @@ func (c *conn) explain(err error) error {
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		cause = request.Err // without the URL, which may hold a key
 	}
-	secrets := concealer(c.spec)
+	secrets := redactor(c.spec)
 	clean := func(text string) string {
 		return plain.Line(strings.Join(strings.Fields(secrets.Replace(text)), " "))
 	}
@@ -54,9 +54,9 @@ func (c *conn) explain(err error) error {
 	return failure{text, err}
 }
 
-// concealer hides the values of a server's variables, headers and URL, and each
+// redactor hides the values of a server's variables, headers and URL, and each
 // word of them, such as the token after "Bearer".
-func concealer(spec config.MCPServer) *strings.Replacer {
+func redactor(spec config.MCPServer) *strings.Replacer {
 	values := slices.AppendSeq(slices.Collect(maps.Values(spec.Env)), maps.Values(spec.Headers))
 	if u, err := url.Parse(spec.URL); err == nil {
 		password, _ := u.User.Password()
