@@ -37,7 +37,8 @@ func newHost(cfg Config) (*host, error) {
 		if root == filepath.Dir(root) || within(h.home, root) {
 			return nil, fmt.Errorf("%s cannot be a project, as commands would reach all your files: start Belay in a project's own folder", root)
 		}
-		if i := slices.IndexFunc(h.secrets(), func(dir string) bool { return within(root, dir) }); i >= 0 {
+		i := slices.IndexFunc(h.secrets(), func(dir string) bool { return within(root, dir) })
+		if i >= 0 {
 			return nil, fmt.Errorf("%s cannot be a project, as commands may not see %s: move it elsewhere", root, h.secrets()[i])
 		}
 	}

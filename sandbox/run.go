@@ -103,7 +103,7 @@ func (s *Sandbox) open(ctx context.Context, cmd Command) (box, *plan, error) {
 		backend = unconfined{}
 	}
 	b, err := backend.start(ctx, p.policy)
-	if err == nil || backend == (unconfined{}) {
+	if err == nil || backend == (unconfined{}) { // An unconfined plan has nothing to discard.
 		return b, p, err
 	}
 

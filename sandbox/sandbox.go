@@ -139,8 +139,9 @@ func (s *Sandbox) String() string {
 	return string(s.kind)
 }
 
-// confined reports whether the package itself keeps commands in.
-func (s *Sandbox) confined() bool { return s.kind == Native || s.kind == Docker }
+// confined reports whether the package itself keeps commands in. It names the
+// exceptions, so that the backend of a new kind gets the full policy.
+func (s *Sandbox) confined() bool { return s.kind != None && s.kind != External }
 
 // Close ends every command, process and container, and waits for them.
 func (s *Sandbox) Close() error {

@@ -98,10 +98,12 @@ func (e endpoint) withKey(o Options) endpoint {
 	if p, ok := providerAt(e); ok {
 		names, fix = append(names, p.keyEnv), "set "+p.keyEnv
 	}
-	if paired, err := parseEndpoint(o.env("OPENAI_BASE_URL")); err == nil && paired.base.String() == e.base.String() {
+	paired, err := parseEndpoint(o.env("OPENAI_BASE_URL"))
+	if err == nil && paired.base.String() == e.base.String() {
 		names = append(names, "OPENAI_API_KEY")
 	}
-	if name, ok := first(names, func(name string) bool { return o.env(name) != "" }); ok {
+	name, ok := first(names, func(name string) bool { return o.env(name) != "" })
+	if ok {
 		return e.withKeyIn(o, name)
 	}
 	return e.withNoKey(fix)

@@ -49,14 +49,16 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 		return f.at(ctx, "OPENAI_BASE_URL", base)
 	}
 	if f.KeyEnv != "" {
-		if p, ok := first(providers(), func(p provider) bool { return p.keyEnv == f.KeyEnv }); ok {
+		p, ok := first(providers(), func(p provider) bool { return p.keyEnv == f.KeyEnv })
+		if ok {
 			return f.hosted(ctx, p)
 		}
 		return nil, fmt.Errorf("%w: pass --base-url to say which server the key in %s is for", ErrNoModel, f.KeyEnv)
 	}
 
 	keyed := slices.DeleteFunc(providers(), func(p provider) bool { return f.env(p.keyEnv) == "" })
-	if p, ok := first(keyed, func(p provider) bool { return f.Model == "" || p.has(f.Model) }); ok {
+	p, ok := first(keyed, func(p provider) bool { return f.Model == "" || p.has(f.Model) })
+	if ok {
 		return f.hosted(ctx, p)
 	}
 	c, err := f.local(ctx)

@@ -82,7 +82,8 @@ func (e endpoint) readResponse(body io.Reader, dec decoder, add func(delta) erro
 				if err != nil {
 					return err
 				}
-				if err := add(d); err != nil || d.last {
+				err = add(d)
+				if err != nil || d.last {
 					return err
 				}
 			}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"belay/internal/chat"
@@ -113,7 +114,7 @@ func appendItems(items []sentItem, m chat.Message) []sentItem {
 	case m.Role == chat.Assistant:
 		return appendOutput(items, outlines, text, calls)
 	case images != nil && text != "":
-		content = append(images, block{"type": "input_text", "text": text})
+		content = slices.Concat(images, []block{{"type": "input_text", "text": text}})
 	case images != nil:
 		content = images
 	}

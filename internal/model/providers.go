@@ -86,8 +86,8 @@ func byMistral(model string) bool {
 	return strings.Contains(strings.ToLower(model), "stral")
 }
 
-// patchModels matches those that were trained on apply_patch: OpenAI's from GPT-4.1
-// on, under any host's prefix.
+// patchModels matches the models that were trained on apply_patch: OpenAI's from
+// GPT-4.1 on, under any host's prefix.
 var patchModels = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|[/:.])(gpt-(4\.1|[5-9]|oss)|o[34]($|-))|codex`)
 })

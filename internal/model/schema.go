@@ -40,14 +40,16 @@ func simplify(node any, root map[string]any, refs int) map[string]any {
 		case "description", "pattern", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems":
 			plain[key] = value
 		case "type":
-			if kind, ok := first(append(list, value), func(kind any) bool { return kind != "null" && isString(kind) }); ok {
+			kind, ok := first(append(list, value), func(kind any) bool { return kind != "null" && isString(kind) })
+			if ok {
 				plain[key] = kind
 			}
 		case "const":
 			list = []any{value}
 			fallthrough
 		case "enum":
-			if words := slices.DeleteFunc(slices.Clone(list), func(v any) bool { return !isString(v) }); len(words) > 0 {
+			words := slices.DeleteFunc(slices.Clone(list), func(v any) bool { return !isString(v) })
+			if len(words) > 0 {
 				plain["type"], plain["enum"] = "string", words
 			}
 		case "anyOf", "oneOf":

@@ -63,7 +63,8 @@ func (s *server) handle(req request) {
 		// A slow disk must not hold up a kill.
 		s.wg.Go(func() { s.send(answerAboutFile(req)) })
 	default:
-		if err := s.start(req); err != nil {
+		err := s.start(req)
+		if err != nil {
 			s.send(reply{ID: req.ID, Done: true, Err: err.Error()})
 		}
 	}
@@ -82,7 +83,7 @@ func findShell() string {
 type server struct {
 	dir, shell string
 	supervisor *supervisor
-	running    sync.Map // request ID -> *tree
+	running    sync.Map // request ID -> *job
 	wg         sync.WaitGroup
 
 	sending sync.Mutex
