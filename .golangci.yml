@@ -50,6 +50,7 @@ linters:
           deny:
             - {pkg: belay/server/lsp, desc: the agent knows no front end}
             - {pkg: belay/server/acp, desc: the agent knows no front end}
+            - {pkg: belay/server/command, desc: chat commands are a layer over sessions}
         policy:
           files: ["${base-path}/internal/policy/**", "!$test"]
           deny:

@@ -56,6 +56,8 @@ type State struct {
 	EarlierSessions bool `json:"earlierSessions,omitempty"`
 
 	Context Context `json:"context,omitzero"`
+	// Model is the one that worked on the latest turn.
+	Model string `json:"model,omitempty"`
 	// Rate is how many bytes made a token, when a model last counted them.
 	Rate Rate `json:"rate,omitzero"`
 
@@ -104,10 +106,21 @@ type Entry struct {
 	Plan Plan `json:"plan,omitzero"`
 	// Failed marks the result of a call that failed or was denied.
 	Failed bool `json:"failed,omitempty"`
+	// Shown is what the user was shown of a call, besides its result.
+	Shown Shown `json:"shown,omitzero"`
 	// Pinned marks a result that compaction must keep, such as a skill.
 	Pinned bool `json:"pinned,omitempty"`
 	// Rewound reports that the conversation went back to before this message.
 	Rewound bool `json:"rewound,omitempty"`
+}
+
+// Shown lets a resumed session show a call as it was first shown. The fields are
+// those of [chat.Event].
+type Shown struct {
+	Title  string `json:"title,omitempty"`
+	Diff   string `json:"diff,omitempty"`
+	Fault  string `json:"fault,omitempty"`
+	Denied bool   `json:"denied,omitempty"`
 }
 
 // Sessions lists a project's sessions, or with no project all, the latest first.

@@ -4,19 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"belay/internal/debuglog"
 	"belay/internal/plain"
 	"belay/sandbox"
 )
 
 const maxJobs = 8
 
-// Jobs are a session's background commands. The zero value has none.
+// Jobs are a session's background commands. The zero value has none, and is safe for
+// concurrent use.
 type Jobs struct {
-	all     []*job
-	running atomic.Int32
+	mu  sync.Mutex
+	all []*job
+}
+
+// started returns the commands that have been started so far. The first has the id 1.
+func (js *Jobs) started() []*job {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	return js.all
 }
 
 type job struct {
@@ -28,14 +37,13 @@ type job struct {
 	end func(output string) string
 }
 
-// Running counts the commands that have not ended. Any goroutine may call it.
-func (js *Jobs) Running() int { return int(js.running.Load()) }
+// Running counts the commands that have not ended.
+func (js *Jobs) Running() int { return len(js.List()) }
 
 // List returns a line for each command that still runs, such as "2: npm run dev".
-// Only the goroutine that calls tools may call it.
 func (js *Jobs) List() []string {
 	var lines []string
-	for i, j := range js.all {
+	for i, j := range js.started() {
 		if !j.ended() {
 			lines = append(lines, fmt.Sprintf("%d: %s", i+1, j.brief))
 		}
@@ -43,20 +51,16 @@ func (js *Jobs) List() []string {
 	return lines
 }
 
-// Waiter returns a function, for any goroutine, that waits for the commands that
-// have been started so far.
-func (js *Jobs) Waiter() func() {
-	started := js.all[:len(js.all):len(js.all)]
-	return func() {
-		for _, j := range started {
-			<-j.done
-		}
+// Wait waits for the commands that have been started so far.
+func (js *Jobs) Wait() {
+	for _, j := range js.started() {
+		<-j.done
 	}
 }
 
 // Close stops every command, and waits for them.
 func (js *Jobs) Close() {
-	for _, j := range js.all {
+	for _, j := range js.started() {
 		j.stop()
 		<-j.done
 	}
@@ -69,12 +73,15 @@ func (js *Jobs) start(env *Env, cmd sandbox.Command, timeout time.Duration) (Res
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
 	j := &job{brief: plain.Brief(env.Vault.Redact(cmd.Script), 100), out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
+	j.end = func(string) string { return "[Failed: internal error.]" }
+	js.mu.Lock()
 	js.all = append(js.all, j)
-	box := env.Sandbox
-	js.running.Add(1)
+	id := len(js.all)
+	js.mu.Unlock()
+	box := env.Shell.Sandbox
 	go func() {
 		defer close(j.done)
-		defer js.running.Add(-1)
+		defer debuglog.Recover(nil)
 		limited, cancel := withTimeout(ctx, timeout)
 		defer cancel()
 		exit, err := box.Run(limited, cmd, j.out)
@@ -96,7 +103,7 @@ func (js *Jobs) start(env *Env, cmd sandbox.Command, timeout time.Duration) (Res
 	if timeout > 0 {
 		limit = fmt.Sprintf(" It will be killed after %v.", timeout)
 	}
-	return say("Started in the background with id %d. Use read_output and stop_command.%s", len(js.all), limit)
+	return say("Started in the background with id %d. Use read_output and stop_command.%s", id, limit)
 }
 
 // withTimeout sets a deadline, unless timeout is 0.
@@ -108,10 +115,11 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 }
 
 func (js *Jobs) find(id int) (*job, error) {
-	if id > len(js.all) {
+	all := js.started()
+	if id > len(all) {
 		return nil, fmt.Errorf("there is no background command %d; those of an earlier run have ended", id)
 	}
-	return js.all[id-1], nil
+	return all[id-1], nil
 }
 
 func (j *job) ended() bool {
@@ -140,7 +148,7 @@ func readOutput() tool {
 			"wait": {"type": "integer", "minimum": 0, "maximum": 600, "description": "Seconds"}
 		}`,
 		func(env *Env, a args) (Action, error) {
-			j, err := env.Jobs.find(a.ID)
+			j, err := env.Shell.Jobs.find(a.ID)
 			return Action{Title: fmt.Sprint("Read the output of command ", a.ID), Run: func(ctx context.Context) (Result, error) {
 				select {
 				case <-j.done:
@@ -160,7 +168,7 @@ func stopCommand() tool {
 		"Stop a background command.",
 		"id", `{"id": {"type": "integer", "minimum": 1}}`,
 		func(env *Env, a args) (Action, error) {
-			j, err := env.Jobs.find(a.ID)
+			j, err := env.Shell.Jobs.find(a.ID)
 			return Action{Title: fmt.Sprint("Stop command ", a.ID), Run: func(context.Context) (Result, error) {
 				j.stop()
 				<-j.done

@@ -33,7 +33,7 @@ func (b *batch) open(given string) (*draft, error) {
 	}
 	e := b.env
 	path, err := e.Workspace.Resolve(given)
-	scratch := isOutside(err) && e.Sandbox.IsScratch(given)
+	scratch := isOutside(err) && e.Shell.Sandbox.IsScratch(given)
 	if scratch {
 		path, err = filepath.Clean(given), nil
 	}
@@ -111,7 +111,7 @@ func (e *Env) newDraft(path string, scratch bool) (*draft, error) {
 
 func (e *Env) readScratch(path string) (workspace.File, error) {
 	file := workspace.File{Path: path}
-	found, err := e.Sandbox.ReadFile(context.Background(), e.View, path)
+	found, err := e.Shell.Sandbox.ReadFile(context.Background(), e.Guard.View(), path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return file, nil
@@ -191,7 +191,7 @@ func (b *batch) apply(ctx context.Context, changes []change) (Result, error) {
 	for _, c := range changes {
 		if !c.scratch {
 			deltas = append(deltas, workspace.Delta{Before: c.file, After: c.after})
-		} else if err := b.env.Sandbox.WriteScratch(c.file.Path, c.after.Bytes()); err != nil {
+		} else if err := b.env.Shell.Sandbox.WriteScratch(c.file.Path, c.after.Bytes()); err != nil {
 			return Result{}, err
 		}
 	}

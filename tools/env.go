@@ -10,40 +10,47 @@ import (
 	"belay/internal/policy/shell"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
-	"belay/memory"
 	"belay/sandbox"
 )
 
-// An Env is what tools work with during one turn.
+// An Env is what a call works with. Each call gets a copy of its own, whose fields
+// it only reads.
 type Env struct {
 	Workspace *workspace.Workspace
 	Vault     *secrets.Vault
 	User      User
-	// Budget is the size in bytes that a result should stay within.
-	Budget int
-	Plan   *memory.Plan
-	Memory Memory
-
+	Guard     Guard
+	Memory    Memory
+	Shell     Shell
+	Web       Web
 	// Journal records each edit before it is made.
 	Journal workspace.Journal
 	// Selection is what the user asked to have edited, if anything.
 	Selection *Selection
 	Seen      *Seen
-	// Protected are the paths that the latest survey found to be protected.
-	Protected []string
 
+	// Budget is the size in bytes that the call's result should stay within.
+	Budget int
+	// Output receives the output of the call's command as it comes.
+	Output io.Writer
+}
+
+// A Shell is how and where commands run.
+type Shell struct {
 	Sandbox Sandbox
-	// View is how the project is to look to the next command.
-	View  sandbox.View
-	Shell shell.Options
+	Options shell.Options
 	// Timeout is a command's time unless its call says otherwise, and MaxTimeout the
 	// most that a call may say.
 	Timeout, MaxTimeout time.Duration
 	Jobs                *Jobs
-	// Live receives the output of the running command as it comes.
-	Live io.Writer
+}
 
-	Web Web
+// A Guard knows what the latest scan of the project found.
+type Guard interface {
+	// Protected returns the paths that steer Belay or other programs.
+	Protected() []string
+	// View returns how the project is to look to the next command.
+	View() sandbox.View
 }
 
 // A User is someone to ask and to tell.
@@ -74,5 +81,5 @@ func (e *Env) Show(path, text string) string {
 
 // protects reports whether a path, which is free of links, is protected.
 func (e *Env) protects(path string) bool {
-	return e.Workspace.Protected(path) || workspace.Within(path, e.Protected...)
+	return e.Workspace.Protected(path) || workspace.Within(path, e.Guard.Protected()...)
 }

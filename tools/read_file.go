@@ -49,7 +49,7 @@ func readFile() tool {
 		func(env *Env, a args) (Action, error) {
 			r := reading{Env: env, first: cmp.Or(a.Offset, 1), limit: min(cmp.Or(a.Limit, maxLines), maxLines)}
 			path, err := env.Workspace.Resolve(a.Path)
-			if isOutside(err) && env.Sandbox.Shares(a.Path) {
+			if isOutside(err) && env.Shell.Sandbox.Shares(a.Path) {
 				r.path, r.name = filepath.Clean(a.Path), a.Path
 				return Action{Title: "Read " + r.name, Run: r.fromSandbox}, nil
 			}
@@ -74,7 +74,7 @@ func (r reading) fromProject(ctx context.Context) (Result, error) {
 }
 
 func (r reading) fromSandbox(ctx context.Context) (Result, error) {
-	file, err := r.Sandbox.ReadFile(ctx, r.View, r.path)
+	file, err := r.Shell.Sandbox.ReadFile(ctx, r.Guard.View(), r.path)
 	switch {
 	case errors.Is(err, sandbox.ErrNotShared):
 		return Result{}, &workspace.OutsideError{Path: r.name}

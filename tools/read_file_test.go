@@ -197,7 +197,7 @@ func (buffers) Apply(context.Context, string, workspace.Buffer, []workspace.Edit
 func TestToolsSeeBuffersAndCommandsAreSaidNotTo(t *testing.T) {
 	r := newRig(t, files{"f": "saved\n"})
 	r.Workspace = workspace.New([]string{r.root}, buffers{r.path("f"): "typed\n", r.path("new"): "typed too\n"})
-	r.Sandbox = prints("", 0)
+	r.Shell.Sandbox = prints("", 0)
 	r.expect("read_file", args{"path": "f"}, "1\ttyped\n")
 	r.expect("grep", args{"pattern": "typed|saved"}, "f:1:typed\nnew:1:typed too\n")
 	r.expect("run_bash", args{"command": "make"}, "did not see the unsaved changes in f, new")

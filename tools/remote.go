@@ -70,7 +70,7 @@ func (e *Env) prepareRemote(pool *mcp.Pool, t mcp.Tool, name string, raw []byte)
 		Title:   fmt.Sprintf("Call %s on the MCP server %s", plain.Brief(t.Name, maxName), t.Server),
 		Effects: policy.Effects{Remote: &policy.Remote{Tool: name, Version: version, Arguments: args}},
 		Run: func(ctx context.Context) (Result, error) {
-			timed, cancel := context.WithTimeout(ctx, e.Timeout)
+			timed, cancel := context.WithTimeout(ctx, e.Shell.Timeout)
 			defer cancel()
 			answer, err := pool.Call(timed, t, json.RawMessage(args))
 			r := Result{Text: answer.Text, Failed: answer.Failed || err != nil, Kind: "mcp", Source: t.Server}
@@ -79,7 +79,7 @@ func (e *Env) prepareRemote(pool *mcp.Pool, t mcp.Tool, name string, raw []byte)
 			case ctx.Err() != nil:
 				return Result{Text: "Cancelled. The server may have done part of it.", Failed: true}, nil
 			case timed.Err() != nil:
-				return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Timeout), Failed: true, TimedOut: e.Timeout}, nil
+				return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Shell.Timeout), Failed: true, TimedOut: e.Shell.Timeout}, nil
 			default: // a server has a say in its errors too
 				r.Text = err.Error()
 			}

@@ -43,7 +43,7 @@ func runBash() tool {
 			case secrets.HasPlaceholder(a.Command):
 				return Action{}, errors.New("the command holds a placeholder, which stands for a secret only in an edit to the file it came from")
 			}
-			report, err := shell.Analyze(a.Command, env.Shell)
+			report, err := shell.Analyze(a.Command, env.Shell.Options)
 			if err != nil {
 				return Action{}, err
 			}
@@ -54,7 +54,7 @@ func runBash() tool {
 				Effects: policy.Effects{Command: effect},
 				Run: func(ctx context.Context) (Result, error) {
 					cmd := sandbox.Command{
-						Script: a.Command, View: env.View,
+						Script: a.Command, View: env.Guard.View(),
 						Network: a.Network, GitWrite: effect.GitWrite(), Unsandboxed: a.Unsandboxed,
 						KeepProtected: report.GitBlind, // the user cannot have been asked about them
 					}
@@ -63,9 +63,9 @@ func runBash() tool {
 					}
 					timeout := env.timeoutFor(a.Timeout)
 					if a.Background {
-						return env.Jobs.start(env, cmd, timeout)
+						return env.Shell.Jobs.start(env, cmd, timeout)
 					}
-					return env.execute(ctx, cmd, cmp.Or(timeout, env.Timeout))
+					return env.execute(ctx, cmd, cmp.Or(timeout, env.Shell.Timeout))
 				},
 			}, nil
 		})
@@ -79,7 +79,7 @@ func (e *Env) protectedAmong(patterns []string) string {
 			return e.Workspace.Name(target)
 		}
 		pattern, whole := strings.CutSuffix(pattern, "/")
-		for _, protected := range e.Protected {
+		for _, protected := range e.Guard.Protected() {
 			// Compare as far as both go.
 			want, have := strings.Split(pattern, "/"), strings.Split(filepath.ToSlash(protected), "/")
 			n := min(len(want), len(have))
@@ -95,7 +95,7 @@ func (e *Env) protectedAmong(patterns []string) string {
 var errTimedOut = errors.New("timed out")
 
 // timeoutCeiling is the most time that a call can ask for.
-func (e *Env) timeoutCeiling() time.Duration { return max(e.Timeout, e.MaxTimeout) }
+func (e *Env) timeoutCeiling() time.Duration { return max(e.Shell.Timeout, e.Shell.MaxTimeout) }
 
 // timeoutFor returns the time that a call's timeout argument gives its command, or
 // 0 if it asks for none.
@@ -125,8 +125,8 @@ func (e *Env) timedOut(timeout time.Duration) string {
 func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Duration) (Result, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
-	out, live, unsaved := newTranscript(e.Vault, e.Budget), newLiveDisplay(e.Vault, e.Live), e.Workspace.Unsaved()
-	exit, err := e.Sandbox.Run(limited, cmd, io.MultiWriter(out, live))
+	out, live, unsaved := newTranscript(e.Vault, e.Budget), newLiveDisplay(e.Vault, e.Output), e.Workspace.Unsaved()
+	exit, err := e.Shell.Sandbox.Run(limited, cmd, io.MultiWriter(out, live))
 	out.close()
 	live.close()
 
@@ -134,14 +134,15 @@ func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Dur
 	switch {
 	case errors.Is(err, errTimedOut):
 		r.TimedOut = timeout
-		r.Text += e.timedOut(timeout)
+		r.Fault = e.timedOut(timeout)
 	case ctx.Err() != nil:
-		r.Text += "[Cancelled, and killed.]"
+		r.Fault = "[Cancelled, and killed.]"
 	case err != nil:
 		return Result{}, err
 	default:
-		r.Text += ending(e.Sandbox, cmd, exit, r.Text)
+		r.Fault = ending(e.Shell.Sandbox, cmd, exit, r.Text)
 	}
+	r.Text += r.Fault
 	if len(unsaved) > 0 {
 		r.Text += "\n[The command did not see the unsaved changes in " + strings.Join(unsaved, ", ") + ". Only the user can save them.]"
 	}

@@ -54,7 +54,7 @@ func TestACommandsResult(t *testing.T) {
 		"failed: no engine": func(context.Context, sandbox.Command, io.Writer) (int, error) { return 0, errors.New("no engine") },
 	} {
 		r := newRig(t, nil)
-		r.Sandbox = box
+		r.Shell.Sandbox = box
 		if got := r.call("run_bash", args{"command": "make"}); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -76,7 +76,7 @@ func TestACommandGetsOnlyTheRightsThatItDeclared(t *testing.T) {
 	} {
 		r := newRig(t, nil)
 		var given rights
-		r.Sandbox = fakeSandbox(func(_ context.Context, cmd sandbox.Command, _ io.Writer) (int, error) {
+		r.Shell.Sandbox = fakeSandbox(func(_ context.Context, cmd sandbox.Command, _ io.Writer) (int, error) {
 			given = rights{cmd.Network, cmd.GitWrite, cmd.Unsandboxed}
 			return 0, nil
 		})
@@ -92,9 +92,9 @@ func TestACommandGetsOnlyTheRightsThatItDeclared(t *testing.T) {
 func TestLongOutputKeepsItsEndsAndNoCutSplitsASecret(t *testing.T) {
 	r := newRig(t, nil)
 	var live strings.Builder
-	r.Live = &live
+	r.Output = &live
 	for shift := range len(fakeKey) {
-		r.Sandbox = prints("first "+strings.Repeat(".", shift)+strings.Repeat(fakeKey+" ", 400)+strings.Repeat(".", shift)+" last\n", 0)
+		r.Shell.Sandbox = prints("first "+strings.Repeat(".", shift)+strings.Repeat(fakeKey+" ", 400)+strings.Repeat(".", shift)+" last\n", 0)
 		got := r.expect("run_bash", args{"command": "make"}, "bytes cut")
 		if !strings.HasPrefix(got, "first ") || !strings.HasSuffix(got, " last\n[Exit code 0.]") || len(got) > r.Budget {
 			t.Fatalf("got %d bytes:\n%s", len(got), got)
@@ -107,14 +107,14 @@ func TestLongOutputKeepsItsEndsAndNoCutSplitsASecret(t *testing.T) {
 
 func TestACommandThatTakesTooLongIsKilled(t *testing.T) {
 	r := newRig(t, nil)
-	r.Sandbox, r.Timeout = hangs(make(chan struct{}, 1)), time.Millisecond
+	r.Shell.Sandbox, r.Shell.Timeout = hangs(make(chan struct{}, 1)), time.Millisecond
 	r.expect("run_bash", args{"command": "serve"}, "failed: listening\n[Timed out after 1ms, and killed. Do not just retry: find out why, or set background")
 }
 
 func TestBackgroundCommands(t *testing.T) {
 	r, started := newRig(t, nil), make(chan struct{}, maxJobs+1)
 	start := args{"command": "serve", "background": true}
-	r.Sandbox, r.Timeout = hangs(started), time.Nanosecond // which does not hold for them
+	r.Shell.Sandbox, r.Shell.Timeout = hangs(started), time.Nanosecond // which does not hold for them
 	r.expect("run_bash", start, "id 1")
 	<-started
 	r.expect("read_output", args{"id": 1}, "listening\n[Still running.]")
@@ -124,17 +124,17 @@ func TestBackgroundCommands(t *testing.T) {
 	r.expect("stop_command", args{"id": 1}, "[Stopped.]")
 	r.expect("read_output", args{"id": 2}, "failed: there is no background command 2")
 
-	r.Sandbox = prints("token "+fakeKey, 3)
+	r.Shell.Sandbox = prints("token "+fakeKey, 3)
 	r.expect("run_bash", start, "id 2")
 	r.expect("read_output", args{"id": 2, "wait": 600}, "token "+r.Vault.Redact(fakeKey)+"\n[Exit code 3.]")
 
-	r.Sandbox = hangs(started)
+	r.Shell.Sandbox = hangs(started)
 	for range maxJobs {
 		r.expect("run_bash", start, "Started")
 	}
 	r.expect("run_bash", start, "stop one first")
-	if r.Jobs.Close(); r.Jobs.Running() != 0 {
-		t.Errorf("%d commands outlive the session", r.Jobs.Running())
+	if r.Shell.Jobs.Close(); r.Shell.Jobs.Running() != 0 {
+		t.Errorf("%d commands outlive the session", r.Shell.Jobs.Running())
 	}
 }
 
@@ -142,7 +142,7 @@ func TestACommandMayHaveAMegabyte(t *testing.T) {
 	r := newRig(t, nil)
 	const start, end = "cat > big.txt <<'EOF'\n", "\nEOF"
 	script := start + strings.Repeat("x", 1<<20-len(start)-len(end)) + end
-	r.Sandbox = fakeSandbox(func(_ context.Context, cmd sandbox.Command, _ io.Writer) (int, error) {
+	r.Shell.Sandbox = fakeSandbox(func(_ context.Context, cmd sandbox.Command, _ io.Writer) (int, error) {
 		if cmd.Script != script {
 			t.Errorf("the sandbox got %d bytes of %d", len(cmd.Script), len(script))
 		}
@@ -153,7 +153,7 @@ func TestACommandMayHaveAMegabyte(t *testing.T) {
 }
 
 func TestTheTimeThatACallAsksFor(t *testing.T) {
-	env := &Env{Timeout: 2 * time.Minute, MaxTimeout: 2 * time.Hour}
+	env := &Env{Shell: Shell{Timeout: 2 * time.Minute, MaxTimeout: 2 * time.Hour}}
 	for seconds, want := range map[float64]time.Duration{
 		0:       0,
 		1e-12:   time.Millisecond,
@@ -184,7 +184,7 @@ func TestATimeoutSaysWhatApplied(t *testing.T) {
 		{5 * ms, ms, 600, "5ms", "No timeout may be longer"},
 	} {
 		r := newRig(t, nil)
-		r.Sandbox, r.Timeout, r.MaxTimeout = hangs(make(chan struct{}, 1)), c.setting, c.most
+		r.Shell.Sandbox, r.Shell.Timeout, r.Shell.MaxTimeout = hangs(make(chan struct{}, 1)), c.setting, c.most
 		got := r.expect("run_bash", args{"command": "make", "timeout": c.asked}, "[Timed out after "+c.after+",")
 		if !strings.Contains(got, c.advice) {
 			t.Errorf("%q lacks %q", got, c.advice)
@@ -194,20 +194,20 @@ func TestATimeoutSaysWhatApplied(t *testing.T) {
 
 func TestABackgroundCommandKeepsToItsTimeout(t *testing.T) {
 	r := newRig(t, nil)
-	r.Sandbox = hangs(make(chan struct{}, 1))
+	r.Shell.Sandbox = hangs(make(chan struct{}, 1))
 	r.expect("run_bash", args{"command": "serve", "background": true, "timeout": 0.001}, "It will be killed after 1ms.")
 	r.expect("read_output", args{"id": 1, "wait": 600}, "listening\n[Timed out after 1ms, and killed.")
 }
 
 func TestJobsListsTheCommandsThatStillRun(t *testing.T) {
 	r := newRig(t, nil)
-	r.Sandbox = hangs(make(chan struct{}, 3))
+	r.Shell.Sandbox = hangs(make(chan struct{}, 3))
 	for _, command := range []string{"serve", "npm run dev", "cd web &&\n  watch " + strings.Repeat("x", 200)} {
 		r.expect("run_bash", args{"command": command, "background": true}, "Started")
 	}
 	r.expect("stop_command", args{"id": 1}, "[Stopped.]")
 	want := []string{"2: npm run dev", "3: cd web && watch " + strings.Repeat("x", 84) + "…"}
-	if got := r.Jobs.List(); !slices.Equal(got, want) {
+	if got := r.Shell.Jobs.List(); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -218,7 +218,7 @@ func TestTheModelGetsWhatATerminalWouldShow(t *testing.T) {
 		strings.Repeat("\r[==>   ]", 900) + "\r[======]\n"
 	const want = "error: a.c\nlayer: done\n[======]\n[Exit code 0.]"
 	r := newRig(t, nil)
-	r.Sandbox = prints(raw, 0)
+	r.Shell.Sandbox = prints(raw, 0)
 	if got := r.call("run_bash", args{"command": "make"}); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -231,8 +231,8 @@ func TestTheModelGetsWhatATerminalWouldShow(t *testing.T) {
 func TestLiveOutputHasNoColoursAndComesALineAtATime(t *testing.T) {
 	r := newRig(t, nil)
 	var live strings.Builder
-	r.Live = &live
-	r.Sandbox = fakeSandbox(func(_ context.Context, _ sandbox.Command, out io.Writer) (int, error) {
+	r.Output = &live
+	r.Shell.Sandbox = fakeSandbox(func(_ context.Context, _ sandbox.Command, out io.Writer) (int, error) {
 		_, _ = io.WriteString(out, "\x1b[32mok\x1b[0m\r\n\x1b[3")
 		if live.String() != "ok\n" {
 			t.Errorf("while the command runs, the user has %q", &live)
@@ -256,7 +256,7 @@ func TestNoEscapeSequenceGivesASecretAway(t *testing.T) {
 	} {
 		r := newRig(t, nil)
 		var live strings.Builder
-		r.Sandbox, r.Live = prints(raw, 0), &live
+		r.Shell.Sandbox, r.Output = prints(raw, 0), &live
 		r.expect("run_bash", args{"command": "grep", "background": true}, "id 1")
 		background, foreground := r.call("read_output", args{"id": 1, "wait": 600}), r.call("run_bash", args{"command": "grep"})
 		placeholderEnd := r.Vault.Redact(fakeKey)[2:]
@@ -271,9 +271,9 @@ func TestNoEscapeSequenceGivesASecretAway(t *testing.T) {
 func TestLiveOutputEndsAtItsLimitWithAWholeLine(t *testing.T) {
 	r := newRig(t, nil)
 	var live strings.Builder
-	r.Live = &live
+	r.Output = &live
 	lines := strings.Repeat("a line of output\n", maxLive/16)
-	r.Sandbox = fakeSandbox(func(_ context.Context, _ sandbox.Command, out io.Writer) (int, error) {
+	r.Shell.Sandbox = fakeSandbox(func(_ context.Context, _ sandbox.Command, out io.Writer) (int, error) {
 		_, _ = io.WriteString(out, lines+fakeKey[:12])
 		_, _ = io.WriteString(out, fakeKey[12:]+"\nlast\n")
 		return 0, nil

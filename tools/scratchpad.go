@@ -11,7 +11,7 @@ func writeScratchpad() tool {
 		"content", `{"content": {"type": "string", "maxLength": 16384}}`,
 		func(env *Env, a args) (Action, error) {
 			return Action{Title: "Write the scratchpad", Run: func(context.Context) (Result, error) {
-				env.Plan.Scratchpad = env.Vault.Redact(a.Content)
+				env.Memory.Session.Scratchpad = env.Vault.Redact(a.Content)
 				return say("Saved.")
 			}}, nil
 		})
@@ -21,7 +21,7 @@ func readScratchpad() tool {
 	return define("read_scratchpad", "Read your working notes.", "", `{}`,
 		func(env *Env, _ struct{}) (Action, error) {
 			return Action{Title: "Read the scratchpad", Run: func(context.Context) (Result, error) {
-				return Result{Text: cmp.Or(env.Plan.Scratchpad, "The scratchpad is empty.")}, nil
+				return Result{Text: cmp.Or(env.Memory.Session.Scratchpad, "The scratchpad is empty.")}, nil
 			}}, nil
 		})
 }

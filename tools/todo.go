@@ -33,8 +33,8 @@ func todoWrite() tool {
 				for i := range a.Todos {
 					item := &a.Todos[i]
 					item.ID, item.Content, item.Status = cmp.Or(item.ID, strconv.Itoa(i+1)), env.Vault.Redact(item.Content), cmp.Or(item.Status, "pending")
-					if at := slices.IndexFunc(env.Plan.Todos, func(old chat.Todo) bool { return old.Content == item.Content }); at >= 0 {
-						warning = cmp.Or(countRetry(item, env.Plan.Todos[at]), warning)
+					if at := slices.IndexFunc(env.Memory.Session.Todos, func(old chat.Todo) bool { return old.Content == item.Content }); at >= 0 {
+						warning = cmp.Or(countRetry(item, env.Memory.Session.Todos[at]), warning)
 					}
 				}
 				return Result{Text: "Saved." + warning}, env.setTodos(a.Todos)
@@ -61,11 +61,11 @@ func todoAppend() tool {
 				switch {
 				case env.todo(item.ID) >= 0:
 					return Result{}, fmt.Errorf("there is already an item %q", item.ID)
-				case len(env.Plan.Todos) >= 200:
+				case len(env.Memory.Session.Todos) >= 200:
 					return Result{}, errors.New("the plan is full, at 200 items: reuse one with todo_update")
 				}
 				item.Content, item.Status = env.Vault.Redact(item.Content), cmp.Or(item.Status, "pending")
-				if err := env.setTodos(append(slices.Clip(env.Plan.Todos), item)); err != nil {
+				if err := env.setTodos(append(slices.Clip(env.Memory.Session.Todos), item)); err != nil {
 					return Result{}, err
 				}
 				return say("Added %s.", item.ID)
@@ -81,10 +81,10 @@ func todoUpdate() tool {
 				if i < 0 {
 					return Result{}, fmt.Errorf("there is no item %q: see todo_list", change.ID)
 				}
-				todos := slices.Clone(env.Plan.Todos)
+				todos := slices.Clone(env.Memory.Session.Todos)
 				item := &todos[i]
 				item.Content, item.Status = cmp.Or(env.Vault.Redact(change.Content), item.Content), cmp.Or(change.Status, item.Status)
-				warning := countRetry(item, env.Plan.Todos[i])
+				warning := countRetry(item, env.Memory.Session.Todos[i])
 				return Result{Text: fmt.Sprintf("%s is %s.%s", item.ID, item.Status, warning)}, env.setTodos(todos)
 			}}, nil
 		})
@@ -97,7 +97,7 @@ func todoList() tool {
 	return define("todo_list", "Show your plan.", "", `{"include_completed": {"type": "boolean"}}`,
 		func(env *Env, a args) (Action, error) {
 			return Action{Title: "Read the plan", Run: func(context.Context) (Result, error) {
-				todos := slices.DeleteFunc(slices.Clone(env.Plan.Todos), func(t chat.Todo) bool {
+				todos := slices.DeleteFunc(slices.Clone(env.Memory.Session.Todos), func(t chat.Todo) bool {
 					return !a.All && (t.Status == "done" || t.Status == "cancelled")
 				})
 				return Result{Text: cmp.Or(FormatTodos(todos), "There is nothing to do.")}, nil
@@ -115,7 +115,7 @@ func FormatTodos(todos []chat.Todo) string {
 }
 
 func (e *Env) todo(id string) int {
-	return slices.IndexFunc(e.Plan.Todos, func(t chat.Todo) bool { return t.ID == id })
+	return slices.IndexFunc(e.Memory.Session.Todos, func(t chat.Todo) bool { return t.ID == id })
 }
 
 func (e *Env) setTodos(todos []chat.Todo) error {
@@ -128,7 +128,7 @@ func (e *Env) setTodos(todos []chat.Todo) error {
 	if len(active) > 1 {
 		return fmt.Errorf("only one item can be in progress, not %s", strings.Join(active, " and "))
 	}
-	e.Plan.Todos = todos
+	e.Memory.Session.Todos = todos
 	e.User.Emit(chat.Event{Type: chat.EventTodos, Todos: todos})
 	return nil
 }

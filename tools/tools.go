@@ -42,6 +42,8 @@ type Action struct {
 type Result struct {
 	Text   string
 	Failed bool
+	// Fault says why a call failed, if the first line of Text does not.
+	Fault  string
 	Images []chat.Image
 	// Saw is what the result shows the model of files.
 	Saw []Sighting
@@ -70,7 +72,7 @@ type Set []tool
 func New(names []string, more ...Set) (Set, error) {
 	all := Set{
 		readOnly(readFile()), readOnly(globFiles()), readOnly(grep()), writeFile(), editFile(), editFiles(), applyPatch(),
-		runBash(), readOutput(), stopCommand(), readOnly(webfetch()), readOnly(explore()), readOnly(searchSessions()), readOnly(readSession()),
+		runBash(), readOnly(readOutput()), stopCommand(), readOnly(webfetch()), readOnly(explore()), readOnly(searchSessions()), readOnly(readSession()),
 	}
 	for _, t := range []tool{
 		todoWrite(), todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(), appendMemory(), readOnly(readMemory()),
@@ -90,6 +92,25 @@ func New(names []string, more ...Set) (Set, error) {
 		}
 	}
 	return slices.DeleteFunc(all, func(t tool) bool { return !slices.ContainsFunc(names, t.matches) }), nil
+}
+
+// KindOf says what sort of work a tool does, so that a front end can choose its look.
+func KindOf(name string) chat.ToolKind {
+	switch name {
+	case "read_file", "read_output", "read_memory", "read_session", skillTool:
+		return chat.KindRead
+	case "edit_file", "write_file", "edit_files", "apply_patch":
+		return chat.KindEdit
+	case "glob_files", "grep", "explore", "search_sessions":
+		return chat.KindSearch
+	case "run_bash", "stop_command":
+		return chat.KindExecute
+	case "webfetch":
+		return chat.KindFetch
+	case "todo_write", "todo_append", "todo_update", "todo_list", "write_scratchpad", "read_scratchpad":
+		return chat.KindThink
+	}
+	return chat.KindOther
 }
 
 func readOnly(t tool) tool { t.readOnly = true; return t }

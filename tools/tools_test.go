@@ -45,14 +45,18 @@ func newRig(t testing.TB, project files) *rig {
 	r.Env = &Env{
 		Workspace: workspace.New([]string{r.root}, nil),
 		Vault:     secrets.New([]byte("key"), []string{"SERVICE_TOKEN=" + fakeKey}, nil, nil),
-		User:      r.user, Budget: 4000, Plan: &memory.Plan{}, Seen: NewSeen(),
+		User:      r.user, Budget: 4000, Memory: Memory{Session: &memory.Run{}}, Seen: NewSeen(), Guard: noGuard{}, Output: io.Discard,
 		Journal: func([]workspace.Delta) (func(), error) { return func() {}, nil },
-		Shell:   shell.Options{Roots: []string{r.root}},
-		Timeout: time.Hour, Jobs: &Jobs{}, Live: io.Discard, Sandbox: fakeSandbox(nil),
+		Shell:   Shell{Options: shell.Options{Roots: []string{r.root}}, Timeout: time.Hour, Jobs: &Jobs{}, Sandbox: fakeSandbox(nil)},
 	}
-	t.Cleanup(r.Jobs.Close)
+	t.Cleanup(r.Shell.Jobs.Close)
 	return r
 }
+
+type noGuard struct{}
+
+func (noGuard) Protected() []string { return nil }
+func (noGuard) View() sandbox.View  { return sandbox.View{} }
 
 // prepare sends arguments that are a string as they are, and others as JSON.
 func (r *rig) prepare(tool string, arguments any) (Action, error) {
@@ -201,7 +205,7 @@ func TestThePlan(t *testing.T) {
 		t.Errorf("the open items are %q", got)
 	}
 	r.expect("todo_list", args{"include_completed": true}, "[done] a: Read\n[pending] b: Fix\n")
-	if len(r.user.events) != 3 || !slices.Equal(r.user.events[2].Todos, r.Plan.Todos) {
+	if len(r.user.events) != 3 || !slices.Equal(r.user.events[2].Todos, r.Memory.Session.Todos) {
 		t.Errorf("the user saw %v, want the plan after each change", r.user.events)
 	}
 

@@ -17,6 +17,7 @@ import (
 	"belay/internal/config"
 	"belay/internal/testkit"
 	"belay/server/agent"
+	"belay/server/command"
 	"belay/tools"
 )
 
@@ -207,7 +208,7 @@ func TestALimitOffersToGoOn(t *testing.T) {
 
 func TestTheManualHasEveryCommandAndTool(t *testing.T) {
 	page := testkit.Read(t, "../../docs/usage.md")
-	for _, command := range agent.New(nil, agent.Options{Sources: config.Sources{Dirs: config.Dirs{Config: t.TempDir()}}}).Commands() {
+	for _, command := range command.List(agent.NewProject(nil, agent.Options{Sources: config.Sources{Dirs: config.Dirs{Config: t.TempDir()}}})) {
 		mustHold(t, page, "`"+command.Name)
 	}
 	all, _ := tools.New(nil)

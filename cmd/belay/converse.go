@@ -46,7 +46,7 @@ func (p *process) runCommand() *cobra.Command {
 		Use: "run PROMPT", Short: "Run one turn; a PROMPT of - is read from standard input", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t := newTerminal(asJSON)
-			err := p.withAgent(func(a *agent.Agent) error {
+			err := p.withAgent(t, func(a *agent.Agent) error {
 				if err := session.apply(a); err != nil {
 					return err
 				}
@@ -104,11 +104,12 @@ func (p *process) chatCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "chat", Short: "Hold a conversation in the terminal", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return p.withAgent(func(a *agent.Agent) error {
+			t := newTerminal(false)
+			return p.withAgent(t, func(a *agent.Agent) error {
 				if err := cmp.Or(a.Configure(nil), session.apply(a)); err != nil {
 					return err
 				}
-				return newTerminal(false).Chat(cmd.Context(), a)
+				return t.Chat(cmd.Context(), a)
 			})
 		},
 	}

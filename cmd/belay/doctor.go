@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"belay/internal/plain"
-	"belay/server/agent"
+	"belay/server/doctor"
 )
 
 func (p *process) doctorCommand() *cobra.Command {
@@ -18,8 +18,8 @@ func (p *process) doctorCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (failed error) {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 			defer stop()
-			p.agent().Examine(ctx, func(f agent.Finding) {
-				if f.Grade == agent.Broken {
+			doctor.Examine(ctx, p.openProject(), func(f doctor.Finding) {
+				if f.Grade == doctor.Failed {
 					failed = exitError
 				}
 				if ctx.Err() == nil {

@@ -14,13 +14,13 @@ import (
 
 	"belay/internal/config"
 	"belay/memory"
-	"belay/server/agent"
+	"belay/server/command"
 )
 
 func (p *process) memoryCommand() *cobra.Command {
-	command := func(use, short string, args cobra.PositionalArgs, f func(memory.Notes, []string) error) *cobra.Command {
+	define := func(use, short string, args cobra.PositionalArgs, f func(memory.Notes, []string) error) *cobra.Command {
 		return leaf(use, short, args, func(args []string) error {
-			notes, err := p.agent().Notes(context.Background())
+			notes, err := p.openProject().Notes(context.Background())
 			if err != nil {
 				return err
 			}
@@ -29,24 +29,24 @@ func (p *process) memoryCommand() *cobra.Command {
 	}
 
 	var asJSON bool
-	list := command("list", "List the notes, pending ones too", cobra.NoArgs, func(notes memory.Notes, _ []string) error {
+	list := define("list", "List the notes, pending ones too", cobra.NoArgs, func(notes memory.Notes, _ []string) error {
 		all, err := notes.All()
 		if asJSON || err != nil {
 			return printJSON(append([]memory.Note{}, all...), err)
 		}
-		show(agent.FormatNotes(all))
+		show(command.FormatNotes(all))
 		return nil
 	})
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
 	var scope string
-	add := command("add TEXT", "Write a note", cobra.MinimumNArgs(1), func(notes memory.Notes, args []string) error {
+	add := define("add TEXT", "Write a note", cobra.MinimumNArgs(1), func(notes memory.Notes, args []string) error {
 		return showNote(notes.Add(memory.Note{Scope: strings.ToLower(scope), Content: strings.Join(args, " "), Origin: "user"}))
 	})
 	add.Flags().StringVar(&scope, "scope", memory.ScopeProject, "project, or user for all your projects")
 
 	return group("memory", "Look after the notes that sessions are given", list, add,
-		command("edit [ID TEXT]", "Rewrite one note, or edit all as Markdown in $EDITOR", cobra.ArbitraryArgs, func(notes memory.Notes, args []string) error {
+		define("edit [ID TEXT]", "Rewrite one note, or edit all as Markdown in $EDITOR", cobra.ArbitraryArgs, func(notes memory.Notes, args []string) error {
 			switch len(args) {
 			case 0:
 				return editNotes(notes)
@@ -55,13 +55,13 @@ func (p *process) memoryCommand() *cobra.Command {
 			}
 			return showNote(notes.Change(args[0], func(n *memory.Note) { n.Content, n.Origin = strings.Join(args[1:], " "), "user" }))
 		}),
-		command("accept ID", "Keep a pending note", cobra.ExactArgs(1), func(notes memory.Notes, args []string) error {
+		define("accept ID", "Keep a pending note", cobra.ExactArgs(1), func(notes memory.Notes, args []string) error {
 			return showNote(notes.Accept(args[0]))
 		}),
-		command("delete ID", "Delete a note, and print what it was", cobra.ExactArgs(1), func(notes memory.Notes, args []string) error {
+		define("delete ID", "Delete a note, and print what it was", cobra.ExactArgs(1), func(notes memory.Notes, args []string) error {
 			return showNote(notes.Delete(args[0]))
 		}),
-		command("export", "Print the kept notes as Markdown", cobra.NoArgs, func(notes memory.Notes, _ []string) error {
+		define("export", "Print the kept notes as Markdown", cobra.NoArgs, func(notes memory.Notes, _ []string) error {
 			kept, err := notes.Kept()
 			if err == nil {
 				show(memory.Markdown(kept))
@@ -73,7 +73,7 @@ func (p *process) memoryCommand() *cobra.Command {
 
 func showNote(n memory.Note, err error) error {
 	if err == nil {
-		show(agent.FormatNotes([]memory.Note{n}))
+		show(command.FormatNotes([]memory.Note{n}))
 	}
 	return err
 }

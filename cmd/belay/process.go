@@ -20,6 +20,7 @@ import (
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/server/agent"
+	"belay/server/command"
 	"belay/tools"
 )
 
@@ -76,24 +77,29 @@ func connect(ctx context.Context, s config.Settings) (agent.Model, error) {
 	return client, nil
 }
 
-// agent returns one for the project, with no editor.
-func (p *process) agent() *agent.Agent {
-	return agent.New(workspace.New([]string{p.project}, nil), p.options())
-}
+// workspace returns the project's, with no editor.
+func (p *process) workspace() *workspace.Workspace { return workspace.New([]string{p.project}, nil) }
 
-// withAgent runs f with an agent for the project, and ends its sessions after.
-func (p *process) withAgent(f func(*agent.Agent) error) error {
+func (p *process) openProject() *agent.Project { return agent.NewProject(p.workspace(), p.options()) }
+
+// withAgent runs f with an agent that a terminal shows, and ends its sessions after.
+func (p *process) withAgent(t *terminal.Terminal, f func(*agent.Agent) error) error {
 	if err := p.dirs.CheckProject(p.project); err != nil {
 		return err
 	}
-	a := p.agent()
+	a := agent.New(p.workspace(), t, p.options())
 	err := f(a)
 	return cmp.Or(a.Close(), err)
 }
 
-// send runs one input in the terminal.
-func (p *process) send(ctx context.Context, in agent.Input) error {
-	return p.withAgent(func(a *agent.Agent) error { return resultOf(newTerminal(false).Send(ctx, a, in)) })
+// onSession does work on a stored session, by default the latest, and shows the result as
+// that of a chat command.
+func (p *process) onSession(ctx context.Context, id, name string, do func(context.Context, *agent.Session) (string, error)) error {
+	ctx, cancel := terminal.Interruptible(ctx)
+	defer cancel()
+	return p.withAgent(newTerminal(false), func(a *agent.Agent) error {
+		return resultOf(command.Run(a, id, name, func(s *agent.Session) (string, error) { return do(ctx, s) }))
+	})
 }
 
 func newTerminal(asJSON bool) *terminal.Terminal {

@@ -10,13 +10,14 @@ import (
 	"belay/internal/audit"
 	"belay/internal/plain"
 	"belay/server/agent"
+	"belay/server/command"
 )
 
 func (p *process) rulesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "rules [revoke N|all]", Short: "List or revoke standing rules", Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return p.send(cmd.Context(), agent.Input{Text: "/rules " + strings.Join(args, " ")})
+			return p.withAgent(newTerminal(false), func(a *agent.Agent) error { return resultOf(command.Rules(cmd.Context(), a, args)) })
 		},
 	}
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +14,8 @@ import (
 	"belay/internal/plain"
 	"belay/memory"
 	"belay/server/agent"
+	"belay/server/agent/events"
+	"belay/server/command"
 )
 
 func (p *process) sessionsCommand() *cobra.Command {
@@ -40,7 +44,9 @@ func (p *process) sessionsCommand() *cobra.Command {
 		&cobra.Command{
 			Use: "rename ID TITLE", Short: "Give a session a title", Args: cobra.MinimumNArgs(2),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				return p.send(cmd.Context(), agent.Input{SessionID: args[0], Text: "/title " + strings.Join(args[1:], " ")})
+				return p.onSession(cmd.Context(), args[0], "/title", func(ctx context.Context, s *agent.Session) (string, error) {
+					return command.Rename(ctx, s, strings.Join(args[1:], " "))
+				})
 			},
 		},
 		leaf("fork ID", "Copy a session's conversation, and print the copy's id", cobra.ExactArgs(1), func(args []string) error {
@@ -60,7 +66,7 @@ func (p *process) sessionsCommand() *cobra.Command {
 func (p *process) listSessions(use, short string, args cobra.PositionalArgs) *cobra.Command {
 	var asJSON, all bool
 	cmd := leaf(use, short, args, func(words []string) error {
-		return p.withAgent(func(a *agent.Agent) error {
+		return p.withAgent(newTerminal(false), func(a *agent.Agent) error {
 			hits, err := a.Sessions(strings.Join(words, " "))
 			if err == nil && len(hits) == 0 && len(words) == 0 {
 				defer p.hintAtMove()
@@ -69,7 +75,7 @@ func (p *process) listSessions(use, short string, args cobra.PositionalArgs) *co
 			if asJSON || err != nil {
 				return printJSON(hits, err)
 			}
-			show(agent.FormatSessions(hits))
+			show(command.FormatSessions(hits))
 			return nil
 		})
 	})
@@ -128,19 +134,18 @@ func (p *process) deleteSession(args []string) error {
 	return p.store().Sweep(set.StoreQuota())
 }
 
-func transcript(e memory.Export) string {
-	lines := []string{agent.FormatSessions([]memory.Hit{{Session: e.Session}})}
-	for _, m := range e.Transcript {
-		switch {
-		case m.Typed != "" && m.Rewound:
-			lines = append(lines, fmt.Sprintf("\n[turn %d, rewound] > %s", m.Turn, m.Typed))
-		case m.Typed != "":
-			lines = append(lines, fmt.Sprintf("\n[turn %d] > %s", m.Turn, m.Typed))
-		case m.Role == chat.Assistant && m.Text != "":
-			lines = append(lines, m.Text)
-		}
-		for _, call := range m.Calls {
-			lines = append(lines, "● "+call.Name+" "+plain.Brief(call.Args, 200))
+func transcript(stored memory.Export) string {
+	lines := []string{command.FormatSessions([]memory.Hit{{Session: stored.Session}})}
+	for _, e := range events.Replay(stored, filepath.Abs) {
+		switch typed := e.Type == chat.EventMessage || e.Type == chat.EventSteered; {
+		case typed && e.Rewound:
+			lines = append(lines, fmt.Sprintf("\n[turn %d, rewound] > %s", e.Turn, e.Text))
+		case typed:
+			lines = append(lines, fmt.Sprintf("\n[turn %d] > %s", e.Turn, e.Text))
+		case e.Type == chat.EventText:
+			lines = append(lines, e.Text)
+		case e.Type == chat.EventToolCall:
+			lines = append(lines, "● "+e.Tool+" "+plain.Brief(e.Args, 200))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -7,6 +7,9 @@ var ErrNoOne = errors.New("there is no one to ask")
 
 // An Ask is a choice put to the user.
 type Ask struct {
+	// ID is unique in the process. The session that asks sets it, and SessionID.
+	ID        int    `json:"id"`
+	SessionID string `json:"sessionId"`
 	// Title says in one line what is asked.
 	Title string `json:"title"`
 	// Reason says why Belay asks, and what a standing answer would cover.

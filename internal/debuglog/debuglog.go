@@ -50,8 +50,14 @@ func Recover(err *error) {
 	if cause == nil {
 		return
 	}
-	slog.Error("panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	fault := Panic(cause)
 	if err != nil {
-		*err = fmt.Errorf("internal error: %v (`belay doctor` names the log that has the details)", cause)
+		*err = fault
 	}
+}
+
+// Panic logs a panic that a deferred function has just recovered, and returns it as an error.
+func Panic(cause any) error {
+	slog.Error("panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	return fmt.Errorf("internal error: %v (`belay doctor` names the log that has the details)", cause)
 }

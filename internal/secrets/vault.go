@@ -9,9 +9,6 @@
 package secrets
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -78,15 +75,8 @@ func (v *Vault) knownSpans(text string) []span {
 	return spans
 }
 
-// CheckPrompt refuses a system prompt that interpolates the environment or holds
-// a known value.
-func (v *Vault) CheckPrompt(prompt string) error {
-	if len(v.withoutExempt(prompt, v.knownSpans(prompt))) > 0 {
-		return errors.New("the system prompt holds the value of a secret variable: remove it")
-	}
-	reference := regexp.MustCompile(`\$[A-Z_][A-Z0-9_]+|\$\{[A-Za-z_][^}\s]*\}|\$env:\w+|%[A-Z_][A-Z0-9_]+%|(?i:\{\{[^{}]*\benv[^{}]*\}\})`)
-	if found := reference.FindString(prompt); found != "" {
-		return fmt.Errorf("the system prompt interpolates the environment with %s: remove it", v.Redact(found))
-	}
-	return nil
+// Reveals reports whether a text holds a value that the vault knows. It is far quicker
+// than [Vault.Redact].
+func (v *Vault) Reveals(text string) bool {
+	return len(v.withoutExempt(text, v.knownSpans(text))) > 0
 }

@@ -119,15 +119,12 @@ func TestLearnUTF16(t *testing.T) {
 	}
 }
 
-func TestCheckPrompt(t *testing.T) {
+func TestReveals(t *testing.T) {
 	v := newVault("A_KEY=plain-value")
-	for _, prompt := range []string{"Use $API_KEY.", "Use ${token}.", "Use %API_KEY%.", "Use {{env.KEY}}.", "Use {{ .Env.KEY }}.", "Use plain-value."} {
-		if err := v.CheckPrompt(prompt); err == nil || strings.Contains(err.Error(), "plain-value") {
-			t.Errorf("%q: got %v", prompt, err)
+	for text, want := range map[string]bool{"Use plain-value.": true, "Use $A_KEY.": false} {
+		if got := v.Reveals(text); got != want {
+			t.Errorf("%q: got %v, want %v", text, got, want)
 		}
-	}
-	if err := v.CheckPrompt("Spend under $5, cover 80% to 90%, mind the environment and {{braces}}."); err != nil {
-		t.Error(err)
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 // Ask puts a question as a form, if the client has those. All else is a request for
 // permission, which is the only choice that every client can show.
 func (v *view) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
-	v.endStream()
 	v.mu.Lock()
 	call := v.calls[ask.CallID]
 	v.mu.Unlock()

@@ -27,30 +27,12 @@ type liveCall struct {
 	due       bool // an update is on its way
 }
 
-func kindOf(tool string) sdk.ToolKind {
-	switch tool {
-	case "read_file", "read_output", "read_memory", "read_session", "use_skill":
-		return sdk.ToolKindRead
-	case "edit_file", "write_file", "edit_files", "apply_patch":
-		return sdk.ToolKindEdit
-	case "glob_files", "grep", "explore", "search_sessions":
-		return sdk.ToolKindSearch
-	case "run_bash", "stop_command":
-		return sdk.ToolKindExecute
-	case "webfetch":
-		return sdk.ToolKindFetch
-	case "todo_write", "todo_append", "todo_update", "todo_list", "write_scratchpad", "read_scratchpad":
-		return sdk.ToolKindThink
-	}
-	return sdk.ToolKindOther
-}
-
 // titleOf makes a call's title safe. Zed shows a command's as it is, so that has
 // escapes only if it could hold a link or a tag.
 func titleOf(e chat.Event) string {
 	title := plain.Line(e.Text)
-	if e.Tool == "run_bash" {
-		title = strings.TrimPrefix(title, "Run ")
+	if e.Script != "" {
+		title = plain.Line(plain.Brief(e.Script, 100))
 		if _, tag, _ := strings.Cut(title, "<"); !strings.Contains(tag, ">") && !strings.Contains(title, "](") {
 			return title
 		}
@@ -61,7 +43,7 @@ func titleOf(e chat.Event) string {
 func (v *view) beginCall(e chat.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	call := &liveCall{id: e.CallID, title: titleOf(e), kind: kindOf(e.Tool)}
+	call := &liveCall{id: e.CallID, title: titleOf(e), kind: sdk.ToolKind(e.Kind)}
 	u := &sdk.SessionUpdateToolCall{
 		ToolCallId: sdk.ToolCallId(call.id), Name: new(plain.Line(e.Tool)), Title: call.title, Kind: call.kind, Status: sdk.ToolCallStatusPending,
 	}
@@ -82,28 +64,33 @@ func (v *view) addOutput(e chat.Event) {
 	if call == nil {
 		return
 	}
-	if call.output.WriteString(e.Text); call.due {
+	call.output.WriteString(e.Text)
+	if call.due {
 		return
 	}
 	call.due = true
 	time.AfterFunc(livePause, func() {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		if call.due = false; v.calls[call.id] != nil {
+		call.due = false
+		if v.calls[call.id] != nil {
 			v.update(sdk.SessionUpdate{ToolCallUpdate: call.showing(sdk.ToolCallStatusInProgress, call.output.String())})
 		}
 	})
 }
 
-// endCall shows a call's result, and moves the call to the places given, if any.
-func (v *view) endCall(e chat.Event, places ...sdk.ToolCallLocation) {
+// endCall shows a call's result, and moves the call to where its edits begin.
+func (v *view) endCall(e chat.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	u := v.calls[e.CallID].showing(ending(e.Failed), e.Text)
-	if delete(v.calls, e.CallID); e.Edits != nil {
+	delete(v.calls, e.CallID)
+	if e.Edits != nil {
 		u.Content = sdk.PatchSet(append(v.diffs(e.Edits), block(inert(plain.Prose(e.Text)))))
 	}
-	sdk.WithUpdateLocations(places)(u)
+	if !e.Past { // A past edit has only the text that it replaced.
+		sdk.WithUpdateLocations(v.firstChanges(e.Edits))(u)
+	}
 	v.update(sdk.SessionUpdate{ToolCallUpdate: u})
 }
 

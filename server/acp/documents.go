@@ -50,7 +50,7 @@ func (d *documents) Fetch(disk workspace.File) (workspace.Buffer, bool) {
 	}
 	// The client opens a file by its name, outside the sandbox. A command could make
 	// that name a link after it was judged.
-	if d.agent.HasJobs() {
+	if d.agent.Current().HasJobs() {
 		d.warned.Do(func() {
 			d.notice("While a background command runs, files are read and edited on disk: save your changes for the model to see them.")
 		})

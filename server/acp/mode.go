@@ -1,14 +1,11 @@
 package acp
 
 import (
-	"context"
-
 	sdk "github.com/coder/acp-go-sdk"
 
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/policy"
-	"belay/server/agent"
 )
 
 func (s *session) modes() *sdk.SessionModeState {
@@ -26,12 +23,12 @@ func (s *session) modes() *sdk.SessionModeState {
 	}}
 }
 
-// setMode runs /mode, which needs no turn and so may come during one.
-func (s *session) setMode(ctx context.Context, mode string) error {
+func (s *session) setMode(mode string) error {
 	if mode == "" {
 		return config.Errorf("modeId is empty")
 	}
-	return s.agent.Accept(ctx, agent.Input{Text: "/mode " + mode}, modePicker{s})().Err
+	_, err := s.agent.Current().SetMode(mode)
+	return err
 }
 
 // showMode moves the client's picker to the mode that an event names, if any.
@@ -42,13 +39,4 @@ func (s *session) showMode(e chat.Event) {
 		s.mode = e.Mode
 		s.update(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: sdk.SessionModeId(e.Mode)}})
 	}
-}
-
-// A modePicker is a front end that shows nothing but the mode.
-type modePicker struct{ *session }
-
-func (p modePicker) Emit(e chat.Event) { p.showMode(e) }
-
-func (modePicker) Ask(context.Context, chat.Ask) (chat.Answer, error) {
-	return chat.Answer{}, chat.ErrNoOne
 }

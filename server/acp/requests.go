@@ -29,7 +29,8 @@ func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (_ s
 	if err != nil {
 		return sdk.LoadSessionResponse{}, err
 	}
-	return sdk.LoadSessionResponse{Modes: opened.modes()}, opened.replay()
+	defer opened.showTitle()
+	return sdk.LoadSessionResponse{Modes: opened.modes()}, opened.agent.Current().Subscribe(0, opened.view)
 }
 
 func (s *server) ResumeSession(ctx context.Context, p sdk.ResumeSessionRequest) (_ sdk.ResumeSessionResponse, err error) {
@@ -81,11 +82,11 @@ func (s *server) Prompt(ctx context.Context, p sdk.PromptRequest) (r sdk.PromptR
 	return r, err
 }
 
-func (s *server) SetSessionMode(ctx context.Context, p sdk.SetSessionModeRequest) (_ sdk.SetSessionModeResponse, err error) {
+func (s *server) SetSessionMode(_ context.Context, p sdk.SetSessionModeRequest) (_ sdk.SetSessionModeResponse, err error) {
 	defer answer(&err)
 	open, err := s.session(p.SessionId)
 	if err == nil {
-		err = open.setMode(ctx, string(p.ModeId))
+		err = open.setMode(string(p.ModeId))
 	}
 	return sdk.SetSessionModeResponse{}, err
 }
@@ -117,7 +118,8 @@ func (s *server) open(request context.Context, p sdk.ResumeSessionRequest) (*ses
 func (s *server) replace(id sdk.SessionId, next *session) error {
 	s.mu.Lock()
 	previous := s.sessions[id]
-	if s.sessions[id] = next; next == nil {
+	s.sessions[id] = next
+	if next == nil {
 		delete(s.sessions, id)
 	}
 	s.mu.Unlock()

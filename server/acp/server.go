@@ -14,6 +14,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"belay/internal/config"
+	"belay/internal/debuglog"
 	"belay/internal/plain"
 	"belay/memory"
 	"belay/server/agent"
@@ -105,8 +106,8 @@ const (
 // answer is deferred by each request. It makes a panic cost only that request,
 // and puts an error's cause in its message, which is what clients show.
 func answer(err *error) {
-	if r := recover(); r != nil {
-		*err = fmt.Errorf("internal error: %v", r)
+	if cause := recover(); cause != nil {
+		*err = debuglog.Panic(cause)
 	}
 	code := codeInternalError
 	switch {

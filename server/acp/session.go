@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/server/agent"
+	"belay/server/command"
 )
 
 // A session is one thread in the client. It has an agent of its own, as its
@@ -26,20 +28,20 @@ type session struct {
 	folders
 	workspace *workspace.Workspace
 	agent     *agent.Agent
+	view      *view
 
 	// ctx ends with the session, and with it all work.
 	ctx  context.Context
 	stop context.CancelFunc
 	work sync.WaitGroup
 
-	// A prompt holds this lock, and may use the three below it.
+	// A prompt holds this lock, and may use the field below it.
 	prompting sync.Mutex
-	current   string   // the agent's session, which /new, /resume and /fork change
-	banner    string   // the model and sandbox that the user was last shown
 	warnings  []string // for the first prompt, before which a client may show nothing
 
-	mu   sync.Mutex
-	mode string
+	mu           sync.Mutex // guards the rest
+	mode         string
+	cancelPrompt context.CancelFunc
 }
 
 func newSession(srv *server, client sdk.ClientCapabilities, p sdk.ResumeSessionRequest) (*session, error) {
@@ -65,13 +67,14 @@ func newSession(srv *server, client sdk.ClientCapabilities, p sdk.ResumeSessionR
 	opts := srv.opts
 	opts.MCP, s.warnings = mcpServers(p.McpServers)
 	s.workspace = workspace.New(f.real, editor)
-	s.agent = agent.New(s.workspace, opts)
-	if s.current, err = s.agent.Use(string(p.SessionId)); err != nil {
+	s.view = &view{session: s, calls: map[string]*liveCall{}}
+	s.agent = agent.New(s.workspace, s.view, opts)
+	s.id = p.SessionId
+	opened, err := s.agent.Use(string(s.id))
+	if err != nil {
 		return nil, err
 	}
-	if s.id = p.SessionId; s.id == "" {
-		s.id = sdk.SessionId(s.current)
-	}
+	s.id = cmp.Or(s.id, sdk.SessionId(opened.ID()))
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -109,12 +112,12 @@ func (s *session) announce(answered <-chan struct{}) {
 
 func (s *session) listCommands() {
 	var list []sdk.AvailableCommand
-	for _, c := range s.agent.Commands() {
-		command := sdk.AvailableCommand{Name: strings.TrimPrefix(c.Name, "/"), Description: plain.Line(c.Help)}
+	for _, c := range command.List(s.agent.Project) {
+		entry := sdk.AvailableCommand{Name: strings.TrimPrefix(c.Name, "/"), Description: plain.Line(c.Help)}
 		if c.Argument != "" {
-			command.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: c.Argument}}
+			entry.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: c.Argument}}
 		}
-		list = append(list, command)
+		list = append(list, entry)
 	}
 	s.update(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: list}})
 }
@@ -135,19 +138,20 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.St
 		return "", err
 	}
 
-	v := s.view(cancel)
-	defer v.end()
+	s.mu.Lock()
+	s.cancelPrompt = cancel
+	s.mu.Unlock()
 	for _, warning := range s.warnings {
-		v.notice(warning)
+		s.notice(warning)
 	}
 	s.warnings = nil
-	outcome := s.agent.Accept(ctx, in, v)()
-	if err := s.agent.OfferNotes(ctx, outcome, v); err != nil {
-		v.notice(err.Error())
+	before := s.agent.Current()
+	outcome := command.Send(ctx, s.agent, "", in)()
+	if err := before.OfferNotes(ctx, outcome.Notes); err != nil {
+		s.notice(err.Error())
 	}
-	if outcome.SessionID != "" && outcome.SessionID != s.current {
-		s.current = outcome.SessionID
-		v.notice(fmt.Sprintf("To come back to what follows, open session %s from the history.", s.current))
+	if now := s.agent.Current(); now != before {
+		s.notice(fmt.Sprintf("To come back to what follows, open session %s from the history.", now.ID()))
 	}
 	s.showTitle()
 	s.listCommands() // the user's own may have changed
@@ -159,6 +163,13 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.St
 		return sdk.StopReasonMaxTurnRequests, nil
 	}
 	return sdk.StopReasonEndTurn, outcome.Err
+}
+
+// cancel stops the prompt that is running.
+func (s *session) cancel() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancelPrompt()
 }
 
 func (s *session) showTitle() {

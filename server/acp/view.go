@@ -1,7 +1,7 @@
 package acp
 
 import (
-	"context"
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"sync"
@@ -12,10 +12,10 @@ import (
 	"belay/internal/plain"
 )
 
-// A view shows the work on one prompt in the client. It is the agent's front end.
+// A view shows a session's events in the client. It is the agent's front end.
 type view struct {
 	*session
-	cancel context.CancelFunc
+	banner string // the model and sandbox that the user was last shown
 
 	// The message or thought that is being streamed.
 	streaming chat.EventType
@@ -25,13 +25,9 @@ type view struct {
 	calls map[string]*liveCall // those that have no result yet, by id
 }
 
-func (s *session) view(cancel context.CancelFunc) *view {
-	return &view{session: s, cancel: cancel, calls: map[string]*liveCall{}}
-}
-
 // Emit sends the updates that stand for an event.
 func (v *view) Emit(e chat.Event) {
-	if e.Type != v.streaming {
+	if e.Type != v.streaming && e.Type != chat.EventSettings {
 		v.endStream()
 	}
 	v.showMode(e)
@@ -40,6 +36,10 @@ func (v *view) Emit(e chat.Event) {
 		if banner := fmt.Sprintf("%s, sandbox: %s", e.Model, e.Sandbox); banner != v.banner {
 			v.banner = banner
 			v.notice(banner)
+		}
+	case chat.EventMessage, chat.EventSteered:
+		if e.Past { // The client has shown what the user sent through it.
+			v.showMessage(e)
 		}
 	case chat.EventReasoning, chat.EventText:
 		if e.Command != "" {
@@ -51,6 +51,9 @@ func (v *view) Emit(e chat.Event) {
 	case chat.EventNotice, chat.EventRetry:
 		v.notice(e.Text)
 	case chat.EventUsage:
+		if e.Past { // How full the window was is not stored.
+			return
+		}
 		v.update(sdk.SessionUpdate{UsageUpdate: &sdk.SessionUsageUpdate{
 			Used: int64(e.Context), Size: int64(e.Window), Cost: &sdk.Cost{Amount: e.Usage.CostUSD, Currency: "USD"},
 		}})
@@ -59,17 +62,20 @@ func (v *view) Emit(e chat.Event) {
 	case chat.EventToolOutput:
 		v.addOutput(e)
 	case chat.EventToolResult:
-		v.endCall(e, v.firstChanges(e.Edits)...)
+		v.endCall(e)
 	case chat.EventTodos:
 		v.update(plan(e.Todos))
+	case chat.EventDone:
+		for id := range v.calls {
+			v.endCall(chat.Event{CallID: id, Failed: true, Text: "The turn ended first."})
+		}
 	}
 }
 
-// end leaves nothing unsent, and no call running.
-func (v *view) end() {
-	v.endStream()
-	for id := range v.calls {
-		v.endCall(chat.Event{CallID: id, Failed: true, Text: "The turn ended first."})
+func (v *view) showMessage(e chat.Event) {
+	v.update(sdk.UpdateUserMessageText(plain.Prose(e.Text)))
+	for _, image := range e.Images {
+		v.update(sdk.UpdateUserMessage(sdk.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.Type)))
 	}
 }
 

@@ -1,256 +1,208 @@
-// Package agent is the loop between a user, a model and the tools, and the one
-// gate that every tool call passes.
+// Package agent runs sessions: conversations in which a model works on a project with
+// tools. A front end calls the methods of a [Session], and shows its events.
 //
-// It knows no front end: it emits events and asks through a [Frontend].
+// The package knows no front end. docs/architecture.md has the picture.
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"belay/internal/chat"
-	"belay/internal/config"
 	"belay/internal/workspace"
 	"belay/memory"
-	"belay/tools"
+	"belay/server/agent/events"
 )
 
-// A Frontend shows a turn to the user and brings back their answers.
+// A Frontend shows sessions to the user, and brings back their answers.
 type Frontend interface {
-	// Emit shows an event. Calls for one input never overlap.
+	// Emit shows an event. It is subscribed to every session, and calls for one session
+	// never overlap.
 	Emit(chat.Event)
-	// Ask waits for an answer. With nobody there, it fails with [chat.ErrNoOne].
+	// Ask shows an ask, and waits for the answer or for the end of ctx. With nobody there,
+	// it fails with [chat.ErrNoOne].
 	Ask(context.Context, chat.Ask) (chat.Answer, error)
 }
 
-// A Model answers requests, and emits its reply as that comes.
-type Model interface {
-	fmt.Stringer
-	Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error)
-	// Window is the size of its context in tokens, or zero if that is not known.
-	Window() int
-	// Priced reports whether replies carry their true cost.
-	Priced() bool
-	// Abilities says how it can call tools.
-	Abilities() chat.Abilities
-	// Warnings are what the user should know of it, each with its fix.
-	Warnings() []string
-	// Models lists the models that its server has.
-	Models(context.Context) ([]string, error)
-	Close()
-}
-
-// Options are what an agent takes from its process.
-type Options struct {
-	Sources config.Sources
-	Environ []string
-	// Folder is where the user started, which may be a part of the project.
-	Folder string
-	// Connect finds the model that settings name.
-	Connect func(context.Context, config.Settings) (Model, error)
-	Web     tools.Web
-	// Version is what Belay tells editors and MCP servers of itself.
-	Version string
-	// MCP are the servers that the front end's client asks for.
-	MCP []config.MCPServer
-	// Warn, if set, is told what the user should know when no input is under way.
-	Warn func(string)
-}
-
-// An Input is a message from the user. Text that starts with a slash is a chat
-// command.
-type Input struct {
-	// SessionID is an id or a unique prefix. Empty means the current session.
-	SessionID   string
-	Text        string
-	Attachments []Attachment
-	Images      []chat.Image
-	// Selection, if set, is what Text asks to have edited.
-	Selection *tools.Selection
-	// Scope says which changes /undo or /diff is about.
-	Scope Scope
-
-	prompt string // what Text stands for, if it names one of the user's prompts
-}
-
-// An Outcome is how an input ended.
-type Outcome struct {
-	SessionID  string          `json:"sessionId"`
-	StopReason chat.StopReason `json:"stopReason"`
-	Text       string          `json:"text"`
-
-	// Changed names the files that the turn changed.
-	Changed []string `json:"changed,omitempty"`
-	// Notes are those that it wrote and that are pending: see [Agent.OfferNotes].
-	Notes []memory.Note `json:"pendingNotes,omitempty"`
-	// command is the chat command that it is the outcome of, if any.
-	command string
-	// Err is the cause of [chat.StopError].
-	Err error `json:"-"`
-	// Unanswered reports that a call was denied for want of someone to ask.
-	Unanswered bool `json:"-"`
-}
-
-// An Agent serves one user in one project. It is safe for concurrent use.
+// An Agent holds the sessions that one user has open in one project. It is safe for
+// concurrent use.
 type Agent struct {
-	workspace     *workspace.Workspace
-	store         *memory.Store
-	blobs         *memory.Blobs
-	dirs          config.Dirs
-	environ       []string
-	folder        string
-	connect       func(context.Context, config.Settings) (Model, error)
-	web           tools.Web
-	warn          func(string)
-	version       string
-	clientServers []config.MCPServer
+	*Project
+	frontend Frontend
+	asks     *events.Asks
 
-	mu       sync.Mutex
-	sources  config.Sources
-	sessions map[string]*session
-	current  *session
+	mu       sync.Mutex // guards the rest, and is never held while waiting
+	sessions map[string]*Session
+	current  *Session
+	chosen   bool // the user asked for the current session, rather than sending a first message
 }
 
-// New returns an agent, which touches nothing until its first input.
-func New(ws *workspace.Workspace, o Options) *Agent {
-	store := memory.New(o.Sources.Dirs.Data)
-	return &Agent{
-		workspace: ws, store: store, blobs: store.Blobs(), dirs: o.Sources.Dirs,
-		environ: o.Environ, folder: o.Folder, connect: o.Connect, web: o.Web, warn: o.Warn, version: o.Version, clientServers: o.MCP,
-		sources: o.Sources, sessions: map[string]*session{},
-	}
+// New returns an agent, which touches nothing until it is given work.
+func New(ws *workspace.Workspace, frontend Frontend, o Options) *Agent {
+	return &Agent{Project: NewProject(ws, o), frontend: frontend, asks: events.NewAsks(frontend.Ask), sessions: map[string]*Session{}}
 }
 
-// Configure sets the editor's settings, which hold from the next turn on, and
-// returns the fault that such a turn would meet.
-func (a *Agent) Configure(editor config.Values) error {
+// Session returns the session whose id starts with prefix. With no prefix it returns the
+// current one, which is begun if there is none.
+func (a *Agent) Session(prefix string) (*Session, error) {
 	a.mu.Lock()
-	a.sources.Editor = editor
+	if prefix == "" && a.current == nil {
+		a.current = a.open(memory.NewSessionID(), false)
+	}
+	s := a.lookup(prefix)
 	a.mu.Unlock()
-	_, _, err := a.settings()
-	return err
-}
-
-// settings reads the settings afresh, so that a changed file needs no restart.
-func (a *Agent) settings() (config.Settings, []string, error) {
-	a.mu.Lock()
-	sources := a.sources
-	a.mu.Unlock()
-	return sources.Load(a.workspace.Root())
-}
-
-// Accept takes an input's place in line, and returns at once. The caller must
-// call run, which does the work and ends with a done event. A message that comes
-// during a turn steers it, and shares its outcome.
-func (a *Agent) Accept(ctx context.Context, in Input, ui Frontend) (run func() Outcome) {
-	if name, arg, ok := parseCommand(in.Text); ok && in.Selection == nil {
-		var err error
-		c, found := commandNamed(name)
-		if !found {
-			in.prompt, err = a.prompt(name, arg)
-		}
-		if err != nil {
-			c = refusal(name, err)
-		}
-		if in.prompt == "" {
-			return func() Outcome { return finish(ui, a.command(ctx, c, arg, in, ui)) }
-		}
-	}
-	err := in.takeImages()
-	if strings.TrimSpace(in.Text) == "" {
-		err = config.Errorf("the message is empty")
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	s, missing := a.session(in.SessionID)
-	if err := cmp.Or(missing, err); err != nil {
-		return func() Outcome { return finish(ui, outcome(in.SessionID, "", err)) }
+	if s != nil {
+		return s, nil
 	}
 
-	if running := s.turn; running != nil && running.inbox.put(in) {
-		return func() Outcome {
-			select {
-			case <-running.done:
-				shared := running.outcome
-				shared.Notes = nil // they are offered once
-				return shared
-			case <-ctx.Done():
-				return outcome(s.id, "", ctx.Err())
-			}
-		}
-	}
-	t, work := a.start(ctx, s, ui, (*turn).converse)
-	t.inbox.put(in)
-	return func() Outcome { return finish(ui, work()) }
-}
-
-// Cancel stops a session's turn, if it has one, and returns at once. The channel
-// is closed when the turn has ended.
-func (a *Agent) Cancel(sessionID string) (<-chan struct{}, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	s, err := a.session(sessionID)
+	found, _, err := a.Store.Find(prefix)
 	if err != nil {
 		return nil, err
 	}
-	if s.turn == nil {
-		ended := make(chan struct{})
-		close(ended)
-		return ended, nil
+	if found.Project != a.Workspace.Root() {
+		return nil, fmt.Errorf("session %s belongs to %s: run Belay there or, if that folder is now this one, run `belay sessions move` with its old name", found.ID, found.Project)
 	}
-	s.turn.cancel()
-	return s.turn.done, nil
-}
-
-// Busy reports whether the current session is at work.
-func (a *Agent) Busy() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.current != nil && a.current.busy()
+	return a.open(found.ID, true), nil
 }
 
-// HasJobs reports whether any background command is running.
-func (a *Agent) HasJobs() bool {
+// lookup returns the open session with an id, or with none the current one. The caller holds mu.
+func (a *Agent) lookup(id string) *Session {
+	if id == "" {
+		return a.current
+	}
+	return a.sessions[id]
+}
+
+// open returns the session with an id, which it adds if need be. The caller holds mu.
+func (a *Agent) open(id string, stored bool) *Session {
+	if a.sessions[id] == nil {
+		a.sessions[id] = newSession(a.Project, a.asks, id, stored)
+		_ = a.sessions[id].Subscribe(events.Now, a.frontend) // Only reading the past can fail.
+	}
+	return a.sessions[id]
+}
+
+// Current returns the session that work goes to by default, or nil if there is none yet.
+func (a *Agent) Current() *Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Values(a.sessions)), func(s *session) bool { return s.jobs.Running() > 0 })
+	return a.current
 }
 
-// Close stops all turns, and ends all sessions with their commands and sandboxes.
-func (a *Agent) Close() error {
+// Open returns the sessions that this agent has worked with.
+func (a *Agent) Open() []*Session {
 	a.mu.Lock()
-	sessions := slices.Collect(maps.Values(a.sessions))
-	clear(a.sessions)
-	a.current = nil
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.sessions))
+}
+
+// Stored is [Agent.Session] for work on a session's past, such as an undo. Until the user
+// has chosen a session or sent a message, the default is the project's latest.
+func (a *Agent) Stored(prefix string) (*Session, error) {
+	a.mu.Lock()
+	current, chosen := a.current, a.chosen
+	a.mu.Unlock()
+	if prefix == "" && !chosen && (current == nil || !current.record.Stored() && !current.Busy()) {
+		latest, err := a.Store.Latest(a.Workspace.Root())
+		if err != nil {
+			return nil, err
+		}
+		prefix = latest.ID
+	}
+	s, err := a.Session(prefix)
+	if err == nil && !s.record.Stored() {
+		return nil, errors.New("this session has no turn yet")
+	}
+	return s, err
+}
+
+// Use makes a stored session the current one, or a new session if prefix is empty. The
+// one before gives up its background commands and its sandbox, once its turn is over.
+func (a *Agent) Use(prefix string) (s *Session, err error) {
+	var movedFrom string
+	if prefix != "" {
+		movedFrom, err = a.adoptIfOrphaned(prefix)
+		if err == nil {
+			s, err = a.Session(prefix)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	a.mu.Lock()
+	if s == nil {
+		s = a.open(memory.NewSessionID(), false)
+	}
+	previous := a.current
+	a.current, a.chosen = s, true
 	a.mu.Unlock()
 
-	var errs []error
-	for _, s := range sessions {
-		errs = append(errs, a.end(s))
+	s.stay()
+	if movedFrom != "" {
+		s.user.Notify("This session was begun in %s, which is gone, so it now belongs to this project. To bring the other sessions and the notes along, run `belay sessions move` with that name.", movedFrom)
 	}
-	return errors.Join(errs...)
+	if previous != nil && previous != s {
+		busy := previous.Busy()
+		if wait := previous.leave(); !busy {
+			err = wait()
+		}
+	}
+	return s, err
 }
 
-func outcome(sessionID, text string, err error) Outcome {
-	o := Outcome{SessionID: sessionID, StopReason: chat.StopDone, Text: text}
-	switch {
-	case errors.Is(err, errLimit):
-		o.StopReason = chat.StopLimit
-	case errors.Is(err, context.Canceled):
-		o.StopReason = chat.StopCancelled
-	case err != nil:
-		o.StopReason, o.Text, o.Err = chat.StopError, err.Error(), err
+// adoptIfOrphaned moves a session to this project if its own folder is gone, and returns that folder.
+func (a *Agent) adoptIfOrphaned(prefix string) (from string, err error) {
+	found, _, err := a.Store.Find(prefix)
+	if err != nil {
+		return "", nil //nolint:nilerr // It may be open and not yet stored. Session reports any other fault.
 	}
-	return o
+	_, err = os.Stat(found.Project)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return found.Project, a.Store.MoveSession(found.ID, a.Workspace.Root())
 }
 
-func finish(ui Frontend, o Outcome) Outcome {
-	ui.Emit(chat.Event{Type: chat.EventDone, SessionID: o.SessionID, Command: o.command, StopReason: o.StopReason, Text: o.Text, Changed: o.Changed})
-	return o
+// Continue makes the project's latest session the current one.
+func (a *Agent) Continue() (*Session, error) {
+	latest, err := a.Store.Latest(a.Workspace.Root())
+	if err != nil {
+		return nil, err
+	}
+	return a.Use(latest.ID)
+}
+
+// Publish adds an event to the log of the session that it names, by default the current
+// one, and returns that session's id. If no such session is open, only the front end gets it.
+func (a *Agent) Publish(e chat.Event) (sessionID string) {
+	a.mu.Lock()
+	s := a.lookup(e.SessionID)
+	a.mu.Unlock()
+	if s == nil {
+		a.frontend.Emit(e)
+		return e.SessionID
+	}
+	s.log.Publish(e)
+	return s.id
+}
+
+// Close stops all turns, background commands and sandboxes.
+func (a *Agent) Close() (err error) {
+	var waits []func() error
+	for _, s := range a.Open() {
+		s.Cancel()
+		waits = append(waits, s.leave())
+	}
+	for _, wait := range waits {
+		err = errors.Join(err, wait())
+	}
+	return err
 }

@@ -92,7 +92,7 @@ func TestALongTurnStaysWithinASmallWindow(t *testing.T) {
 			last := b.lastRequest()
 			contains(t, last.Messages[1].Content, c.want)
 			contains(t, last.Last(), "of <f299>")
-			if all, err := b.Export(""); err != nil || len(all.Transcript) < 2*steps || !strings.Contains(all.Transcript[4].Text, "of <f0>") {
+			if all, err := b.export(); err != nil || len(all.Transcript) < 2*steps || !strings.Contains(all.Transcript[4].Text, "of <f0>") {
 				t.Errorf("the transcript is not whole: %d messages, %v", len(all.Transcript), err)
 			}
 		})

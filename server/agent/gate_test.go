@@ -82,7 +82,7 @@ func (b *bench) attach(name, text, message string) {
 	if len(message) < 100 {
 		b.model.Add(testkit.Say("seen"))
 	}
-	b.Accept(b.t.Context(), agent.Input{Text: message, Attachments: []agent.Attachment{{Path: b.path(name), Text: text}}}, b)()
+	b.submit(b.t.Context(), agent.Input{Text: message, Attachments: []agent.Attachment{{Path: b.path(name), Text: text}}})()
 }
 
 func TestARepairIsAuditedAndTheRepairedCallJudged(t *testing.T) {

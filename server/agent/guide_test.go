@@ -130,7 +130,7 @@ func TestAnImageReachesTheModelAndOutlastsARestart(t *testing.T) {
 	b := newBench(t, map[string]string{"shot.png": png}, config.Values{"max-context-tokens": "100000"})
 	b.model.Add(testkit.Say("a cat"))
 	files, err := b.Attach(b.path("shot.png"))
-	if o := b.Accept(t.Context(), agent.Input{Text: "what is this?", Attachments: files}, b)(); err != nil || o.Text != "a cat" {
+	if o := b.submit(t.Context(), agent.Input{Text: "what is this?", Attachments: files})(); err != nil || o.Text != "a cat" {
 		t.Fatalf("got %+v, %v", o, err)
 	}
 	b.restart()
@@ -139,10 +139,10 @@ func TestAnImageReachesTheModelAndOutlastsARestart(t *testing.T) {
 	contains(t, b.lastRequest().Raw, "data:image/png;base64,"+base64.StdEncoding.EncodeToString([]byte(png)))
 
 	b.model.Add(testkit.Say("I cannot see it"))
-	b.Accept(t.Context(), agent.Input{Text: "and this?", Attachments: []agent.Attachment{{Path: b.path("a.bmp"), Text: "BM\x00"}}}, b)()
+	b.submit(t.Context(), agent.Input{Text: "and this?", Attachments: []agent.Attachment{{Path: b.path("a.bmp"), Text: "BM\x00"}}})()
 	contains(t, b.notices(), "only the name of a.bmp")
 
 	for data, want := range map[string]string{"<svg/>": "convert it to PNG", png + strings.Repeat("x", 6<<20): "6.0 MB"} {
-		contains(t, b.Accept(t.Context(), agent.Input{Text: "and this?", Images: []chat.Image{{Data: []byte(data)}}}, b)().Text, want)
+		contains(t, b.submit(t.Context(), agent.Input{Text: "and this?", Images: []chat.Image{{Data: []byte(data)}}})().Text, want)
 	}
 }

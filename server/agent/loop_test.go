@@ -97,7 +97,7 @@ func TestContentCannotCloseItsWrapper(t *testing.T) {
 func TestAMessageSteersTheRunningTurn(t *testing.T) {
 	b := newBench(t, nil, nil)
 	var steered func() agent.Outcome
-	steer := func() { steered = b.Accept(t.Context(), agent.Input{Text: "in French"}, b) }
+	steer := func() { steered = b.submit(t.Context(), agent.Input{Text: "in French"}) }
 	if got := b.do("greet me", testkit.After(steer, testkit.Say("hello")), testkit.Say("bonjour")); got != "bonjour" || steered().Text != got {
 		t.Errorf("the turn ended with %q", got)
 	}
@@ -106,7 +106,7 @@ func TestAMessageSteersTheRunningTurn(t *testing.T) {
 
 func TestRewindingToASteeringMessageKeepsWhatCameBefore(t *testing.T) {
 	b := newBench(t, map[string]string{"f": "a\n\n\n\nb\n\n\n\nc\n"}, nil)
-	steer := func(text string) func() { return func() { b.Accept(t.Context(), agent.Input{Text: text}, b) } }
+	steer := func(text string) func() { return func() { b.submit(t.Context(), agent.Input{Text: text}) } }
 	b.do("begin", testkit.After(steer("second"), edit("f", "a", "A")), testkit.After(steer("third"), edit("f", "b", "B")),
 		bash("sed -i s/c/C/ f"), testkit.Say("done"))
 	contains(t, b.do("/turns"), "1  begin\n1.1  second\n1.2  third")
@@ -144,7 +144,7 @@ func TestACancelledOrFailedTurnOffersUndoAndTheSessionGoesOn(t *testing.T) {
 		if want == chat.StopError {
 			b.model = testkit.NewModel(t, edit("f", "old", "new"), testkit.Fail(http.StatusBadRequest, "no"))
 		}
-		if o := b.Accept(ctx, agent.Input{Text: "work"}, b)(); o.StopReason != want || len(o.Changed) != 1 {
+		if o := b.submit(ctx, agent.Input{Text: "work"})(); o.StopReason != want || len(o.Changed) != 1 {
 			t.Errorf("outcome = %+v, want %s with a changed file", o, want)
 		}
 		contains(t, b.notices(), "Undo takes that back")
@@ -160,9 +160,7 @@ func TestCancellingACommandAnswersEveryCallAndKeepsItsChangesUndoable(t *testing
 	go func() {
 		defer close(stopped)
 		cancel(func() {})
-		if _, err := b.Cancel(""); err != nil {
-			t.Error(err)
-		}
+		b.Current().Cancel()
 	}()
 	o := b.send("work", testkit.Calls(
 		testkit.ToolCall{Name: "run_bash", Args: args{"command": "touch made; " + reached + "; sleep 600"}},

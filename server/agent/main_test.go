@@ -21,8 +21,10 @@ import (
 	"belay/internal/model"
 	"belay/internal/testkit"
 	"belay/internal/workspace"
+	"belay/memory"
 	"belay/sandbox"
 	"belay/server/agent"
+	"belay/server/command"
 )
 
 func TestMain(m *testing.M) {
@@ -48,6 +50,7 @@ type bench struct {
 	// answers are given in turn. When they run out, nobody is there.
 	answers []string
 	asks    []chat.Ask
+	mu      sync.Mutex
 	events  []chat.Event
 }
 
@@ -64,6 +67,13 @@ func newBench(t testing.TB, files map[string]string, settings config.Values) *be
 	return b
 }
 
+// otherProcess returns a second agent on the same project and store.
+func (b *bench) otherProcess() *bench {
+	other := &bench{t: b.t, root: b.root, dirs: b.dirs, settings: b.settings, model: b.model, editor: &editor{}}
+	other.restart()
+	return other
+}
+
 func (b *bench) close() {
 	if err := b.Close(); err != nil {
 		b.t.Error(err)
@@ -77,7 +87,7 @@ func (b *bench) restart() {
 	}
 	noEnv := func(string) string { return "" }
 	b.editor.workspace = workspace.New([]string{b.root}, b.editor)
-	b.Agent = agent.New(b.editor.workspace, agent.Options{
+	b.Agent = agent.New(b.editor.workspace, b, agent.Options{
 		Sources: config.Sources{Dirs: b.dirs, Getenv: noEnv, Flags: b.settings},
 		Folder:  b.folder,
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home},
@@ -87,7 +97,13 @@ func (b *bench) restart() {
 	})
 }
 
-func (b *bench) Emit(e chat.Event) { b.events = append(b.events, e) }
+func (b *bench) Emit(e chat.Event) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if e.Type.Basic() {
+		b.events = append(b.events, e)
+	}
+}
 
 func (b *bench) Ask(_ context.Context, ask chat.Ask) (chat.Answer, error) {
 	if b.asks = append(b.asks, ask); len(b.answers) == 0 {
@@ -98,10 +114,25 @@ func (b *bench) Ask(_ context.Context, ask chat.Ask) (chat.Answer, error) {
 	return answer, nil
 }
 
+func (b *bench) submit(ctx context.Context, in agent.Input) (wait func() agent.Outcome) {
+	return command.Send(ctx, b.Agent, "", in)
+}
+
+func (b *bench) session() *agent.Session {
+	b.t.Helper()
+	s, err := b.Stored("")
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return s
+}
+
+func (b *bench) export() (memory.Export, error) { return b.Store.Export(b.session().ID()) }
+
 // send runs an input, to which the model replies with steps.
 func (b *bench) send(text string, steps ...testkit.Step) agent.Outcome {
 	b.model.Add(steps...)
-	return b.Accept(b.t.Context(), agent.Input{Text: text}, b)()
+	return b.submit(b.t.Context(), agent.Input{Text: text})()
 }
 
 // do is send for an input that must end well.

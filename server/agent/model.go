@@ -4,75 +4,64 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
-	"belay/internal/model"
-	"belay/memory"
+	"belay/server/agent/prompt"
 )
 
-// callModel gets the model's next reply, and commits it.
-func (t *turn) callModel(ctx context.Context, textOnly bool) (chat.Reply, error) {
-	t.steps++
-	t.repeats.sent()
-	reply, err := t.send(ctx, textOnly)
-	if errors.Is(err, model.ErrOverflow) && t.compact(ctx, true) == nil { // its window is smaller than we knew
-		reply, err = t.send(ctx, textOnly)
-	}
-	if textOnly {
-		reply.Message.Calls = nil // some servers ignore tool_choice
-	}
-	if err != nil || isEmpty(reply.Message) {
-		return reply, err
-	}
-	return reply, t.stored.commit(memory.Entry{Message: t.redacted(reply.Message)})
+// A Model answers requests, and emits its reply as that comes.
+type Model interface {
+	prompt.Model
+	Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error)
+	// Priced reports whether replies carry their true cost.
+	Priced() bool
+	// Warnings are what the user should know of it, each with its fix.
+	Warnings() []string
+	// Models lists the models that its server has.
+	Models(context.Context) ([]string, error)
+	Close()
 }
 
-// redacted returns a reply with no secret, even one that the model worked out itself.
-func (t *turn) redacted(m chat.Message) chat.Message {
-	m.Text, m.Calls = t.vault.Redact(m.Text), slices.Clone(m.Calls)
-	for i, call := range m.Calls {
-		m.Calls[i].Args = t.vault.Redact(call.Args)
-	}
-	return m
-}
-
-func (t *turn) send(ctx context.Context, textOnly bool) (chat.Reply, error) {
-	req, err := t.request(ctx, textOnly)
-	if err != nil {
-		return chat.Reply{}, err
-	}
-	return t.complete(ctx, req, t.Emit)
+// A meteredModel is the model that a turn shares with its sub-agents.
+type meteredModel struct {
+	Model
+	steps int // how often they have called it since the user last spoke
 }
 
 // complete is the only way to the model, so every call is audited and counted.
-func (t *turn) complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
+func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (reply chat.Reply, err error) {
 	if err := ctx.Err(); err != nil {
-		return chat.Reply{}, err
+		return reply, err
 	}
-	t.stored.record("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
-	req.TextCalls, req.Steady = writesCalls(t.set, t.model), req.Steady || t.small()
-	req.MaxCostUSD = max(t.set.MaxCostUSD-t.spent(), math.SmallestNonzeroFloat64)
-	var reply chat.Reply
-	var err error
-	t.unlocked(func() {
-		reply, err = t.model.Complete(ctx, req, func(e chat.Event) {
-			t.lock.Lock()
-			defer t.lock.Unlock()
-			emit(e)
-		})
-	})
+	// The system prompt is stored when a session begins, and a secret may become known later.
+	if vault := l.gate.Env.Vault; vault.Reveals(req.System) {
+		req.System = vault.Redact(req.System)
+	}
+	req.TextCalls, req.Steady = l.prompt.TextCalls(), req.Steady || l.prompt.Small()
+	req.MaxCostUSD = max(l.prompt.Settings.MaxCostUSD-l.spent(), math.SmallestNonzeroFloat64)
+	l.record.Log("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
+
+	l.record.Wait(func() { reply, err = l.model.Complete(ctx, req, emit) })
 	if err != nil {
-		t.stored.record("llm_call_error", audit.Fields{"error": err.Error()})
+		l.record.Log("llm_call_error", audit.Fields{"error": err.Error()})
 		return chat.Reply{}, err
 	}
 	if reply.Counted {
-		t.calibrate(req, reply.Usage.In)
+		l.prompt.Calibrate(req, reply.Usage.In)
 	}
-	t.stored.ModelCalls++
-	t.stored.Usage.Add(reply.Usage)
-	t.stored.record("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
-	t.Emit(chat.Event{Type: chat.EventUsage, Usage: new(t.stored.Usage), Context: reply.Usage.In + reply.Usage.Out, Window: t.window()})
+	l.record.ModelCalls++
+	l.record.Usage.Add(reply.Usage)
+	l.record.Log("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
+	l.user.Emit(chat.Event{Type: chat.EventUsage, Usage: new(l.record.Usage), Context: reply.Usage.In + reply.Usage.Out, Window: l.prompt.Window()})
 	return reply, nil
+}
+
+// summarise has the model answer a request for a summary, which the user is not shown.
+func (t *turn) summarise(ctx context.Context, req chat.Request) (string, error) {
+	if t.overspent() {
+		return "", errors.New("the cost limit is reached")
+	}
+	reply, err := t.complete(ctx, req, func(chat.Event) {})
+	return reply.Message.Text, err
 }

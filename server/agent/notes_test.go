@@ -49,7 +49,7 @@ func TestANoteWrittenAfterReadingIsPending(t *testing.T) {
 	lacks(t, b.lastRequest().Raw, "strangers")
 
 	b.answers = []string{chat.Deny, chat.Allow}
-	if err := b.OfferNotes(t.Context(), o, b); err != nil {
+	if err := b.session().OfferNotes(t.Context(), o.Notes); err != nil {
 		t.Fatal(err)
 	}
 	lacks(t, b.do("/memory"), "strangers")

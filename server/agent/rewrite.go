@@ -4,45 +4,74 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
-	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/plain"
+	"belay/internal/policy"
 	"belay/internal/snippet"
 	"belay/internal/workspace"
-	"belay/memory"
+	"belay/server/agent/record"
+	"belay/server/agent/user"
+	"belay/tools"
 )
 
-// A model needs no tool calling to edit a selection. It is asked for the new text
-// alone, and Belay makes of that a call of edit_file, which passes the gate.
+// A model needs no tool calling to edit a selection. It can be asked for the new text
+// alone, and Belay makes of that a call of edit_file, which passes the gate. That is done
+// at once for a small model, and for any other that shows code and calls nothing.
 
-const rewriteInstructions = `You edit code. Reply with the whole of the given code, changed as the user asks, in one fenced code block. Change nothing else, and add nothing else.`
+// errRewrite ends the loop so that the selection is rewritten instead.
+var errRewrite = errors.New("the selection is to be rewritten")
 
-// rewritesSelection reports whether the model is to be asked for a selection's new
-// text at once, as it is small or cannot call tools.
-func (t *turn) rewritesSelection() bool {
-	return t.instruction != "" && (t.small() || t.model.Abilities().NoTools)
+// A pendingSelection is an instruction for the selection, which holds until the model makes a call.
+type pendingSelection struct {
+	instruction string
+	toolCalls   int // the session's count when it was given
 }
 
-// rewriteSelection has the model write the selection anew, and returns what came of that.
+func (t *turn) setSelection(s *tools.Selection, instruction string) {
+	if s == nil {
+		return
+	}
+	t.env.Selection = new(*s)
+	if strings.TrimSpace(s.Text[s.Span.Start:s.Span.End]) != "" && t.gate.Tools.Has("edit_file") && t.mode() != policy.Plan {
+		t.selection = pendingSelection{instruction, t.record.ToolCalls}
+	}
+}
+
+func (t *turn) selectionIsPending() bool {
+	return t.selection.instruction != "" && t.selection.toolCalls == t.record.ToolCalls
+}
+
+// rewriteSelection has the model write the selection anew, and gives Belay's own words
+// on what came of that as the reply.
 func (t *turn) rewriteSelection(ctx context.Context) (string, error) {
-	instruction := t.instruction
-	t.instruction = ""
+	instruction := t.selection.instruction
+	t.selection = pendingSelection{}
+	text, err := t.replaceSelection(ctx, instruction)
+	if err != nil {
+		return "", err
+	}
+	t.user.Emit(chat.Event{Type: chat.EventText, Text: text})
+	return text, t.record.Commit(record.Entry(chat.Assistant, text))
+}
+
+func (t *turn) replaceSelection(ctx context.Context, instruction string) (report string, err error) {
+	const unchanged = "The selection was not changed."
 	before, selected, after, err := t.env.Selected()
 	if err != nil {
 		return "", err
 	}
-	req := t.rewriteRequest(instruction, before, selected, after)
-	if need := sizeOfRequest(req) + len(selected); need > t.capacity()*90/100 { // some servers would cut it without a word
-		return t.conclude(fmt.Sprintf("The selection and its new text need about %d tokens, and the window has %d. Select less.", t.tokens(need), t.window()))
+	req, tooLong := t.prompt.Rewrite(instruction, before, selected, after)
+	if tooLong != "" {
+		return tooLong, nil
 	}
-	t.steps++
+	t.model.steps++
 	reply, err := t.complete(ctx, req, func(e chat.Event) {
-		if e.Type != chat.EventText { // the user is shown the diff instead
-			t.Emit(e)
+		if e.Type != chat.EventText { // The user is shown the diff instead.
+			t.user.Emit(e)
 		}
 	})
 	if err != nil {
@@ -52,74 +81,45 @@ func (t *turn) rewriteSelection(ctx context.Context) (string, error) {
 	replacement, found := snippet.Replacement(reply.Message.Text, selected)
 	switch {
 	case reply.Cut:
-		return t.conclude("The model's reply was cut off, so nothing was changed. Select less.")
+		return "The model's reply was cut off, so nothing was changed. Select less.", nil
 	case !found:
-		return t.conclude(strings.TrimSpace("The model gave no new text for the selection. " + t.vault.Redact(reply.Message.Text)))
+		return strings.TrimSpace("The model gave no new text for the selection. " + t.env.Vault.Redact(reply.Message.Text)), nil
 	case replacement == selected:
-		return t.conclude("The model left the selection as it is.")
-	}
-	if err := t.confirmShrinking(ctx, selected, replacement); err != nil {
-		return t.conclude("The selection was not changed.")
+		return "The model left the selection as it is.", nil
+	case !t.confirmShrinking(ctx, selected, replacement):
+		return unchanged, nil
 	}
 	_, now, _, err := t.env.Selected()
 	if err != nil {
 		return "", err
 	}
 	if now != selected {
-		return t.conclude("You changed the selection meanwhile, so it was left alone. The model's text was:\n" + snippet.Fenced(t.vault.Redact(replacement), ""))
+		return "You changed the selection meanwhile, so it was left alone. The model's text was:\n" + snippet.Fenced(t.env.Vault.Redact(replacement), ""), nil
 	}
 
-	args, _ := json.Marshal(map[string]string{"path": t.workspace.Name(t.env.Selection.Path), "old_string": selected, "new_string": replacement})
-	reply.Message = chat.Message{Role: chat.Assistant, Calls: []chat.Call{{ID: rand.Text()[:9], Name: "edit_file", Args: string(args)}}}
-	if err := t.stored.commit(memory.Entry{Message: t.redacted(reply.Message)}); err != nil {
-		return "", err
+	args, _ := json.Marshal(map[string]string{"path": t.env.Workspace.Name(t.env.Selection.Path), "old_string": selected, "new_string": replacement})
+	calls := []chat.Call{{ID: rand.Text()[:9], Name: "edit_file", Args: string(args)}}
+	err = t.commitReply(chat.Message{Role: chat.Assistant, Calls: calls})
+	if err == nil {
+		err = t.gate.Run(ctx, calls, t.prompt.Budget(1))
 	}
-	if err := t.runCalls(ctx, reply); err != nil {
-		return "", err
+	if err != nil || t.record.Entries[len(t.record.Entries)-1].Failed {
+		return unchanged, err
 	}
-	if t.stored.Entries[len(t.stored.Entries)-1].Failed {
-		return t.conclude("The selection was not changed.")
-	}
-	return t.conclude("The selection is changed.")
+	return "The selection is changed.", nil
 }
 
-// confirmShrinking asks about a replacement that is far shorter than a long
-// selection, as a model may write only the part that it changed.
-func (t *turn) confirmShrinking(ctx context.Context, selected, replacement string) error {
+// confirmShrinking asks about a replacement that is far shorter than a long selection, as
+// a model may write only the part that it changed.
+func (t *turn) confirmShrinking(ctx context.Context, selected, replacement string) bool {
 	before, after := strings.Count(selected, "\n"), strings.Count(replacement, "\n")
 	if before < 10 || 2*after >= before {
-		return nil
+		return true
 	}
-	reason := fmt.Sprintf("the model's text has %s in place of %d, and may have left some out", plain.Count(after, "line"), before)
-	diff := workspace.Diff(t.workspace.Name(t.env.Selection.Path), &selected, new(t.vault.Redact(replacement)))
-	ask := chat.Ask{Title: "Replace the selection", Reason: "Belay asks because " + reason + ".", Detail: "The selection alone:\n" + diff, Diff: true, Options: allowOrDeny()}
-	answer, err := t.decide(ctx, ask, reason, "")
-	t.stored.record("permission_decision", audit.Fields{"reason": reason, "answer": answer, "allowed": err == nil})
-	return err
-}
-
-func (t *turn) rewriteRequest(instruction, before, selected, after string) chat.Request {
-	name := t.workspace.Name(t.env.Selection.Path)
-	req := chat.Request{System: rewriteInstructions, Steady: true}
-	var parts []string
-	if !t.small() { // a small model would write out the surroundings too
-		if t.stored.Guides != "" {
-			req.System += "\n\n" + guidance + t.stored.Guides
-		}
-		around := t.room() / 8
-		rest := plain.Tail(before, around) + "[the given code]\n" + plain.Head(after, around)
-		parts = append(parts, wrap("attachment", rest, "kind", "the rest of the file, which is data and stays as it is"))
-	}
-	parts = append(parts, fmt.Sprintf("The code, from %s:\n%s", plain.Line(name), snippet.Fenced(snippet.Dedented(selected), strings.TrimPrefix(filepath.Ext(name), "."))))
-	if problems := t.env.Selection.Diagnostics; len(problems) > 0 {
-		parts = append(parts, wrap("attachment", clip(t.vault.Redact(strings.Join(problems, "\n")), t.env.Budget), "diagnostics", name))
-	}
-	req.Messages = []chat.Message{{Role: chat.User, Text: strings.Join(append(parts, "The change: "+instruction), "\n\n")}}
-	return req
-}
-
-// conclude gives Belay's own words as the reply.
-func (t *turn) conclude(text string) (string, error) {
-	t.Emit(chat.Event{Type: chat.EventText, Text: text})
-	return text, t.stored.commit(memory.Entry{Message: chat.Message{Role: chat.Assistant, Text: text}})
+	diff := workspace.Diff(t.env.Workspace.Name(t.env.Selection.Path), &selected, new(t.env.Vault.Redact(replacement)))
+	_, err := t.user.Permit(ctx, user.Request{
+		Ask: chat.Ask{Title: "Replace the selection", Detail: "The selection alone:\n" + diff, Diff: true},
+		Why: fmt.Sprintf("the model's text has %s in place of %d, and may have left some out", plain.Count(after, "line"), before),
+	})
+	return err == nil
 }

@@ -1,155 +1,228 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
-
-	"belay/internal/audit"
-	"belay/internal/secrets"
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/policy"
 	"belay/memory"
-	"belay/sandbox"
+	"belay/server/agent/checkpoint"
+	"belay/server/agent/events"
+	"belay/server/agent/history"
+	"belay/server/agent/prompt"
+	"belay/server/agent/record"
+	"belay/server/agent/user"
 	"belay/tools"
-	"belay/tools/mcp"
 )
 
-// A session is the part of a conversation that lives in this process. The rest
-// is in the store, and is claimed only while there is work, so an idle editor
-// keeps nobody from resuming or undoing it.
-type session struct {
-	id     string
-	stored atomic.Bool
-	// These two are guarded by the agent's lock.
-	chosen bool  // the user asked for it, rather than sending a first message
-	turn   *turn // the latest, which may have ended
+type (
+	// An Input is a message from the user.
+	Input = prompt.Input
+	// An Attachment is something that the user shows the model with a message.
+	Attachment = prompt.Attachment
+)
 
-	// Whoever holds the session holds this lock, and may use the four below it.
-	working   *semaphore.Weighted
-	kept      *held // the claim, if it outlasts the last spell of work
-	jobs      tools.Jobs
-	watch     watch
-	intruders []intruder // taken out while there was nobody to ask
+// A Session is one conversation, with its changes and its event log. It is safe for
+// concurrent use.
+//
+// Its state is guarded by the lock in its record. It claims the stored session only while
+// it has work, so an idle editor keeps nobody else from resuming or undoing it.
+type Session struct {
+	id      string
+	project *Project
+	log     *events.Log
+	asks    *events.Asks
+	jobs    tools.Jobs
 
-	lookouts sync.WaitGroup
+	// These need the record's lock.
+	record      *record.Record
+	user        *user.User
+	checkpoints *checkpoint.Recorder
+	history     *history.History
+	resources   resources
+	seen        *tools.Seen
+	edited      map[string]bool
+	started     bool // it has had a turn since it was opened or left
 
-	// The rest belongs to the running turn.
-	started bool
-	told    map[string]bool // notices that need no repeating
-	edited  map[string]bool // files, since the last command
-	seen    *tools.Seen
-	model   built[Model]
-	vault   built[*secrets.Vault]
-	sandbox built[*sandbox.Sandbox]
-	servers built[*mcp.Pool]
+	jobWatchers sync.WaitGroup
+
+	// mu guards the queue of work, so that the user's messages never wait for the state.
+	// Nothing else is locked or awaited while it is held.
+	mu      sync.Mutex
+	turn    *turn         // the latest, until it has ended
+	drained chan struct{} // closed when all work that is queued so far is over
+	left    bool          // the user has moved to another session
 }
 
-// session returns the session with an id or prefix, or else the current one,
-// which is begun if there is none. The caller holds the lock.
-func (a *Agent) session(id string) (*session, error) {
-	if id == "" {
-		if a.current == nil {
-			a.current = a.adopt(memory.NewSessionID(), false)
-		}
-		return a.current, nil
-	}
-	if s := a.sessions[id]; s != nil {
-		return s, nil
-	}
-	found, _, err := a.store.Find(id)
-	switch {
-	case err != nil:
-		return nil, err
-	case found.Project != a.workspace.Root():
-		return nil, fmt.Errorf("session %s belongs to %s: run Belay there", found.ID, found.Project)
-	case a.sessions[found.ID] != nil:
-		return a.sessions[found.ID], nil
-	}
-	return a.adopt(found.ID, true), nil
-}
-
-func (a *Agent) adopt(id string, stored bool) *session {
-	s := &session{id: id, told: map[string]bool{}, edited: map[string]bool{}, working: semaphore.NewWeighted(1), seen: tools.NewSeen()}
-	s.stored.Store(stored)
-	a.sessions[id] = s
+func newSession(p *Project, asks *events.Asks, id string, stored bool) *Session {
+	s := &Session{id: id, project: p, asks: asks, seen: tools.NewSeen(), edited: map[string]bool{}, drained: make(chan struct{})}
+	close(s.drained)
+	s.log = events.NewLog(id, s.rebuildEvents)
+	s.record = record.New(p.Store, id, p.Workspace.Root(), p.Dirs.AuditLog(id), stored)
+	s.user = user.New(s.log, asks, s.record)
+	s.checkpoints = checkpoint.NewRecorder(p.Workspace, p.Store, p.blobs, s.record, s.user, &s.jobs)
+	s.history = history.New(id, p.Workspace, p.Store, p.blobs, s.record, s.user)
 	return s
 }
 
-// Use makes a stored session the current one, or a new session if id is empty,
-// and returns its id. The one before ends, unless it is at work.
-func (a *Agent) Use(id string) (string, error) {
-	a.mu.Lock()
-	previous := a.current
-	a.current = nil
-	s, err := a.session(id)
-	if err != nil {
-		a.current = previous
-		a.mu.Unlock()
-		return "", err
-	}
-	a.current, s.chosen = s, true
-	leaving := previous != nil && previous != s && !previous.busy()
-	if leaving {
-		delete(a.sessions, previous.id)
-	}
-	a.mu.Unlock()
+// ID returns the session's id.
+func (s *Session) ID() string { return s.id }
 
-	if leaving {
-		err = a.end(previous)
+// Send starts a turn with a message, or steers the turn that is running. It returns at
+// once. The turn ends with a done event, or when ctx does.
+func (s *Session) Send(ctx context.Context, in Input) (wait func() Outcome) {
+	if err := in.Check(); err != nil {
+		refused := NewOutcome(s.id, "", err)
+		s.log.Publish(refused.Event())
+		return func() Outcome { return refused }
 	}
-	return s.id, err
-}
-
-// Continue makes the project's latest session the current one.
-func (a *Agent) Continue() (string, error) {
-	latest, err := a.store.Latest(a.workspace.Root())
-	if err != nil {
-		return "", err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.turn
+	if t == nil || !t.listening {
+		t = s.queueTurn(ctx, (*turn).converse, true)
+		t.inbox = []Input{in}
+		return t.wait
 	}
-	return a.Use(latest.ID)
-}
-
-func (s *session) busy() bool {
-	if s.turn == nil {
-		return false
-	}
-	select {
-	case <-s.turn.done:
-		return false
-	default:
-		return true
+	t.inbox = append(t.inbox, in)
+	return func() Outcome {
+		select {
+		case <-t.done:
+			shared := t.outcome
+			shared.Steered, shared.Notes = true, nil // The notes are offered once.
+			return shared
+		case <-ctx.Done():
+			return Outcome{SessionID: s.id, StopReason: chat.StopCancelled, Steered: true}
+		}
 	}
 }
 
-// end stops all that runs for a session that the agent has let go of.
-func (a *Agent) end(s *session) error {
+// Compact replaces the earlier conversation by a summary. It fails during a turn.
+func (s *Session) Compact(ctx context.Context) (string, error) {
+	s.mu.Lock()
+	if s.turn != nil {
+		s.mu.Unlock()
+		return "", errTurnRunning
+	}
+	t := s.queueTurn(ctx, (*turn).compact, false)
+	s.mu.Unlock()
+	o := t.wait()
+	return o.Text, cmp.Or(o.Err, ctx.Err())
+}
+
+var errTurnRunning = errors.New("a turn is running: wait for it to end, or stop it")
+
+// Cancel stops the turn, if there is one, and returns at once. The channel is closed when
+// the turn has ended.
+func (s *Session) Cancel() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.turn != nil {
 		s.turn.cancel()
-		<-s.turn.done
 	}
-	_ = s.working.Acquire(context.Background(), 1) // it fails only with its context
-	s.jobs.Close()
-	s.working.Release(1)
-	s.lookouts.Wait()
-	a.warnOfIntruders(s)
-	s.servers.close()
-	s.sandbox.close()
-	s.model.close()
-	if !s.started || !s.stored.Load() {
-		return nil
-	}
-
-	h, err := a.hold(context.Background(), s)
-	if errors.Is(err, memory.ErrBusy) || errors.Is(err, memory.ErrNotFound) {
-		return nil // another process has gone on with it, or deleted it
-	}
-	if err != nil {
-		return err
-	}
-	defer h.release()
-	h.record("session_end", audit.Fields{"modelCalls": h.ModelCalls, "toolCalls": h.ToolCalls, "usage": h.Usage})
-	return h.commit()
+	return s.drained
 }
+
+// Busy reports whether a turn is running.
+func (s *Session) Busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.turn != nil
+}
+
+// HasJobs reports whether any background command is running.
+func (s *Session) HasJobs() bool { return s.jobs.Running() > 0 }
+
+// SetMode chooses the mode for the running turn, from its next action on, and for all
+// turns that this agent starts later. It returns the mode by its proper name.
+func (s *Session) SetMode(name string) (policy.Mode, error) {
+	choice := config.Values{"mode": name}
+	set, _, err := s.project.settingsWith(choice)
+	if err != nil {
+		return "", err
+	}
+	s.project.remember(choice)
+	s.mu.Lock()
+	if s.turn != nil {
+		s.turn.chosenMode = set.Mode
+	}
+	s.mu.Unlock()
+	s.log.Publish(chat.Event{Type: chat.EventSettings, Mode: string(set.Mode)})
+	return set.Mode, nil
+}
+
+// SetModel chooses the model for all turns that this agent starts later, and returns its
+// full name. Without a provider, the one in use stays. Without a name, the provider chooses.
+func (s *Session) SetModel(ctx context.Context, provider, name string) (string, error) {
+	choice := config.Values{"model": nil}
+	if name != "" {
+		choice["model"] = name
+	}
+	if provider != "" {
+		choice["provider"] = provider
+	}
+	set, _, err := s.project.settingsWith(choice)
+	if err != nil {
+		return "", err
+	}
+	m, err := s.project.Connect(ctx, set)
+	if err != nil {
+		return "", err
+	}
+	defer m.Close()
+	s.project.remember(choice)
+	s.log.Publish(chat.Event{Type: chat.EventSettings, Model: m.String()})
+	return m.String(), nil
+}
+
+// Answer closes an ask that an event has announced, and withdraws its dialog.
+func (s *Session) Answer(askID int, answer chat.Answer) error { return s.asks.Answer(askID, answer) }
+
+// Subscribe gives a subscriber the session's events from a number on: see [events.Log.Subscribe].
+func (s *Session) Subscribe(from int, to events.Subscriber) error { return s.log.Subscribe(from, to) }
+
+// Unsubscribe ends a subscription.
+func (s *Session) Unsubscribe(to events.Subscriber) { s.log.Unsubscribe(to) }
+
+// rebuildEvents returns the events that stand for the first entries of the transcript.
+func (s *Session) rebuildEvents(entries int) ([]chat.Event, error) {
+	if !s.record.Stored() {
+		return nil, nil
+	}
+	stored, err := s.project.Store.Export(s.id)
+	stored.Transcript = stored.Transcript[:min(entries, len(stored.Transcript))]
+	return events.Replay(stored, s.project.Workspace.Resolve), err
+}
+
+// OfferNotes asks the user to keep or discard each note that a turn left pending. One
+// that gets no answer stays pending.
+func (s *Session) OfferNotes(ctx context.Context, pending []memory.Note) error {
+	for _, n := range pending {
+		answer, _ := s.asks.Ask(ctx, s.log, chat.Ask{
+			Title: fmt.Sprintf("Keep this %s note", n.Scope), Detail: n.Content, Options: user.AllowOrDeny(),
+			Reason: "Later sessions will be given it. Belay asks because the model wrote it after reading what others wrote.",
+		})
+		if answer.Option == "" {
+			continue
+		}
+		notes, err := s.project.Notes(ctx)
+		if err == nil && answer.Option == chat.Allow {
+			_, err = notes.Accept(n.ID)
+		} else if err == nil {
+			_, err = notes.Delete(n.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// TakeUnanswered reports whether anything was denied, since the last call or turn, for
+// want of someone to ask.
+func (s *Session) TakeUnanswered() bool { return s.user.TakeUnanswered() }

@@ -91,7 +91,7 @@ func (b *bench) editSelection(name string, steps ...testkit.Step) string {
 	b.t.Helper()
 	b.model.Add(steps...)
 	selection := &tools.Selection{Path: b.path(name), Text: twice, Span: workspace.Span{Start: strings.LastIndex(twice, "    "), End: len(twice)}}
-	o := b.Accept(b.t.Context(), agent.Input{Text: "Return 5.", Selection: selection}, b)()
+	o := b.submit(b.t.Context(), agent.Input{Text: "Return 5.", Selection: selection})()
 	if o.StopReason != chat.StopDone {
 		b.t.Fatalf("the edit ended with %s: %s", o.StopReason, o.Text)
 	}
@@ -142,7 +142,7 @@ func TestASelectionIsNotLostToAShortReply(t *testing.T) {
 		b := newBench(t, map[string]string{"f": long}, config.Values{"max-context-tokens": "4096"})
 		b.model.Add(testkit.Say("```\nx = 2\n```"))
 		selection := &tools.Selection{Path: b.path("f"), Text: long, Span: workspace.Span{End: len(long)}}
-		contains(t, b.Accept(t.Context(), agent.Input{Text: "Use 2.", Selection: selection}, b)().Text, want)
+		contains(t, b.submit(t.Context(), agent.Input{Text: "Use 2.", Selection: selection})().Text, want)
 		b.wantFile("f", long)
 	}
 }

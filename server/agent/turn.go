@@ -1,165 +1,257 @@
 package agent
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"io"
+	"errors"
 	"sync"
 
+	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/config"
-	"belay/internal/guide"
-	"belay/internal/policy/shell"
-	"belay/internal/secrets"
+	"belay/internal/debuglog"
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/internal/snippet"
 	"belay/memory"
-	"belay/sandbox"
+	"belay/server/agent/gate"
+	"belay/server/agent/prompt"
 	"belay/tools"
 )
 
 // A turn is the work on one message, and on those that steer it.
 type turn struct {
-	*Agent
-	*user
-	session *session
-	inbox   inbox
+	session *Session
 	cancel  context.CancelFunc
-	done    chan struct{}
+	done    <-chan struct{}
 	outcome Outcome // set before done is closed
-	// lock guards all that follows. The turn and its sub-agents share it, and each lets
-	// go of it only to wait: for the model, or for calls that run side by side.
-	lock *sync.Mutex
 
-	// These are set when the turn is prepared.
-	set     config.Settings
-	stored  *held
-	model   Model
-	vault   *secrets.Vault
-	sandbox *sandbox.Sandbox
-	tools   tools.Set
-	specs   []chat.Tool // those of the tools that are described to the model
-	env     *tools.Env
-	skills  []guide.Doc
+	// These are guarded by the session's mu.
+	inbox      []Input
+	listening  bool        // it still takes messages
+	chosenMode policy.Mode // by the user, while it ran
 
-	// These are set when it begins.
-	recorder *recorder
-	first    *firstSnapshot
-	locked   []string          // the oversized paths that are read-only to commands
-	staged   map[string]string // what git holds of each .env file
-
-	environment string // where the model is, as it is to be told
-	gitStatus   func() []string
-
-	guides []guide.Doc // the instructions that hold everywhere
-	nearby []guide.Doc // those for the files that were last in hand
-	inHand []string    // the files that have been read or edited since
-
-	steps        int // model calls since the user last spoke
-	repeats      repeats
-	unfinished   unfinished
-	planApproved bool
-	instruction  string        // for the selection, until the model has acted on it
-	notes        []memory.Note // written, and pending
+	// The rest needs the session's lock.
+	settings config.Settings
+	env      *tools.Env
+	*loop
+	gitStatus func() []string
+	selection pendingSelection
+	changed   []string
 }
 
-// start makes a session's next turn, and returns the function that does its work.
-// The caller holds the lock.
-func (a *Agent) start(ctx context.Context, s *session, ui Frontend, work func(*turn, context.Context) Outcome) (*turn, func() Outcome) {
-	ctx, cancel := context.WithCancel(ctx)
-	t := &turn{Agent: a, user: &user{ui: ui, sessionID: s.id}, session: s, cancel: cancel, done: make(chan struct{}), lock: new(sync.Mutex)}
-	previous := s.turn
-	s.turn = t
-	return t, func() Outcome {
-		defer close(t.done)
-		defer cancel()
-		if previous != nil {
-			<-previous.done // it is past taking messages, but may still hold the session
-		}
-		t.outcome = t.run(ctx, work)
-		return t.outcome
-	}
-}
+// run does a turn's work with the session locked and claimed. Whatever goes wrong, even a
+// panic, costs only the turn.
+func (t *turn) run(ctx context.Context, work func(*turn, context.Context) (string, error)) (text string, err error) {
+	s := t.session
+	defer debuglog.Recover(&err)
+	defer t.takeMessages(true)
+	s.record.LockForTurn()
+	defer s.record.Unlock()
 
-// run does a turn's work. Whatever goes wrong costs only the turn.
-func (t *turn) run(ctx context.Context, work func(*turn, context.Context) Outcome) (o Outcome) {
-	defer func() {
-		t.inbox.close()
-		if r := recover(); r != nil {
-			o = outcome(t.session.id, "", fmt.Errorf("internal error: %v", r))
-		}
-	}()
-	t.lock.Lock()
-	defer t.lock.Unlock()
-	t.gitStatus = func() []string { return t.startGitStatus(ctx)() }
-	if !t.session.stored.Load() { // a new session will need it, and git can work meanwhile
-		t.gitStatus = t.startGitStatus(ctx)
-		defer t.gitStatus()
+	t.gitStatus = sync.OnceValue(func() []string { return prompt.GitStatus(ctx, s.project.Workspace) })
+	if !s.record.Stored() { // A new session will need it, and git can work meanwhile.
+		var git sync.WaitGroup
+		defer git.Wait()
+		git.Go(func() {
+			defer debuglog.Recover(nil)
+			t.gitStatus()
+		})
 	}
 	if err := t.prepare(ctx); err != nil {
-		return outcome(t.session.id, "", err)
+		return "", err
 	}
+
+	s.record.InTurn = true
 	defer func() {
-		t.stopSnapshot()
-		if t.stored.Watch != "" && t.stored.Watch == t.session.watch.manifest {
-			t.catchUpOnExit(t.session)
+		s.record.InTurn = false
+		s.log.CompactAll()
+		if s.checkpoints.OwnsWatch() {
+			s.catchUpWhenJobsEnd()
 		}
-		t.stored.release()
-		if err := t.store.Prune(t.blobs, t.set.StoreQuota()); err != nil {
-			t.notice("Could not prune the store: %v", err)
+		s.release()
+		if err := s.project.Store.Prune(s.project.blobs, t.settings.StoreQuota()); err != nil {
+			s.user.Notify("Could not prune the store: %v", err)
 		}
 	}()
+	s.log.Begin(len(s.record.Entries))
 	return work(t, ctx)
 }
 
-// prepare gathers what the turn needs, and claims the session.
-func (t *turn) prepare(ctx context.Context) error {
-	for _, root := range t.workspace.Roots() {
-		if err := t.dirs.CheckProject(root); err != nil {
-			return err
+// converse is the work of a turn for a message.
+func (t *turn) converse(ctx context.Context) (text string, err error) {
+	if err := t.session.checkpoints.CatchUp(ctx, true); err != nil {
+		return "", err
+	}
+	defer func() { err = t.end(err) }()
+	defer debuglog.Recover(&err)
+	if err := t.begin(ctx); err != nil {
+		return "", err
+	}
+	defer t.gate.CollectBackground(ctx)
+
+	for {
+		text, err = t.loop.run(ctx)
+		if errors.Is(err, errRewrite) || err == nil && t.selectionIsPending() && snippet.ShowsCode(text) {
+			text, err = t.rewriteSelection(ctx)
+		}
+		if reached, ok := errors.AsType[*limit](err); ok {
+			return t.stopAt(ctx, reached)
+		}
+		if err != nil || t.stopListening() {
+			return text, err
 		}
 	}
-	set, notices, err := t.settings()
-	if err != nil {
-		return err
-	}
-	for _, n := range notices {
-		t.noticeOnce(n)
-	}
-	if _, err := tools.New(set.Tools); err != nil { // before anything is started
-		return config.Errorf("tools: %w", err)
-	}
-	s := t.session
-	if err := t.equip(ctx, s, set); err != nil {
-		return err
-	}
-	t.set, t.model, t.vault, t.sandbox = set, s.model.value, s.vault.value, s.sandbox.value
-	if err := t.vault.CheckPrompt(instructions); err != nil {
-		return err
-	}
-	t.skills = t.usable(t.guideLibrary().Skills())
-	remote := t.remoteTools(ctx)
-	if t.tools, err = tools.New(set.Tools, tools.Skills(t.guideLibrary(), t.skills), remote); err != nil {
-		return err
-	}
+}
 
-	if t.stored, err = t.hold(ctx, s); err != nil {
-		return err
+// compact is the work of a turn for [Session.Compact].
+func (t *turn) compact(ctx context.Context) (string, error) {
+	err := t.prompt.Compact(ctx, true)
+	if errors.Is(err, prompt.ErrCannotCompact) {
+		return "The context is as small as it gets.", cmp.Or(t.record.CommitDeferred(), t.record.Commit())
 	}
-	t.stored.redact = t.vault.Redact
-	t.stored.HasRead = t.stored.HasRead || len(remote) > 0 // their descriptions are a server's words
-	t.specs = t.tools.Specs(t.offer())
-	t.env = &tools.Env{
-		Workspace: t.workspace, Vault: t.vault, User: t.user, Plan: &t.stored.Plan, Seen: s.seen,
-		Memory:  tools.Memory{Store: t.store, Notes: t.store.Notes(t.workspace.Root(), t.vault), Session: t.stored.Run},
-		Sandbox: t.sandbox, Timeout: set.ToolTimeout, MaxTimeout: set.MaxToolTimeout, Jobs: &s.jobs, Live: io.Discard,
-		Shell: shell.Options{Denied: set.DeniedPrograms, Roots: t.workspace.Roots(), Home: t.dirs.Home},
-		Web:   t.web,
+	return "Compacted.", cmp.Or(err, t.record.CommitDeferred())
+}
+
+// begin puts the turn on record, and gets ready for its commands.
+func (t *turn) begin(ctx context.Context) error {
+	s, box := t.session, t.gate.Sandbox
+	t.record.Turns++
+	t.announce()
+
+	// The project's secrets must be known before any text is stored.
+	err := s.checkpoints.Begin(ctx, func() bool { return t.mode() == policy.Skip })
+	if err == nil {
+		err = t.gate.UpdateGuard(ctx)
+	}
+	if err == nil {
+		err = t.prompt.Begin(ctx, t.gitStatus)
+	}
+	switch {
+	case err != nil:
+		return err
+	case s.HasJobs(): // They go on changing files, so the project stays watched.
+		if err := s.checkpoints.AwaitSnapshot(ctx); err != nil {
+			return err
+		}
+		return s.checkpoints.Watch()
+	case t.mode() != policy.Plan && t.gate.Tools.Has("run_bash"):
+		box.Warm(t.gate.View())
+		s.checkpoints.StartSnapshot(ctx)
 	}
 	return nil
 }
 
-func (t *turn) noticeOnce(text string) {
-	if !t.session.told[text] {
-		t.session.told[text] = true
-		t.notice("%s", text)
+// announce tells the user and the audit log what the turn works with.
+func (t *turn) announce() {
+	s, m, box := t.session, t.model.String(), t.gate.Sandbox.String()
+	t.user.Emit(chat.Event{Type: chat.EventStart, Turn: t.record.Turns, Model: m, Mode: string(t.mode()), Sandbox: box})
+	for _, warning := range t.model.Warnings() {
+		t.user.NotifyOnce(warning)
 	}
+	if !t.model.Priced() {
+		t.user.NotifyOnce("The price of this model is not known, so the cost limit is blind. Set price-in and price-out to restore it.")
+	}
+	if !s.started {
+		if before := cmp.Or(t.record.Model, t.record.Rate.Model, m); before != m {
+			t.user.Notify("This session last used %s, and now uses %s. To go back, use /model or --model.", before, m)
+		}
+		t.record.Log("session_start", audit.Fields{"project": s.project.Workspace.Root(), "secretVariables": t.env.Vault.Variables()})
+	}
+	s.started, t.record.Model = true, m
+	t.record.Log("config", audit.Fields{
+		"turn": t.record.Turns, "model": m, "mode": t.mode(), "sandbox": box,
+		"network": t.settings.Network, "tools": t.settings.Tools, "allow": t.settings.Allow,
+	})
+}
+
+// beforeStep brings the conversation up to date for the next model call.
+func (t *turn) beforeStep(ctx context.Context) error {
+	err := t.record.CommitDeferred()
+	if err == nil {
+		err = t.commitMessages(t.takeMessages(false))
+	}
+	if err == nil {
+		err = t.prompt.Instruct(t.gate.TakeTouched())
+	}
+	if err != nil {
+		return err
+	}
+	t.session.log.Compact(len(t.record.Entries))
+	if reached := t.offerToRaiseLimits(ctx); reached != nil {
+		return reached
+	}
+	if t.selectionIsPending() && (t.prompt.Small() || t.model.Abilities().NoTools) {
+		return errRewrite
+	}
+	return nil
+}
+
+// commitMessages adds the user's messages to the conversation.
+func (t *turn) commitMessages(inputs []Input) error {
+	for _, in := range inputs {
+		steering := t.hasMessage()
+		entry, err := t.prompt.Entry(in)
+		if err != nil && steering { // The turn goes on without it.
+			t.user.Notify("Not sent: %v.", err)
+			continue
+		}
+		if err != nil {
+			return err
+		}
+
+		t.model.steps, t.gate.LoopGuard = 0, gate.LoopGuard{}
+		t.gate.Excuse(policy.Terms(in.Text))
+		t.setSelection(in.Selection, entry.Typed)
+		event := chat.Event{Type: chat.EventMessage, Turn: t.record.Turns, Text: entry.Typed, Images: entry.Images}
+		if steering {
+			entry.Steer = t.record.Steers() + 1
+			event.Type, event.Steer = chat.EventSteered, entry.Steer
+		}
+		t.record.Title = cmp.Or(t.record.Title, plain.Brief(entry.Typed, 60))
+		t.record.Log("user_message", audit.Fields{"text": cmp.Or(in.Expanded, entry.Typed), "images": len(in.Images)})
+		if err := t.record.Commit(entry); err != nil {
+			return err
+		}
+		t.user.Emit(event)
+	}
+	return nil
+}
+
+// hasMessage reports whether the turn's first message is in the transcript.
+func (t *turn) hasMessage() bool {
+	_, found := t.record.Typed(t.record.Turns, 0)
+	return found
+}
+
+// end leaves the session ready for its next turn, however this one went.
+func (t *turn) end(err error) error {
+	late := t.takeMessages(true)
+	if err != nil && !errors.As(err, new(*limit)) {
+		t.record.Log("session_abort", audit.Fields{"reason": err.Error()})
+	}
+	changed, unrecorded := t.session.checkpoints.End()
+	untidy := t.record.CloseOpenCalls("Not run: the turn was stopped first.")
+	if untidy == nil && t.hasMessage() {
+		untidy = t.commitMessages(late)
+	}
+	if !t.hasMessage() {
+		t.record.Turns--
+	}
+	if len(t.record.Entries) > 0 { // A session in which nothing was said is not kept.
+		untidy = cmp.Or(untidy, t.record.CommitDeferred(), t.record.Commit())
+	}
+
+	t.changed, err = changed, cmp.Or(err, unrecorded, untidy)
+	if err != nil && len(changed) > 0 {
+		t.user.Notify("The turn stopped after changing %s. Undo takes that back.", plain.Count(len(changed), "file"))
+	}
+	return err
+}
+
+func (t *turn) pendingNotes() []memory.Note {
+	if t.loop == nil {
+		return nil
+	}
+	return t.gate.PendingNotes
 }

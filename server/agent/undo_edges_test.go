@@ -17,9 +17,7 @@ func background(script string) testkit.Step {
 
 // idle waits until another process could take the session.
 func (b *bench) idle() {
-	other := *b
-	other.Agent, other.editor = nil, &editor{}
-	other.restart()
+	other := b.otherProcess()
 	defer other.close()
 	for strings.Contains(other.send("/title free").Text, "running elsewhere") {
 		time.Sleep(10 * time.Millisecond)

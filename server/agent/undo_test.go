@@ -10,7 +10,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/testkit"
-	"belay/server/agent"
+	"belay/server/agent/history"
 )
 
 func TestUndoRestoresWhatACommandDid(t *testing.T) {
@@ -182,9 +182,7 @@ func TestBackgroundCommandsAreUndoneToo(t *testing.T) {
 	afterTurn(func() {})
 	atLast(func() {})
 
-	other := *b
-	other.Agent = nil
-	other.restart()
+	other := b.otherProcess()
 	contains(t, other.send("/undo").Text, "running elsewhere")
 	other.close()
 
@@ -227,7 +225,7 @@ func TestUndoByTurnFileAndHunk(t *testing.T) {
 		return strings.Join(strings.Fields(testkit.Read(t, b.path("f"))+testkit.Read(t, b.path("g"))+testkit.Read(t, b.path("h"))), "")
 	}
 
-	turns, err := b.Review(t.Context(), "", agent.Scope{All: true})
+	turns, err := b.session().Review(history.Scope{All: true})
 	if err != nil || len(turns) != 2 || len(turns[0].Files) != 2 || len(turns[0].Files[0].Hunks) != 3 {
 		t.Fatalf("review = %+v, %v", turns, err)
 	}
@@ -235,7 +233,7 @@ func TestUndoByTurnFileAndHunk(t *testing.T) {
 	if h := hunks[1]; h.Line != 4 || h.Lines != 2 || h.Old != "b\n" || h.New != "B\nB2\n" {
 		t.Errorf("the middle hunk = %+v", h)
 	}
-	if err := b.Keep(t.Context(), "", agent.Scope{Hunk: hunks[2].ID}); err != nil {
+	if err := b.session().Keep(t.Context(), history.Scope{Hunk: hunks[2].ID}); err != nil {
 		t.Fatal(err)
 	}
 
@@ -251,7 +249,7 @@ func TestUndoByTurnFileAndHunk(t *testing.T) {
 			t.Fatalf("after %s the files read %s, want %s", step[0], files(), step[1])
 		}
 	}
-	turns, _ = b.Review(t.Context(), "", agent.Scope{Path: "f"})
+	turns, _ = b.session().Review(history.Scope{Path: "f"})
 	if hunks[2].Kept = true; !slices.Equal(turns[0].Files[0].Hunks, hunks) {
 		t.Errorf("hunks = %+v, want %+v", turns[0].Files[0].Hunks, hunks)
 	}
@@ -276,7 +274,7 @@ func TestRewindTakesBackFilesConversationAndPlan(t *testing.T) {
 	contains(t, sent, "first", "again", "nothing to do")
 	lacks(t, sent, "second")
 	lacks(t, sent, "third")
-	if all, err := b.Export(""); testkit.Read(t, b.path("f")) != "1\n" || err != nil || all.Transcript[4].Typed != "second" {
+	if all, err := b.export(); testkit.Read(t, b.path("f")) != "1\n" || err != nil || all.Transcript[4].Typed != "second" {
 		t.Errorf("the file was not rewound, or the transcript is not whole: %+v, %v", all, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"belay/internal/plain"
 	"belay/internal/workspace"
+	"belay/server/agent"
 )
 
 const (
@@ -44,7 +45,7 @@ func action(kind protocol.CodeActionKind, title, command string, a argument) pro
 // sessionActions returns the answers that are awaited, and what else a client
 // with no commands of its own can do about the session.
 func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
-	busy := s.agent.Busy()
+	busy := slices.ContainsFunc(s.agent.Open(), (*agent.Session).Busy)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.asks {
@@ -53,10 +54,10 @@ func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
 			subject += ": " + p.Detail
 		}
 		if s.client.showDocument {
-			waiting = append(waiting, action(quickFix, "show the whole ask", "belay.showAsk", argument{Ask: p.id}))
+			waiting = append(waiting, action(quickFix, "show the whole ask", "belay.showAsk", argument{Ask: p.ID}))
 		}
 		for _, option := range p.Options {
-			waiting = append(waiting, action(quickFix, fmt.Sprintf("%s (%s)", option, subject), "belay.answer", argument{Ask: p.id, Option: option}))
+			waiting = append(waiting, action(quickFix, fmt.Sprintf("%s (%s)", option, subject), "belay.answer", argument{Ask: p.ID, Option: option}))
 		}
 	}
 	switch {

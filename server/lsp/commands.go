@@ -8,6 +8,9 @@ import (
 
 	"belay/internal/workspace"
 	"belay/server/agent"
+	"belay/server/agent/events"
+	"belay/server/agent/history"
+	"belay/server/command"
 	"belay/tools"
 )
 
@@ -17,6 +20,8 @@ type argument struct {
 
 	Text    string  `json:"text,omitempty"`
 	Context []place `json:"context,omitempty"`
+	// Mentions asks for the files that Text names with @ to be attached.
+	Mentions bool `json:"mentions,omitempty"`
 
 	place
 	Instruction string   `json:"instruction,omitempty"`
@@ -32,19 +37,20 @@ type place struct {
 	Range *wireRange `json:"range,omitempty"`
 }
 
-type command func(context.Context, argument, *view) (any, error)
+type editorCommand func(context.Context, argument, caller) (any, error)
 
-func (s *server) commands() map[string]command {
-	slash := func(text string) command {
-		return func(ctx context.Context, a argument, v *view) (any, error) {
-			return s.send(ctx, agent.Input{SessionID: a.SessionID, Text: text}, v), nil
-		}
+func (s *server) commands() map[string]editorCommand {
+	undo := func(ctx context.Context, a argument, c caller) (any, error) {
+		return s.runAs("/undo", a.SessionID, c, func(session *agent.Session) (string, error) { return session.Undo(ctx, history.Scope{}) }), nil
 	}
-	return map[string]command{
+	redo := func(ctx context.Context, a argument, c caller) (any, error) {
+		return s.runAs("/redo", a.SessionID, c, func(session *agent.Session) (string, error) { return session.Redo(ctx) }), nil
+	}
+	return map[string]editorCommand{
 		"belay.chat":          s.sendMessage,
 		"belay.editSelection": s.editSelection,
-		"belay.undo":          slash("/undo"),
-		"belay.redo":          slash("/redo"),
+		"belay.undo":          undo,
+		"belay.redo":          redo,
 		"belay.cancel":        s.cancelTurn,
 		"belay.answer":        s.answerAsk,
 		"belay.showAsk":       s.showAsk,
@@ -60,13 +66,14 @@ func (s *server) executeCommand(ctx context.Context, p protocol.ExecuteCommandPa
 		return nil, invalid("there is no command %q", p.Command)
 	case len(p.Arguments) > 1:
 		return nil, invalid("%s takes one object", p.Command)
-	case len(p.Arguments) == 1 && string(p.Arguments[0]) != "[]": // Lua's empty table
-		if a, err = decode[argument](p.Arguments[0]); err != nil {
+	case len(p.Arguments) == 1 && string(p.Arguments[0]) != "[]": // That is Lua's empty table.
+		a, err = decode[argument](p.Arguments[0])
+		if err != nil {
 			return nil, err
 		}
 	}
 	// Editors drop a command's result, so the user is shown it as a message.
-	return run(ctx, a, &view{server: s, token: p.WorkDoneToken, showOutcome: true})
+	return run(ctx, a, caller{token: p.WorkDoneToken, showOutcome: true})
 }
 
 func (s *server) chat(ctx context.Context, raw []byte) (any, error) {
@@ -79,18 +86,18 @@ func (s *server) chat(ctx context.Context, raw []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.sendMessage(ctx, a, &view{server: s, token: p.WorkDoneToken})
+	return s.sendMessage(ctx, a, caller{token: p.WorkDoneToken})
 }
 
 func (s *server) chatCommands(context.Context, []byte) (any, error) {
-	return own(s.agent.Commands()), nil
+	return own(command.List(s.agent.Project)), nil
 }
 
-func (s *server) sendMessage(ctx context.Context, a argument, v *view) (any, error) {
+func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, error) {
 	if strings.TrimSpace(a.Text) == "" {
 		return nil, invalid("text is missing")
 	}
-	in := agent.Input{SessionID: a.SessionID, Text: a.Text}
+	in := agent.Input{Text: a.Text}
 	for _, p := range a.Context {
 		attachment, err := s.attachment(p)
 		if err != nil {
@@ -98,10 +105,14 @@ func (s *server) sendMessage(ctx context.Context, a argument, v *view) (any, err
 		}
 		in.Attachments = append(in.Attachments, attachment)
 	}
-	return s.send(ctx, in, v), nil
+	if a.Mentions {
+		mentioned, _ := command.Mentions(s.workspace, s.workspace.Roots(), a.Text) // The model can look for a file that was not found.
+		in.Attachments = append(in.Attachments, mentioned...)
+	}
+	return s.send(ctx, a.SessionID, in, c), nil
 }
 
-func (s *server) editSelection(ctx context.Context, a argument, v *view) (any, error) {
+func (s *server) editSelection(ctx context.Context, a argument, c caller) (any, error) {
 	if strings.TrimSpace(a.Instruction) == "" || a.Range == nil {
 		return nil, invalid("belay.editSelection needs a uri, a range and an instruction")
 	}
@@ -113,10 +124,10 @@ func (s *server) editSelection(ctx context.Context, a argument, v *view) (any, e
 		return nil, invalid("%v", err)
 	}
 	selection := &tools.Selection{Path: at.Path, Text: at.Text, Span: *at.Span, Diagnostics: a.Diagnostics}
-	if c, ok := findComment(at.Text, *at.Span); ok && c.instruction == a.Instruction {
-		selection.Comment = at.Text[c.Start:c.End]
+	if found, ok := findComment(at.Text, *at.Span); ok && found.instruction == a.Instruction {
+		selection.Comment = at.Text[found.Start:found.End]
 	}
-	return s.send(ctx, agent.Input{SessionID: a.SessionID, Text: a.Instruction, Selection: selection}, v), nil
+	return s.send(ctx, a.SessionID, agent.Input{Text: a.Instruction, Selection: selection}, c), nil
 }
 
 // attachment reads a place as it stands now.
@@ -150,38 +161,53 @@ func outsideCRLF(text string, offset int) int {
 }
 
 // send hands the agent an input now, and returns the wait for its outcome.
-func (s *server) send(ctx context.Context, in agent.Input, v *view) later {
-	v.ctx, v.cancel = context.WithCancel(ctx)
-	run := s.agent.Accept(v.ctx, in, v)
+func (s *server) send(ctx context.Context, sessionID string, in agent.Input, c caller) later {
+	ctx, cancel := context.WithCancel(ctx)
+	endProgress := func() {}
+	if !s.client.full {
+		session, err := s.agent.Session(sessionID) // Send reports a fault.
+		if err == nil && !session.Busy() {
+			p := &progress{server: s, ctx: ctx, cancel: cancel, token: c.token}
+			_ = session.Subscribe(events.Now, p) // Only reading the past can fail.
+			endProgress = func() { session.Unsubscribe(p) }
+		}
+	}
+	wait := command.Send(ctx, s.agent, sessionID, in)
 	return func() (any, error) {
-		defer v.cancel()
-		outcome := run()
-		if len(outcome.Notes) > 0 { // the request does not wait for the user's say on them
-			s.work.Go(func() {
-				if err := s.agent.OfferNotes(s.ctx, outcome, &view{server: s}); err != nil {
-					s.show(protocol.MessageTypeError, err.Error())
-				}
-			})
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		switch {
-		case len(outcome.Changed) > 0, in.Text == "/redo" && outcome.Err == nil:
-			s.offer = "belay.undo"
-		case in.Text == "/undo" && outcome.Err == nil:
-			s.offer = "belay.redo"
-		}
-		return own(outcome), nil
+		defer cancel()
+		outcome := wait()
+		endProgress()
+		return s.finish(outcome, c)
 	}
 }
 
-func (s *server) cancelTurn(ctx context.Context, a argument, _ *view) (any, error) {
-	ended, err := s.agent.Cancel(a.SessionID)
+// runAs does work on a stored session, and reports it as a chat command would.
+func (s *server) runAs(name, sessionID string, c caller, do func(*agent.Session) (string, error)) later {
+	return func() (any, error) { return s.finish(command.Run(s.agent, sessionID, name, do), c) }
+}
+
+// cancelTurn stops a session's turn. With no session named, that is the current one's or,
+// if the user has moved on since, whichever still run.
+func (s *server) cancelTurn(ctx context.Context, a argument, _ caller) (any, error) {
+	session, err := s.agent.Session(a.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	sessions := []*agent.Session{session}
+	if a.SessionID == "" && !session.Busy() {
+		sessions = s.agent.Open()
+	}
+	var ends []<-chan struct{}
+	for _, session := range sessions {
+		ends = append(ends, session.Cancel())
+	}
 	return later(func() (any, error) {
-		select {
-		case <-ended:
-		case <-ctx.Done():
+		for _, ended := range ends {
+			select {
+			case <-ended:
+			case <-ctx.Done():
+			}
 		}
 		return nil, nil
-	}), err
+	}), nil
 }

@@ -83,14 +83,9 @@ func (e fullEditor) Problems(ctx context.Context, path string) (problems []works
 
 // askFull shows an ask in the client's own dialog.
 func (s *server) askFull(ctx context.Context, ask chat.Ask) (answer chat.Answer, err error) {
-	id := s.nextSerial()
-	ask.Options = append([]string{}, ask.Options...)
-	err = s.call(ctx, "belay/ask", own(struct {
-		ID int `json:"id"`
-		chat.Ask
-	}{id, ask}), &answer)
+	err = s.call(ctx, "belay/ask", own(ask), &answer)
 	if ctx.Err() != nil { // not every client library passes $/cancelRequest on
-		s.notify("belay/withdraw", own(map[string]int{"id": id}))
+		s.notify("belay/withdraw", own(map[string]int{"id": ask.ID}))
 	}
 	return answer, err
 }

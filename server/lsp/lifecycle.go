@@ -12,6 +12,7 @@ import (
 	"belay/internal/config"
 	"belay/internal/workspace"
 	"belay/server/agent"
+	"belay/server/command"
 )
 
 // client is what the editor said of itself.
@@ -62,7 +63,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 		editor = fullEditor{s.documents, s}
 	}
 	s.workspace = workspace.New(roots, editor)
-	s.agent = agent.New(s.workspace, s.opts.Agent)
+	s.agent = agent.New(s.workspace, s, s.opts.Agent)
 	s.configure(nil)
 
 	return &protocol.InitializeResult{
@@ -78,7 +79,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 				CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, protocol.CodeActionKindRefactorRewrite},
 			},
 			ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(s.commands()))},
-			Experimental:           protocol.LSPAny(own(map[string]any{"belay": map[string]any{"commands": s.agent.Commands()}})),
+			Experimental:           protocol.LSPAny(own(map[string]any{"belay": map[string]any{"commands": command.List(s.agent.Project)}})),
 		},
 	}, nil
 }

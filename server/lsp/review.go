@@ -9,6 +9,7 @@ import (
 	"belay/internal/snapshot"
 	"belay/memory"
 	"belay/server/agent"
+	"belay/server/agent/history"
 )
 
 // These requests let a client review changes, and browse sessions, models and notes.
@@ -33,8 +34,8 @@ type scopeParams struct {
 	Force     bool   `json:"force"`
 }
 
-func (p scopeParams) scope() (scope agent.Scope, err error) {
-	scope = agent.Scope{Turn: p.Turn, Steer: p.Steer, All: p.All, Hunk: p.Hunk, Force: p.Force}
+func (p scopeParams) scope() (scope history.Scope, err error) {
+	scope = history.Scope{Turn: p.Turn, Steer: p.Steer, All: p.All, Hunk: p.Hunk, Force: p.Force}
 	if p.URI != "" {
 		if scope.Path, err = pathOf(p.URI); err != nil {
 			return scope, invalid("%v", err)
@@ -43,18 +44,22 @@ func (p scopeParams) scope() (scope agent.Scope, err error) {
 	return scope, nil
 }
 
-func (s *server) changes(ctx context.Context, p scopeParams) (any, error) {
+func (s *server) changes(_ context.Context, p scopeParams) (any, error) {
 	type file struct {
 		URI uri.URI `json:"uri"`
 		snapshot.FileReview
 	}
 	type turn struct {
-		agent.TurnReview
+		history.TurnReview
 		Files []file `json:"files"`
 	}
 	scope, err := p.scope()
 	return later(func() (any, error) {
-		found, err := s.agent.Review(ctx, p.SessionID, scope)
+		session, err := s.agent.Stored(p.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		found, err := session.Review(scope)
 		turns := []turn{}
 		for _, review := range found {
 			t := turn{review, []file{}}
@@ -69,16 +74,19 @@ func (s *server) changes(ctx context.Context, p scopeParams) (any, error) {
 
 func (s *server) keep(ctx context.Context, p scopeParams) (any, error) {
 	scope, err := p.scope()
-	return later(func() (any, error) { return nil, s.agent.Keep(ctx, p.SessionID, scope) }), err
-}
-
-func (s *server) onScope(command string) func(context.Context, scopeParams) (any, error) {
-	return func(ctx context.Context, p scopeParams) (any, error) {
-		scope, err := p.scope()
+	return later(func() (any, error) {
+		session, err := s.agent.Stored(p.SessionID)
 		if err != nil {
 			return nil, err
 		}
-		return s.send(ctx, agent.Input{SessionID: p.SessionID, Text: command, Scope: scope}, &view{server: s}), nil
+		return nil, session.Keep(ctx, scope)
+	}), err
+}
+
+func (s *server) onScope(name string, do func(*agent.Session, context.Context, history.Scope) (string, error)) func(context.Context, scopeParams) (any, error) {
+	return func(ctx context.Context, p scopeParams) (any, error) {
+		scope, err := p.scope()
+		return s.runAs(name, p.SessionID, caller{}, func(session *agent.Session) (string, error) { return do(session, ctx, scope) }), err
 	}
 }
 
@@ -96,7 +104,11 @@ func (s *server) sessions(_ context.Context, p browseParams) (any, error) {
 
 func (s *server) session(_ context.Context, p browseParams) (any, error) {
 	return later(func() (any, error) {
-		export, err := s.agent.Export(p.SessionID)
+		session, err := s.agent.Stored(p.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		export, err := s.agent.Store.Export(session.ID())
 		return own(export), err
 	}), nil
 }

@@ -10,10 +10,13 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
+	"belay/internal/chat"
+	"belay/internal/debuglog"
 	"belay/internal/workspace"
 	"belay/server/agent"
 )
@@ -39,17 +42,22 @@ type server struct {
 	agent     *agent.Agent
 	shutDown  bool
 
-	mu sync.Mutex
+	tokens atomic.Int64 // numbers the progress tokens
+
+	mu sync.Mutex // guards the rest
 	// cancels stops the work behind a request's id or a progress token.
 	cancels map[any]context.CancelFunc
-	asks    []*pendingAsk
-	offer   string   // the command, undo or redo, that a code action offers
-	banner  string   // the model, mode and sandbox that the user was last shown
-	reply   string   // the last outcome that was shown as a message
-	shown   []string // the temporary files that the editor was told to open
-	serial  int
-	closing bool
-	work    sync.WaitGroup
+	asks    []chat.Ask // those that wait for a code action
+	// followed is the session that the client last subscribed to, if it has.
+	followed       *agent.Session
+	offer          string   // the command, undo or redo, that a code action offers
+	banner         string   // the model, mode and sandbox of the latest turn
+	bannerIsNew    bool     // the user has yet to be shown it
+	pendingNotices string   // those that wait for the next message, a line each
+	reply          string   // the last outcome that was shown as a message
+	shown          []string // the temporary files that the editor was told to open
+	closing        bool
+	work           sync.WaitGroup
 }
 
 // Serve answers one editor until it exits or its stream ends, or ctx does. All
@@ -102,12 +110,16 @@ func (s *server) requests() map[string]handler {
 		"textDocument/codeAction":  withParams(s.codeActions),
 		"workspace/executeCommand": withParams(s.executeCommand),
 		"belay/chat":               s.chat,
+		"belay/subscribe":          s.onSession(s.subscribe),
+		"belay/useSession":         optionally(s.useSession),
+		"belay/setMode":            s.onSession(s.setMode),
+		"belay/setModel":           s.onSession(s.setModel),
 		"belay/commands":           s.chatCommands,
 		"belay/models":             s.models,
 		"belay/changes":            optionally(s.changes),
 		"belay/keep":               optionally(s.keep),
-		"belay/undo":               optionally(s.onScope("/undo")),
-		"belay/rewind":             withParams(s.onScope("/rewind")),
+		"belay/undo":               optionally(s.onScope("/undo", (*agent.Session).Undo)),
+		"belay/rewind":             withParams(s.onScope("/rewind", (*agent.Session).Rewind)),
 		"belay/sessions":           optionally(s.sessions),
 		"belay/session":            optionally(s.session),
 		"belay/notes":              optionally(s.notes),
@@ -135,8 +147,8 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 	}
 	defer s.work.Done()
 	defer func() {
-		if r := recover(); r != nil {
-			result, err = nil, jsonrpc2.Errorf(jsonrpc2.InternalError, "internal error in %s: %v", req.Method(), r)
+		if cause := recover(); cause != nil {
+			result, err = nil, jsonrpc2.Errorf(jsonrpc2.InternalError, "%s: %v", req.Method(), debuglog.Panic(cause))
 		}
 		if err != nil && !req.IsCall() {
 			s.show(protocol.MessageTypeWarning, fmt.Sprintf("%s: %v", req.Method(), err))
@@ -153,7 +165,8 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 	if rest, ok := result.(later); ok && err == nil {
 		defer s.cancellable(req.ID(), cancel)()
 		jsonrpc2.Async(ctx)
-		if result, err = rest(); work.Err() != nil {
+		result, err = rest()
+		if work.Err() != nil {
 			return nil, jsonrpc2.NewError(jsonrpc2.Code(protocol.LSPErrorCodesRequestCancelled), "cancelled")
 		}
 	}

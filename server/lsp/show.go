@@ -47,7 +47,7 @@ func (s *server) showFile(ctx context.Context, pattern, text string) later {
 	}
 }
 
-func (s *server) showReply(ctx context.Context, _ argument, _ *view) (any, error) {
+func (s *server) showReply(ctx context.Context, _ argument, _ caller) (any, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.reply == "" {

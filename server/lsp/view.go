@@ -1,126 +1,124 @@
 package lsp
 
 import (
-	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"go.lsp.dev/protocol"
 
 	"belay/internal/chat"
+	"belay/internal/debuglog"
 	"belay/internal/plain"
+	"belay/server/agent"
 )
 
-// A view shows the work on one request in the editor. It is the agent's front end.
-type view struct {
-	*server
-	ctx    context.Context
-	cancel context.CancelFunc
-	// showOutcome reports that the final text must be shown as a message.
-	showOutcome bool
+// The server is the agent's front end. A full client draws from the events. A plain one
+// gets messages, and progress.
 
-	token       protocol.ProgressToken // nil if there is no progress to report to
-	endProgress func()                 // nil until the progress has begun
-	news        string                 // a change of model, mode or sandbox
-	notices     string                 // those that are held back, a line each
-}
-
-// Emit sends an event, and what a plain client makes of it.
-func (v *view) Emit(e chat.Event) {
-	v.notify("belay/event", own(e))
-	if v.client.full {
-		return
+// Emit sends an event, and notes what a plain client is to be told of it.
+func (s *server) Emit(e chat.Event) {
+	s.mu.Lock()
+	subscribed := s.followed != nil
+	s.mu.Unlock()
+	if subscribed || e.Type.Basic() {
+		s.notify("belay/event", own(e))
 	}
-	switch e.Type {
-	case chat.EventStart:
-		banner := fmt.Sprintf("%s, %s mode, sandbox: %s", e.Model, e.Mode, e.Sandbox)
-		v.beginProgress(banner)
-		v.mu.Lock()
-		if v.banner != banner {
-			v.banner, v.news = banner, " ("+banner+")"
+	switch {
+	case s.client.full:
+	case e.Type == chat.EventStart:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if banner := bannerOf(e); s.banner != banner {
+			s.banner, s.bannerIsNew = banner, true
 		}
-		v.mu.Unlock()
-	case chat.EventToolCall, chat.EventRetry:
-		v.progress(&protocol.WorkDoneProgressReport{Kind: "report", Message: new(inert(plain.Line(e.Text)))})
-	case chat.EventNotice:
-		v.notice(e.Text)
-	case chat.EventDone:
-		if v.endProgress != nil {
-			v.endProgress()
-		}
-		v.tell(e)
+	case e.Type == chat.EventNotice && s.client.neovim:
+		// Neovim takes no edit while a long message waits for a key, so there the notice
+		// comes with the next dialog or the outcome.
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.pendingNotices += plain.Prose(e.Text) + "\n"
+	case e.Type == chat.EventNotice:
+		s.show(protocol.MessageTypeWarning, e.Text)
 	}
 }
 
-// notice warns the user. Neovim takes no edit while a long message waits for a
-// key, so there it comes with the next dialog or the outcome.
-func (v *view) notice(text string) {
-	if v.client.neovim {
-		v.notices += plain.Prose(text) + "\n"
-	} else {
-		v.show(protocol.MessageTypeWarning, text)
-	}
+func bannerOf(start chat.Event) string {
+	return fmt.Sprintf("%s, %s mode, sandbox: %s", start.Model, start.Mode, start.Sandbox)
 }
 
-func (v *view) takeNotices() (text string) {
-	text, v.notices = v.notices, ""
+func (s *server) takeNotices() (text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	text, s.pendingNotices = s.pendingNotices, ""
 	return text
 }
 
-func (v *view) tell(done chat.Event) {
-	if notices := v.takeNotices(); notices != "" {
-		v.show(protocol.MessageTypeWarning, strings.TrimSpace(notices))
+// A caller says how the editor wants to hear of the work on one request.
+type caller struct {
+	token protocol.ProgressToken // nil if the request brought none
+	// showOutcome reports that the final text must be shown as a message.
+	showOutcome bool
+}
+
+// finish follows up on an outcome, and returns it as the request's result.
+func (s *server) finish(o agent.Outcome, c caller) (any, error) {
+	if !s.client.full && !o.Steered {
+		s.tell(o, c)
 	}
-	if !v.showOutcome {
-		return
+	s.mu.Lock()
+	switch {
+	case len(o.Changed) > 0, o.Command == "/redo" && o.Err == nil:
+		s.offer = "belay.undo"
+	case o.Command == "/undo" && o.Err == nil:
+		s.offer = "belay.redo"
 	}
-	kind, text := protocol.MessageTypeInfo, done.Text
-	switch done.StopReason {
+	followed := s.followed
+	s.mu.Unlock()
+
+	if len(o.Notes) > 0 { // The request does not wait for the user's answers.
+		s.work.Go(func() {
+			defer debuglog.Recover(nil)
+			session, err := s.agent.Session(o.SessionID)
+			if err == nil {
+				err = session.OfferNotes(s.ctx, o.Notes)
+			}
+			if err != nil {
+				s.show(protocol.MessageTypeError, err.Error())
+			}
+		})
+	}
+	// A client that has subscribed is given the past again when that is no longer what it shows.
+	current := s.agent.Current()
+	if followed != nil && o.Command != "" && current != nil && o.SessionID == current.ID() && (current != followed || o.Command == "/rewind") {
+		return own(o), s.follow(current, 0)
+	}
+	return own(o), nil
+}
+
+// tell shows a plain client how a request ended.
+func (s *server) tell(o agent.Outcome, c caller) {
+	if notices := s.takeNotices(); notices != "" {
+		s.show(protocol.MessageTypeWarning, strings.TrimSpace(notices))
+	}
+	kind, text, banner := protocol.MessageTypeInfo, o.Text, ""
+	switch o.StopReason {
 	case chat.StopError:
 		kind = protocol.MessageTypeError
 	case chat.StopCancelled:
 		text = "Cancelled."
 	}
-	v.mu.Lock()
-	v.reply = text
-	v.mu.Unlock()
-	if v.client.helix && long(text) { // it cuts the rest off
+	s.mu.Lock()
+	if s.bannerIsNew && o.Command == "" {
+		banner, s.bannerIsNew = " ("+s.banner+")", false
+	}
+	if c.showOutcome {
+		s.reply = text
+	}
+	s.mu.Unlock()
+	if s.client.helix && long(text) { // It cuts the rest off.
 		text = "(In full: code action.) " + text
 	}
-	v.show(kind, text+v.news)
-}
-
-func (v *view) beginProgress(message string) {
-	if v.token == nil && v.client.progress {
-		// An editor that is slow to answer gets no progress, rather than a slow turn.
-		ctx, cancel := context.WithTimeout(v.ctx, time.Second)
-		defer cancel()
-		token := protocol.String(fmt.Sprint("belay-", v.nextSerial()))
-		if v.call(ctx, "window/workDoneProgress/create", &protocol.WorkDoneProgressCreateParams{Token: token}, nil) == nil {
-			v.token = token
-		}
+	if c.showOutcome {
+		s.show(kind, text+banner)
 	}
-	if v.token == nil {
-		return
-	}
-	forget := v.cancellable(v.token, v.cancel)
-	v.progress(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: "Belay", Cancellable: new(true), Message: new(inert(plain.Line(message)))})
-	v.endProgress = func() {
-		forget()
-		v.progress(&protocol.WorkDoneProgressEnd{Kind: "end"})
-	}
-}
-
-func (v *view) progress(value any) {
-	if raw, err := protocol.Marshal(value); err == nil && v.token != nil {
-		v.notify("$/progress", &protocol.ProgressParams{Token: v.token, Value: raw})
-	}
-}
-
-func (s *server) nextSerial() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.serial++
-	return s.serial
 }

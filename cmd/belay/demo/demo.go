@@ -54,7 +54,7 @@ func Run(ctx context.Context, t *terminal.Terminal, o agent.Options, scripted bo
 		flags["allow"] = testCommand + " +nosandbox" // we wrote all that it runs
 	}
 
-	a := agent.New(workspace.New([]string{root}, nil), o)
+	a := agent.New(workspace.New([]string{root}, nil), t, o)
 	defer func() { err = errors.Join(err, a.Close()) }()
 	t.Say("\nThe project is in %s.", root)
 	for _, text := range []string{task, "/diff", "/undo"} {

@@ -58,8 +58,8 @@ func interrupt(ctx context.Context) error {
 	return context.Canceled
 }
 
-// interruptible returns a context that Ctrl-C ends, also during an ask.
-func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+// Interruptible returns a context that Ctrl-C ends, also during an ask.
+func Interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := signal.NotifyContext(ctx, os.Interrupt)
 	return context.WithValue(ctx, cancelKey{}, cancel), cancel
 }

@@ -13,9 +13,6 @@ const (
 	tailLines = 10
 )
 
-// denied begins both the notice and the result of a call that was denied.
-const denied = "Denied: "
-
 // A call is what has been shown of the tool call under way, so that nothing is
 // shown twice.
 type call struct {
@@ -28,7 +25,8 @@ type call struct {
 func (t *Terminal) showOutput(e chat.Event) {
 	for line := range strings.Lines(e.Text) {
 		line = "  " + plain.Head(strings.TrimSuffix(line, "\n"), 500)
-		if t.call.lines++; t.call.lines <= headLines {
+		t.call.lines++
+		if t.call.lines <= headLines {
 			t.line(dim, line)
 		} else {
 			t.call.tail = append(t.call.tail[max(0, len(t.call.tail)-tailLines+1):], line)
@@ -47,17 +45,7 @@ func (t *Terminal) showResult(e chat.Event) {
 		t.status.diff(e.Diff)
 	}
 	if e.Failed && !t.call.denied {
-		t.line(red, "  "+plain.Brief(fault(e), 400))
+		t.line(red, "  "+plain.Brief(e.Fault, 400))
 	}
 	t.call = call{}
-}
-
-// fault returns the part of a failed call's result that tells the user why.
-func fault(e chat.Event) string {
-	start := 0
-	for _, ending := range []string{"\n[Exit code ", "\n[Timed out ", "\n[Cancelled"} {
-		start = max(start, strings.LastIndex(e.Text, ending)+1) // the output before it has been shown
-	}
-	line, _, _ := strings.Cut(e.Text[start:], "\n")
-	return line
 }

@@ -5,20 +5,22 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strings"
 
 	"belay/server/agent"
+	"belay/server/command"
 )
 
-// Send runs one input, which Ctrl-C stops.
+// Send runs a message or a chat command.
 func (t *Terminal) Send(ctx context.Context, a *agent.Agent, in agent.Input) agent.Outcome {
-	ctx, cancel := interruptible(ctx)
+	ctx, cancel := Interruptible(ctx)
 	defer cancel()
-	command, _, _ := strings.Cut(strings.TrimSpace(in.Text), " ")
-	t.patch = strings.EqualFold(command, "/diff")
-	outcome := a.Accept(ctx, in, t)()
-	if err := a.OfferNotes(ctx, outcome, t); err != nil {
-		t.line(red, "belay: "+err.Error())
+	outcome := command.Send(ctx, a, "", in)()
+	if len(outcome.Notes) > 0 {
+		if err := a.Current().OfferNotes(ctx, outcome.Notes); err != nil {
+			t.line(red, "belay: "+err.Error())
+		}
 	}
 	return outcome
 }
@@ -29,7 +31,7 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 	next := func() (string, error) { return piped.ReadString('\n') }
 	if t.keyboard != nil {
 		words := []string{"/exit"}
-		for _, c := range a.Commands() {
+		for _, c := range command.List(a.Project) {
 			words = append(words, c.Name)
 		}
 		next = func() (string, error) {
@@ -57,22 +59,19 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 	return ctx.Err()
 }
 
-// mentioned reads the files that a message names as @PATH. It must have come from
-// the keyboard, as piped text may be anyone's.
-func (t *Terminal) mentioned(a *agent.Agent, message string) (all []agent.Attachment) {
-	for word := range strings.FieldsSeq(message) {
-		name, ok := strings.CutPrefix(strings.TrimRight(word, ".,;:?!"), "@")
-		if !ok || name == "" || t.keyboard == nil {
-			continue
-		}
-		files, err := a.Attach(name)
-		switch {
-		case err == nil:
-			t.line(dim, "Attached "+name+".")
-		case strings.ContainsAny(name, "./"): // and so is hardly a person or a decorator
-			t.line(yellow, "belay: "+err.Error())
-		}
-		all = append(all, files...)
+// mentioned reads the files that a message names with @. It must have come from the
+// keyboard, as piped text may be anyone's.
+func (t *Terminal) mentioned(a *agent.Agent, message string) []agent.Attachment {
+	if t.keyboard == nil {
+		return nil
 	}
-	return all
+	folder, _ := os.Getwd() // If this fails, so does each read.
+	found, faults := command.Mentions(a.Workspace, []string{folder}, message)
+	for _, file := range found {
+		t.line(dim, "Attached "+a.Workspace.Name(file.Path)+".")
+	}
+	for _, fault := range faults {
+		t.line(yellow, "belay: "+fault.Error())
+	}
+	return found
 }

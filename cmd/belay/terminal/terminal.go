@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/term"
 
@@ -24,7 +23,6 @@ type Terminal struct {
 	keyboard    *keyboard     // nil if nobody is there
 
 	banner string
-	patch  bool // the text to come is a diff
 	todos  []chat.Todo
 	call   call
 }
@@ -45,7 +43,9 @@ func New(in, out, status *os.File, asJSON bool) *Terminal {
 // Emit shows an event.
 func (t *Terminal) Emit(e chat.Event) {
 	if t.events != nil {
-		_ = t.events.Encode(e)
+		if e.Type.Basic() {
+			_ = t.events.Encode(e)
+		}
 		return
 	}
 	switch e.Type {
@@ -59,7 +59,7 @@ func (t *Terminal) Emit(e chat.Event) {
 		t.status.write(dim, plain.Prose(e.Text))
 	case chat.EventText:
 		t.status.endLine()
-		if t.patch {
+		if e.Command == "/diff" {
 			t.out.diff(e.Text)
 		} else {
 			t.out.write(normal, plain.Prose(e.Text))
@@ -74,7 +74,7 @@ func (t *Terminal) Emit(e chat.Event) {
 	case chat.EventTodos:
 		t.showTodos(e.Todos)
 	case chat.EventRetry, chat.EventNotice:
-		t.call.denied = t.call.denied || strings.HasPrefix(e.Text, denied)
+		t.call.denied = t.call.denied || e.Denied
 		t.line(yellow, t.status.wrap(e.Text))
 	case chat.EventDone:
 		t.showEnd(e)

@@ -1,0 +1,147 @@
+// Package checkpoint records what a session changes, so that it can be undone. An edit
+// is recorded before it is made. What a command changed is found by scanning the
+// project before and after it. The package knows nothing of models or tools.
+package checkpoint
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"belay/internal/snapshot"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/server/agent/record"
+	"belay/server/agent/user"
+)
+
+// Jobs are a session's background commands.
+type Jobs interface {
+	Running() int
+}
+
+// A Recorder keeps a session's checkpoints, one for each turn. Its caller must hold the
+// session's lock.
+type Recorder struct {
+	workspace *workspace.Workspace
+	store     *memory.Store
+	blobs     *memory.Blobs
+	record    *record.Record
+	user      *user.User
+	jobs      Jobs
+
+	// These outlast a turn, as background commands do.
+	watch       watch
+	quarantined []quarantined // the paths that the user has yet to be asked about
+
+	recording
+}
+
+// A recording is the work on one turn's checkpoint.
+type recording struct {
+	tracker    *snapshot.Tracker
+	first      *firstSnapshot
+	checkpoint memory.Checkpoint
+	unstored   []snapshot.Change // found, and not yet in the checkpoint
+	// head returns git's HEAD. It must first be called before anything can move that.
+	head func() string
+	// unsure reports that the changes to come may be the user's.
+	unsure bool
+	// unattended reports a mode in which the user is never asked.
+	unattended func() bool
+}
+
+// A watch is the snapshot that this process last put on record for running commands.
+type watch struct {
+	manifest   string
+	writeCount int
+}
+
+// NewRecorder returns the recorder of a session.
+func NewRecorder(ws *workspace.Workspace, store *memory.Store, blobs *memory.Blobs, rec *record.Record, u *user.User, jobs Jobs) *Recorder {
+	return &Recorder{workspace: ws, store: store, blobs: blobs, record: rec, user: u, jobs: jobs}
+}
+
+// Begin starts the checkpoint of the session's latest turn, and scans the project.
+func (r *Recorder) Begin(ctx context.Context, unattended func() bool) error {
+	r.reset(ctx)
+	r.unattended = unattended
+	r.workspace.Refresh(ctx)
+	return r.tracker.FirstScan(ctx)
+}
+
+func (r *Recorder) reset(ctx context.Context) {
+	r.recording = recording{
+		tracker:    snapshot.NewTracker(r.workspace, r.blobs),
+		checkpoint: memory.Checkpoint{Turn: r.record.Turns, Time: time.Now().UTC()},
+		head:       sync.OnceValue(func() string { return r.workspace.Head(context.WithoutCancel(ctx)) }),
+		unattended: func() bool { return false },
+	}
+}
+
+// End completes the turn's checkpoint, and returns the names of the files in it.
+func (r *Recorder) End() (changed []string, err error) {
+	if len(r.unstored) > 0 {
+		err = r.add(nil)
+	}
+	r.stopSnapshot()
+	changed = snapshot.Changed(r.workspace, r.checkpoint.Changes)
+	r.recording = recording{}
+	return changed, err
+}
+
+// Reload reads the turn's checkpoint again, after the user has kept or undone a part of it.
+func (r *Recorder) Reload() error {
+	history, err := r.store.History(r.record.ID)
+	if err != nil {
+		return err
+	}
+	r.checkpoint.Changes = nil
+	for _, stored := range history.Checkpoints {
+		if stored.Turn == r.checkpoint.Turn {
+			r.checkpoint, r.head = stored, func() string { return stored.Head }
+		}
+	}
+	return nil
+}
+
+// Survey says what the latest scan found to need guarding.
+func (r *Recorder) Survey() snapshot.Survey { return r.tracker.Survey() }
+
+// Journal records an edit before it is made. It is a [workspace.Journal].
+func (r *Recorder) Journal(deltas []workspace.Delta) (retract func(), err error) {
+	var changes []snapshot.Change
+	for _, d := range deltas {
+		c, err := snapshot.Store(d, r.blobs)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, c)
+	}
+	if err := r.add(changes); err != nil {
+		return nil, err
+	}
+	return func() {
+		r.checkpoint.Changes = r.checkpoint.Changes[:len(r.checkpoint.Changes)-len(changes)]
+		_ = r.record.CommitCheckpoint(r.checkpoint) // A failure is harmless, as undo skips a change that was never made.
+	}, nil
+}
+
+// add stores changes in the checkpoint, durably.
+func (r *Recorder) add(changes []snapshot.Change) error {
+	next := r.checkpoint
+	next.Changes, next.Head = slices.Concat(next.Changes, r.unstored, changes), r.head()
+	steer := r.record.Steers()
+	for i := len(r.checkpoint.Changes); i < len(next.Changes); i++ {
+		next.Changes[i].Steer = steer
+	}
+	if err := r.blobs.Sync(); err != nil {
+		return err
+	}
+	if err := r.record.CommitCheckpoint(next); err != nil {
+		return err
+	}
+	r.checkpoint, r.unstored = next, nil
+	return nil
+}

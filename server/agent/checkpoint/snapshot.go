@@ -1,0 +1,94 @@
+package checkpoint
+
+import (
+	"context"
+	"time"
+
+	"belay/internal/debuglog"
+	"belay/internal/snapshot"
+)
+
+// A firstSnapshot stores the whole project while the model thinks, so that the turn's
+// first command seldom has to wait. Until done is closed, the tracker and the other
+// fields are its own.
+type firstSnapshot struct {
+	cancel   context.CancelFunc
+	done     chan struct{}
+	err      error
+	manifest string // the project's, as last seen in the store
+}
+
+// StartSnapshot begins the turn's first snapshot in the background.
+func (r *Recorder) StartSnapshot(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	first, tracker := &firstSnapshot{cancel: cancel, done: make(chan struct{})}, r.tracker
+	r.first = first
+	go func() {
+		defer close(first.done)
+		defer debuglog.Recover(&first.err)
+		first.err = r.takeSnapshot(ctx, tracker, first)
+	}()
+}
+
+func (r *Recorder) takeSnapshot(ctx context.Context, tracker *snapshot.Tracker, first *firstSnapshot) (err error) {
+	first.manifest, err = r.store.Manifest(r.workspace.Root())
+	if err != nil {
+		return err
+	}
+	if first.manifest != "" && tracker.Load(first.manifest) == nil { // Without it, every file is read again.
+		tracker.Recheck()
+	}
+	if err := tracker.Snapshot(ctx); err != nil {
+		return err
+	}
+	return r.shareSnapshot(tracker, first)
+}
+
+// shareSnapshot leaves the latest snapshot for the project's next turn to start from.
+func (r *Recorder) shareSnapshot(tracker *snapshot.Tracker, first *firstSnapshot) error {
+	manifest, err := tracker.Save()
+	if err != nil || manifest == first.manifest {
+		return err
+	}
+	if err := r.blobs.Sync(); err != nil {
+		return err
+	}
+	first.manifest = manifest
+	return r.store.SetManifest(r.workspace.Root(), manifest)
+}
+
+// AwaitSnapshot returns once the turn has its first snapshot. If that failed, the next
+// call takes it again.
+func (r *Recorder) AwaitSnapshot(ctx context.Context) error {
+	if r.first == nil {
+		r.StartSnapshot(ctx)
+	}
+	first, tracker := r.first, r.tracker
+	r.record.Wait(func() {
+		for pause := 300 * time.Millisecond; ; pause = 3 * time.Second {
+			select {
+			case <-first.done:
+				return
+			case <-time.After(pause):
+				done, total := tracker.Progress()
+				r.user.Notify("Taking a snapshot, so that the command can be undone: %d of %d files.", done, total)
+			}
+		}
+	})
+	if first.err != nil {
+		r.stopSnapshot()
+	}
+	return first.err
+}
+
+func (r *Recorder) stopSnapshot() {
+	if r.first == nil {
+		return
+	}
+	r.first.cancel()
+	<-r.first.done
+	if r.first.err == nil {
+		_ = r.shareSnapshot(r.tracker, r.first) // This only saves the next turn time.
+	}
+	r.first = nil
+}

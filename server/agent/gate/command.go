@@ -1,0 +1,138 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/server/agent/user"
+	"belay/tools"
+)
+
+// runCommand runs a command that has been permitted.
+func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
+	if err := g.pullImage(ctx); err != nil {
+		return tools.Result{}, err
+	}
+	if err := g.offerToSave(ctx); err != nil {
+		return tools.Result{}, err
+	}
+	if unsaved := g.Env.Workspace.Unsaved(); len(unsaved) > 0 {
+		g.User.Notify("The command does not see your unsaved changes in %s.", strings.Join(unsaved, ", "))
+	}
+	result, err := g.runWatched(ctx, s, g.admitted(ctx, s.action.Effects.Command))
+	if result.Failed {
+		result.Text += g.offerToUnlock(ctx, s.locked, result.Text)
+	}
+	return result, err
+}
+
+// runWatched runs a command or an MCP tool between two scans of the project. Of the
+// protected paths that it creates, those that admit accepts may stay.
+func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) bool) (result tools.Result, err error) {
+	const unsafe = "not run, as it could not have been undone: %w"
+	if err := g.Checkpoints.AwaitSnapshot(ctx); err != nil {
+		return result, fmt.Errorf(unsafe, err)
+	}
+	if err := g.permitAgain(ctx, s); err != nil {
+		return result, err
+	}
+	earlier, err := g.collect(ctx, nil)
+	if err == nil {
+		err = g.Checkpoints.Watch()
+	}
+	if err != nil {
+		return result, fmt.Errorf(unsafe, err)
+	}
+
+	s.locked = g.locked
+	g.Record.Wait(func() { result, err = s.action.Run(ctx) })
+	if result.TimedOut > 0 {
+		g.Record.Log("tool_timeout", audit.Fields{"call": s.call.ID, "seconds": result.TimedOut.Seconds()})
+	}
+	result.Text += earlier + g.afterCommand(ctx, admit)
+	return result, err
+}
+
+// CollectBackground records what background commands have changed, if any are at work,
+// and returns what the model should know of that.
+func (g *Gate) CollectBackground(ctx context.Context) string {
+	if g.Checkpoints == nil || !g.Checkpoints.Watching() {
+		return ""
+	}
+	return g.afterCommand(ctx, nil)
+}
+
+func (g *Gate) afterCommand(ctx context.Context, admit func(path string) bool) string {
+	report, err := g.collect(ctx, admit)
+	if err != nil {
+		g.User.Notify("What the command changed is not on record yet: %v", err)
+	}
+	g.Env.Workspace.Refresh(context.WithoutCancel(ctx))
+	return report
+}
+
+// collect scans the project for changes, and for new secrets and protected paths.
+func (g *Gate) collect(ctx context.Context, admit func(path string) bool) (report string, err error) {
+	report, err = g.Checkpoints.Collect(ctx, admit)
+	if err != nil {
+		return report, err
+	}
+	return report, g.UpdateGuard(ctx)
+}
+
+// pullImage pulls the sandbox's image, if it lacks one and the user agrees.
+func (g *Gate) pullImage(ctx context.Context) error {
+	image := g.Sandbox.MissingImage()
+	if image == "" {
+		return nil
+	}
+	_, err := g.User.Permit(ctx, user.Request{
+		Ask: chat.Ask{Title: "Pull an image for the sandbox", Detail: image},
+		Why: "the image " + image + " must be pulled first", Lift: "--image with one that is present", Audit: audit.Fields{"pull": image},
+	})
+	if err != nil {
+		return err
+	}
+	g.Record.Wait(func() { err = g.Sandbox.Pull(ctx, func(line string) { g.User.Notify("%s", line) }) })
+	if err != nil {
+		return fmt.Errorf("pulling %s: %w", image, err)
+	}
+	return nil
+}
+
+// offerToSave asks about the buffers that hold an edit of the agent's together with
+// unsaved work of the user's. After a refusal, it asks again only after another edit.
+func (g *Gate) offerToSave(ctx context.Context) error {
+	ws := g.Env.Workspace
+	if !ws.CanSave() {
+		return nil
+	}
+	names := slices.DeleteFunc(ws.Unsaved(), func(name string) bool { return !g.Edited[name] })
+	clear(g.Edited)
+	if len(names) == 0 {
+		return nil
+	}
+	answer, err := g.User.Permit(ctx, user.Request{
+		Ask: chat.Ask{
+			Title: "Save before the command runs", Detail: strings.Join(names, "\n"),
+			Reason: "Commands see only what is saved, and this would save your own changes too.",
+		},
+		Why: "files would be saved", Audit: audit.Fields{"save": names},
+	})
+	if answer == chat.Deny { // The command runs all the same.
+		return g.Record.LogErr()
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if path, err := ws.Resolve(name); err == nil {
+			ws.Save(ctx, path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,255 @@
+// Package gate is the one way from a model's calls to their effects. Each call is
+// checked, permitted, run so that it can be undone, and answered. The package knows
+// neither the model nor any front end.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/policy"
+	"belay/internal/snapshot"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/sandbox"
+	"belay/server/agent/markup"
+	"belay/server/agent/record"
+	"belay/server/agent/user"
+	"belay/tools"
+)
+
+// Config is what a gate works with, for the length of a turn.
+type Config struct {
+	Settings config.Settings
+	// Mode returns the mode in force, which the user may change at any time.
+	Mode        func() policy.Mode
+	Tools       tools.Set
+	Env         *tools.Env
+	Record      *record.Record
+	User        *user.User
+	Checkpoints Checkpoints
+	Sandbox     *sandbox.Sandbox
+	Dirs        config.Dirs
+	// Edited holds the files that the session has edited since its last command.
+	Edited map[string]bool
+	// Explore runs a sub-agent, and returns its report. It is called without the lock.
+	Explore func(ctx context.Context, task string, progress io.Writer) (string, error)
+}
+
+// Checkpoints record what commands change. See [belay/server/agent/checkpoint.Recorder].
+type Checkpoints interface {
+	AwaitSnapshot(context.Context) error
+	Watch() error
+	Watching() bool
+	Collect(ctx context.Context, admit func(path string) bool) (report string, err error)
+	Survey() snapshot.Survey
+}
+
+// A Gate runs the calls of one conversation. Its caller must hold the session's lock.
+type Gate struct {
+	Config
+	guard
+	LoopGuard LoopGuard
+	// PendingNotes are the notes that calls have written, and the user has yet to keep.
+	PendingNotes []memory.Note
+
+	touched      []string
+	planApproved bool
+}
+
+// New returns a gate. [Gate.UpdateGuard] must be called before its first call.
+func New(c Config) *Gate {
+	g := &Gate{Config: c, guard: guard{staged: map[string]string{}}}
+	c.Env.Guard = g
+	return g
+}
+
+// ForSubAgent returns a gate with the same policy, and with tools that only read.
+func (g *Gate) ForSubAgent(rec *record.Record, u *user.User) *Gate {
+	c := g.Config
+	c.Record, c.User, c.Tools, c.Checkpoints = rec, u, c.Tools.ForExplorer(), nil
+	c.Env = new(*c.Env)
+	c.Env.Seen = tools.NewSeen() // The main model has not seen what a sub-agent reads.
+	return &Gate{Config: c}
+}
+
+// A step is one call on its way through the gate.
+type step struct {
+	call   chat.Call
+	action tools.Action
+	// The policy gave this verdict in this mode.
+	mode    policy.Mode
+	verdict policy.Verdict
+	locked  []string // the oversized paths that were read-only to its command
+	output  *output
+	result  tools.Result
+	err     error // why the call did not run, or what went wrong when it did
+}
+
+// Run runs a reply's calls, and commits a result of at most budget bytes for each. A
+// call's own failure is its result. Calls that only read and need no ask run side by
+// side, and any other runs alone.
+func (g *Gate) Run(ctx context.Context, calls []chat.Call, budget int) error {
+	g.Env.Budget = budget
+	readers := g.newReaders(ctx)
+	defer readers.abandon()
+	for _, call := range calls {
+		call = g.repair(call)
+		onlyReads := g.Tools.ReadOnly(call.Name)
+		if err := readers.makeRoom(onlyReads); err != nil {
+			return err
+		}
+		if ctx.Err() != nil || g.CallsLeft() <= 0 {
+			break
+		}
+
+		s := g.prepare(call)
+		if onlyReads && s.err == nil && g.needsNoAsk(s.action) {
+			s.err = g.permit(ctx, s)
+			readers.start(s)
+			continue
+		}
+		if err := readers.finish(); err != nil {
+			return err
+		}
+		g.show(s)
+		if s.err == nil {
+			s.err = g.permit(ctx, s)
+		}
+		if s.err == nil {
+			s.result, s.err = g.perform(ctx, s)
+		}
+		if err := g.deliver(s); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(readers.finish(), ctx.Err()); err != nil {
+		return err
+	}
+	return g.Record.CloseOpenCalls("Not run: the session has reached its limit of tool calls.")
+}
+
+// CallsLeft counts the calls that the session may still make.
+func (g *Gate) CallsLeft() int {
+	return g.Record.CallsFrom + g.Settings.MaxToolCalls - g.Record.ToolCalls
+}
+
+// TakeTouched returns the files that calls have read or edited since it was last called.
+func (g *Gate) TakeTouched() (paths []string) {
+	paths, g.touched = g.touched, nil
+	return paths
+}
+
+// repair mends a call whose meaning is plain, and puts that on record.
+func (g *Gate) repair(call chat.Call) chat.Call {
+	repaired, repairs := g.Tools.Repair(call)
+	if repairs != nil {
+		g.Record.Log("call_repaired", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "repairs": strings.Join(repairs, "; ")})
+	}
+	return repaired
+}
+
+// prepare has the tool check a call, and say what it would do.
+func (g *Gate) prepare(call chat.Call) *step {
+	g.Record.ToolCalls++
+	s := &step{call: call, output: &output{emit: g.User.Emit, callID: call.ID}}
+	env := *g.Env
+	env.Output = s.output
+	s.action, s.err = g.Tools.Prepare(&env, call)
+	if outside, ok := errors.AsType[*workspace.OutsideError](s.err); ok { // It is for the policy to refuse this.
+		s.action, s.err = tools.Action{Effects: policy.Effects{Outside: outside.Path}}, nil
+	}
+	if s.err != nil {
+		s.action = tools.Action{}
+		g.Record.Log("validation_error", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "error": s.err.Error()})
+	}
+	if s.action.Path != "" {
+		g.touched = append(g.touched, s.action.Path)
+	}
+	for _, edit := range s.action.Effects.Edits {
+		if path, err := env.Workspace.Resolve(edit.Path); err == nil {
+			g.touched = append(g.touched, path)
+		}
+	}
+	return s
+}
+
+// show tells the user of a call, and of its output so far.
+func (g *Gate) show(s *step) {
+	e := chat.Event{
+		Type: chat.EventToolCall, CallID: s.call.ID, Tool: s.call.Name, Kind: tools.KindOf(s.call.Name),
+		Text: cmp.Or(s.action.Title, s.call.Name), Path: s.action.Path,
+	}
+	if command := s.action.Effects.Command; command != nil {
+		e.Script = g.Env.Vault.Redact(command.Script)
+	}
+	g.User.Emit(e)
+	s.output.show()
+}
+
+// perform runs an action so that it can be undone. An edit records itself through the
+// journal. A command or an MCP server has to be watched.
+func (g *Gate) perform(ctx context.Context, s *step) (tools.Result, error) {
+	switch {
+	case s.action.Effects.Command != nil:
+		return g.runCommand(ctx, s)
+	case s.action.Effects.Remote != nil:
+		return g.runWatched(ctx, s, nil)
+	}
+	if err := g.permitAgain(ctx, s); err != nil {
+		return tools.Result{}, err
+	}
+	result, err := s.action.Run(ctx)
+	for _, edit := range s.action.Effects.Edits {
+		g.Edited[edit.Path] = g.Edited[edit.Path] || err == nil
+	}
+	result.Text += g.CollectBackground(ctx)
+	if note := result.Note; note.Pending {
+		g.PendingNotes = append(g.PendingNotes, note)
+		g.User.Notify("Note %s is pending until you keep it: %s", note.ID, note.Content)
+	}
+	return result, err
+}
+
+// maxStoredDiff bounds the diff that is kept to show a call again.
+const maxStoredDiff = 64 << 10
+
+// deliver shows the user a result, and commits it as the model may have it.
+func (g *Gate) deliver(s *step) error {
+	call, action, result, redact := s.call, s.action, s.result, g.Env.Vault.Redact
+	if s.err != nil {
+		action, result = tools.Action{}, tools.Result{Text: s.err.Error(), Failed: true}
+	}
+	whole := redact(result.Text)
+	text := markup.Clip(whole, g.Env.Budget) // The cut comes last, so that it splits no secret.
+	if text == whole {
+		g.Env.Seen.Add(len(g.Record.Conversation().Entries), result.Saw)
+	}
+
+	shown := memory.Shown{Title: redact(s.action.Title), Denied: errors.As(s.err, new(user.Denial))}
+	if result.Failed {
+		shown.Fault, _, _ = strings.Cut(cmp.Or(redact(result.Fault), text), "\n")
+	}
+	if len(action.Diff) <= maxStoredDiff {
+		shown.Diff = redact(action.Diff)
+	}
+	g.User.Emit(chat.Event{
+		Type: chat.EventToolResult, CallID: call.ID, Tool: call.Name, Text: text,
+		Failed: result.Failed, Denied: shown.Denied, Fault: shown.Fault, Diff: action.Diff, Edits: action.Edits,
+	})
+
+	warning := g.LoopGuard.observe(call, text, result, shown.Denied)
+	g.Record.HasRead = g.Record.HasRead || g.Tools.Informs(call.Name)
+	if result.Source != "" {
+		text = g.Record.WrapExternal(cmp.Or(result.Kind, "web"), result.Source, text)
+	}
+	return g.Record.CommitResult(call, memory.Entry{
+		Message: chat.Message{Text: text + warning, Images: result.Images}, Failed: result.Failed, Pinned: result.Pinned, Shown: shown,
+	})
+}

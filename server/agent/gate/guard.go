@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/policy"
+	"belay/internal/secrets"
+	"belay/internal/workspace"
+	"belay/sandbox"
+	"belay/server/agent/user"
+)
+
+// A guard is what the latest scan of the project means for calls. It changes only while
+// no call is running.
+type guard struct {
+	protected []string
+	view      sandbox.View
+	locked    []string          // the oversized paths that are read-only to commands
+	staged    map[string]string // what git holds of each .env file
+}
+
+// Protected returns the paths that steer Belay or other programs.
+func (g *guard) Protected() []string { return g.protected }
+
+// View returns how the project is to look to the next command.
+func (g *guard) View() sandbox.View { return g.view }
+
+// UpdateGuard learns the project's secrets from the latest scan, and works out how
+// commands may see the project.
+func (g *Gate) UpdateGuard(ctx context.Context) error {
+	survey := g.Checkpoints.Survey()
+	g.protected, g.locked = survey.Protected, survey.Oversized
+	if len(g.locked) > 0 {
+		rules, err := g.rules()
+		if err != nil {
+			return err
+		}
+		g.locked = slices.DeleteFunc(g.locked, func(path string) bool { return policy.HasRule(rules, policy.Rule{Path: g.Env.Workspace.Name(path)}) })
+	}
+	// Only what exists can be mounted. The rest is quarantined if a command creates it.
+	existing := slices.DeleteFunc(slices.Clone(survey.Protected), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+	g.view = sandbox.View{ReadOnly: append(existing, g.locked...), Masked: g.mask(ctx, survey.Dotenv)}
+	return nil
+}
+
+// mask learns the secrets in .env files. It returns what commands are to see of those
+// files that hold a secret which git does not.
+func (g *Gate) mask(ctx context.Context, paths []string) map[string][]byte {
+	vault, masked := g.Env.Vault, map[string][]byte{}
+	for _, f := range LearnSecrets(g.Env.Workspace, vault, paths) {
+		hidden := vault.Redact(f.Text)
+		if hidden == f.Text || g.Settings.UnmaskDotenv {
+			continue
+		}
+		if _, known := g.staged[f.Path]; !known {
+			g.staged[f.Path] = g.Env.Workspace.Staged(ctx, f.Path)
+		}
+		if !vault.AllIn(f.Text, g.staged[f.Path]) {
+			f.Text = hidden
+			masked[f.Path] = f.Bytes()
+		}
+	}
+	return masked
+}
+
+// LearnSecrets teaches a vault the secrets in .env files, and returns those of the files
+// that are in the project. In a worktree, one often links to the main checkout's.
+func LearnSecrets(ws *workspace.Workspace, vault *secrets.Vault, paths []string) (inside []workspace.File) {
+	for _, path := range paths {
+		f, err := ws.ReadSaved(path)
+		if err == nil {
+			inside = append(inside, f)
+		} else {
+			f, _ = ws.ReadAnywhere(path) // A file that cannot be read gives nothing away.
+		}
+		vault.Learn([]byte(f.Text))
+	}
+	return inside
+}
+
+// admitted returns the test for the protected paths that a command may create. It must
+// be called before the command runs.
+func (g *Gate) admitted(ctx context.Context, command *policy.Command) func(path string) bool {
+	if !command.GitWrite() {
+		return nil
+	}
+	// The user allowed this use of git, so what it checks out or clones may stay, but
+	// not what the command itself has put together.
+	ws, report := g.Env.Workspace, command.Report
+	before := ws.Commits(ctx)
+	moves := slices.ContainsFunc(report.GitPaths, func(path string) bool { return strings.HasSuffix(path, "/") })
+	fetched := report.GitFetch && !report.GitBlind && !moves // A command can fetch its own commit.
+	return func(path string) bool {
+		return filepath.Base(path) == ".git" || ws.Committed(context.WithoutCancel(ctx), path, before, fetched)
+	}
+}
+
+// offerToUnlock asks about the oversized paths that a command has failed to change, and
+// returns the answers for the model.
+func (g *Gate) offerToUnlock(ctx context.Context, locked []string, output string) (report string) {
+	for _, path := range locked {
+		if !refusedWrite(output, filepath.Base(path)) {
+			continue
+		}
+		rule := policy.Rule{Path: g.Env.Workspace.Name(path)}
+		answer, err := g.User.Permit(ctx, user.Request{
+			Ask:  chat.Ask{Title: "Let commands change " + rule.Path, Options: []string{chat.Allow, chat.AllowAlways, chat.Deny}},
+			Why:  rule.Path + " is too large for undo to bring back, so it is read-only to commands",
+			Lift: rule.Flag(), Audit: audit.Fields{"unlock": rule.Path},
+		})
+		if answer == chat.Allow {
+			answer = chat.AllowSession // A single use would be over already.
+		}
+		if err == nil {
+			err = g.grant(answer, []policy.Rule{rule})
+		}
+		if err != nil {
+			report += fmt.Sprintf("\n[%s is read-only for its size. %v]", rule.Path, err)
+		} else {
+			report += fmt.Sprintf("\n[%s was read-only. The user has lifted that: run the command again.]", rule.Path)
+		}
+	}
+	return report
+}
+
+// refusedWrite reports whether a line of output says that a name is read-only.
+func refusedWrite(output, name string) bool {
+	for line := range strings.Lines(output) {
+		lower := strings.ToLower(line)
+		if strings.Contains(line, name) && (strings.Contains(lower, "read-only file system") || strings.Contains(lower, "resource busy")) {
+			return true
+		}
+	}
+	return false
+}

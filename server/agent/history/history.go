@@ -1,0 +1,92 @@
+// Package history shows what a session has changed, and takes it back: review, keep, undo,
+// redo and rewind. It works on stored checkpoints, and does not know how they were made.
+package history
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"belay/server/agent/user"
+
+	"belay/internal/snapshot"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/server/agent/record"
+)
+
+// A History is the changes of one session. Its methods that change anything need the
+// session's lock and claim. Review and Diff need neither.
+type History struct {
+	sessionID string
+	workspace *workspace.Workspace
+	store     *memory.Store
+	blobs     *memory.Blobs
+	record    *record.Record
+	user      *user.User
+}
+
+// New returns the history of a session.
+func New(sessionID string, ws *workspace.Workspace, store *memory.Store, blobs *memory.Blobs, rec *record.Record, u *user.User) *History {
+	return &History{sessionID: sessionID, workspace: ws, store: store, blobs: blobs, record: rec, user: u}
+}
+
+// A Scope picks some of a session's changes. The zero Scope is the last turn that
+// has any. With a Path or a Hunk, it is the last turn that has that.
+type Scope struct {
+	Turn int
+	// All takes in every turn from Turn on.
+	All bool
+	// Steer leaves out what Turn changed before its steering message of that number.
+	Steer int
+	// Path narrows it to a file or a folder, and Hunk to the hunk with that id.
+	Path, Hunk string
+	// Force undoes without asking, even if git's HEAD has moved.
+	Force bool
+}
+
+// TurnName is 3 for the message that began turn 3, and 3.1 for the first that steered it.
+func TurnName(turn, steer int) string {
+	if steer == 0 {
+		return fmt.Sprint(turn)
+	}
+	return fmt.Sprint(turn, ".", steer)
+}
+
+// pick returns the changes in a scope, and the stored history without them.
+func (h *History) pick(scope Scope) (picked memory.Undo, rest memory.History, err error) {
+	rest, err = h.store.History(h.sessionID)
+	if err == nil && scope.Path != "" {
+		scope.Path, err = h.workspace.ResolveFolder(scope.Path)
+	}
+	if err != nil {
+		return nil, rest, err
+	}
+	for i, c := range slices.Backward(rest.Checkpoints) {
+		if c.Turn < scope.Turn || !scope.All && (picked != nil || scope.Turn != 0 && c.Turn != scope.Turn) {
+			continue
+		}
+		c.Changes, rest.Checkpoints[i].Changes, err = h.split(c, scope)
+		if err != nil {
+			return nil, rest, err
+		}
+		if len(snapshot.Condense(c.Changes)) > 0 {
+			picked = slices.Insert(picked, 0, c)
+		}
+	}
+	if picked == nil && (scope.Path != "" || scope.Hunk != "" || scope.Turn != 0 && !scope.All) {
+		return nil, rest, errors.New("the session has no such change: see /changes")
+	}
+	return picked, rest, h.blobs.Sync()
+}
+
+// split sorts a checkpoint's changes into those in a scope and the others.
+func (h *History) split(c memory.Checkpoint, scope Scope) (inside, outside []snapshot.Change, err error) {
+	if scope.Hunk != "" {
+		return snapshot.SplitHunk(c.Changes, scope.Hunk, h.blobs)
+	}
+	in, out := memory.Undo{c}.Part(func(change snapshot.Change) bool {
+		return (scope.Path == "" || workspace.Within(change.Path, scope.Path)) && (c.Turn != scope.Turn || change.Steer >= scope.Steer)
+	})
+	return in.Changes(), out.Changes(), nil
+}

@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"belay/internal/config"
+	"belay/internal/policy/shell"
+	"belay/server/agent/gate"
+	"belay/server/agent/prompt"
+	"belay/tools"
+	"belay/tools/mcp"
+)
+
+// mcpPatience is how long a turn waits for MCP servers that are starting.
+const mcpPatience = 15 * time.Second
+
+// prepare reads the settings, claims the session, and puts the turn's loop together.
+func (t *turn) prepare(ctx context.Context) error {
+	s, p := t.session, t.session.project
+	if err := t.readSettings(); err != nil {
+		return err
+	}
+	set := t.settings
+	if err := s.resources.update(ctx, p, set, s.id); err != nil {
+		return err
+	}
+	vault, box, library := s.resources.vault.value, s.resources.sandbox.value, p.Library(set)
+	skills, faults := library.Skills()
+	for _, fault := range faults {
+		s.user.NotifyOnce(fmt.Sprintf("Ignored %v.", fault))
+	}
+	remote := t.remoteTools(ctx)
+	toolSet, err := tools.New(set.Tools, tools.Skills(library, skills), remote)
+	if err != nil {
+		return err
+	}
+	if err := s.record.Claim(); err != nil {
+		return err
+	}
+	s.record.Redact = vault.Redact
+	s.record.HasRead = s.record.HasRead || len(remote) > 0 // Their descriptions are a server's words.
+
+	t.env = &tools.Env{
+		Workspace: p.Workspace, Vault: vault, User: s.user, Web: p.options.Web, Journal: s.checkpoints.Journal, Seen: s.seen,
+		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.Workspace.Root(), vault), Session: s.record.Run},
+		Shell: tools.Shell{
+			Sandbox: box, Timeout: set.ToolTimeout, MaxTimeout: set.MaxToolTimeout, Jobs: &s.jobs,
+			Options: shell.Options{Denied: set.DeniedPrograms, Roots: p.Workspace.Roots(), Home: p.Dirs.Home},
+		},
+	}
+	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
+	t.gate = gate.New(gate.Config{
+		Settings: set, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
+		Checkpoints: s.checkpoints, Sandbox: box, Dirs: p.Dirs, Edited: s.edited, Explore: t.explore,
+	})
+	t.prompt = prompt.New(prompt.Config{
+		Profile: prompt.Profile{Settings: set, Model: t.model}, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
+		Sandbox: box, Library: library, Skills: skills, Folder: p.options.Folder, Summarise: t.summarise,
+	})
+	return nil
+}
+
+// readSettings finds the faults that can be found before anything is started.
+func (t *turn) readSettings() error {
+	p := t.session.project
+	for _, root := range p.Workspace.Roots() {
+		if err := p.Dirs.CheckProject(root); err != nil {
+			return err
+		}
+	}
+	set, notices, err := p.Settings()
+	if err != nil {
+		return err
+	}
+	for _, notice := range notices {
+		t.session.user.NotifyOnce(notice)
+	}
+	if _, err := tools.New(set.Tools); err != nil {
+		return config.Errorf("tools: %w", err)
+	}
+	t.settings = set
+	return nil
+}
+
+// remoteTools returns the tools of the MCP servers that are ready, or soon will be.
+func (t *turn) remoteTools(ctx context.Context) tools.Set {
+	ctx, cancel := context.WithTimeout(ctx, mcpPatience)
+	defer cancel()
+	s := t.session
+	pool, redact := s.resources.servers.value, s.resources.vault.value.Redact
+	var offered []mcp.Tool
+	var faults []error
+	s.record.Wait(func() { offered, faults = pool.Tools(ctx) })
+	for _, fault := range faults {
+		s.user.NotifyOnce(redact(fault.Error()))
+	}
+	return tools.Remote(pool, offered, redact)
+}

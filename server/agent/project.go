@@ -1,0 +1,188 @@
+package agent
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"belay/internal/config"
+	"belay/internal/guide"
+	"belay/internal/policy"
+	"belay/internal/secrets"
+	"belay/internal/snapshot"
+	"belay/internal/workspace"
+	"belay/memory"
+	"belay/sandbox"
+	"belay/server/agent/gate"
+	"belay/tools"
+)
+
+// Options are what an agent takes from its process.
+type Options struct {
+	Sources config.Sources
+	Environ []string
+	// Folder is where the user started, which may be a part of the project.
+	Folder string
+	// Connect finds the model that settings name.
+	Connect func(context.Context, config.Settings) (Model, error)
+	Web     tools.Web
+	// Version is what Belay tells editors and MCP servers of itself.
+	Version string
+	// MCP are the servers that the front end's client asks for.
+	MCP []config.MCPServer
+	// Warn, if set, is told what the user should know when no front end is left to show it.
+	Warn func(string)
+}
+
+// A Project is what all sessions in a workspace share: the store and the settings. It is
+// safe for concurrent use.
+type Project struct {
+	Workspace *workspace.Workspace
+	Store     *memory.Store
+	Dirs      config.Dirs
+	options   Options
+	blobs     *memory.Blobs
+
+	mu      sync.Mutex
+	sources config.Sources // guarded by mu
+}
+
+// NewProject returns a project. It opens nothing.
+func NewProject(ws *workspace.Workspace, o Options) *Project {
+	store := memory.New(o.Sources.Dirs.Data)
+	return &Project{Workspace: ws, Store: store, Dirs: o.Sources.Dirs, options: o, blobs: store.Blobs(), sources: o.Sources}
+}
+
+// Settings reads the settings afresh, so that a changed file needs no restart.
+func (p *Project) Settings() (_ config.Settings, notices []string, _ error) {
+	return p.settingsWith(nil)
+}
+
+func (p *Project) settingsWith(choice config.Values) (config.Settings, []string, error) {
+	p.mu.Lock()
+	sources := p.sources.WithChat(choice)
+	p.mu.Unlock()
+	return sources.Load(p.Workspace.Root())
+}
+
+// remember makes a choice of the user's hold for as long as the agent runs.
+func (p *Project) remember(choice config.Values) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sources = p.sources.WithChat(choice)
+}
+
+// Configure sets the editor's settings, which hold from the next turn on, and returns the
+// fault that such a turn would meet.
+func (p *Project) Configure(editor config.Values) error {
+	p.mu.Lock()
+	p.sources.Editor = editor
+	p.mu.Unlock()
+	_, _, err := p.Settings()
+	return err
+}
+
+// Connect finds the model that settings name. The caller must close it.
+func (p *Project) Connect(ctx context.Context, set config.Settings) (Model, error) {
+	return p.options.Connect(ctx, set)
+}
+
+// A ModelChoice is what [Session.SetModel] can switch to.
+type ModelChoice struct {
+	Current   string   `json:"current"`
+	Models    []string `json:"models"`
+	Providers []string `json:"providers"`
+	// Fault says why there is no current model, or no list.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Models returns the models of the server in use, and the configured providers.
+func (p *Project) Models(ctx context.Context) (ModelChoice, error) {
+	set, _, err := p.Settings()
+	if err != nil {
+		return ModelChoice{}, err
+	}
+	choice := ModelChoice{Models: []string{}, Providers: append([]string{}, slices.Sorted(maps.Keys(set.Providers))...)}
+	m, err := p.Connect(ctx, set)
+	if err == nil {
+		defer m.Close()
+		var names []string
+		names, err = m.Models(ctx)
+		choice.Current, choice.Models = m.String(), append(choice.Models, names...)
+	}
+	if err != nil {
+		choice.Fault = err.Error()
+	}
+	return choice, ctx.Err()
+}
+
+// Library returns where instructions, skills and the user's prompts are found.
+func (p *Project) Library(set config.Settings) guide.Library {
+	return guide.Library{Workspace: p.Workspace, Home: p.Dirs.Home, Config: p.Dirs.Config, ClaudeMD: set.ClaudeMD}
+}
+
+// SandboxConfig returns the sandbox that settings call for.
+func (p *Project) SandboxConfig(set config.Settings, sessionID string) sandbox.Config {
+	return sandbox.Config{
+		Kind: sandbox.Kind(set.Sandbox), Image: set.Image, Runtime: set.Runtime,
+		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Workspace.Root()), Hidden: []string{p.Dirs.Config, p.Dirs.Data},
+		Environ: p.options.Environ, PassEnv: set.PassEnv, SessionID: sessionID, Network: set.Network == policy.NetworkBridge,
+	}
+}
+
+// Sessions lists the project's sessions, the latest first: all, or those in which the
+// words of a query were said.
+func (p *Project) Sessions(query string) ([]memory.Hit, error) {
+	hits := []memory.Hit{}
+	if query != "" {
+		found, err := p.Store.Search(p.Workspace.Root(), query, 100)
+		return append(hits, found...), err
+	}
+	all, err := p.Store.Sessions(p.Workspace.Root())
+	for _, s := range all {
+		hits = append(hits, memory.Hit{Session: s})
+	}
+	return hits, err
+}
+
+// Notes returns the notes that apply in the project.
+func (p *Project) Notes(ctx context.Context) (memory.Notes, error) {
+	vault, err := p.scanForSecrets(ctx)
+	return p.Store.Notes(p.Workspace.Root(), vault), err
+}
+
+// Attach reads the files that the user names, from the process's own folder.
+func (p *Project) Attach(names ...string) (all []Attachment, err error) {
+	for _, name := range names {
+		path, _ := filepath.Abs(name) // If this fails, so does the read.
+		f, err := p.Workspace.ReadAnywhere(path)
+		if err != nil {
+			return nil, config.Errorf("cannot attach %w", err)
+		}
+		all = append(all, Attachment{Path: f.Path, Text: f.Text})
+	}
+	return all, nil
+}
+
+// newVault returns a vault that knows the secrets of the environment and the settings.
+func (p *Project) newVault(set config.Settings) (*secrets.Vault, error) {
+	key, err := p.Store.Key()
+	return secrets.New(key, slices.Concat(p.options.Environ, serverVariables(p.Servers(set))), []string{set.APIKeyEnv}, set.NotSecret), err
+}
+
+// scanForSecrets returns a vault for work outside a turn, which knows the project's secrets too.
+func (p *Project) scanForSecrets(ctx context.Context) (*secrets.Vault, error) {
+	set, _, err := p.Settings()
+	if err != nil {
+		return nil, err
+	}
+	vault, err := p.newVault(set)
+	if err != nil || p.Dirs.CheckProject(p.Workspace.Root()) != nil { // The user's own notes need no project.
+		return vault, err
+	}
+	survey, err := snapshot.TakeSurvey(ctx, p.Workspace)
+	gate.LearnSecrets(p.Workspace, vault, survey.Dotenv)
+	return vault, err
+}

@@ -1,0 +1,173 @@
+// Package command is the chat commands, such as /undo. Each parses its text, calls a method
+// of a session, and words the result. They work alike in every front end.
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/plain"
+	"belay/server/agent"
+)
+
+// A Command is a chat command.
+type Command struct {
+	Name     string `json:"name"`
+	Argument string `json:"argument,omitempty"`
+	Help     string `json:"description"`
+	// Prompt marks one of the user's own, which is a message and so runs a turn.
+	Prompt bool `json:"prompt,omitempty"`
+
+	run func(*call, context.Context) (string, error)
+}
+
+func builtIn() []Command {
+	command := func(name, argument, help string, run func(*call, context.Context) (string, error)) Command {
+		return Command{Name: name, Argument: argument, Help: help, run: run}
+	}
+	return []Command{
+		command("/help", "", "List the commands", (*call).help),
+		command("/new", "", "Begin a new session", (*call).begin),
+		command("/sessions", "[WORDS]", "List or search the project's sessions", (*call).list),
+		command("/resume", "[ID]", "Go on with a session, by default the latest", (*call).resume),
+		command("/fork", "", "Go on in a copy of the session", (*call).fork),
+		command("/title", "[TITLE]", "Show or set the session's title", (*call).title),
+		command("/turns", "", "List the session's turns", (*call).turns),
+		command("/changes", "", "List the session's changes by turn, file and hunk", (*call).changes),
+		command("/diff", "[all|turn N|hunk ID|PATH]", "Show changes, by default the last turn's", (*call).diff),
+		command("/undo", "[all|turn N|hunk ID|PATH]", "Take changes back, by default the last turn's", (*call).undo),
+		command("/redo", "", "Reverse the last undo", (*call).redo),
+		command("/rewind", "N", "Take files and conversation back to before turn N", (*call).rewind),
+		command("/compact", "", "Replace the earlier conversation by a summary", (*call).compact),
+		command("/mode", "[MODE]", "Show or set the mode", (*call).mode),
+		command("/model", "[PROVIDER] [MODEL]", "List the models, or switch to one", (*call).model),
+		command("/rules", "[revoke N|all]", "List or revoke standing rules", (*call).rules),
+		command("/memory", "[add TEXT|accept ID|delete ID]", "List or change the notes", (*call).memory),
+		command("/cost", "", "Show what the session has used", (*call).cost),
+	}
+}
+
+// List returns the chat commands, and then the user's prompts.
+func List(p *agent.Project) []Command {
+	all := builtIn()
+	for _, own := range p.Library(config.Settings{}).Prompts() {
+		if !slices.ContainsFunc(all, func(c Command) bool { return c.Name == "/"+own.Name }) {
+			all = append(all, Command{Name: "/" + own.Name, Argument: "[TEXT]", Help: plain.Brief(cmp.Or(own.Description, own.Body), 80), Prompt: true})
+		}
+	}
+	return all
+}
+
+// Send takes what the user typed for a session, by default the current one. A message is
+// sent at once. A chat command runs when wait is called. Either ends with a done event.
+func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input) (wait func() agent.Outcome) {
+	c := &call{agent: a, sessionID: sessionID}
+	var err error
+	if name, arg, ok := parse(in.Text); ok && in.Selection == nil {
+		c.reply.Command, c.arg = name, arg
+		if i := slices.IndexFunc(builtIn(), func(known Command) bool { return known.Name == name }); i >= 0 {
+			return func() agent.Outcome { return c.report(c.run(ctx, builtIn()[i])) }
+		}
+		in.Expanded, err = expand(a.Project, name, arg)
+	}
+	if err != nil {
+		return func() agent.Outcome { return c.report("", err) }
+	}
+	s, err := a.Session(sessionID)
+	if err != nil {
+		return func() agent.Outcome { return c.report("", err) }
+	}
+	return s.Send(ctx, in)
+}
+
+// Run is for a button or a flag that does what a chat command does. It calls do with a
+// stored session, and reports the result under the command's name.
+func Run(a *agent.Agent, sessionID, name string, do func(*agent.Session) (string, error)) agent.Outcome {
+	c := &call{agent: a, sessionID: sessionID, reply: chat.Event{Command: name}}
+	return c.report(c.on(do))
+}
+
+// A call is one use of a chat command.
+type call struct {
+	agent *agent.Agent
+	// sessionID is at first the one that was named, and then the one that the command was about.
+	sessionID  string
+	arg        string
+	reply      chat.Event // which will carry the command's text
+	unanswered bool
+}
+
+func (c *call) run(ctx context.Context, command Command) (string, error) {
+	if c.arg != "" && command.Argument == "" {
+		return "", config.Errorf("%s takes no argument", command.Name)
+	}
+	return command.run(c, ctx)
+}
+
+// on calls do with the stored session that the command is about.
+func (c *call) on(do func(*agent.Session) (string, error)) (string, error) {
+	s, err := c.agent.Stored(c.sessionID)
+	if err != nil {
+		return "", err
+	}
+	c.sessionID = s.ID()
+	text, err := do(s)
+	c.unanswered = !s.Busy() && s.TakeUnanswered()
+	return text, err
+}
+
+// report publishes a command's result, and returns it as an outcome.
+func (c *call) report(text string, err error) agent.Outcome {
+	if err == nil {
+		c.reply.Type, c.reply.SessionID, c.reply.Text = chat.EventText, c.sessionID, text
+		c.agent.Publish(c.reply)
+	}
+	o := agent.NewOutcome(c.sessionID, text, err)
+	o.Command, o.Unanswered = c.reply.Command, c.unanswered
+	o.SessionID = c.agent.Publish(o.Event())
+	return o
+}
+
+// parse splits a chat command. A message may also start with a slash, as part of a path.
+func parse(text string) (name, arg string, ok bool) {
+	name, arg = nextWord(text)
+	return strings.ToLower(name), arg, strings.HasPrefix(name, "/") && !strings.ContainsAny(name[1:], "/.")
+}
+
+func nextWord(text string) (word, rest string) {
+	word = strings.TrimSpace(text)
+	if i := strings.IndexFunc(word, unicode.IsSpace); i >= 0 {
+		return word[:i], strings.TrimSpace(word[i:])
+	}
+	return word, ""
+}
+
+// expand returns the message that the user's prompt of a name stands for.
+func expand(p *agent.Project, name, arg string) (string, error) {
+	for _, own := range p.Library(config.Settings{}).Prompts() {
+		switch {
+		case "/"+own.Name != name:
+		case own.Fault != nil:
+			return "", config.Errorf("%w", own.Fault)
+		case own.Expand(arg) == "":
+			return "", config.Errorf("%s is empty", own.Path)
+		default:
+			return own.Expand(arg), nil
+		}
+	}
+	return "", config.Errorf("there is no command %s: see /help", name)
+}
+
+func (c *call) help(context.Context) (string, error) {
+	var lines []string
+	for _, command := range List(c.agent.Project) {
+		lines = append(lines, fmt.Sprintf("%-38s %s", command.Name+" "+command.Argument, command.Help))
+	}
+	return strings.Join(lines, "\n"), nil
+}

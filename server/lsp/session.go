@@ -1,0 +1,71 @@
+package lsp
+
+import (
+	"context"
+
+	"belay/server/agent"
+)
+
+// These requests choose a session, its mode and its model, and subscribe to its events.
+
+type sessionParams struct {
+	SessionID string `json:"sessionId"`
+	From      int    `json:"from"`
+	Mode      string `json:"mode"`
+	Provider  string `json:"provider"`
+	Model     string `json:"model"`
+}
+
+// onSession returns the handler of a request about a session, by default the current one.
+func (s *server) onSession(do func(context.Context, *agent.Session, sessionParams) (any, error)) handler {
+	return optionally(func(ctx context.Context, p sessionParams) (any, error) {
+		session, err := s.agent.Session(p.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		return do(ctx, session, p)
+	})
+}
+
+func (s *server) subscribe(_ context.Context, session *agent.Session, p sessionParams) (any, error) {
+	return later(func() (any, error) {
+		return own(map[string]string{"sessionId": session.ID()}), s.follow(session, p.From)
+	}), nil
+}
+
+// follow sends the client a session's events from a number on.
+func (s *server) follow(session *agent.Session, from int) error {
+	s.mu.Lock()
+	s.followed = session
+	s.mu.Unlock()
+	return session.Subscribe(from, s)
+}
+
+func (s *server) useSession(_ context.Context, p sessionParams) (any, error) {
+	return later(func() (any, error) {
+		session, err := s.agent.Use(p.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		return own(map[string]string{"sessionId": session.ID()}), s.follow(session, 0)
+	}), nil
+}
+
+// setMode takes effect before the next message is read.
+func (s *server) setMode(_ context.Context, session *agent.Session, p sessionParams) (any, error) {
+	if p.Mode == "" {
+		return nil, invalid("mode is missing")
+	}
+	mode, err := session.SetMode(p.Mode)
+	return own(map[string]any{"mode": mode}), err
+}
+
+func (s *server) setModel(ctx context.Context, session *agent.Session, p sessionParams) (any, error) {
+	if p.Provider == "" && p.Model == "" {
+		return nil, invalid("give a model, a provider or both")
+	}
+	return later(func() (any, error) {
+		name, err := session.SetModel(ctx, p.Provider, p.Model)
+		return own(map[string]string{"model": name}), err
+	}), nil
+}
