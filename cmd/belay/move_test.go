@@ -55,3 +55,24 @@ func TestARenamedFolderTakesItsSessionsAlong(t *testing.T) {
 		t.Errorf("after the redo, the new and the old folder hold %q", got)
 	}
 }
+
+func TestResumingByIDTakesASessionToItsRenamedFolder(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"old/a": "1\n", "other/a": "1\n"},
+		testkit.Call("edit_file", map[string]any{"path": "a", "old_string": "1", "new_string": "2"}), testkit.Say("Done."), testkit.Say("Here."))
+	parent := u.project
+	u.project = filepath.Join(parent, "old")
+	u.expect(0, "run --mode auto change things")
+	id := u.exported().ID
+
+	u.project = filepath.Join(parent, "other")
+	u.expect(exitError, "run --resume "+id+" where", "run Belay there")
+
+	u.project = filepath.Join(parent, "new")
+	if err := os.Rename(filepath.Join(parent, "old"), u.project); err != nil {
+		t.Fatal(err)
+	}
+	u.expect(0, "run --resume "+id+" where", "Here.", "now belongs to this project")
+	u.expect(0, "undo", "restored a")
+	u.mustHave("a", "1\n")
+}

@@ -46,6 +46,10 @@ type bench struct {
 	settings config.Values
 	model    *testkit.Model
 	editor   *editor
+	// wrap, if set, changes the model that the agent gets.
+	wrap func(agent.Model) agent.Model
+	// whileAsked, if set, runs before each answer.
+	whileAsked func(context.Context, chat.Ask)
 
 	// answers are given in turn. When they run out, nobody is there.
 	answers []string
@@ -92,7 +96,11 @@ func (b *bench) restart() {
 		Folder:  b.folder,
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home},
 		Connect: func(ctx context.Context, s config.Settings) (agent.Model, error) {
-			return model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn, PriceOut: s.PriceOut})
+			m, err := model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn, PriceOut: s.PriceOut})
+			if b.wrap != nil {
+				return b.wrap(m), err
+			}
+			return m, err
 		},
 	})
 }
@@ -105,7 +113,10 @@ func (b *bench) Emit(e chat.Event) {
 	}
 }
 
-func (b *bench) Ask(_ context.Context, ask chat.Ask) (chat.Answer, error) {
+func (b *bench) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
+	if b.whileAsked != nil {
+		b.whileAsked(ctx, ask)
+	}
 	if b.asks = append(b.asks, ask); len(b.answers) == 0 {
 		return chat.Answer{}, chat.ErrNoOne
 	}
