@@ -46,7 +46,7 @@ linters:
           deny:
             - {pkg: belay/server, desc: imports run downwards}
         agent:
-          files: ["${base-path}/server/agent/**"]
+          files: ["${base-path}/server/agent/**", "!$test"]
           deny:
             - {pkg: belay/server/lsp, desc: the agent knows no front end}
             - {pkg: belay/server/acp, desc: the agent knows no front end}

@@ -216,7 +216,7 @@ func describe(d workspace.Delta, name string, filter func(string) string) string
 		mode = fmt.Sprintf("Mode of %s changed from %v to %v\n", name, d.Before.Mode, d.After.Mode)
 	}
 	if (workspace.Binary(d.Before.Text) || workspace.Binary(d.After.Text)) && d.Before.Text != d.After.Text {
-		return mode + "workspace.Binary file " + name + " changed\n"
+		return mode + "Binary file " + name + " changed\n"
 	}
 	return mode + workspace.Diff(name, text(d.Before), text(d.After))
 }

@@ -26,8 +26,8 @@ import (
 	"belay/server/agent/history"
 )
 
-func write(path, content string) testkit.Step {
-	return testkit.Call("write_file", args{"path": path, "content": content})
+func newFile(path string) testkit.Step {
+	return testkit.Call("write_file", args{"path": path, "content": "x"})
 }
 
 // files lists the names at the top of the project.
@@ -98,7 +98,7 @@ func (b *bench) use(id string) *agent.Session {
 func TestAModeHoldsFromTheRunningTurnsNextAction(t *testing.T) {
 	b := newBench(t, nil, config.Values{"mode": "acceptEdits"})
 	switchTo := func(mode string) func() { return func() { b.send("/mode " + mode) } }
-	b.turn(write("a", "x"), testkit.After(switchTo("plan"), write("b", "x")), bash("touch c"),
+	b.turn(newFile("a"), testkit.After(switchTo("plan"), newFile("b")), bash("touch c"),
 		testkit.After(switchTo("auto"), bash("touch d")))
 	if got := b.files(); got != "a d" {
 		t.Errorf("the project holds %q", got)
@@ -107,7 +107,7 @@ func TestAModeHoldsFromTheRunningTurnsNextAction(t *testing.T) {
 }
 
 func TestAStricterModeOverridesAnAskThatWasOpen(t *testing.T) {
-	for name, step := range map[string]testkit.Step{"edit": write("a", "x"), "command": bash("touch a")} {
+	for name, step := range map[string]testkit.Step{"edit": newFile("a"), "command": bash("touch a")} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, nil, config.Values{"mode": "default"})
 			b.answers, b.whileAsked = []string{chat.Allow}, func(context.Context, chat.Ask) { b.send("/mode plan") }
@@ -131,7 +131,7 @@ func TestAnAskCanBeAnsweredByItsID(t *testing.T) {
 			}
 		}
 	}
-	b.turn(write("a", "x"))
+	b.turn(newFile("a"))
 	if got := b.files(); got != "a" {
 		t.Errorf("the project holds %q", got)
 	}
@@ -205,7 +205,7 @@ func TestOperationsInterleaveWithATurn(t *testing.T) {
 	b.turn(background("sleep 600"))
 	s, random := b.Current(), rand.New(rand.NewPCG(14, 0))
 	for i := range 12 {
-		b.model.Add(write(fmt.Sprint("edit", i, "/f"), "x"), bash(fmt.Sprintf("mkdir -p d%d/e; echo x > d%[1]d/e/f; ln -s f d%[1]d/link", i)), testkit.Call("grep", args{"pattern": "x"}))
+		b.model.Add(newFile(fmt.Sprint("edit", i, "/f")), bash(fmt.Sprintf("mkdir -p d%d/e; echo x > d%[1]d/e/f; ln -s f d%[1]d/link", i)), testkit.Call("grep", args{"pattern": "x"}))
 	}
 	b.model.Add(testkit.Say("done"))
 	wait := s.Send(t.Context(), agent.Input{Text: "work"})

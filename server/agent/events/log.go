@@ -16,7 +16,7 @@ type Subscriber interface {
 	Emit(chat.Event)
 }
 
-// Now, as the number to subscribe from, leaves out the past.
+// Now is the number to subscribe from that leaves out the past.
 const Now = -1
 
 // A Log numbers a session's events, and passes them on. It is safe for concurrent use.

@@ -74,7 +74,7 @@ func (h *History) Keep(scope Scope) error {
 		return err
 	}
 	for i, c := range stored.Checkpoints {
-		stored.Checkpoints[i].Kept = append(c.Kept, kept[c.Turn]...)
+		stored.Checkpoints[i].Kept = slices.Concat(c.Kept, kept[c.Turn])
 	}
 	return h.record.CommitHistory(stored)
 }
