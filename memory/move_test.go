@@ -38,6 +38,7 @@ func TestASessionMovesWithItsKeptHunksAndItsWatch(t *testing.T) {
 	check(t, err)
 	r := must(s.Create("1234", from))
 	r.Watch, r.Rules = must(tracker.Save()), []policy.Rule{{Host: "go.dev"}}
+	check(t, blobs.Sync())
 	check(t, r.CommitHistory(History{[]Checkpoint{{Turn: 1, Changes: rest, Kept: kept}}, []Undo{{{Turn: 1, Changes: undone, Kept: kept}}}}))
 	testkit.Write(t, filepath.Join(from, "late"), "")
 	check(t, os.Rename(from, to))

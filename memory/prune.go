@@ -1,157 +1,252 @@
 package memory
 
 import (
-	"io/fs"
-	"os"
-	"path/filepath"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"belay/internal/plain"
 	"belay/internal/snapshot"
 )
 
-// Prune counts what was put into blobs since the last call, and sweeps if the
-// store may now be over its quota of bytes.
-func (s *Store) Prune(blobs *Blobs, quota int64) error {
-	written := blobs.written.Swap(0)
-	if written == 0 {
-		return nil
+// These keys of the meta bucket hold the size of blobs/, now and after the last sweep.
+const (
+	sizeKey  = "size"
+	sweptKey = "swept"
+)
+
+// snapshotLifetime is how long after a project's last turn its snapshot is safe from pruning.
+const snapshotLifetime = 24 * time.Hour
+
+// Pruned is what a sweep gave up for the quota.
+type Pruned struct {
+	records []reference
+	// size is what is left in blobs/.
+	size, quota int64
+}
+
+// Notices returns what the user should be told, which is usually nothing.
+func (p Pruned) Notices() (notices []string) {
+	bySession := map[string][]reference{}
+	for _, ref := range slices.Backward(p.records) {
+		if ref.session != "" {
+			bySession[ref.session] = append(bySession[ref.session], ref)
+		}
 	}
-	var size int64
+	var losses []string
+	for _, id := range slices.Sorted(maps.Keys(bySession)) {
+		refs := bySession[id]
+		var turns []int
+		for _, ref := range refs {
+			turns = append(turns, ref.turn)
+		}
+		which := fmt.Sprint("turn ", turns[0])
+		if slices.Min(turns) < slices.Max(turns) {
+			which = fmt.Sprintf("turns %d to %d", slices.Min(turns), slices.Max(turns))
+		}
+		losses = append(losses, fmt.Sprintf("%s of session %.8s in %s", which, id, refs[0].project))
+	}
+	const most = 5
+	if len(losses) > most {
+		losses = append(losses[:most], "turns of "+plain.Count(len(losses)-most, "more session"))
+	}
+	if losses != nil {
+		notices = append(notices, "Old checkpoints were pruned, to keep the store within store-quota-mb. These can no longer be undone or redone: "+strings.Join(losses, "; ")+".")
+	}
+	if p.size > p.quota {
+		notices = append(notices, fmt.Sprintf("The store takes %d MB, which is over its quota of %d MB, because it keeps each project's last checkpoint "+
+			"and the snapshots that are in use. Raise store-quota-mb, or delete sessions.", (p.size+1<<20-1)>>20, p.quota>>20))
+	}
+	return notices
+}
+
+// Prune counts what was put into blobs since the last call, and sweeps if the store may
+// now be over its quota of bytes, or has many loose files to pack.
+func (s *Store) Prune(blobs *Blobs, quota int64) (Pruned, error) {
+	written, manyLoose := blobs.written.Swap(0), blobs.looseReads.Swap(0) > 5*maxLooseBlobs
+	if written == 0 && !manyLoose {
+		return Pruned{}, nil
+	}
+	var size, swept int64
 	err := s.update(func(tx txn) error {
-		size, _ = strconv.ParseInt(string(tx.bucket(metaBucket).Get([]byte("size"))), 10, 64)
-		size += written
-		return tx.setSize(size)
+		size, swept = tx.size(sizeKey)+written, tx.size(sweptKey)
+		return tx.setSize(sizeKey, size)
 	})
-	if err != nil || size <= quota {
-		return err
+	limit := quota
+	if swept > quota { // What must stay does not fit, so a sweep after each turn would gain little.
+		limit = swept + quota/10
+	}
+	if err != nil || size <= limit && !manyLoose {
+		return Pruned{}, err
 	}
 	return s.Sweep(quota)
 }
 
-func (tx txn) setSize(size int64) error {
-	return tx.bucket(metaBucket).Put([]byte("size"), strconv.AppendInt(nil, size, 10))
+func (tx txn) size(key string) int64 {
+	size, _ := strconv.ParseInt(string(tx.bucket(metaBucket).Get([]byte(key))), 10, 64) // A size that is missing is zero.
+	return size
 }
 
-// A reference is a record that keeps content from being swept: a checkpoint, an undo or a manifest.
+func (tx txn) setSize(key string, size int64) error {
+	return tx.bucket(metaBucket).Put([]byte(key), strconv.AppendInt(nil, size, 10))
+}
+
+// A reference is a record that keeps content from being swept: a checkpoint, an undo, a
+// watch, or a project's snapshot, which has no session.
 type reference struct {
-	time     time.Time
-	manifest string
-	changes  []snapshot.Change
-	// drop deletes the record. It is nil for one that must stay.
-	drop func(txn) error
+	project, session string
+	turn             int
+	time             time.Time
+	manifest         string
+	changes          []snapshot.Change
+	isUndo           bool
+	// pinned reports that the record stays whatever the quota. Otherwise drop deletes it.
+	pinned bool
+	drop   func(txn) error
 }
 
-// Sweep deletes the content that no record needs. If the rest is over the quota,
-// it drops the oldest checkpoints until a fifth of the quota is free, but never
-// the newest. While any session is claimed it does nothing, because that session may
-// have put content that no record names yet.
-func (s *Store) Sweep(quota int64) error {
+// needs returns the blobs that the record relies on. Content that git holds is not among them.
+func (ref reference) needs(blobs *Blobs) ([]digest, error) {
+	hashes, err := snapshot.Needs(blobs, ref.manifest)
+	hashes = append(hashes, ref.manifest)
+	for _, c := range ref.changes {
+		hashes = append(hashes, c.Before.Hash, c.After.Hash)
+	}
+	slices.Sort(hashes)
+	var digests []digest
+	for _, hash := range slices.Compact(hashes) {
+		if d, ok := parseHash(hash); ok {
+			digests = append(digests, d)
+		}
+	}
+	return digests, err
+}
+
+// Sweep deletes the content that no record needs. If the rest is over the quota, it drops
+// the snapshots of idle projects and then the oldest checkpoints, until a fifth of the quota is
+// free. While any session is claimed it does nothing, because that session may have put
+// content that no record names yet.
+func (s *Store) Sweep(quota int64) (Pruned, error) {
 	inUse := s.lockFile("blobs")
-	if got, err := inUse.TryLock(); !got {
-		return err
+	got, err := inUse.TryLock()
+	if !got {
+		return Pruned{}, err
 	}
 	defer inUse.Unlock() //nolint:errcheck // it goes with the process
 
-	var references []reference
-	err := s.view(func(tx txn) (err error) {
-		references, err = tx.blobReferences()
-		return err
-	})
+	references, err := s.references()
 	if err != nil {
-		return err
+		return Pruned{}, err
 	}
-	blobs := s.Blobs()
-	sizes := map[string]int64{}
-	_ = filepath.WalkDir(blobs.dir, func(_ string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
-			if info, err := d.Info(); err == nil {
-				sizes[d.Name()] = roundToBlocks(info.Size())
-			}
-		}
-		return nil
-	})
-
-	needed, size, dropped := selectWithin(references, blobs, sizes, quota)
-	if len(dropped) > 0 {
-		needed, size, dropped = selectWithin(references, blobs, sizes, quota/5*4)
+	inv, err := s.Blobs().takeInventory()
+	if err != nil {
+		return Pruned{}, err
+	}
+	kept, err := selectWithin(references, inv, quota, quota)
+	if err == nil && len(kept.dropped) > 0 {
+		kept, err = selectWithin(references, inv, quota/5*4, quota)
+	}
+	if err != nil {
+		return Pruned{}, err
 	}
 	err = s.update(func(tx txn) error {
-		for _, ref := range dropped {
+		for _, ref := range kept.dropped {
 			if err := ref.drop(tx); err != nil {
 				return err
 			}
 		}
-		return tx.setSize(size)
+		return errors.Join(tx.setSize(sizeKey, kept.size), tx.setSize(sweptKey, kept.size))
 	})
 	if err != nil {
-		return err
+		return Pruned{}, err
 	}
-	for name := range sizes {
-		if !needed[name] {
-			_ = os.Remove(blobs.path(name))
-		}
-	}
-	return nil
+	return Pruned{kept.dropped, kept.size, quota}, inv.keepOnly(kept.needed)
+}
+
+// A selection is what a sweep keeps and drops.
+type selection struct {
+	needed  map[digest]bool
+	size    int64
+	dropped []reference
 }
 
 // selectWithin keeps references, in their order, until their content would exceed the limit.
-func selectWithin(references []reference, blobs *Blobs, sizes map[string]int64, limit int64) (needed map[string]bool, size int64, dropped []reference) {
-	needed = map[string]bool{}
+// However much is pinned, the others may take a quarter of the quota.
+func selectWithin(references []reference, inv *inventory, limit, quota int64) (selection, error) {
+	kept := selection{needed: map[digest]bool{}}
 	full := false
 	for _, ref := range references {
-		hashes, err := snapshot.Needs(blobs, ref.manifest)
-		for _, c := range ref.changes {
-			hashes = append(hashes, c.Before.Hash, c.After.Hash)
+		digests, err := ref.needs(inv.Blobs)
+		if err != nil && !isLost(err) && ref.session != "" { // The watch may be readable later, and needs its content then.
+			return kept, err
 		}
-		slices.Sort(hashes)
-		hashes = slices.DeleteFunc(slices.Compact(hashes), func(hash string) bool { return needed[hash] })
+		digests = slices.DeleteFunc(digests, func(d digest) bool { return kept.needed[d] })
 		var more int64
-		for _, hash := range hashes {
-			more += sizes[hash]
+		for _, d := range digests {
+			more += inv.sizes[d]
 		}
-		if ref.drop != nil && (full || err != nil || size+more > limit) {
-			// A manifest only saves time, so one that does not fit costs no older checkpoint.
-			dropped, full = append(dropped, ref), full || ref.manifest == ""
+		if ref.pinned {
+			limit = max(limit, kept.size+more+quota/4)
+		} else if full || err != nil || kept.size+more > limit {
+			kept.dropped, full = append(kept.dropped, ref), full || ref.session != ""
 			continue
 		}
-		for _, hash := range hashes {
-			needed[hash] = true
+		for _, d := range digests {
+			kept.needed[d] = true
 		}
-		size += more
+		kept.size += more
 	}
-	return needed, size, dropped
+	return kept, nil
 }
 
-// blobReferences returns what must stay, and then the rest, the newest first.
-func (tx txn) blobReferences() (all []reference, err error) {
-	var checkpoints, others []reference
-	err = tx.bucket(statesBucket).ForEach(func(key, data []byte) error {
-		id := string(key)
-		state, err := decode[State](data)
+// references returns what is pinned, then the other checkpoints and undos, and then the other
+// snapshots, which only save time. In each group the newest comes first.
+func (s *Store) references() (all []reference, err error) {
+	err = s.view(func(tx txn) error {
+		all, err = tx.references()
+		return err
+	})
+	slices.SortStableFunc(all, func(a, b reference) int { return cmp.Or(b.time.Compare(a.time), b.turn-a.turn) })
+	// A project keeps its last checkpoint, and its last undo too if that is of a later turn.
+	hasCheckpoint, hasUndo := map[string]bool{}, map[string]bool{}
+	for i, ref := range all {
+		switch {
+		case ref.manifest != "" || hasCheckpoint[ref.project]:
+		case !ref.isUndo:
+			all[i].pinned, hasCheckpoint[ref.project] = true, true
+		case !hasUndo[ref.project]:
+			all[i].pinned, hasUndo[ref.project] = true, true
+		}
+	}
+	group := func(ref reference) int {
+		switch {
+		case ref.pinned:
+			return 0
+		case ref.session != "":
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(all, func(a, b reference) int { return group(a) - group(b) })
+	return all, err
+}
+
+func (tx txn) references() (all []reference, err error) {
+	inUse := map[string]bool{} // by project
+	err = tx.bucket(statesBucket).ForEach(func(key, _ []byte) error {
+		session, err := get[Session](tx.bucket(sessionsBucket), key)
 		if err != nil {
 			return err
 		}
-		if state.Watch != "" {
-			all = append(all, reference{manifest: state.Watch})
-		}
-		inEffect, err := scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
-		if err != nil {
-			return err
-		}
-		for _, c := range inEffect {
-			checkpoints = append(checkpoints, reference{time: c.Time, changes: c.Changes, drop: func(tx txn) error { return tx.dropCheckpoint(id, c.Turn) }})
-		}
-		return tx.own(undosBucket, id).ForEach(func(key, data []byte) error {
-			undo, err := decode[Undo](data)
-			if key := slices.Clone(key); len(undo) > 0 {
-				checkpoints = append(checkpoints, reference{time: undo[len(undo)-1].Time, changes: undo.Changes(), drop: func(tx txn) error {
-					return tx.own(undosBucket, id).Delete(key)
-				}})
-			}
-			return err
-		})
+		inUse[session.Project] = inUse[session.Project] || time.Since(session.Updated) < snapshotLifetime
+		own, err := tx.sessionReferences(session.Project, string(key))
+		all = append(all, own...)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -160,21 +255,44 @@ func (tx txn) blobReferences() (all []reference, err error) {
 		root := string(key)
 		p, err := decode[project](data)
 		if p.Manifest != "" {
-			others = append(others, reference{time: p.Scanned, manifest: p.Manifest, drop: func(tx txn) error {
+			all = append(all, reference{project: root, time: p.Scanned, manifest: p.Manifest, pinned: inUse[root], drop: func(tx txn) error {
 				return tx.changeProject(root, func(p *project) { p.Manifest = "" })
 			}})
 		}
 		return err
 	})
+	return all, err
+}
 
-	newestFirst := func(a, b reference) int { return b.time.Compare(a.time) }
-	slices.SortFunc(checkpoints, newestFirst)
-	if len(checkpoints) > 0 {
-		checkpoints[0].drop = nil
+func (tx txn) sessionReferences(project, id string) (all []reference, err error) {
+	state, err := get[State](tx.bucket(statesBucket), []byte(id))
+	if err != nil {
+		return nil, err
 	}
-	rest := slices.Concat(checkpoints, others)
-	slices.SortStableFunc(rest, newestFirst)
-	return append(all, rest...), err
+	if state.Watch != "" {
+		all = append(all, reference{project: project, session: id, manifest: state.Watch, pinned: true})
+	}
+	inEffect, err := scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range inEffect {
+		all = append(all, reference{project: project, session: id, turn: c.Turn, time: c.Time, changes: c.Changes, drop: func(tx txn) error {
+			return tx.dropCheckpoint(id, c.Turn)
+		}})
+	}
+	err = tx.own(undosBucket, id).ForEach(func(key, data []byte) error {
+		undo, err := decode[Undo](data)
+		if len(undo) == 0 {
+			return err
+		}
+		key, last := slices.Clone(key), undo[len(undo)-1]
+		all = append(all, reference{project: project, session: id, turn: last.Turn, time: last.Time, changes: undo.Changes(), isUndo: true, drop: func(tx txn) error {
+			return tx.own(undosBucket, id).Delete(key)
+		}})
+		return err
+	})
+	return all, err
 }
 
 func (tx txn) dropCheckpoint(id string, turn int) error {

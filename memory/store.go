@@ -26,7 +26,7 @@ import (
 )
 
 // format is the version of the layout that docs/storage.md describes.
-const format = 1
+const format = 2
 
 // The top-level buckets. The last three hold a bucket for each session.
 const (
@@ -130,7 +130,12 @@ func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	if err != nil || !write {
 		return err
 	}
-	if err := tx.Commit(); err != nil {
+	// Format 2 only adds to format 1, but a Belay that cannot read packs must keep out.
+	err = txn{tx}.setFormat()
+	if err == nil {
+		err = tx.Commit()
+	}
+	if err != nil {
 		return fmt.Errorf("saving to %s: %w", s.path(), err)
 	}
 	return nil
@@ -199,13 +204,20 @@ func (s *Store) create() error {
 				return err
 			}
 		}
-		meta := tx.Bucket([]byte(metaBucket))
-		return errors.Join(meta.Put([]byte("format"), []byte(strconv.Itoa(format))), meta.Put([]byte("key"), []byte(rand.Text())))
+		return errors.Join(txn{tx}.setFormat(), tx.Bucket([]byte(metaBucket)).Put([]byte("key"), []byte(rand.Text())))
 	})
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp, s.path())
+}
+
+func (tx txn) setFormat() error {
+	meta, current := tx.bucket(metaBucket), strconv.Itoa(format)
+	if string(meta.Get([]byte("format"))) == current {
+		return nil
+	}
+	return meta.Put([]byte("format"), []byte(current))
 }
 
 func (s *Store) checkFormat(tx txn) error {

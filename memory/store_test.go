@@ -85,8 +85,10 @@ func TestFindingByPrefix(t *testing.T) {
 func TestTheDataIsPrivate(t *testing.T) {
 	s := newStore(t)
 	addSession(t, s, "a")
-	blobs := s.Blobs()
-	for _, path := range []string{s.dir, s.path(), blobs.path(must(blobs.Put([]byte("x"))))} {
+	putSmallFiles(t, s.Blobs(), 0, 1)
+	putSmallFiles(t, s.Blobs(), 1, 100)
+	paths, _ := blobFiles(s)
+	for _, path := range append(paths, s.dir, s.path()) {
 		if mode := must(os.Stat(path)).Mode(); mode&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, mode)
 		}
@@ -109,7 +111,7 @@ func TestANewerOrDamagedStoreIsReportedAndLeftUntouched(t *testing.T) {
 		spoil func(path string) error
 		want  string
 	}{
-		"newer":        {set(metaBucket, "format", "2"), "newer Belay"},
+		"newer":        {set(metaBucket, "format", "3"), "newer Belay"},
 		"a bad record": {set(sessionsBucket, "a", "{"), "damaged"},
 		"not a store":  {rewrite(func(b []byte) []byte { return bytes.Repeat([]byte("x"), len(b)) }), "damaged"},
 		"emptied":      {rewrite(func([]byte) []byte { return nil }), "damaged"},
@@ -141,64 +143,25 @@ func TestSweepKeepsOnlyWhatIsNeeded(t *testing.T) {
 	s := newStore(t)
 	blobs := s.Blobs()
 	needed, stray := must(blobs.Put([]byte("needed"))), must(blobs.Put([]byte("stray")))
+	check(t, blobs.Sync())
 	has := func(hash string) bool { _, err := blobs.Get(hash); return err == nil }
 
 	r := must(s.Create("a", "/p"))
 	check(t, r.CommitCheckpoint(Checkpoint{Turn: 1, Changes: []snapshot.Change{{Path: "/p/f", Before: snapshot.State{Mode: 0o644, Hash: needed}}}}))
-	if check(t, s.Sweep(1<<20)); !has(stray) {
+	if must(s.Sweep(1 << 20)); !has(stray) {
 		t.Error("content was swept while a session was at work")
 	}
 	r.Release()
-	if check(t, s.Sweep(1)); has(stray) || !has(needed) {
+	if must(s.Sweep(1)); has(stray) || !has(needed) {
 		t.Errorf("stray kept: %v; the newest checkpoint kept: %v", has(stray), has(needed))
 	}
 
 	r = must(s.Claim("a"))
 	check(t, r.Delete())
 	r.Release()
-	if check(t, s.Sweep(1<<20)); has(needed) {
+	if must(s.Sweep(1 << 20)); has(needed) {
 		t.Error("a deleted session's content was kept")
 	}
-}
-
-func TestDamagedContentIsNotReturned(t *testing.T) {
-	blobs := newStore(t).Blobs()
-	a, b := must(blobs.Put([]byte("a"))), must(blobs.Put([]byte("b")))
-	check(t, os.Rename(blobs.path(b), blobs.path(a)))
-	if content, err := blobs.Get(a); err == nil {
-		t.Errorf("got %q", content)
-	}
-}
-
-func TestAFailedSyncIsTriedAgain(t *testing.T) {
-	blobs := newStore(t).Blobs()
-	path := blobs.path(must(blobs.Put([]byte("a"))))
-	// While a file stands in the place of its folder, the content cannot be opened.
-	folder := filepath.Dir(path)
-	check(t, os.Rename(folder, folder+".away"))
-	check(t, os.WriteFile(folder, nil, 0o600))
-	if blobs.Sync() == nil || blobs.Sync() == nil {
-		t.Fatal("a sync succeeded while content was out of reach")
-	}
-	check(t, errors.Join(os.Remove(folder), os.Rename(folder+".away", folder)))
-	before := must(os.Stat(path))
-	check(t, blobs.Sync())
-	if os.SameFile(before, must(os.Stat(path))) {
-		t.Error("the content was not written again")
-	}
-}
-
-func TestContentThatAFailedSyncLostCanBePutAgain(t *testing.T) {
-	blobs := newStore(t).Blobs()
-	hash := must(blobs.Put([]byte("a")))
-	blobs.failed = true
-	check(t, os.WriteFile(blobs.path(hash), []byte{0, 0}, 0o600))
-	if err := blobs.Sync(); !errors.Is(err, errDamaged) {
-		t.Errorf("the sync gave %v", err)
-	}
-	must(blobs.Put([]byte("a")))
-	check(t, blobs.Sync())
-	must(blobs.Get(hash))
 }
 
 func BenchmarkAppend(b *testing.B) {

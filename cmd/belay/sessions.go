@@ -131,7 +131,11 @@ func (p *process) deleteSession(args []string) error {
 	if err != nil {
 		return err
 	}
-	return p.store().Sweep(set.StoreQuota())
+	pruned, err := p.store().Sweep(set.StoreQuota())
+	for _, notice := range pruned.Notices() {
+		show(notice)
+	}
+	return err
 }
 
 func transcript(stored memory.Export) string {

@@ -70,12 +70,22 @@ func (t *turn) run(ctx context.Context, work func(*turn, context.Context) (strin
 			s.catchUpWhenJobsEnd()
 		}
 		s.release()
-		if err := s.project.Store.Prune(s.project.blobs, t.settings.StoreQuota()); err != nil {
-			s.user.Notify("Could not prune the store: %v", err)
-		}
+		t.pruneStore()
 	}()
 	s.log.Begin(len(s.record.Entries))
 	return work(t, ctx)
+}
+
+// pruneStore keeps the store within its quota, and tells the user what that cost.
+func (t *turn) pruneStore() {
+	s := t.session
+	pruned, err := s.project.Store.Prune(s.project.blobs, t.settings.StoreQuota())
+	for _, notice := range pruned.Notices() {
+		s.user.Notify("%s", notice)
+	}
+	if err != nil {
+		s.user.Notify("Could not prune the store: %v", err)
+	}
 }
 
 // converse is the work of a turn for a message.
