@@ -18,12 +18,12 @@ func searchSessions() tool {
 	return define("search_sessions", "Find this project's earlier sessions in which some words were said.",
 		"query", `{"query": {"type": "string", "minLength": 1, "maxLength": 200}}`,
 		func(env *Env, a args) (Action, error) {
+			own := env.Memory.Session.Session // Run is not given the lock that guards it.
 			return Action{Title: "Search sessions for " + a.Query, Run: func(context.Context) (Result, error) {
-				m := env.Memory
-				hits, err := m.Store.Search(m.Session.Project, a.Query, 20)
+				hits, err := env.Memory.Store.Search(own.Project, a.Query, 20)
 				found := listing{budget: env.Budget}
 				for _, hit := range hits {
-					if hit.ID != m.Session.ID {
+					if hit.ID != own.ID {
 						found.add(fmt.Sprintf("%s (%s) %s: %s", hit.ID, hit.Updated.Format(time.DateOnly), hit.Title, hit.Excerpt))
 					}
 				}
@@ -48,7 +48,7 @@ func readSession() tool {
 		func(env *Env, a args) (Action, error) {
 			return Action{Title: "Read session " + a.ID, Run: func(context.Context) (Result, error) {
 				s, err := env.Memory.Store.Export(a.ID)
-				if err == nil && s.Project != env.Memory.Session.Project {
+				if err == nil && s.Project != env.Workspace.Root() {
 					err = fmt.Errorf("this project has no session %q", a.ID)
 				}
 				if err != nil {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"belay/internal/chat"
 	"belay/internal/workspace"
@@ -36,6 +37,7 @@ type Agent struct {
 	*Project
 	frontend Frontend
 	asks     *events.Asks
+	closed   atomic.Bool
 
 	mu       sync.Mutex // guards the rest, and is never held while waiting
 	sessions map[string]*Session
@@ -84,7 +86,7 @@ func (a *Agent) lookup(id string) *Session {
 // open returns the session with an id, which it adds if need be. The caller holds mu.
 func (a *Agent) open(id string, stored bool) *Session {
 	if a.sessions[id] == nil {
-		a.sessions[id] = newSession(a.Project, a.asks, id, stored)
+		a.sessions[id] = newSession(a, id, stored)
 		_ = a.sessions[id].Subscribe(events.Now, a.frontend) // Only reading the past can fail.
 	}
 	return a.sessions[id]
@@ -97,16 +99,16 @@ func (a *Agent) Current() *Session {
 	return a.current
 }
 
-// Open returns the sessions that this agent has worked with.
-func (a *Agent) Open() []*Session {
+// OpenSessions returns the sessions that this agent has worked with.
+func (a *Agent) OpenSessions() []*Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return slices.Collect(maps.Values(a.sessions))
 }
 
-// Stored is [Agent.Session] for work on a session's past, such as an undo. Until the user
+// StoredSession is [Agent.Session] for work on a session's past, such as an undo. Until the user
 // has chosen a session or sent a message, the default is the project's latest.
-func (a *Agent) Stored(prefix string) (*Session, error) {
+func (a *Agent) StoredSession(prefix string) (*Session, error) {
 	a.mu.Lock()
 	current, chosen := a.current, a.chosen
 	a.mu.Unlock()
@@ -145,7 +147,7 @@ func (a *Agent) Use(prefix string) (s *Session, err error) {
 	a.current, a.chosen = s, true
 	a.mu.Unlock()
 
-	s.stay()
+	s.cancelLeave()
 	if movedFrom != "" {
 		s.user.Notify("This session was begun in %s, which is gone, so it now belongs to this project. To bring the other sessions and the notes along, run `belay sessions move` with that name.", movedFrom)
 	}
@@ -194,10 +196,11 @@ func (a *Agent) Publish(e chat.Event) (sessionID string) {
 	return s.id
 }
 
-// Close stops all turns, background commands and sandboxes.
+// Close stops all turns, background commands and sandboxes. A later turn is cancelled at once.
 func (a *Agent) Close() (err error) {
+	a.closed.Store(true)
 	var waits []func() error
-	for _, s := range a.Open() {
+	for _, s := range a.OpenSessions() {
 		s.Cancel()
 		waits = append(waits, s.leave())
 	}

@@ -63,12 +63,17 @@ func (s *Session) Keep(ctx context.Context, scope history.Scope) error {
 
 // Undo takes back the changes in a scope, and says what became of each file.
 func (s *Session) Undo(ctx context.Context, scope history.Scope) (string, error) {
-	return s.changeFiles(ctx, func() (string, error) { return s.history.Undo(ctx, scope) })
+	return s.changeFiles(ctx, func(ctx context.Context) (string, error) {
+		if s.record.InTurn && scope == (history.Scope{Force: scope.Force}) { // The user does not mean an earlier turn.
+			scope.Turn, scope.All = s.record.Turns, true
+		}
+		return s.history.Undo(ctx, scope)
+	})
 }
 
 // Redo reverses the last undo.
 func (s *Session) Redo(ctx context.Context) (string, error) {
-	return s.changeFiles(ctx, func() (string, error) { return s.history.Redo(ctx) })
+	return s.changeFiles(ctx, s.history.Redo)
 }
 
 // Rewind takes back a message and all that followed, in the files and in the conversation.
@@ -77,27 +82,36 @@ func (s *Session) Rewind(ctx context.Context, scope history.Scope) (string, erro
 	if scope.Turn < 1 || scope.Path != "" || scope.Hunk != "" {
 		return "", config.Errorf("give the number of the first turn to take back")
 	}
-	return s.changeFiles(ctx, func() (string, error) {
+	return s.changeFiles(ctx, func(ctx context.Context) (string, error) {
 		if s.record.InTurn {
 			return "", errTurnRunning
 		}
-		defer s.log.CompactAll()
+		defer s.log.TrimAll()
 		return s.history.Rewind(ctx, scope)
 	})
 }
 
-// changeFiles runs an undo or a redo. Between turns it first stops background commands, so
-// that they cannot add to the history. A running turn still needs them.
-func (s *Session) changeFiles(ctx context.Context, change func() (string, error)) (report string, err error) {
-	err = s.update(ctx, func() error {
+// changeFiles runs an undo or a redo, once all that commands have done so far is on record.
+// Between turns it stops background commands first. A running turn still needs them.
+func (s *Session) changeFiles(ctx context.Context, change func(context.Context) (string, error)) (report string, err error) {
+	s.mu.Lock()
+	ctx, cancel := s.cancellable(ctx)
+	s.mu.Unlock()
+	defer cancel()
+	err = s.update(ctx, func() (err error) {
 		if n := s.jobs.Running(); n > 0 && !s.record.InTurn {
 			s.user.Notify("Stopping %s.", plain.Count(n, "background command"))
 			s.jobs.Close()
 		}
-		if err := s.catchUpIfIdle(ctx, true); err != nil {
+		if s.record.InTurn {
+			err = s.checkpoints.CollectSoFar(ctx)
+		} else {
+			err = s.checkpoints.CatchUp(ctx, true)
+		}
+		if err != nil {
 			return err
 		}
-		report, err = change()
+		report, err = change(ctx)
 		return cmp.Or(s.reloadCheckpoint(), err)
 	})
 	return report, err

@@ -131,7 +131,7 @@ func (b *bench) submit(ctx context.Context, in agent.Input) (wait func() agent.O
 
 func (b *bench) session() *agent.Session {
 	b.t.Helper()
-	s, err := b.Stored("")
+	s, err := b.StoredSession("")
 	if err != nil {
 		b.t.Fatal(err)
 	}

@@ -42,7 +42,7 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	req.MaxCostUSD = max(l.prompt.Settings.MaxCostUSD-l.spent(), math.SmallestNonzeroFloat64)
 	l.record.Log("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
 
-	l.record.Wait(func() { reply, err = l.model.Complete(ctx, req, emit) })
+	l.record.Unlocked(func() { reply, err = l.model.Complete(ctx, req, emit) })
 	if err != nil {
 		l.record.Log("llm_call_error", audit.Fields{"error": err.Error()})
 		return chat.Reply{}, err

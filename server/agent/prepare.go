@@ -92,7 +92,7 @@ func (t *turn) remoteTools(ctx context.Context) tools.Set {
 	pool, redact := s.resources.servers.value, s.resources.vault.value.Redact
 	var offered []mcp.Tool
 	var faults []error
-	s.record.Wait(func() { offered, faults = pool.Tools(ctx) })
+	s.record.Unlocked(func() { offered, faults = pool.Tools(ctx) })
 	for _, fault := range faults {
 		s.user.NotifyOnce(redact(fault.Error()))
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -45,8 +46,9 @@ type Project struct {
 	options   Options
 	blobs     *memory.Blobs
 
-	mu      sync.Mutex
-	sources config.Sources // guarded by mu
+	mu      sync.Mutex // guards the rest
+	sources config.Sources
+	mode    policy.Mode // the one that the user has chosen, if any
 }
 
 // NewProject returns a project. It opens nothing.
@@ -72,6 +74,26 @@ func (p *Project) remember(choice config.Values) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sources = p.sources.WithChat(choice)
+}
+
+// chooseMode sets the mode for all turns, running or to come, and returns it by its proper name.
+func (p *Project) chooseMode(name string) (policy.Mode, error) {
+	choice := config.Values{"mode": name}
+	set, _, err := p.settingsWith(choice)
+	if err != nil {
+		return "", err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sources, p.mode = p.sources.WithChat(choice), set.Mode
+	return set.Mode, nil
+}
+
+// modeOr returns the mode that the user has chosen, or else the one of some settings.
+func (p *Project) modeOr(configured policy.Mode) policy.Mode {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return cmp.Or(p.mode, configured)
 }
 
 // Configure sets the editor's settings, which hold from the next turn on, and returns the

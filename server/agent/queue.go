@@ -1,14 +1,12 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"belay/internal/audit"
 	"belay/internal/debuglog"
-	"belay/internal/policy"
 	"belay/memory"
 )
 
@@ -32,8 +30,8 @@ func (s *Session) enqueue(work func()) <-chan struct{} {
 // queueTurn makes the session's next turn. Only one for a message takes more messages, and
 // publishes its own outcome. The caller holds mu.
 func (s *Session) queueTurn(ctx context.Context, work func(*turn, context.Context) (string, error), forMessage bool) *turn {
-	ctx, cancel := context.WithCancel(ctx)
-	t := &turn{session: s, cancel: cancel, listening: forMessage}
+	ctx, cancel := s.cancellable(ctx)
+	t := &turn{session: s, cancel: cancel, stopped: ctx.Err, listening: forMessage}
 	s.turn, s.left = t, false
 	t.done = s.enqueue(func() {
 		defer cancel()
@@ -57,6 +55,16 @@ func (s *Session) queueTurn(ctx context.Context, work func(*turn, context.Contex
 	return t
 }
 
+// cancellable returns a context that [Session.Cancel] ends too. The caller holds mu.
+func (s *Session) cancellable(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if s.agent.closed.Load() {
+		cancel()
+	}
+	forget := context.AfterFunc(s.working, cancel)
+	return ctx, func() { forget(); cancel() }
+}
+
 func (t *turn) wait() Outcome {
 	<-t.done
 	return t.outcome
@@ -70,19 +78,12 @@ func (t *turn) takeMessages(last bool) (inputs []Input) {
 	return inputs
 }
 
-// stopListening reports whether the inbox is empty. If so, later messages go to a new turn.
-func (t *turn) stopListening() bool {
+// closeInboxIfEmpty reports whether the inbox is empty. If so, later messages go to a new turn.
+func (t *turn) closeInboxIfEmpty() bool {
 	t.session.mu.Lock()
 	defer t.session.mu.Unlock()
 	t.listening = len(t.inbox) > 0
 	return !t.listening
-}
-
-// mode returns the mode in force.
-func (t *turn) mode() policy.Mode {
-	t.session.mu.Lock()
-	defer t.session.mu.Unlock()
-	return cmp.Or(t.chosenMode, t.settings.Mode)
 }
 
 // leave has the session give up all that runs for it, once its turn is over, unless the
@@ -106,15 +107,16 @@ func (s *Session) leave() (wait func() error) {
 	}
 }
 
-// stay takes back a leave that is still waiting.
-func (s *Session) stay() {
+// cancelLeave takes back a leave that is still waiting.
+func (s *Session) cancelLeave() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.left = false
 }
 
 // suspend stops the session's background commands, sandbox and MCP servers.
-func (s *Session) suspend() error {
+func (s *Session) suspend() (err error) {
+	defer debuglog.Recover(&err)
 	s.jobs.Close()
 	s.jobWatchers.Wait()
 	_ = s.record.Lock(context.Background()) // It fails only when its context ends.
@@ -128,7 +130,7 @@ func (s *Session) suspend() error {
 	}
 	s.started = false
 
-	err := s.record.Claim()
+	err = s.record.Claim()
 	if errors.Is(err, memory.ErrBusy) || errors.Is(err, memory.ErrNotFound) {
 		return nil // Another process has gone on with it, or deleted it.
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +33,9 @@ type (
 // it has work, so an idle editor keeps nobody else from resuming or undoing it.
 type Session struct {
 	id      string
+	agent   *Agent
 	project *Project
 	log     *events.Log
-	asks    *events.Asks
 	jobs    tools.Jobs
 
 	// These need the record's lock.
@@ -56,15 +55,20 @@ type Session struct {
 	mu      sync.Mutex
 	turn    *turn         // the latest, until it has ended
 	drained chan struct{} // closed when all work that is queued so far is over
-	left    bool          // the user has moved to another session
+	// working ends with the next Cancel, and with it all work that was begun before.
+	working    context.Context
+	cancelWork context.CancelFunc
+	left       bool // the user has moved to another session
 }
 
-func newSession(p *Project, asks *events.Asks, id string, stored bool) *Session {
-	s := &Session{id: id, project: p, asks: asks, seen: tools.NewSeen(), edited: map[string]bool{}, drained: make(chan struct{})}
+func newSession(a *Agent, id string, stored bool) *Session {
+	p := a.Project
+	s := &Session{id: id, agent: a, project: p, seen: tools.NewSeen(), edited: map[string]bool{}, drained: make(chan struct{})}
 	close(s.drained)
+	s.working, s.cancelWork = context.WithCancel(context.Background())
 	s.log = events.NewLog(id, s.rebuildEvents)
 	s.record = record.New(p.Store, id, p.Workspace.Root(), p.Dirs.AuditLog(id), stored)
-	s.user = user.New(s.log, asks, s.record)
+	s.user = user.New(s.log, a.asks, s.record)
 	s.checkpoints = checkpoint.NewRecorder(p.Workspace, p.Store, p.blobs, s.record, s.user, &s.jobs)
 	s.history = history.New(id, p.Workspace, p.Store, p.blobs, s.record, s.user)
 	return s
@@ -84,7 +88,7 @@ func (s *Session) Send(ctx context.Context, in Input) (wait func() Outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.turn
-	if t == nil || !t.listening {
+	if t == nil || !t.listening || t.stopped() != nil {
 		t = s.queueTurn(ctx, (*turn).converse, true)
 		t.inbox = []Input{in}
 		return t.wait
@@ -112,19 +116,24 @@ func (s *Session) Compact(ctx context.Context) (string, error) {
 	t := s.queueTurn(ctx, (*turn).compact, false)
 	s.mu.Unlock()
 	o := t.wait()
-	return o.Text, cmp.Or(o.Err, ctx.Err())
+	if o.StopReason == chat.StopCancelled {
+		return "", context.Canceled
+	}
+	return o.Text, o.Err
 }
 
 var errTurnRunning = errors.New("a turn is running: wait for it to end, or stop it")
 
-// Cancel stops the turn, if there is one, and returns at once. The channel is closed when
-// the turn has ended.
+// Cancel stops the session's turns and any undo, and returns at once. The channel is closed
+// when the turns have ended.
 func (s *Session) Cancel() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.cancelWork()
 	if s.turn != nil {
-		s.turn.cancel()
+		s.turn.cancel() // The other way takes a moment, in which a message could still join the turn.
 	}
+	s.working, s.cancelWork = context.WithCancel(context.Background())
 	return s.drained
 }
 
@@ -138,22 +147,19 @@ func (s *Session) Busy() bool {
 // HasJobs reports whether any background command is running.
 func (s *Session) HasJobs() bool { return s.jobs.Running() > 0 }
 
-// SetMode chooses the mode for the running turn, from its next action on, and for all
-// turns that this agent starts later. It returns the mode by its proper name.
+// SetMode chooses the mode for all of the agent's sessions, and returns it by its proper
+// name. A running turn follows it from its next action on.
 func (s *Session) SetMode(name string) (policy.Mode, error) {
-	choice := config.Values{"mode": name}
-	set, _, err := s.project.settingsWith(choice)
+	mode, err := s.project.chooseMode(name)
 	if err != nil {
 		return "", err
 	}
-	s.project.remember(choice)
-	s.mu.Lock()
-	if s.turn != nil {
-		s.turn.chosenMode = set.Mode
+	for _, other := range s.agent.OpenSessions() {
+		if other == s || other.Busy() {
+			other.log.Publish(chat.Event{Type: chat.EventSettings, Mode: string(mode)})
+		}
 	}
-	s.mu.Unlock()
-	s.log.Publish(chat.Event{Type: chat.EventSettings, Mode: string(set.Mode)})
-	return set.Mode, nil
+	return mode, nil
 }
 
 // SetModel chooses the model for all turns that this agent starts later, and returns its
@@ -181,7 +187,9 @@ func (s *Session) SetModel(ctx context.Context, provider, name string) (string, 
 }
 
 // Answer closes an ask that an event has announced, and withdraws its dialog.
-func (s *Session) Answer(askID int, answer chat.Answer) error { return s.asks.Answer(askID, answer) }
+func (s *Session) Answer(askID int, answer chat.Answer) error {
+	return s.agent.asks.Answer(askID, answer)
+}
 
 // Subscribe gives a subscriber the session's events from a number on: see [events.Log.Subscribe].
 func (s *Session) Subscribe(from int, to events.Subscriber) error { return s.log.Subscribe(from, to) }
@@ -203,7 +211,7 @@ func (s *Session) rebuildEvents(entries int) ([]chat.Event, error) {
 // that gets no answer stays pending.
 func (s *Session) OfferNotes(ctx context.Context, pending []memory.Note) error {
 	for _, n := range pending {
-		answer, _ := s.asks.Ask(ctx, s.log, chat.Ask{
+		answer, _ := s.agent.asks.Ask(ctx, s.log, chat.Ask{
 			Title: fmt.Sprintf("Keep this %s note", n.Scope), Detail: n.Content, Options: user.AllowOrDeny(),
 			Reason: "Later sessions will be given it. Belay asks because the model wrote it after reading what others wrote.",
 		})

@@ -343,3 +343,56 @@ func TestAWaitForTheStoreHoldsUpNoOtherSession(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestUndoDuringACommandCoversWhatThatHasDoneSoFar(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "a\n"}, nil)
+	b.turn(newFile("earlier"))
+	wait, meanwhile := gate(t)
+	go meanwhile(func() {
+		contains(t, b.send("/undo").Text, "restored f", "removed bad")
+		contains(t, b.send("/undo").Text, "nothing to undo")
+	})
+	b.turn(edit("f", "a", "b"), bash("echo more >> f; touch bad; "+wait+"; touch later"))
+	if got := b.files() + " " + testkit.Read(t, b.path("f")); got != "earlier f later a\n" {
+		t.Errorf("the project holds %q", got)
+	}
+	contains(t, b.do("/undo"), "removed later")
+}
+
+func TestCancelReachesAllThatASessionHasBegun(t *testing.T) {
+	b := newBench(t, nil, nil)
+	for range 6 {
+		b.turn(newFile("a"))
+	}
+	s, reached, ended := b.Current(), make(chan struct{}), make(chan error)
+	b.model.Add(testkit.Hang(reached), testkit.Say("answered"))
+	go func() {
+		_, err := s.Compact(t.Context())
+		ended <- err
+	}()
+	<-reached
+	queued := s.Send(t.Context(), agent.Input{Text: "behind the compaction"})
+	s.Cancel()
+	later := s.Send(t.Context(), agent.Input{Text: "just after the cancel"})
+	if err := <-ended; !errors.Is(err, context.Canceled) || queued().StopReason != chat.StopCancelled || later().Text != "answered" {
+		t.Errorf("the compaction ended with %v, and the messages with %+v and %+v", err, queued(), later())
+	}
+
+	sh(t, b.root, "git init -q; git commit -q --allow-empty -m moved")
+	b.whileAsked = func(dialog context.Context, _ chat.Ask) { s.Cancel(); <-dialog.Done() }
+	if o := b.send("/undo"); o.StopReason != chat.StopCancelled {
+		t.Errorf("an undo that was asking ended with %+v", o)
+	}
+	b.close()
+	if o := b.send("after the end"); o.StopReason != chat.StopCancelled {
+		t.Errorf("a turn after Close ended with %+v", o)
+	}
+}
+
+func TestAModeReachesATurnInASessionThatWasLeft(t *testing.T) {
+	b := newBench(t, nil, nil)
+	b.turn(testkit.After(func() { b.send("/new"); b.send("/mode plan") }, newFile("a")))
+	if got := b.files(); got != "" {
+		t.Errorf("the project holds %q", got)
+	}
+}

@@ -23,13 +23,13 @@ import (
 type turn struct {
 	session *Session
 	cancel  context.CancelFunc
+	stopped func() error // says whether it has been cancelled
 	done    <-chan struct{}
 	outcome Outcome // set before done is closed
 
 	// These are guarded by the session's mu.
-	inbox      []Input
-	listening  bool        // it still takes messages
-	chosenMode policy.Mode // by the user, while it ran
+	inbox     []Input
+	listening bool // it still takes messages
 
 	// The rest needs the session's lock.
 	settings config.Settings
@@ -40,12 +40,18 @@ type turn struct {
 	changed   []string
 }
 
+// mode returns the mode in force.
+func (t *turn) mode() policy.Mode { return t.session.project.modeOr(t.settings.Mode) }
+
 // run does a turn's work with the session locked and claimed. Whatever goes wrong, even a
 // panic, costs only the turn.
 func (t *turn) run(ctx context.Context, work func(*turn, context.Context) (string, error)) (text string, err error) {
 	s := t.session
 	defer debuglog.Recover(&err)
 	defer t.takeMessages(true)
+	if err := ctx.Err(); err != nil && s.agent.closed.Load() {
+		return "", err
+	}
 	s.record.LockForTurn()
 	defer s.record.Unlock()
 
@@ -65,7 +71,7 @@ func (t *turn) run(ctx context.Context, work func(*turn, context.Context) (strin
 	s.record.InTurn = true
 	defer func() {
 		s.record.InTurn = false
-		s.log.CompactAll()
+		s.log.TrimAll()
 		if s.checkpoints.OwnsWatch() {
 			s.catchUpWhenJobsEnd()
 		}
@@ -108,7 +114,7 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 		if reached, ok := errors.AsType[*limit](err); ok {
 			return t.stopAt(ctx, reached)
 		}
-		if err != nil || t.stopListening() {
+		if err != nil || t.closeInboxIfEmpty() {
 			return text, err
 		}
 	}
@@ -187,7 +193,7 @@ func (t *turn) beforeStep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.session.log.Compact(len(t.record.Entries))
+	t.session.log.Trim(len(t.record.Entries))
 	if reached := t.offerToRaiseLimits(ctx); reached != nil {
 		return reached
 	}
@@ -241,18 +247,18 @@ func (t *turn) end(err error) error {
 		t.record.Log("session_abort", audit.Fields{"reason": err.Error()})
 	}
 	changed, unrecorded := t.session.checkpoints.End()
-	untidy := t.record.CloseOpenCalls("Not run: the turn was stopped first.")
-	if untidy == nil && t.hasMessage() {
-		untidy = t.commitMessages(late)
+	tidyErr := t.record.CloseOpenCalls("Not run: the turn was stopped first.")
+	if tidyErr == nil && t.hasMessage() {
+		tidyErr = t.commitMessages(late)
 	}
 	if !t.hasMessage() {
 		t.record.Turns--
 	}
 	if len(t.record.Entries) > 0 { // A session in which nothing was said is not kept.
-		untidy = cmp.Or(untidy, t.record.CommitDeferred(), t.record.Commit())
+		tidyErr = cmp.Or(tidyErr, t.record.CommitDeferred(), t.record.Commit())
 	}
 
-	t.changed, err = changed, cmp.Or(err, unrecorded, untidy)
+	t.changed, err = changed, cmp.Or(err, unrecorded, tidyErr)
 	if err != nil && len(changed) > 0 {
 		t.user.Notify("The turn stopped after changing %s. Undo takes that back.", plain.Count(len(changed), "file"))
 	}

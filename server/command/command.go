@@ -112,7 +112,7 @@ func (c *call) run(ctx context.Context, command Command) (string, error) {
 
 // on calls do with the stored session that the command is about.
 func (c *call) on(do func(*agent.Session) (string, error)) (string, error) {
-	s, err := c.agent.Stored(c.sessionID)
+	s, err := c.agent.StoredSession(c.sessionID)
 	if err != nil {
 		return "", err
 	}

@@ -72,7 +72,7 @@ func (c *call) switchTo(s *agent.Session, err error) error {
 
 // find reads the stored session that the command is about.
 func (c *call) find() (memory.Session, memory.State, error) {
-	s, err := c.agent.Stored(c.sessionID)
+	s, err := c.agent.StoredSession(c.sessionID)
 	if err != nil {
 		return memory.Session{}, memory.State{}, err
 	}

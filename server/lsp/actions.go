@@ -45,7 +45,7 @@ func action(kind protocol.CodeActionKind, title, command string, a argument) pro
 // sessionActions returns the answers that are awaited, and what else a client
 // with no commands of its own can do about the session.
 func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
-	busy := slices.ContainsFunc(s.agent.Open(), (*agent.Session).Busy)
+	busy := slices.ContainsFunc(s.agent.OpenSessions(), (*agent.Session).Busy)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.asks {
@@ -64,7 +64,7 @@ func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
 	case busy:
 		others = append(others, action(rewrite, "cancel", "belay.cancel", argument{}))
 	case s.offer != "":
-		others = append(others, action(rewrite, strings.TrimPrefix(s.offer, "belay.")+" the last changes", s.offer, argument{}))
+		others = append(others, action(rewrite, strings.TrimPrefix(s.offer, "belay.")+" the last changes", s.offer, argument{SessionID: s.offerSession}))
 	}
 	if s.client.showDocument && long(s.reply) {
 		others = append(others, action(rewrite, "show the last reply", "belay.showReply", argument{}))

@@ -195,7 +195,7 @@ func (s *server) cancelTurn(ctx context.Context, a argument, _ caller) (any, err
 	}
 	sessions := []*agent.Session{session}
 	if a.SessionID == "" && !session.Busy() {
-		sessions = s.agent.Open()
+		sessions = s.agent.OpenSessions()
 	}
 	var ends []<-chan struct{}
 	for _, session := range sessions {

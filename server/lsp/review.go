@@ -55,7 +55,7 @@ func (s *server) changes(_ context.Context, p scopeParams) (any, error) {
 	}
 	scope, err := p.scope()
 	return later(func() (any, error) {
-		session, err := s.agent.Stored(p.SessionID)
+		session, err := s.agent.StoredSession(p.SessionID)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func (s *server) changes(_ context.Context, p scopeParams) (any, error) {
 func (s *server) keep(ctx context.Context, p scopeParams) (any, error) {
 	scope, err := p.scope()
 	return later(func() (any, error) {
-		session, err := s.agent.Stored(p.SessionID)
+		session, err := s.agent.StoredSession(p.SessionID)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func (s *server) sessions(_ context.Context, p browseParams) (any, error) {
 
 func (s *server) session(_ context.Context, p browseParams) (any, error) {
 	return later(func() (any, error) {
-		session, err := s.agent.Stored(p.SessionID)
+		session, err := s.agent.StoredSession(p.SessionID)
 		if err != nil {
 			return nil, err
 		}

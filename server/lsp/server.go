@@ -51,6 +51,7 @@ type server struct {
 	// followed is the session that the client last subscribed to, if it has.
 	followed       *agent.Session
 	offer          string   // the command, undo or redo, that a code action offers
+	offerSession   string   // the session that it is for
 	banner         string   // the model, mode and sandbox of the latest turn
 	bannerIsNew    bool     // the user has yet to be shown it
 	pendingNotices string   // those that wait for the next message, a line each

@@ -68,9 +68,9 @@ func (s *server) finish(o agent.Outcome, c caller) (any, error) {
 	s.mu.Lock()
 	switch {
 	case len(o.Changed) > 0, o.Command == "/redo" && o.Err == nil:
-		s.offer = "belay.undo"
+		s.offer, s.offerSession = "belay.undo", o.SessionID
 	case o.Command == "/undo" && o.Err == nil:
-		s.offer = "belay.redo"
+		s.offer, s.offerSession = "belay.redo", o.SessionID
 	}
 	followed := s.followed
 	s.mu.Unlock()

@@ -42,6 +42,7 @@ type Recorder struct {
 type recording struct {
 	tracker    *snapshot.Tracker
 	first      *firstSnapshot
+	command    *command // the one that the turn is waiting for, if any
 	checkpoint memory.Checkpoint
 	unstored   []snapshot.Change // found, and not yet in the checkpoint
 	// head returns git's HEAD. It must first be called before anything can move that.

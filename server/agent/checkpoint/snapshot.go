@@ -64,7 +64,7 @@ func (r *Recorder) AwaitSnapshot(ctx context.Context) error {
 		r.StartSnapshot(ctx)
 	}
 	first, tracker := r.first, r.tracker
-	r.record.Wait(func() {
+	r.record.Unlocked(func() {
 		for pause := 300 * time.Millisecond; ; pause = 3 * time.Second {
 			select {
 			case <-first.done:

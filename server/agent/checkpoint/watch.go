@@ -1,6 +1,9 @@
 package checkpoint
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // Watching reports whether commands may be changing the project.
 func (r *Recorder) Watching() bool { return r.record.Watch != "" }
@@ -20,14 +23,28 @@ func (r *Recorder) Watch() error {
 	return r.record.Commit()
 }
 
-// Collect records what commands have changed. A new protected path is quarantined and
-// put to the user, unless admit, which may be nil, accepts it. The report is what the
-// model should know of those paths.
-func (r *Recorder) Collect(ctx context.Context, admit func(path string) bool) (report string, err error) {
-	// What a command did must be recorded even if the turn is cancelled.
-	err = r.AwaitSnapshot(ctx)
+// WatchCommand is [Recorder.Watch] for a command that the turn will wait for, until the next
+// [Recorder.Collect]. Of the protected paths that it creates, those that admit accepts may stay.
+func (r *Recorder) WatchCommand(admit func(path string) bool) error {
+	err := r.Watch()
 	if err == nil {
-		err = r.scan(context.WithoutCancel(ctx), admit)
+		r.command = &command{admit}
+	}
+	return err
+}
+
+type command struct {
+	admit func(path string) bool // may be nil
+}
+
+// Collect records what commands have changed. A new protected path is quarantined and put
+// to the user. The report is what the model should know of those paths.
+func (r *Recorder) Collect(ctx context.Context) (report string, err error) {
+	ended := cmp.Or(r.command, &command{})
+	r.command = nil
+	err = r.AwaitSnapshot(ctx)
+	if err == nil { // What a command did must be recorded even if the turn is cancelled.
+		err = r.scan(context.WithoutCancel(ctx), ended.admit)
 	}
 	if err != nil {
 		return "", err
@@ -35,10 +52,23 @@ func (r *Recorder) Collect(ctx context.Context, admit func(path string) bool) (r
 	return r.askAboutQuarantined(ctx)
 }
 
+// CollectSoFar records what the running turn's commands have changed, while they go on. It
+// is for an operation in mid-turn, and leaves any asks to the turn.
+func (r *Recorder) CollectSoFar(ctx context.Context) error {
+	if !r.Watching() || r.first == nil {
+		return nil
+	}
+	<-r.first.done
+	if r.first.err != nil {
+		return r.first.err
+	}
+	return r.scan(context.WithoutCancel(ctx), cmp.Or(r.command, &command{}).admit)
+}
+
 // scan brings the snapshot up to date. While the project is watched, what has changed is
 // the work of commands. At other times it is the user's.
 func (r *Recorder) scan(ctx context.Context, admit func(path string) bool) error {
-	running := r.jobs.Running() > 0 // This is read first, so that a command's last change is not missed.
+	running := r.command != nil || r.jobs.Running() > 0 // This is read first, so that a command's last change is not missed.
 	if err := r.tracker.Scan(ctx); err != nil {
 		return err
 	}

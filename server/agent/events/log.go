@@ -68,17 +68,17 @@ func (l *Log) Begin(entries int) {
 	l.stored = entries
 }
 
-// Compact drops the events so far, as the first so many entries of the transcript
+// Trim drops the events so far, as the first so many entries of the transcript
 // now stand for them.
-func (l *Log) Compact(entries int) {
+func (l *Log) Trim(entries int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stored, l.recent = entries, nil
 }
 
-// CompactAll is [Log.Compact] between turns, when the whole transcript is the past.
+// TrimAll is [Log.Trim] between turns, when the whole transcript is the past.
 // Another process may add to it then.
-func (l *Log) CompactAll() {
+func (l *Log) TrimAll() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stored, l.recent, l.start = math.MaxInt, nil, nil

@@ -28,7 +28,7 @@ func TestSubscribeGivesThePastAndThenThePresent(t *testing.T) {
 		log.Begin(2)
 		log.Publish(chat.Event{Type: chat.EventStart, Turn: 2})
 		log.Publish(chat.Event{Text: "two"})
-		log.Compact(3)
+		log.Trim(3)
 		log.Publish(chat.Event{Text: "three"})
 		log.Publish(chat.Event{Text: "four"})
 

@@ -40,20 +40,20 @@ func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) 
 	if err := g.permitAgain(ctx, s); err != nil {
 		return result, err
 	}
-	earlier, err := g.collect(ctx, nil)
+	earlier, err := g.collect(ctx)
 	if err == nil {
-		err = g.Checkpoints.Watch()
+		err = g.Checkpoints.WatchCommand(admit)
 	}
 	if err != nil {
 		return result, fmt.Errorf(unsafe, err)
 	}
 
 	s.locked = g.locked
-	g.Record.Wait(func() { result, err = s.action.Run(ctx) })
+	g.Record.Unlocked(func() { result, err = s.action.Run(ctx) })
 	if result.TimedOut > 0 {
 		g.Record.Log("tool_timeout", audit.Fields{"call": s.call.ID, "seconds": result.TimedOut.Seconds()})
 	}
-	result.Text += earlier + g.afterCommand(ctx, admit)
+	result.Text += earlier + g.afterCommand(ctx)
 	return result, err
 }
 
@@ -63,11 +63,11 @@ func (g *Gate) CollectBackground(ctx context.Context) string {
 	if g.Checkpoints == nil || !g.Checkpoints.Watching() {
 		return ""
 	}
-	return g.afterCommand(ctx, nil)
+	return g.afterCommand(ctx)
 }
 
-func (g *Gate) afterCommand(ctx context.Context, admit func(path string) bool) string {
-	report, err := g.collect(ctx, admit)
+func (g *Gate) afterCommand(ctx context.Context) string {
+	report, err := g.collect(ctx)
 	if err != nil {
 		g.User.Notify("What the command changed is not on record yet: %v", err)
 	}
@@ -76,8 +76,8 @@ func (g *Gate) afterCommand(ctx context.Context, admit func(path string) bool) s
 }
 
 // collect scans the project for changes, and for new secrets and protected paths.
-func (g *Gate) collect(ctx context.Context, admit func(path string) bool) (report string, err error) {
-	report, err = g.Checkpoints.Collect(ctx, admit)
+func (g *Gate) collect(ctx context.Context) (report string, err error) {
+	report, err = g.Checkpoints.Collect(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -97,7 +97,7 @@ func (g *Gate) pullImage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.Record.Wait(func() { err = g.Sandbox.Pull(ctx, func(line string) { g.User.Notify("%s", line) }) })
+	g.Record.Unlocked(func() { err = g.Sandbox.Pull(ctx, func(line string) { g.User.Notify("%s", line) }) })
 	if err != nil {
 		return fmt.Errorf("pulling %s: %w", image, err)
 	}

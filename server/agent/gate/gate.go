@@ -45,9 +45,9 @@ type Config struct {
 // Checkpoints record what commands change. See [belay/server/agent/checkpoint.Recorder].
 type Checkpoints interface {
 	AwaitSnapshot(context.Context) error
-	Watch() error
+	WatchCommand(admit func(path string) bool) error
 	Watching() bool
-	Collect(ctx context.Context, admit func(path string) bool) (report string, err error)
+	Collect(context.Context) (report string, err error)
 	Survey() snapshot.Survey
 }
 
@@ -184,7 +184,7 @@ func (g *Gate) prepare(call chat.Call) *step {
 func (g *Gate) show(s *step) {
 	e := chat.Event{
 		Type: chat.EventToolCall, CallID: s.call.ID, Tool: s.call.Name, Kind: tools.KindOf(s.call.Name),
-		Text: cmp.Or(s.action.Title, s.call.Name), Path: s.action.Path,
+		Text: g.Env.Vault.Redact(cmp.Or(s.action.Title, s.call.Name)), Path: s.action.Path,
 	}
 	if command := s.action.Effects.Command; command != nil {
 		e.Script = g.Env.Vault.Redact(command.Script)

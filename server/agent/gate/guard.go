@@ -119,7 +119,7 @@ func (g *Gate) offerToUnlock(ctx context.Context, locked []string, output string
 			Lift: rule.Flag(), Audit: audit.Fields{"unlock": rule.Path},
 		})
 		if answer == chat.Allow {
-			answer = chat.AllowSession // A single use would be over already.
+			answer = chat.AllowSession // The command has already failed, so the permission is for later ones.
 		}
 		if err == nil {
 			err = g.grant(answer, []policy.Rule{rule})

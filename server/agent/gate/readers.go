@@ -60,7 +60,7 @@ func (r *readers) finish() error {
 	for len(r.running) > 0 {
 		next := r.running[0]
 		r.gate.show(next.step)
-		r.gate.Record.Wait(func() { <-next.done })
+		r.gate.Record.Unlocked(func() { <-next.done })
 		r.running = r.running[1:]
 		if len(r.running) == 0 {
 			next.result.Text += r.gate.CollectBackground(r.ctx)
@@ -76,6 +76,6 @@ func (r *readers) finish() error {
 func (r *readers) abandon() {
 	r.cancel()
 	for _, next := range r.running {
-		r.gate.Record.Wait(func() { <-next.done })
+		r.gate.Record.Unlocked(func() { <-next.done })
 	}
 }

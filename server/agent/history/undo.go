@@ -21,7 +21,7 @@ func (h *History) Undo(ctx context.Context, scope Scope) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case picked == nil && h.record.Pruned > 0:
+	case picked == nil && h.record.Pruned >= max(scope.Turn, 1):
 		return "", errors.New("what is left to undo was dropped, to keep the store within its quota")
 	case picked == nil:
 		return "There is nothing to undo.", nil

@@ -35,9 +35,9 @@ func (l *lock) Unlock() {
 	l.semaphore.Release(1)
 }
 
-// Wait runs a function that may take long, and that uses none of the session's state.
+// Unlocked runs a function that may take long, and that uses none of the session's state.
 // If the caller is a turn, others may have the lock meanwhile.
-func (l *lock) Wait(wait func()) {
+func (l *lock) Unlocked(wait func()) {
 	if l.byTurn {
 		l.Unlock()
 		defer l.LockForTurn()

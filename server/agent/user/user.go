@@ -70,7 +70,7 @@ func (u *User) NotifyDenied(reason string) {
 
 // Ask puts a choice to the user, and waits for the answer.
 func (u *User) Ask(ctx context.Context, ask chat.Ask) (answer chat.Answer, err error) {
-	u.record.Wait(func() { answer, err = u.ask(ctx, ask) })
+	u.record.Unlocked(func() { answer, err = u.ask(ctx, ask) })
 	return answer, err
 }
 
