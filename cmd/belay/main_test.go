@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +11,7 @@ import (
 	"belay/internal/testkit"
 )
 
-// binary is Belay as it is released. The tests of this package drive it as users do.
+// binary is the Belay that the tests of this package drive, as users do.
 var binary string
 
 func TestMain(m *testing.M) {
@@ -22,10 +21,9 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "belay")
-	build := exec.Command("go", "build", "-trimpath", "-o", binary, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("building belay: %v\n%s", err, out))
+	err = testkit.BuildBelay(binary)
+	if err != nil {
+		panic(err)
 	}
 	m.Run()
 }
@@ -43,7 +41,7 @@ type user struct {
 func newUser(t testing.TB, files map[string]string, script ...testkit.Step) *user {
 	u := &user{t: t, binary: binary, home: testkit.Dir(t, nil), project: testkit.Dir(t, files), model: testkit.NewModel(t, script...)}
 	u.env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "LANG=C.UTF-8",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "LANG=C.UTF-8", testkit.FailOnRace(t),
 		"BELAY_BASE_URL=" + u.model.URL, "BELAY_MODEL=scripted", "BELAY_LOCAL_SERVERS=,", "BELAY_SANDBOX=external",
 		"DOCKER_HOST=unix://" + filepath.Join(u.home, "no-engine.sock"),
 	}

@@ -25,10 +25,9 @@ func TestSuite(t *testing.T) {
 		testkit.Missing(t, "python3")
 	}
 	binary := filepath.Join(t.TempDir(), "belay")
-	build := exec.Command("go", "build", "-trimpath", "-o", binary, "belay/cmd/belay")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building belay: %v\n%s", err, out)
+	err := testkit.BuildBelay(binary)
+	if err != nil {
+		t.Fatal(err)
 	}
 	run := func(t *testing.T, model *testkit.Model, sandbox string, names ...string) (dir, table string, _ error) {
 		tasks, err := loadTasks(names)
@@ -37,7 +36,7 @@ func TestSuite(t *testing.T) {
 		}
 		s := suite{binary: binary, dir: testkit.Dir(t, nil), env: []string{
 			"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "BELAY_SANDBOX=" + sandbox,
-			"BELAY_BASE_URL=" + model.URL, "BELAY_MODEL=scripted",
+			"BELAY_BASE_URL=" + model.URL, "BELAY_MODEL=scripted", testkit.FailOnRace(t),
 		}}
 		var out strings.Builder
 		err = s.run(t.Context(), tasks, &out)
