@@ -123,6 +123,7 @@ func TestPluginChat(t *testing.T) {
 			told: []string{`lines=\"2-2\"`}, untold: []string{`two\nthree`},
 		},
 		"status":      {script: steps(say("Hello."))},
+		"stopped":     {script: steps(say("Hello."))},
 		"sessions":    {script: steps(say("Apples."), say("Pears."), say("More apples.")), told: []string{"about apples"}, untold: []string{"pears"}},
 		"notes":       {script: steps(say("Hello.")), told: []string{"Use gofmt"}, untold: []string{"Use tabs"}},
 		"no_binary":   {},

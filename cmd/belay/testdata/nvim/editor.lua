@@ -20,6 +20,9 @@ end
 local function call(method, ...)
   M.wait('Neovim to be free', function()
     local state = vim.rpcrequest(channel, 'nvim_get_mode')
+    if state.mode == 'r' then
+      M.see('Press ENTER') -- The screen lags behind the mode, and the failure should show the message.
+    end
     assert(state.mode:sub(1, 1) ~= 'r', 'Neovim is held up by a prompt:\n' .. screen())
     return not state.blocking
   end)

@@ -64,7 +64,7 @@ function Review:refresh(after)
   end
   local waiting = self.next_round or {}
   local function show(turns)
-    self.fetching, self.hunks = false, unreviewed(type(turns) == 'table' and turns or {})
+    self.fetching, self.hunks = false, unreviewed(turns or {})
     for _, buf in ipairs(vim.api.nvim_list_bufs()) do
       self:mark(buf)
     end
@@ -80,7 +80,12 @@ function Review:refresh(after)
     return show({})
   end
   self.fetching = true
-  self.project:request('belay/changes', { sessionId = self.project.session, all = true }, show, show)
+  self.project:request('belay/changes', { sessionId = self.project.session, all = true }, show, function()
+    -- There is no next round after a failure, because it would restart a server that the user has stopped.
+    vim.list_extend(waiting, self.next_round or {})
+    self.next_round = nil
+    show({})
+  end)
 end
 
 ---@param hunk belay.Hunk

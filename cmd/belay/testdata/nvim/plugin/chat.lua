@@ -121,6 +121,21 @@ function scenarios.crash()
   e.see('A walrus.')
 end
 
+-- A server that is stopped while the hunks are being fetched must stay stopped.
+function scenarios.stopped()
+  e.say('hello')
+  e.becomes([[luaeval('require("belay.projects").current().review.fetching')]], false)
+  e.lua([[
+    Project = require('belay.projects').current()
+    Stopped = Project.client
+    Stopped.request = function() return true end -- No answer comes.
+    Project.review:refresh()
+    Project.review:refresh()
+    Stopped:stop()]])
+  e.becomes('luaeval("Project.client == Stopped")', false)
+  e.equal(e.lua('return Project.client == nil'), true)
+end
+
 function scenarios.mappings()
   e.ex('edit a\\ b.txt')
   e.lua([[vim.keymap.set('x', 'Q', '<Plug>(belay-chat)'); vim.keymap.set('n', 'Q', '<Plug>(belay-toggle)')]])
