@@ -3,8 +3,11 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 LUA := . ../../cmd/belay/testdata/nvim
+VSCODE := editors/vscode
+TEST_PARTS := vscode-test go-test
+LINT_PARTS := go-lint go-mod-lint shell-lint lua-lint lua-types-lint vscode-lint node-lint eval-lint
 
-.PHONY: build install test lint bench kills soak fuzz
+.PHONY: build install test test-quick lint bench kills soak fuzz $(TEST_PARTS) $(LINT_PARTS)
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/belay ./cmd/belay
@@ -12,18 +15,44 @@ build:
 install:
 	CGO_ENABLED=0 go install $(BUILD) ./cmd/belay
 
-# go test hides why a test was skipped, so the reasons are gathered in a file.
-test: vscode-test
-	@skips=$$(mktemp); trap 'rm -f "$$skips"' EXIT; \
-	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=20m ./... && sort -u "$$skips"
+# Makes each of the targets $1 even if some fail, and then names those. It also adds them to the file FAILED_PARTS.
+keep-going = +@failed=; for part in $1; do $(MAKE) --no-print-directory $$part || failed="$$failed $$part"; done; \
+	[ -z "$$failed" ] || { echo "Failed:$$failed" | tee -a $(FAILED_PARTS) >&2; exit 1; }
 
-lint: vscode-lint
+test:
+	$(call keep-going,$(TEST_PARTS))
+
+# go test hides why a test was skipped, so the reasons are gathered in a file.
+go-test:
+	@skips=$$(mktemp); trap 'sort -u "$$skips"; rm -f "$$skips"' EXIT; \
+	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=20m ./...
+
+# For the inner loop. It leaves out the race detector, the slowest tests, and the packages that drive the
+# binary or a real sandbox, and it reuses the results of packages that have not changed.
+SLOW_TESTS := TestALongTurnStaysWithinASmallWindow|TestWalkSeesWhatGitSeesUnderRandomRules|TestMemoryIsBounded
+test-quick:
+	@go test -skip '$(SLOW_TESTS)' $$(go list ./... | grep -vxE 'belay/(cmd/belay|internal/eval|sandbox)')
+
+lint:
+	$(call keep-going,$(LINT_PARTS))
+
+go-lint:
 	golangci-lint run
+
+go-mod-lint:
 	go mod tidy -diff
+
+shell-lint:
 	shellcheck .ci/run .ci/docker cmd/belay/demo/project/*.sh
+
+node-lint: $(VSCODE)/node_modules/.package-lock.json
 	$(VSCODE)/node_modules/.bin/eslint --config $(VSCODE)/eslint.config.mjs cmd/belay/testdata/node
 	$(VSCODE)/node_modules/.bin/prettier --config $(VSCODE)/.prettierrc --check --log-level warn cmd/belay/testdata/node/*.mjs
+
+lua-lint:
 	cd editors/nvim && selene $(LUA) && stylua --check --config-path stylua.toml $(LUA)
+
+lua-types-lint:
 	VIMRUNTIME=$$(nvim --clean --headless +'echo $$VIMRUNTIME' +quit 2>&1) \
 		lua-language-server --check editors/nvim --checklevel Warning
 

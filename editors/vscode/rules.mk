@@ -1,5 +1,4 @@
 # The VS Code extension. The root Makefile includes this, so paths are from the root.
-VSCODE := editors/vscode
 TEST_CODE_SERVER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/belay-ci/code-server-4.114
 
 .PHONY: vsix vscode-bundle vscode-lint vscode-test

@@ -7,8 +7,6 @@ local-model:
 eval: build
 	go run ./internal/eval $(TASKS)
 
-lint: eval-lint
-
 eval-lint:
 	shellcheck internal/eval/local/serve
 	cd internal/eval/local && ruff check --no-cache && ruff format --no-cache --diff
