@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"belay/internal/chat"
+	"belay/internal/plain"
 	"belay/internal/workspace"
 )
 
@@ -83,7 +85,12 @@ func (e fullEditor) Problems(ctx context.Context, path string) (problems []works
 
 // askFull shows an ask in the client's own dialog.
 func (s *server) askFull(ctx context.Context, ask chat.Ask) (answer chat.Answer, err error) {
-	err = s.call(ctx, "belay/ask", own(ask), &answer)
+	session, _, _ := s.agent.Store.Find(ask.SessionID) // One that is not stored yet has no title.
+	params := struct {
+		chat.Ask
+		SessionTitle string `json:"sessionTitle"`
+	}{ask, cmp.Or(plain.Line(session.Title), ask.SessionID)}
+	err = s.call(ctx, "belay/ask", own(params), &answer)
 	if ctx.Err() != nil { // not every client library passes $/cancelRequest on
 		s.notify("belay/withdraw", own(map[string]int{"id": ask.ID}))
 	}

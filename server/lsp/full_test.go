@@ -71,8 +71,12 @@ func TestAFullClientIsAskedInItsOwnDialog(t *testing.T) {
 	turn := w.say("go")
 	w.serve("belay/ask", `"diff":true`, object{"option": "Deny", "note": "not now"})
 
-	var ask struct{ ID int }
+	var ask struct {
+		ID           int
+		SessionTitle string
+	}
 	w.Decode(w.Expect("belay/ask", "+two"), &ask)
+	equal(t, "the session's title", ask.SessionTitle, "go")
 	holds(t, w.heard(), "not now")
 	w.execute("belay.cancel")
 	w.Expect("belay/withdraw", fmt.Sprintf(`{"id":%d}`, ask.ID))

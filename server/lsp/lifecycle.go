@@ -114,6 +114,7 @@ func (s *server) didChangeConfiguration(raw []byte) error {
 	p, err := decode[protocol.DidChangeConfigurationParams](raw)
 	if settings := editorSettings(p.Settings); settings != nil {
 		s.configure(settings)
+		s.announceSettings()
 	}
 	return err
 }

@@ -3,9 +3,11 @@ package lsp
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"go.lsp.dev/uri"
 
+	"belay/internal/model"
 	"belay/internal/snapshot"
 	"belay/memory"
 	"belay/server/agent"
@@ -116,17 +118,38 @@ func (s *server) session(_ context.Context, p browseParams) (any, error) {
 func (s *server) models(ctx context.Context, _ []byte) (any, error) {
 	return later(func() (any, error) {
 		choice, err := s.agent.Models(ctx)
-		return own(choice), err
+		return own(struct {
+			agent.ModelChoice
+			NoneFound bool `json:"noneFound,omitempty"`
+		}{choice, strings.HasPrefix(choice.Fault, model.ErrNoModel.Error())}), err
 	}), nil
 }
 
 type notesParams struct {
+	ID     string `json:"id"`
 	Before string `json:"before"`
 	After  string `json:"after"`
 }
 
 func (s *server) notes(ctx context.Context, _ struct{}) (any, error) {
 	return s.editNotes(ctx, notesParams{})
+}
+
+// onNote returns the handler of a request that changes one note.
+func (s *server) onNote(change func(memory.Notes, string) (memory.Note, error)) func(context.Context, notesParams) (any, error) {
+	return func(ctx context.Context, p notesParams) (any, error) {
+		if p.ID == "" {
+			return nil, invalid("id is missing")
+		}
+		return later(func() (any, error) {
+			notes, err := s.agent.Notes(ctx)
+			if err != nil {
+				return nil, err
+			}
+			note, err := change(notes, p.ID)
+			return own(note), err
+		}), nil
+	}
 }
 
 // editNotes makes the changes between two versions of the notes' Markdown, and

@@ -71,10 +71,14 @@ func TestAPendingNoteIsOfferedAfterTheTurnAndNotesCanBeEdited(t *testing.T) {
 	w.Decode(w.Call("belay/notes", nil), &notes)
 	equal(t, "a dismissed note is pending", notes.Notes[0].Pending, true)
 
-	w.chat("/memory accept " + note.ID)
+	w.Call("belay/keepNote", object{"id": note.ID})
 	w.Decode(w.Call("belay/notes", nil), &notes)
 	w.Decode(w.Call("belay/editNotes", object{"before": notes.Markdown, "after": strings.Replace(notes.Markdown, "tea", "mate", 1)}), &notes)
 	equal(t, "the note", notes.Notes[0].ID+notes.Notes[0].Content, note.ID+"Likes mate.")
+
+	w.Call("belay/deleteNote", object{"id": note.ID})
+	w.Decode(w.Call("belay/notes", nil), &notes)
+	equal(t, "the notes left", len(notes.Notes), 0)
 }
 
 func TestASaveDuringACommandIsNotTheAgents(t *testing.T) {

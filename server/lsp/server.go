@@ -18,6 +18,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/debuglog"
 	"belay/internal/workspace"
+	"belay/memory"
 	"belay/server/agent"
 )
 
@@ -44,19 +45,24 @@ type server struct {
 
 	tokens atomic.Int64 // numbers the progress tokens
 
+	// announcing is held while the settings are read and sent, so that the latest come last.
+	announcing sync.Mutex
+
 	mu sync.Mutex // guards the rest
 	// cancels stops the work behind a request's id or a progress token.
 	cancels map[any]context.CancelFunc
 	asks    []chat.Ask // those that wait for a code action
 	// followed is the session that the client last subscribed to, if it has.
 	followed       *agent.Session
-	offer          string   // the command, undo or redo, that a code action offers
-	offerSession   string   // the session that it is for
-	banner         string   // the model, mode and sandbox of the latest turn
-	bannerIsNew    bool     // the user has yet to be shown it
-	pendingNotices string   // those that wait for the next message, a line each
-	reply          string   // the last outcome that was shown as a message
-	shown          []string // the temporary files that the editor was told to open
+	choiceSeqs     map[string]int // by session, the number of the last event that chose a model
+	chosenModel    string         // by the latest of those events
+	offer          string         // the command, undo or redo, that a code action offers
+	offerSession   string         // the session that it is for
+	banner         string         // the model, mode and sandbox of the latest turn
+	bannerIsNew    bool           // the user has yet to be shown it
+	pendingNotices string         // those that wait for the next message, a line each
+	reply          string         // the last outcome that was shown as a message
+	shown          []string       // the temporary files that the editor was told to open
 	closing        bool
 	work           sync.WaitGroup
 }
@@ -68,7 +74,7 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer, opts Options) e
 }
 
 func (s *server) serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
-	s.cancels = map[any]context.CancelFunc{}
+	s.cancels, s.choiceSeqs = map[any]context.CancelFunc{}, map[string]int{}
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { s.stop(io.EOF) })()
 
@@ -125,6 +131,8 @@ func (s *server) requests() map[string]handler {
 		"belay/session":            optionally(s.session),
 		"belay/notes":              optionally(s.notes),
 		"belay/editNotes":          withParams(s.editNotes),
+		"belay/keepNote":           withParams(s.onNote(memory.Notes.Accept)),
+		"belay/deleteNote":         withParams(s.onNote(memory.Notes.Delete)),
 	}
 }
 

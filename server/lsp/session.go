@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 
+	"belay/internal/chat"
 	"belay/server/agent"
 )
 
@@ -38,7 +39,25 @@ func (s *server) follow(session *agent.Session, from int) error {
 	s.mu.Lock()
 	s.followed = session
 	s.mu.Unlock()
+	defer s.announceSettings()
 	return session.Subscribe(from, s)
+}
+
+// announceSettings tells a client that has subscribed what its session's next turn will use.
+// The session's own events cannot, as a choice that was made in another session holds here too.
+func (s *server) announceSettings() {
+	s.announcing.Lock()
+	defer s.announcing.Unlock()
+	s.mu.Lock()
+	session, model := s.followed, s.chosenModel
+	s.mu.Unlock()
+	if session == nil || session.Busy() {
+		return
+	}
+	set, _, err := s.agent.Settings()
+	if err == nil { // The next turn reports a bad setting.
+		s.notify("belay/event", own(chat.Event{Type: chat.EventSettings, SessionID: session.ID(), Mode: string(set.Mode), Model: model}))
+	}
 }
 
 func (s *server) useSession(_ context.Context, p sessionParams) (any, error) {
@@ -56,6 +75,7 @@ func (s *server) setMode(_ context.Context, session *agent.Session, p sessionPar
 	if p.Mode == "" {
 		return nil, invalid("mode is missing")
 	}
+	defer s.announceSettings()
 	mode, err := session.SetMode(p.Mode)
 	return own(map[string]any{"mode": mode}), err
 }
@@ -65,6 +85,7 @@ func (s *server) setModel(ctx context.Context, session *agent.Session, p session
 		return nil, invalid("give a model, a provider or both")
 	}
 	return later(func() (any, error) {
+		defer s.announceSettings()
 		name, err := session.SetModel(ctx, p.Provider, p.Model)
 		return own(map[string]string{"model": name}), err
 	}), nil

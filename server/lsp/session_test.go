@@ -30,16 +30,16 @@ func TestASubscriberFollowsTheCurrentSession(t *testing.T) {
 	}
 
 	w.Call("belay/subscribe", nil)
-	equal(t, "the past", events(), "reset message text usage done")
+	equal(t, "the past", events(), "reset message text usage done settings")
 	w.Call("belay/useSession", nil)
-	equal(t, "a new session", events(), "reset")
+	equal(t, "a new session", events(), "reset settings")
 	holds(t, string(w.Call("belay/setMode", object{"mode": "PLAN"}).Result), `"mode":"plan"`)
 	holds(t, string(w.Call("belay/setModel", object{"model": "scripted"}).Result), "scripted")
-	equal(t, "the choices", events(), "settings settings")
+	equal(t, "the choices, each with what then holds", events(), "settings settings settings settings")
 	w.chat("/resume " + first)
 	holds(t, events(), "reset message text usage")
 	w.chat("/rewind 1")
-	equal(t, "after a rewind", events(), "text done reset usage text done")
+	equal(t, "after a rewind", events(), "text done reset usage text done settings")
 }
 
 func TestStopReachesATurnInASessionThatWasLeft(t *testing.T) {
@@ -50,4 +50,21 @@ func TestStopReachesATurnInASessionThatWasLeft(t *testing.T) {
 	w.chat("/new")
 	w.Wait(w.execute("belay.cancel"))
 	w.outcome(turn, "cancelled")
+}
+
+func TestASubscriberIsToldOfChoicesMadeInAnotherSession(t *testing.T) {
+	t.Parallel()
+	w := start(t, setup{manner: fullClient(), script: script{done()}})
+	first := w.chat("one").SessionID
+	w.Call("belay/setMode", object{"mode": "plan"})
+	w.Call("belay/setModel", object{"model": "earlier"})
+	w.Call("belay/useSession", nil)
+	w.Call("belay/setMode", object{"mode": "acceptEdits"})
+	w.Call("belay/setModel", object{"model": "later"})
+	w.Call("belay/useSession", object{"sessionId": first})
+
+	var settings chat.Event
+	w.Decode(w.Expect("belay/event", `"type":"settings","sessionId":"`+first+`","model"`), &settings)
+	equal(t, "the mode", settings.Mode, "acceptEdits")
+	holds(t, settings.Model, "later")
 }

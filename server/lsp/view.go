@@ -19,6 +19,9 @@ import (
 func (s *server) Emit(e chat.Event) {
 	s.mu.Lock()
 	subscribed := s.followed != nil
+	if e.Type == chat.EventSettings && e.Model != "" && e.Seq > s.choiceSeqs[e.SessionID] { // It is not being sent again.
+		s.choiceSeqs[e.SessionID], s.chosenModel = e.Seq, e.Model
+	}
 	s.mu.Unlock()
 	if subscribed || e.Type.Basic() {
 		s.notify("belay/event", own(e))
@@ -92,6 +95,7 @@ func (s *server) finish(o agent.Outcome, c caller) (any, error) {
 	if followed != nil && o.Command != "" && current != nil && o.SessionID == current.ID() && (current != followed || o.Command == "/rewind") {
 		return own(o), s.follow(current, 0)
 	}
+	s.announceSettings()
 	return own(o), nil
 }
 
