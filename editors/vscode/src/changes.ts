@@ -81,7 +81,12 @@ export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   }
 
   async keep({ turn, uri, hunk }: Scope): Promise<void> {
-    await this.conversation.server.request('belay/keep', { turn, uri, hunk });
+    await this.conversation.server.request('belay/keep', {
+      sessionId: this.conversation.state.session,
+      turn,
+      uri,
+      hunk,
+    });
     this.refreshIn(0);
   }
 
@@ -96,10 +101,10 @@ export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   }
 
   private async refresh(): Promise<void> {
-    const { server, session } = this.conversation;
+    const { server, state } = this.conversation;
     const fetch = ++this.fetches;
-    const turns = session
-      ? await server.request<TurnChanges[]>('belay/changes', { sessionId: session, all: true }).catch(() => [])
+    const turns = state.session
+      ? await server.request<TurnChanges[]>('belay/changes', { sessionId: state.session, all: true }).catch(() => [])
       : [];
     const all = turns.flatMap(({ files }) => files);
     const due = new Set(await Promise.all(all.map(async (file) => (await awaitsReview(file)) && file)));

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { Attachments } from './attachments';
 import type { Conversation } from './conversation';
 import type { Diffs } from './diffs';
-import { completions, fileNamed, mentions } from './files';
+import { completions, fileNamed } from './files';
 import type { Action, FromView, ToView } from './messages';
 import type { Point } from './protocol';
 
@@ -125,14 +125,11 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   private async send(text: string): Promise<void> {
-    if (this.conversation.isCommand(text)) {
-      return this.conversation.send(text); // what is attached waits for a message
-    }
-    const attached = this.attachments.take();
-    const context = [...attached.map(({ place }) => place), ...(await mentions(text))];
+    // What is attached waits for a message, as a chat command has no use for it.
+    const attached = this.conversation.isCommand(text) ? [] : this.attachments.take();
     return this.conversation.send(
       text,
-      context,
+      attached.map(({ place }) => place),
       attached.map(({ label }) => label),
     );
   }
@@ -145,7 +142,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       { modal: true, detail },
       'Rewind',
     );
-    if (sure && (await this.conversation.rewind(point))) {
+    if (sure && (await this.conversation.converse('belay/rewind', point))?.stopReason === 'done') {
       this.post({ type: 'draft', text });
     }
   }

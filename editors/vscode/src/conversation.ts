@@ -4,11 +4,11 @@ import { serveDiagnostics } from './diagnostics';
 import { serveDocuments } from './documents';
 import type { Keys } from './keys';
 import type { Said, State, ToView } from './messages';
-import type { Answer, Ask, ChatCommand, Event, Models, Outcome, Place, Point, StoredSession } from './protocol';
+import type { Answer, Ask, ChatCommand, Event, Models, Outcome, Place } from './protocol';
 import { messageOf, Server, type Hooks } from './server';
 import { Transcript } from './transcript';
 
-/** The window's session: what has been said, what is being asked, and how things stand. */
+/** The session on screen: what has been said, what is being asked, and how things stand. */
 export class Conversation implements Hooks, vscode.Disposable {
   private readonly posted = new vscode.EventEmitter<ToView>();
   private readonly changed = new vscode.EventEmitter<void>();
@@ -24,11 +24,11 @@ export class Conversation implements Hooks, vscode.Disposable {
   readonly state: State = { status: {}, working: false, todos: [], asks: [], commands: [], attached: [] };
 
   private readonly answers = new Map<number, (answer: Answer | null) => void>();
-  private requests = 0;
-  /** How many chat commands are under way that the user did not send. Their answers are not shown. */
-  private unseen = 0;
-  /** The commands by which the user last chose a mode and a model, which a crash must not take back. */
-  private readonly choices = new Map<string, string>();
+  /** The requests under way that were sent from the session on screen. */
+  private readonly requests = new Set<symbol>();
+  private turnIsRunning = false;
+  /** The requests by which the user has chosen a model, which are sent again after a crash. */
+  private modelChoices: [method: string, params: object][] = [];
   private serving?: vscode.Disposable;
 
   constructor(
@@ -38,21 +38,14 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.server = new Server(context.extensionUri, keys, this);
   }
 
-  get session(): string | undefined {
-    return this.context.workspaceState.get('session');
-  }
-
-  private set session(id: string | undefined) {
-    void this.context.workspaceState.update('session', id);
-  }
-
   update(change: Partial<State>): void {
     this.posted.fire({ type: 'state', state: Object.assign(this.state, change) });
   }
 
   /** Reports whether a text is a chat command that runs no turn. */
   isCommand(text: string): boolean {
-    return this.state.commands.some(({ name, prompt }) => !prompt && name === words(text)[0]);
+    const [word] = text.trim().toLowerCase().split(/\s/, 1);
+    return this.state.commands.some(({ name, prompt }) => !prompt && name === word);
   }
 
   /** The user may write a prompt at any time, so the list is asked for again when it is needed. */
@@ -61,53 +54,58 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.update({ commands });
   }
 
-  /** Sends a message or a chat command. During a turn, a message steers it. */
-  async send(text: string, context: Place[] = [], attached?: string[]): Promise<void> {
-    const outcome = await this.chat(text, context, { text, attached });
-    if (outcome?.stopReason === 'done' && ['/new', '/resume', '/fork'].includes(words(text)[0])) {
-      await this.load(await this.server.client(), outcome.sessionId);
+  /** Sends what the user typed: a message or a chat command. During a turn, a message steers it. */
+  async send(text: string, context: Place[], attached: string[]): Promise<void> {
+    const outcome = await this.converse('belay/chat', { text, context, mentions: true }, { text, attached });
+    if (outcome?.stopReason === 'done' && /^\/model\s+\S/i.test(text)) {
+      this.modelChoices.push(['belay/chat', { text }]);
     }
-  }
-
-  /** Sends a text, and shows it only if there is an echo. */
-  async chat(text: string, context: Place[] = [], echo?: Said): Promise<Outcome | undefined> {
-    const outcome = await this.converse('belay/chat', { text, context }, echo);
-    const [name, argument] = words(text);
-    if (outcome?.stopReason === 'done' && argument && ['/mode', '/model'].includes(name)) {
-      this.choices.set(name, text);
-    }
-    return outcome;
-  }
-
-  /** Reports whether the conversation went back. */
-  async rewind(point: Point): Promise<boolean> {
-    const outcome = await this.converse('belay/rewind', point);
-    if (outcome) {
-      await this.load(await this.server.client(), outcome.sessionId);
-      this.transcript.add({ kind: outcome.stopReason === 'error' ? 'error' : 'output', text: outcome.text });
-    }
-    return outcome?.stopReason === 'done';
   }
 
   /** Sends a request that has an outcome, and shows it in the chat. */
   async converse(method: string, params: object, echo?: Said): Promise<Outcome | undefined> {
-    this.requests++;
-    this.update({ working: true });
+    const request = Symbol(method);
+    this.requests.add(request);
+    this.updateWorking();
     try {
       const client = await this.server.client();
+      this.requests.add(request); // A server that had to start may have begun another session.
       const send = () => client.sendRequest<Outcome>(method, params);
-      return await (echo ? this.transcript.say(echo, send) : send());
+      const outcome = await (echo ? this.transcript.say(echo, send) : send());
+      // Until it has a turn, a chat command is about the project's latest session, whose events are not shown.
+      if (this.requests.has(request) && outcome.sessionId !== this.state.session) {
+        this.transcript.add({ kind: outcome.stopReason === 'error' ? 'error' : 'output', text: outcome.text });
+      }
+      return outcome;
     } catch (error) {
-      this.transcript.end(`Not finished: ${messageOf(error)}`);
+      if (this.requests.has(request)) {
+        this.transcript.add({ kind: 'error', text: `Not finished: ${messageOf(error)}` });
+      }
       return undefined;
     } finally {
-      this.update({ working: --this.requests > 0 });
+      this.requests.delete(request);
+      this.updateWorking();
       this.changed.fire();
     }
   }
 
+  /** Shows another session, or with no id a new one. A turn of the one before goes on. */
+  async useSession(sessionId?: string): Promise<void> {
+    await this.server.request('belay/useSession', { sessionId });
+  }
+
+  async setMode(mode: string): Promise<void> {
+    await this.server.request('belay/setMode', { mode, sessionId: this.state.session });
+  }
+
+  async setModel(choice: object): Promise<void> {
+    await this.server.request('belay/setModel', { ...choice, sessionId: this.state.session });
+    this.modelChoices.push(['belay/setModel', choice]);
+  }
+
   async stop(): Promise<void> {
-    await this.server.request('workspace/executeCommand', { command: 'belay.cancel' });
+    const args = [{ sessionId: this.state.session }];
+    await this.server.request('workspace/executeCommand', { command: 'belay.cancel', arguments: args });
   }
 
   answer(id: number, answer: Answer | null): void {
@@ -121,7 +119,7 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.serving = vscode.Disposable.from(
       serveDocuments(client),
       serveDiagnostics(client),
-      client.onNotification('belay/event', (event: Event) => this.event(event)),
+      client.onNotification('belay/event', (event: Event) => this.handleEvent(event)),
       client.onNotification('belay/withdraw', ({ id }: { id: number }) => this.answer(id, null)),
       client.onRequest('belay/ask', (ask: Ask) => {
         this.update({ asks: [...this.state.asks, ask] });
@@ -132,36 +130,45 @@ export class Conversation implements Hooks, vscode.Disposable {
   }
 
   async started(client: LanguageClient, afterCrash: boolean): Promise<void> {
-    if (!afterCrash) {
-      this.choices.clear();
+    const { mode } = this.state.status;
+    const sessionId = this.context.workspaceState.get<string>('session');
+    // A session is not stored until its first turn, so there may be none to resume.
+    const resumed = sessionId && (await client.sendRequest('belay/useSession', { sessionId }).catch(() => false));
+    if (!resumed) {
+      await client.sendRequest('belay/subscribe', {});
     }
-    for (const text of this.choices.values()) {
-      await this.quietly(client, text);
-    }
-    const resumed = this.session && (await this.quietly(client, `/resume ${this.session}`));
-    if (!resumed || this.transcript.items.length === 0) {
-      await this.load(client, resumed ? this.session : undefined);
+    if (afterCrash) {
+      if (mode && mode !== this.state.status.mode) {
+        await client.sendRequest('belay/setMode', { mode });
+      }
+      for (const [method, params] of this.modelChoices) {
+        await client.sendRequest(method, params).catch(() => undefined); // The chat shows which model is in use.
+      }
+      this.transcript.add({ kind: 'error', text: 'The server crashed, and was restarted with the session.' });
+    } else {
+      this.modelChoices = [];
     }
     this.update({ commands: await client.sendRequest<ChatCommand[]>('belay/commands', {}) });
-    await this.configured(client);
+    this.configured(client);
   }
 
-  /** Learns the mode, and whether there is a model. It calls none. */
-  async configured(client: LanguageClient): Promise<void> {
-    await this.quietly(client, '/mode');
-    // The model's server may be slow to answer, and nothing need wait for it.
+  /** Learns whether there is a model. It calls none, and does not wait, as the model's server may be slow. */
+  configured(client: LanguageClient): void {
     client.sendRequest<Models>('belay/models', {}).then(
-      ({ current, fault }) =>
+      ({ current, fault, noneFound }) =>
         this.update({
           status: { ...this.state.status, model: current || undefined },
-          problem: current ? undefined : fault,
+          problem: current ? undefined : { cause: noneFound ? 'noModel' : 'other', text: fault },
         }),
-      (error: unknown) => client.isRunning() && this.update({ problem: messageOf(error) }),
+      (error: unknown) => client.isRunning() && this.update({ problem: { cause: 'other', text: messageOf(error) } }),
     );
   }
 
   stopped(): void {
     this.state.asks.forEach(({ id }) => this.answer(id, null));
+    this.transcript.endTurn();
+    this.turnIsRunning = false;
+    this.updateWorking();
   }
 
   dispose(): void {
@@ -169,55 +176,45 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.serving?.dispose();
   }
 
-  /** Runs a chat command unseen, and reports whether it worked. */
-  private async quietly(client: LanguageClient, text: string): Promise<boolean> {
-    this.unseen++;
-    try {
-      return (await client.sendRequest<Outcome>('belay/chat', { text })).stopReason === 'done';
-    } finally {
-      this.unseen--;
-    }
+  private updateWorking(): void {
+    this.update({ working: this.turnIsRunning || this.requests.size > 0 });
   }
 
-  private async load(client: LanguageClient, sessionId: string | undefined): Promise<void> {
-    // A new session is not stored until its first turn.
-    const stored = sessionId
-      ? await client.sendRequest<StoredSession>('belay/session', { sessionId }).catch(() => undefined)
-      : undefined;
-    this.session = stored?.id;
-    this.transcript.replay(stored?.transcript ?? []);
-    this.update({
-      todos: stored?.todos ?? [],
-      status: { ...this.state.status, usage: stored?.usage, context: undefined },
-    });
+  private reset(session: string): void {
+    if (session !== this.state.session) {
+      this.requests.clear();
+    }
+    this.turnIsRunning = false;
+    void this.context.workspaceState.update('session', session);
+    const status = { ...this.state.status, usage: undefined, context: undefined };
+    this.update({ session, status, todos: [], working: this.requests.size > 0 });
     this.changed.fire();
   }
 
-  private event(event: Event): void {
+  private handleEvent(event: Event): void {
+    if (event.type === 'reset') {
+      this.reset(event.sessionId);
+    } else if (event.sessionId !== this.state.session) {
+      return; // That session's events come again when the user goes back to it.
+    }
     const { mode, model, sandbox, context, window, usage } = event;
-    const news = Object.entries({ mode, model, sandbox, context, window, usage }).filter(
+    const changes = Object.entries({ mode, model, sandbox, context, window, usage }).filter(
       ([, value]) => value !== undefined,
     );
-    if (news.length > 0) {
-      this.update({ status: { ...this.state.status, ...Object.fromEntries(news) } });
+    if (changes.length > 0) {
+      this.update({ status: { ...this.state.status, ...Object.fromEntries(changes) } });
     }
-    if (event.command && this.unseen > 0) {
-      return;
-    }
-    this.transcript.event(event);
+    this.transcript.handleEvent(event);
     if (event.type === 'start') {
-      this.session = event.sessionId;
-      this.update({ problem: undefined });
+      this.turnIsRunning = true;
+      this.update({ problem: undefined, working: true });
+    } else if (event.type === 'done' && !event.command) {
+      this.turnIsRunning = false;
+      this.updateWorking();
     } else if (event.type === 'todos') {
       this.update({ todos: event.todos ?? [] });
     } else if (event.type === 'tool_result' && (event.diff || event.tool === 'run_bash')) {
       this.changed.fire();
     }
   }
-}
-
-/** Returns a text's first word, as the server would read a command, and its second. */
-function words(text: string): [string, string | undefined] {
-  const [first = '', second] = text.trim().split(/\s+/, 2);
-  return [first.toLowerCase(), second];
 }

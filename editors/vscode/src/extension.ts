@@ -60,7 +60,7 @@ export function activate(context: vscode.ExtensionContext): void {
       }
     },
     stop: () => conversation.stop(),
-    newSession: () => conversation.send('/new'),
+    newSession: () => conversation.useSession(),
     pickSession: async () => (await pickSession(conversation)) && chat.open(),
     pickMode: () => pickMode(conversation),
     pickModel: () => pickModel(conversation),
@@ -73,7 +73,9 @@ export function activate(context: vscode.ExtensionContext): void {
     redoTurn: () => relay('belay.redo', []),
     keep: (scope: Scope) => changes.keep(scope),
     revert: async ({ turn, uri, hunk }: Scope) =>
-      reportFailure(await conversation.converse('belay/undo', { turn, uri, hunk })),
+      reportFailure(
+        await conversation.converse('belay/undo', { sessionId: conversation.state.session, turn, uri, hunk }),
+      ),
     showChange: (turn: number, file: FileChange) => diffs.showTurn(turn, file),
   };
   for (const [name, run] of Object.entries(commands)) {
@@ -88,7 +90,8 @@ export function activate(context: vscode.ExtensionContext): void {
     );
   }
   context.subscriptions.push(conversation, diffs, chat, changes, notes, new Marks(changes), statusBar(conversation));
-  server.client().catch((error: unknown) => conversation.update({ problem: messageOf(error) }));
+  const cause = vscode.workspace.workspaceFolders?.length ? 'other' : 'noFolder';
+  server.client().catch((error: unknown) => conversation.update({ problem: { cause, text: messageOf(error) } }));
 }
 
 export async function deactivate(): Promise<void> {

@@ -19,15 +19,6 @@ export async function fileNamed(name: string): Promise<vscode.Uri | undefined> {
   return stat && stat.type & vscode.FileType.File && vscode.workspace.getWorkspaceFolder(uri) ? uri : undefined;
 }
 
-/** Returns the files that a message mentions as @name or @"a name". */
-export async function mentions(text: string): Promise<Place[]> {
-  const names = [...text.matchAll(/(?:^|[\s(])@(?:"([^"]+)"|(\S*[^\s.,;:!?)]))/g)].map(
-    (match) => match[1] ?? match[2] ?? '',
-  );
-  const uris = await Promise.all(names.map(fileNamed));
-  return uris.flatMap((uri) => (uri ? [{ uri: uri.toString() }] : []));
-}
-
 export async function completions(query: string): Promise<string[]> {
   const anyCase = (query.split('/').at(-1) ?? '')
     .replace(/[^\p{L}\p{N}._-]/gu, '?')

@@ -8,14 +8,33 @@ export interface Said {
   attached?: string[];
 }
 
+export interface Call {
+  title: string;
+  state: 'running' | 'done' | 'failed' | 'denied';
+  /** The file that it reads or edits, by the name that the chat uses. */
+  file?: string;
+  script?: string;
+  fault?: string;
+  diff?: string;
+}
+
 export type Content =
   | ({ kind: 'user'; point?: Point } & Said)
-  | { kind: 'text' | 'reasoning' | 'output' | 'notice' | 'error'; text: string }
-  | { kind: 'tool'; title: string; text: string; diff?: string; state: 'running' | 'done' | 'failed' };
+  | { kind: 'text' | 'reasoning' | 'notice' | 'error'; text: string }
+  | { kind: 'output'; text: string; command?: string }
+  | ({ kind: 'tool'; text: string } & Call);
 
 export type Item = Content & { id: number };
 
+/** Why there is no server or no model. */
+export interface Problem {
+  cause: 'noFolder' | 'noModel' | 'other';
+  text?: string;
+}
+
 export interface State {
+  /** The id of the session on screen. */
+  session?: string;
   status: Status;
   working: boolean;
   todos: Todo[];
@@ -23,8 +42,7 @@ export interface State {
   commands: ChatCommand[];
   /** The labels of what is to go with the next message. */
   attached: string[];
-  /** Why there is no server or no model. */
-  problem?: string;
+  problem?: Problem;
 }
 
 export type ToView =

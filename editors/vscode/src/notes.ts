@@ -39,7 +39,8 @@ export class Notes implements vscode.FileSystemProvider, vscode.Disposable {
       this.touch();
       await vscode.window.showTextDocument(URI);
     } else if (verb && note) {
-      await this.conversation.send(`/memory ${verb === 'Keep' ? 'accept' : 'delete'} ${note.id}`);
+      await this.conversation.server.request(verb === 'Keep' ? 'belay/keepNote' : 'belay/deleteNote', { id: note.id });
+      this.touch();
     }
   }
 

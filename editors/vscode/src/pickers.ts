@@ -19,20 +19,26 @@ export async function pickMode(conversation: Conversation): Promise<void> {
   }));
   const choice = await vscode.window.showQuickPick(items, { title: 'How much may Belay do unasked?' });
   if (choice) {
-    await conversation.chat(`/mode ${choice.label}`);
+    await conversation.setMode(choice.label);
   }
 }
 
 export async function pickModel(conversation: Conversation): Promise<void> {
   const byName = { label: '$(edit) Another model, by name…', alwaysShow: true };
   const elsewhere = { label: '$(plug) Another provider or server…', alwaysShow: true };
-  const group = (label: string, names: string[]) => [
+  const group = (label: string, names: string[], field = 'model') => [
     { label, kind: vscode.QuickPickItemKind.Separator },
-    ...names.map((name) => ({ name, label: literal(name) })),
+    ...names.map((name) => ({ params: { [field]: name }, label: literal(name) })),
   ];
-  const list = async (): Promise<(vscode.QuickPickItem & { name?: string })[]> => {
+  const list = async (): Promise<(vscode.QuickPickItem & { params?: object })[]> => {
     const { models, providers } = await conversation.server.request<Models>('belay/models');
-    return [...group('models', models), ...group('providers', providers), ...group('', []), byName, elsewhere];
+    return [
+      ...group('models', models),
+      ...group('providers', providers, 'provider'),
+      ...group('', []),
+      byName,
+      elsewhere,
+    ];
   };
   const choice = await vscode.window.showQuickPick(list(), {
     title: `The model is ${conversation.state.status.model ?? 'not set'}`,
@@ -40,12 +46,12 @@ export async function pickModel(conversation: Conversation): Promise<void> {
   if (choice === elsewhere) {
     return vscode.commands.executeCommand('belay.setUp');
   }
-  const name =
-    choice === byName
-      ? (await vscode.window.showInputBox({ prompt: "The model's name, as its provider gives it" }))?.trim()
-      : choice?.name;
-  if (name) {
-    await conversation.chat(`/model ${name}`);
+  const model =
+    choice === byName &&
+    (await vscode.window.showInputBox({ prompt: "The model's name, as its provider gives it" }))?.trim();
+  const params = model ? { model } : choice?.params;
+  if (params) {
+    await conversation.setModel(params);
   }
 }
 
@@ -63,7 +69,7 @@ export async function pickSession(conversation: Conversation): Promise<boolean> 
     placeHolder: items.length > 0 ? undefined : 'There is no session yet',
   });
   if (choice) {
-    await conversation.send(`/resume ${choice.id}`);
+    await conversation.useSession(choice.id);
   }
   return choice !== undefined;
 }

@@ -28,6 +28,11 @@ export type StopReason = 'done' | 'limit' | 'cancelled' | 'error';
 
 export interface Event extends Status {
   type:
+    | 'reset'
+    | 'settings'
+    | 'ask'
+    | 'answered'
+    | 'message'
     | 'start'
     | 'steered'
     | 'reasoning'
@@ -42,15 +47,21 @@ export interface Event extends Status {
     | 'done';
   sessionId: string;
   text: string;
+  /** Marks an event that was rebuilt from the store. */
+  past?: boolean;
   turn?: number;
   steer?: number;
   command?: string;
+  callId?: string;
   tool?: string;
+  path?: string;
+  script?: string;
   failed?: boolean;
+  denied?: boolean;
+  fault?: string;
   diff?: string;
   todos?: Todo[];
   stopReason?: StopReason;
-  changed?: string[];
 }
 
 export interface Outcome {
@@ -61,6 +72,8 @@ export interface Outcome {
 
 export interface Ask {
   id: number;
+  sessionId: string;
+  sessionTitle: string;
   title: string;
   reason: string;
   detail: string;
@@ -88,6 +101,7 @@ export interface Models {
   providers: string[];
   /** Why there is no current model, or no list. */
   fault?: string;
+  noneFound?: boolean;
 }
 
 export interface Scope {
@@ -126,24 +140,6 @@ export interface Session {
   title: string;
   updated: string;
   archived?: boolean;
-  usage: { costUsd: number };
-}
-
-export interface Entry {
-  role: 'user' | 'assistant' | 'tool';
-  turn: number;
-  steer?: number;
-  text?: string;
-  typed?: string;
-  rewound?: boolean;
-  failed?: boolean;
-  callId?: string;
-  calls?: { id: string; name: string; args: string }[];
-}
-
-export interface StoredSession extends Session {
-  todos?: Todo[];
-  transcript: Entry[];
 }
 
 export interface Notes {

@@ -16,7 +16,7 @@ export interface Hooks {
   /** Runs after each start, before any other request is sent. */
   started(client: LanguageClient, afterCrash: boolean): Promise<void>;
   /** Runs after the server has been sent other settings. */
-  configured(client: LanguageClient): Promise<void>;
+  configured(client: LanguageClient): void;
   stopped(): void;
 }
 
@@ -43,7 +43,7 @@ export class Server implements vscode.Disposable {
         } else if (change.affectsConfiguration('belay')) {
           void this.running?.then(async (client) => {
             await client.sendNotification('workspace/didChangeConfiguration', { settings: { belay: settings() } });
-            await hooks.configured(client);
+            hooks.configured(client);
           });
         }
       }),

@@ -15,7 +15,8 @@ export function statusBar(conversation: Conversation): vscode.Disposable {
       status.usage && `$${status.usage.costUsd.toFixed(2)}`,
     ];
     item.text = parts.filter(Boolean).join(' · ');
-    item.tooltip = problem ?? [status.model, status.sandbox && `Sandbox: ${status.sandbox}`].filter(Boolean).join('\n');
+    item.tooltip =
+      problem?.text ?? [status.model, status.sandbox && `Sandbox: ${status.sandbox}`].filter(Boolean).join('\n');
     item.backgroundColor = asks.length > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
   };
   draw();

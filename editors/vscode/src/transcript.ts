@@ -1,5 +1,7 @@
-import type { Content, Item, Said, ToView } from './messages';
-import type { Entry, Event } from './protocol';
+import * as vscode from 'vscode';
+import { nameOf } from './files';
+import type { Call, Content, Item, Said, ToView } from './messages';
+import type { Event } from './protocol';
 
 /** Turns a session's events into the items of the chat, and tells the view of each change. */
 export class Transcript {
@@ -9,9 +11,12 @@ export class Transcript {
   private readonly waiting = new Set<Item & { kind: 'user' }>();
   /** The items of the reply under way, which a retry voids. */
   private reply: Item[] = [];
-  private call?: Item & { kind: 'tool' };
+  /** The calls under way, by their ids. */
+  private readonly calls = new Map<string | undefined, Item & Call>();
+  /** While the stored past comes in, the view is told nothing. It then gets all the items at once. */
+  private inPast = false;
 
-  constructor(private readonly post: (message: ToView) => void) {}
+  constructor(private readonly postToView: (message: ToView) => void) {}
 
   add<C extends Content>(content: C): C & { id: number } {
     const item = { ...content, id: this.nextId++ };
@@ -31,18 +36,27 @@ export class Transcript {
     }
   }
 
-  event(event: Event): void {
+  handleEvent(event: Event): void {
+    this.inPast ||= event.past === true;
     switch (event.type) {
-      case 'start':
+      case 'reset':
+        [this.items, this.reply] = [[], []];
+        this.waiting.clear();
+        this.calls.clear();
+        this.showAll();
+        break;
+      case 'message':
       case 'steered':
+        this.reply = [];
         this.place(event);
         break;
       case 'text':
       case 'reasoning':
-        if (event.command) {
-          this.add({ kind: 'output', text: event.text });
-        } else {
+        if (!event.command) {
           this.flow(event.type, event.text);
+        } else if (event.command !== '/new') {
+          // A new session shows the welcome instead.
+          this.add({ kind: 'output', text: event.text, command: event.command });
         }
         break;
       case 'retry':
@@ -51,28 +65,33 @@ export class Transcript {
         break;
       case 'usage':
         this.reply = [];
-        break;
-      case 'tool_call':
-        this.call = this.add({ kind: 'tool', title: event.text, text: '', state: 'running' });
-        break;
-      case 'tool_output':
-        if (this.call) {
-          this.append(this.call, event.text);
+        if (event.past) {
+          this.showAll(); // The usage is the last event of the past.
         }
         break;
+      case 'tool_call': {
+        const { text: title, path, script } = event;
+        const file = path && nameOf(vscode.Uri.file(path));
+        this.reply = [];
+        this.calls.set(event.callId, this.add({ kind: 'tool', title, file, script, text: '', state: 'running' }));
+        break;
+      }
+      case 'tool_output': {
+        const call = this.calls.get(event.callId);
+        if (call) {
+          this.append(call, event.text);
+        }
+        break;
+      }
       case 'tool_result':
-        if (this.call && !event.failed && event.tool?.startsWith('todo_')) {
-          this.remove([this.call]); // the plan itself is shown
-          this.call = undefined;
-        }
-        this.endCall({ text: event.text, diff: event.diff, state: event.failed ? 'failed' : 'done' });
+        this.endCall(event);
         break;
       case 'notice':
         this.add({ kind: 'notice', text: event.text });
         break;
       case 'done':
         if (!event.command) {
-          this.end(); // a turn may go on around a chat command
+          this.endTurn(); // A turn may go on around a chat command.
         }
         if (event.stopReason === 'error') {
           this.add({ kind: 'error', text: event.text });
@@ -83,49 +102,34 @@ export class Transcript {
     }
   }
 
-  end(error?: string): void {
+  endTurn(): void {
     this.reply = [];
-    this.endCall({ state: 'failed' });
-    if (error) {
-      this.add({ kind: 'error', text: error });
+    this.calls.forEach((call) => this.post({ type: 'put', item: Object.assign(call, { state: 'failed' }) }));
+    this.calls.clear();
+  }
+
+  private post(message: ToView): void {
+    if (!this.inPast) {
+      this.postToView(message);
     }
   }
 
-  /** Shows a stored conversation in place of this one. */
-  replay(entries: Entry[]): void {
-    const titles = new Map<string | undefined, string>();
-    const contents = entries.flatMap((entry): Content[] => {
-      entry.calls
-        ?.filter(({ name }) => !name.startsWith('todo_'))
-        .forEach((call) => titles.set(call.id, titleOf(call.name, call.args)));
-      if (entry.rewound || !entry.text) {
-        return [];
-      }
-      if (entry.role === 'tool') {
-        const unwrapped = entry.text.slice(entry.text.indexOf('\n') + 1, entry.text.lastIndexOf('\n'));
-        const state = entry.failed ? 'failed' : 'done';
-        const title = titles.get(entry.callId);
-        return title ? [{ kind: 'tool', title, text: unwrapped, state }] : [];
-      }
-      if (entry.role === 'assistant') {
-        return [{ kind: 'text', text: entry.text }];
-      }
-      return entry.typed ? [{ kind: 'user', text: entry.typed, point: { turn: entry.turn, steer: entry.steer } }] : [];
-    });
-    this.items = contents.map((content) => ({ ...content, id: this.nextId++ }));
+  private showAll(): void {
+    this.inPast = false;
     this.post({ type: 'reset', items: this.items });
   }
 
-  /** Notes where a message began or steered a turn, so that the user can rewind to it. */
-  private place({ turn, steer, text }: Event): void {
-    // The event has no text at a start, and none of a message's secrets. A chat command may be waiting too.
+  /** Shows a message with its place in the session, to which the user can rewind. It replaces its own echo. */
+  private place({ turn = 0, steer, text }: Event): void {
+    // The event's text differs from the echo's if that held a secret.
     const waiting = [...this.waiting];
-    const item =
-      waiting.find((item) => item.text === text) ?? waiting.find((item) => !item.text.startsWith('/')) ?? waiting[0];
-    if (item && turn) {
-      this.waiting.delete(item);
-      item.point = { turn, steer };
-      this.post({ type: 'put', item });
+    const echo = waiting.find((item) => item.text === text) ?? waiting[0];
+    const placed = { kind: 'user', text, point: { turn, steer } } as const;
+    if (echo) {
+      this.waiting.delete(echo);
+      this.post({ type: 'put', item: Object.assign(echo, placed) });
+    } else {
+      this.add(placed);
     }
   }
 
@@ -148,36 +152,14 @@ export class Transcript {
     gone.forEach(({ id }) => this.post({ type: 'remove', id }));
   }
 
-  private endCall(result: Partial<Item & { kind: 'tool' }>): void {
-    if (this.call) {
-      this.post({ type: 'put', item: Object.assign(this.call, result) });
-      this.call = undefined;
+  private endCall({ callId, tool, text, diff, failed, denied, fault }: Event): void {
+    const call = this.calls.get(callId);
+    this.calls.delete(callId);
+    if (call && !failed && tool?.startsWith('todo_')) {
+      this.remove([call]); // The plan itself is shown.
+    } else if (call) {
+      const state = denied ? 'denied' : failed ? 'failed' : 'done';
+      this.post({ type: 'put', item: Object.assign(call, { text, diff, fault, state }) });
     }
-  }
-}
-
-const VERBS: Record<string, string> = {
-  read_file: 'Read',
-  edit_file: 'Edit',
-  edit_files: 'Edit',
-  apply_patch: 'Edit',
-  write_file: 'Write',
-  run_bash: 'Run',
-  grep: 'Search for',
-  glob_files: 'Find',
-  webfetch: 'Fetch',
-  explore: 'Explore:',
-  use_skill: 'Load the skill',
-  append_memory: 'Note:',
-};
-
-/** A call's title is not stored. */
-function titleOf(tool: string, args: string): string {
-  try {
-    const { command, pattern, path, url, task, name, content } = JSON.parse(args) as Record<string, unknown>;
-    const subject = command ?? pattern ?? path ?? url ?? task ?? name ?? content;
-    return typeof subject === 'string' ? `${VERBS[tool] ?? tool} ${subject.slice(0, 100)}` : tool;
-  } catch {
-    return tool;
   }
 }

@@ -16,6 +16,7 @@ const FILES = {
   'asked.txt': 'first\nsecond\n',
   'unsaved.txt': 'alpha\nbeta\n',
   'hunks.txt': LONG,
+  'midturn.txt': LONG,
   'victim.txt': 'precious\n',
   'chip.txt': 'chosen line\nother line\n',
   'mentioned.txt': 'the mentioned words\n',
@@ -40,6 +41,13 @@ const onDisk = (name, text) => eventually(() => assert.equal(vs.read(name), text
 const inEditor = (name, text) => eventually(async () => assert.equal(await vs.shown(name), text));
 const says = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern));
 const forever = new Promise(() => {});
+
+/** Returns a reply that stays unfinished until its `go` is called. */
+function paused(reply) {
+  const step = { ...reply };
+  step.until = new Promise((resolve) => (step.go = resolve));
+  return step;
+}
 
 scenario('the first run leads to a model, and its key is in no file', async () => {
   const key = 'canary-key-5f1c9a';
@@ -165,6 +173,22 @@ scenario('a selection in an unsaved file is edited in place, and Ctrl+Z undoes t
   await onDisk('unsaved.txt', 'alpha\nbeta\ntyped');
 });
 
+/** Settles the two hunks of a copy of LONG by the buttons above them. */
+async function revertFirstAndKeepSecond(name) {
+  const lenses = vs.page.locator('.codelens-decoration:visible', { hasText: 'Revert' });
+  await eventually(async () => assert.equal(await lenses.count(), 2));
+  const [a, b] = await eventually(() => Promise.all([0, 1].map(async (i) => (await lenses.nth(i).boundingBox()).y)));
+  await lenses
+    .nth(a < b ? 0 : 1)
+    .getByText('Revert')
+    .click();
+  await onDisk(name, LONG.replace('eleven', 'ELEVEN'));
+  await eventually(async () => assert.equal(await lenses.count(), 1));
+  await lenses.getByText('Keep').click();
+  await eventually(async () => assert.equal(await lenses.count(), 0));
+  await inEditor(name, LONG.replace('eleven', 'ELEVEN'));
+}
+
 scenario('one hunk is reverted, and the other kept', async () => {
   await vs.fresh('acceptEdits');
   await vs.open('hunks.txt');
@@ -176,18 +200,7 @@ scenario('one hunk is reverted, and the other kept', async () => {
   );
   await vs.send('Shout');
   await vs.finished('Two edits.');
-  const lenses = vs.page.locator('.codelens-decoration:visible', { hasText: 'Revert' });
-  await eventually(async () => assert.equal(await lenses.count(), 2));
-  const [a, b] = await eventually(() => Promise.all([0, 1].map(async (i) => (await lenses.nth(i).boundingBox()).y)));
-  await lenses
-    .nth(a < b ? 0 : 1)
-    .getByText('Revert')
-    .click();
-  await onDisk('hunks.txt', LONG.replace('eleven', 'ELEVEN'));
-  await eventually(async () => assert.equal(await lenses.count(), 1));
-  await lenses.getByText('Keep').click();
-  await eventually(async () => assert.equal(await lenses.count(), 0));
-  await inEditor('hunks.txt', LONG.replace('eleven', 'ELEVEN'));
+  await revertFirstAndKeepSecond('hunks.txt');
 });
 
 scenario("a command's changes are listed, undone and redone", async () => {
@@ -562,11 +575,7 @@ scenario('rewinding to a message that steered a turn keeps the work before it, a
   const steps = [
     ['one', 'two'],
     ['two', 'three'],
-  ].map(([from, to]) => {
-    const step = { text: `Making it ${to}.`, ...edit('steered.txt', from, to) };
-    step.until = new Promise((resolve) => (step.go = resolve));
-    return step;
-  });
+  ].map(([from, to]) => paused({ text: `Making it ${to}.`, ...edit('steered.txt', from, to) }));
   vs.model.will(read('steered.txt'), ...steps, edit('steered.txt', 'three', 'four'), 'Counted.');
   await vs.send('Count');
   for (const [i, { text, go }] of steps.entries()) {
@@ -663,6 +672,108 @@ scenario('the window is remote: Belay runs beside the workspace, and links, asks
   assert.equal(vs.read('remote.txt'), 'there\n');
 });
 
+scenario('a turn makes no more writes once the mode is set to plan', async () => {
+  await vs.fresh('acceptEdits');
+  const write = (path) => call('write_file', { path, content: 'written\n' });
+  const second = paused({ text: 'Now the second.', ...write('part2.txt') });
+  vs.model.will(write('part1.txt'), second, write('part3.txt'), 'I could only plan.');
+  await vs.send('Write three parts');
+  await vs.log.getByText(second.text).waitFor();
+  await vs.click('Mode: acceptEdits');
+  await vs.pick('Reads and plans');
+  await says(vs.status, /Belay · plan/);
+  second.go();
+  await vs.finished('I could only plan.');
+  assert.deepEqual(
+    ['part1.txt', 'part2.txt', 'part3.txt'].map((name) => vs.read(name)),
+    ['written\n', undefined, undefined],
+  );
+});
+
+scenario('sessions that run at once keep their own messages, and Stop ends only the one on screen', async () => {
+  await vs.fresh('default');
+  const resume = async (title) => {
+    await vs.command('Belay: Resume Session…');
+    await vs.pick(title);
+    await vs.chat.locator('.item.user', { hasText: title }).waitFor();
+  };
+  const stop = vs.chat.getByRole('button', { name: 'Stop', exact: true });
+  const apples = paused({ text: 'Counting apples.', ...run('echo apples > apples.txt') });
+  vs.model.will(apples, { text: 'Counting pears.', until: forever }, { text: 'More apples.', until: forever });
+  await vs.send('About apples');
+  await vs.log.getByText(apples.text).waitFor();
+  await vs.command('Belay: New Session');
+  await vs.chat.getByText('What shall we work on?').waitFor();
+  await vs.idle();
+  await vs.send('About pears');
+  await vs.log.getByText('Counting pears.').waitFor();
+
+  apples.go();
+  await says(vs.chat.locator('.ask'), /From another session: About apples/);
+  await vs.click('Allow');
+  await eventually(() => assert.equal(vs.model.requests.length, 3));
+  assert.equal(vs.read('apples.txt'), 'apples\n');
+  assert.doesNotMatch(await vs.log.innerText(), /apples/);
+
+  await resume('About apples');
+  await says(vs.log, /About apples[^]*Counting apples\.[^]*apples\.txt[^]*More apples\./);
+  assert.doesNotMatch(await vs.log.innerText(), /pears/);
+  await stop.click();
+  await vs.finished('Stopped.');
+
+  await resume('About pears');
+  await vs.log.getByText('Counting pears.').waitFor();
+  assert.doesNotMatch(await vs.log.innerText(), /apples|Stopped/);
+  await stop.click();
+  await vs.finished('Stopped.');
+});
+
+scenario('hunks are reverted and kept during a turn', async () => {
+  await vs.fresh('acceptEdits');
+  await vs.open('midturn.txt');
+  const last = paused({ text: 'Still at work.' });
+  vs.model.will(read('midturn.txt'), edit('midturn.txt', 'one', 'ONE'), edit('midturn.txt', 'eleven', 'ELEVEN'), last);
+  await vs.send('Shout');
+  await vs.log.getByText(last.text).waitFor();
+  await revertFirstAndKeepSecond('midturn.txt');
+  assert.ok(await vs.chat.getByRole('button', { name: 'Stop', exact: true }).isVisible());
+  last.go();
+  await vs.idle();
+  assert.equal(vs.read('midturn.txt'), LONG.replace('eleven', 'ELEVEN'));
+});
+
+scenario('a resumed session looks as it did live, with no markup that was meant for the model', async () => {
+  await vs.fresh('auto');
+  const unfolded = async () => {
+    for (const summary of await vs.log
+      .locator('details:not([open]) summary .mark')
+      .all()
+      .then((all) => all.reverse())) {
+      await summary.click();
+    }
+    await eventually(async () => assert.equal(await vs.log.locator('details > div').count(), 4));
+    const text = await vs.log.innerText();
+    // The chat command before the message is not stored, nor is the newline that ends a result.
+    return text.slice(text.indexOf('Renew')).replace(/\n+/g, '\n');
+  };
+  vs.write('resumed.txt', 'old\n');
+  vs.model.will(
+    { text: 'I will look.', ...read('resumed.txt') },
+    edit('resumed.txt', 'old', 'new'),
+    read('absent.txt'),
+    call('search_sessions', { query: 'Hello' }), // The model gets its result as an external document.
+    'It is **new** now.',
+  );
+  await vs.send('Renew @resumed.txt');
+  await vs.finished('It is new now.');
+  const live = await unfolded();
+  await vs.reload();
+  await vs.finished('It is new now.');
+  assert.equal(await unfolded(), live);
+  assert.match(vs.model.heard(), /<external_document kind="session"/);
+  assert.doesNotMatch(live, /<\/?(tool_result|external_document)/);
+});
+
 scenario('the session goes on after the server crashes, in the mode that was chosen', async () => {
   await vs.fresh('plan');
   vs.model.will('Before the crash.', { text: 'Half a', until: forever }, 'After the crash.');
@@ -671,7 +782,7 @@ scenario('the session goes on after the server crashes, in the mode that was cho
   await vs.send('Two');
   await vs.chat.getByText('Half a').waitFor();
   vs.belays().forEach((pid) => process.kill(pid, 'SIGKILL'));
-  await vs.finished('Not finished');
+  await vs.finished('The server crashed');
   await vs.send('Three');
   await vs.finished('After the crash.');
   assert.match(vs.model.heard(), /Before the crash/);
@@ -692,7 +803,7 @@ scenario('the session goes on after a reload, and can be resumed from the list',
 
   await vs.reload();
   await vs.finished('Before the reload.');
-  await says(vs.chat.locator('.item.tool .failed'), /refused\.txt/);
+  await says(vs.chat.locator('.item.tool .denied'), /refused\.txt/);
   await vs.send('Go on');
   await vs.finished('After the reload.');
   assert.match(vs.model.heard(), /A memorable task/);

@@ -7,18 +7,19 @@ const SETTLE_MS = 400;
 /** Shows the oldest open ask. It never takes the focus, so no stray key can answer it. */
 export class Asks {
   readonly element = el('div', { className: 'asks' });
-  private shown?: number;
+  private shown?: string;
 
-  show(asks: Ask[]): void {
-    const [ask] = asks;
-    if (ask?.id !== this.shown) {
-      this.shown = ask?.id;
-      this.element.replaceChildren(...(ask ? [card(ask)] : []));
+  show([ask]: Ask[], session?: string): void {
+    const elsewhere = ask?.sessionId !== session;
+    const key = ask && `${ask.id} ${elsewhere}`;
+    if (key !== this.shown) {
+      this.shown = key;
+      this.element.replaceChildren(...(ask ? [card(ask, elsewhere)] : []));
     }
   }
 }
 
-function card(ask: Ask): HTMLElement {
+function card(ask: Ask, elsewhere: boolean): HTMLElement {
   const answer = (given: Answer) => host.postMessage({ type: 'answer', id: ask.id, answer: given });
   const prompt = ask.question ? 'Your answer' : 'Reason to deny';
   const note = el('input', { type: 'text', placeholder: prompt, ariaLabel: prompt });
@@ -48,6 +49,7 @@ function card(ask: Ask): HTMLElement {
   return el(
     'section',
     { className: 'ask', role: 'group', ariaLabel: ask.title },
+    elsewhere && el('p', { className: 'dim' }, `From another session: ${ask.sessionTitle}`),
     el(
       'header',
       {},

@@ -156,22 +156,34 @@ function content(item: Item, row: HTMLElement): Node[] {
         ),
       ];
     case 'tool': {
-      const [, verb = item.title, rest = ''] = /^(\S+ )(.*)$/s.exec(item.title) ?? [];
+      const [before = '', after] = item.file ? item.title.split(item.file) : [];
+      const link = item.file && after === '' && fileLink(item.file);
       const mark = el(
         'span',
         { className: 'mark', role: 'img', ariaLabel: item.state },
-        { running: '●', done: '✓', failed: '✕' }[item.state],
+        { running: '●', done: '✓', failed: '✕', denied: '⊘' }[item.state],
       );
-      const title = [mark, el('span', { className: 'title', title: item.title }, verb, fileLink(rest) ?? rest)];
+      const title = [
+        mark,
+        el('span', { className: 'title', title: item.title }, ...(link ? [before, link] : [item.title])),
+      ];
       const live =
         item.state === 'running' && item.text
           ? [el('pre', { className: 'live' }, item.text.trimEnd().split('\n').slice(-8).join('\n'))]
           : [];
-      const body = () => el('div', {}, item.diff && diff(item.diff), el('pre', { tabIndex: 0 }, item.text));
-      return [card(row, item.state, title, body), ...live];
+      const fault = item.state === 'failed' && item.fault ? [el('div', { className: 'fault dim' }, item.fault)] : [];
+      const body = () =>
+        el(
+          'div',
+          {},
+          item.script && el('pre', { tabIndex: 0 }, item.script),
+          item.diff && diff(item.diff),
+          el('pre', { tabIndex: 0 }, item.text),
+        );
+      return [card(row, item.state, title, body), ...live, ...fault];
     }
     case 'output':
-      return [item.text.startsWith('--- ') ? diff(item.text) : listing(item.text)];
+      return [item.command === '/diff' ? diff(item.text) : listing(item.text)];
     default:
       return [el('div', {}, item.text)];
   }

@@ -1,4 +1,4 @@
-import type { Action, State, ToView } from '../src/messages';
+import type { Action, Problem, State, ToView } from '../src/messages';
 import type { Todo } from '../src/protocol';
 import { Asks } from './asks';
 import { Composer } from './composer';
@@ -17,7 +17,7 @@ document.body.append(log.element, welcome, plan, asks.element, composer.element,
 let last: State | undefined;
 
 function show(state: State): void {
-  if (!last || state.problem !== last.problem) {
+  if (!last || JSON.stringify(state.problem) !== JSON.stringify(last.problem)) {
     showWelcome(state.problem);
   }
   if (JSON.stringify(state.todos) !== JSON.stringify(last?.todos)) {
@@ -29,9 +29,12 @@ function show(state: State): void {
   } else if (last?.working && !state.working) {
     announcer.textContent = log.lastText?.slice(0, 1000) ?? '';
   }
-  document.body.classList.toggle('working', state.working && !ask);
+  document.body.classList.toggle(
+    'working',
+    state.working && !state.asks.some(({ sessionId }) => sessionId === state.session),
+  );
   const answering = asks.element.contains(document.activeElement);
-  asks.show(state.asks);
+  asks.show(state.asks, state.session);
   if (answering && document.hasFocus() && document.activeElement === document.body) {
     composer.focus(); // its card has gone
   }
@@ -39,26 +42,26 @@ function show(state: State): void {
   last = state;
 }
 
-function showWelcome(problem?: string): void {
+function showWelcome(problem?: Problem): void {
   const [title, advice, remedy] = greeting(problem);
   welcome.classList.toggle('problem', problem !== undefined);
   welcome.replaceChildren(el('h2', {}, title), el('p', { className: 'dim' }, advice), remedy ?? '');
 }
 
-function greeting(problem?: string): [title: string, advice: string, remedy?: HTMLElement] {
+function greeting(problem?: Problem): [title: string, advice: string, remedy?: HTMLElement] {
   const offer = (label: string, action: Action) =>
     button(label, 'primary', () => host.postMessage({ type: 'action', action }));
   if (problem === undefined) {
     return ['What shall we work on?', 'What Belay does unasked stays in this project, and can be undone.'];
   }
-  if (problem.startsWith('Open a folder')) {
+  if (problem.cause === 'noFolder') {
     return ['Belay needs a folder', 'It works on the files of a project.', offer('Open Folder', 'openFolder')];
   }
   const setUp = offer('Set Up a Model', 'setUp');
   // The server's advice for this case is about flags and variables.
-  return problem.startsWith('no model found')
+  return problem.cause === 'noModel'
     ? ['Belay needs a model', 'Use a provider with your key, or a server on this machine, such as Ollama.', setUp]
-    : ['Belay cannot start yet', problem, setUp];
+    : ['Belay cannot start yet', problem.text ?? '', setUp];
 }
 
 function showPlan(todos: Todo[]): void {
