@@ -126,6 +126,8 @@ func TestPluginChat(t *testing.T) {
 		"stopped":     {script: steps(say("Hello."))},
 		"sessions":    {script: steps(say("Apples."), say("Pears."), say("More apples.")), told: []string{"about apples"}, untold: []string{"pears"}},
 		"notes":       {script: steps(say("Hello.")), told: []string{"Use gofmt"}, untold: []string{"Use tabs"}},
+		"settings":    {},
+		"latest":      {files: waits, env: []string{unasked}, script: steps(callEdit("a.txt", "one", "two"), say("Done."))},
 		"no_binary":   {},
 		"bad_command": {},
 		"bad_setting": {files: waits},
@@ -143,6 +145,28 @@ func TestPluginFoldsWhatIsOver(t *testing.T) {
 			script: steps(thinkUntil(gates, "thought", todo), runUntilReleased(), finished, testkit.Say("All **done**."), testkit.Say("Nothing more.")),
 		}
 	})
+}
+
+func TestPluginDuringATurn(t *testing.T) {
+	done, acceptEdits := testkit.Say("Done."), []string{"BELAY_MODE=acceptEdits"}
+	for name, build := range map[string]func(gates string) flow{
+		"plan_mode": func(gates string) flow {
+			second := thinkUntil(gates, "planned", callWrite("second.txt", "written\n"))
+			return flow{env: acceptEdits, script: steps(callWrite("first.txt", "written\n"), second, done)}
+		},
+		"background": func(gates string) flow {
+			endless := thinkUntil(gates, "never", done)
+			return flow{script: steps(thinkUntil(gates, "apples", callWrite("apples.txt", "red\n")), endless, endless)}
+		},
+		"review_in_turn": func(gates string) flow {
+			return flow{
+				files: map[string]string{"a.txt": "former\n-\n-\nlatter\n"}, env: acceptEdits,
+				script: steps(callEdit("a.txt", "former", "FORMER"), callEdit("a.txt", "latter", "LATTER"), thinkUntil(gates, "reviewed", done)),
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) { play(t, "chat/"+name, build) })
+	}
 }
 
 func TestPluginAsks(t *testing.T) {

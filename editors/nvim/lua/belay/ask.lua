@@ -12,6 +12,8 @@ local ns = vim.api.nvim_create_namespace('belay.ask')
 
 ---@class belay.Ask
 ---@field id integer
+---@field sessionId string
+---@field sessionTitle string
 ---@field title string
 ---@field reason string
 ---@field detail string
@@ -107,8 +109,9 @@ local function key_of(ask, index)
 end
 
 ---@param ask belay.Ask
+---@param session? string The one on screen.
 ---@return integer buf
-local function render(ask)
+local function render(ask, session)
   local buf, lines, groups = ui.scratch(), {}, {}
   local function add(text, group)
     for _, line in ipairs(text ~= '' and ui.lines(text) or {}) do
@@ -119,6 +122,7 @@ local function render(ask)
     end
     table.insert(lines, text ~= '' and '' or nil)
   end
+  add(ask.sessionId ~= session and 'From another session: ' .. ask.sessionTitle or '', 'BelayNotice')
   add(ask.detail)
   add(ask.reason, 'BelayDim')
   local choices = {}
@@ -190,7 +194,7 @@ function Asks:bind(ask, buf)
     end)
   end
   ui.map(buf, 'n', '<C-c>', 'cancel the turn', function()
-    self.project:cancel()
+    self.project:cancel(ask.sessionId)
   end)
 end
 
@@ -226,7 +230,7 @@ function Asks:show()
   if not ask then
     return
   end
-  local buf, chat = render(ask), self.project.chat:window()
+  local buf, chat = render(ask, self.project.session), self.project.chat:window()
   vim.b[buf].belay_root = self.project.root
   self:bind(ask, buf)
   local opened, win = pcall(vim.api.nvim_open_win, buf, false, {
@@ -264,6 +268,14 @@ function Asks:show()
     win,
     { relative = 'editor', row = row_for(height, chat), col = vim.o.columns, height = height }
   )
+end
+
+---Draws the ask again, unless it was put aside, as it may now be another session's.
+function Asks:redraw()
+  if self.win then
+    self:hide()
+    self:show()
+  end
 end
 
 ---Goes to the ask, and shows it again if it was put aside.

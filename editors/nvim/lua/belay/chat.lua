@@ -160,7 +160,7 @@ function Chat:retitle()
   end
   if below then
     local hint = project.asks:pending() and 'Enter on an empty prompt: go to the ask'
-      or project.working > 0 and 'Enter: steer · Ctrl-C: cancel'
+      or project:working() and 'Enter: steer · Ctrl-C: cancel'
       or 'Enter: send · Ctrl-J: new line · / · @'
     ui.style(below, { statusline = ' ' .. hint .. '%<' })
   end

@@ -61,6 +61,9 @@ for name, run in pairs({
   cancel = function(project)
     project:cancel()
   end,
+  new = function(project)
+    project:use_session()
+  end,
   next = function(project)
     project.review:jump(1)
   end,
@@ -92,14 +95,61 @@ for name, verb in pairs({ keep = 'keep', revert = 'undo' }) do
   }
 end
 
-for _, name in ipairs({ 'new', 'undo', 'redo', 'mode', 'model' }) do
+for _, name in ipairs({ 'undo', 'redo' }) do
   commands[name] = {
     run = function(project, rest)
-      project:send(vim.trim('/' .. name .. ' ' .. rest))
+      if rest ~= '' then -- Only the chat command can read a scope that the user has typed.
+        return project:send(('/%s %s'):format(name, rest))
+      end
+      project:converse(name, 'workspace/executeCommand', { command = 'belay.' .. name })
     end,
   }
 end
-commands.mode.choices = { 'plan', 'default', 'acceptEdits', 'auto', 'dangerouslySkipPermissions' }
+
+commands.mode = {
+  choices = { 'plan', 'default', 'acceptEdits', 'auto', 'dangerouslySkipPermissions' },
+  run = function(project, rest)
+    local function show(settings)
+      project:inform(('The mode is %s.'):format(settings.mode or 'not set'))
+    end
+    if rest ~= '' then
+      return project:request('belay/setMode', { mode = rest }, show)
+    end
+    project:when_ready(function()
+      show(project.status)
+    end)
+  end,
+}
+
+---@param choice {current: string, models: string[], providers: string[], fault?: string}
+---@return string
+local function describe_models(choice)
+  local lines = { choice.current ~= '' and ('The model is %s.'):format(choice.current) or nil }
+  table.insert(lines, choice.fault)
+  table.insert(lines, choice.models[1] and 'Its server has: ' .. table.concat(choice.models, ', '))
+  table.insert(lines, choice.providers[1] and 'Your providers: ' .. table.concat(choice.providers, ', '))
+  return table.concat(lines, '\n')
+end
+
+commands.model = {
+  run = function(project, rest)
+    local function set(params)
+      project:request('belay/setModel', params, function(result)
+        project:inform(('The model is %s.'):format(result.model))
+      end)
+    end
+    local provider, model = rest:match('^(%S+)%s+(.+)$')
+    if provider then
+      return set({ provider = provider:lower(), model = model })
+    end
+    project:request('belay/models', {}, function(choice)
+      if rest == '' then
+        return project:inform(describe_models(choice))
+      end
+      set(vim.list_contains(choice.providers, rest:lower()) and { provider = rest:lower() } or { model = rest })
+    end)
+  end,
+}
 
 ---@param args belay.Args
 function M.run(args)

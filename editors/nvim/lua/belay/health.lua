@@ -24,20 +24,20 @@ function M.check()
 
   -- The server itself is asked, as it alone has all the settings. No model is called.
   local project, answer = require('belay.projects').current(), nil
-  project.status.muted = true
-  project:request('belay/chat', { text = '/model' }, function(outcome)
-    answer = outcome
+  project:request('belay/models', {}, function(choice)
+    answer = choice
   end, function(why)
-    answer = { text = why }
+    answer = { current = '', fault = why }
   end)
   vim.wait(10000, function()
     return answer ~= nil
   end)
-  project.status.muted = false
-  if answer and answer.stopReason == 'done' then
-    health.ok(('The server runs for %s. %s'):format(project.root, answer.text))
+  if answer and answer.current ~= '' then
+    health.ok(
+      vim.trim(('The server runs for %s. The model is %s. %s'):format(project.root, answer.current, answer.fault or ''))
+    )
   else
-    health.error(answer and answer.text or 'The server does not answer.')
+    health.error(answer and answer.fault or 'The server does not answer.')
   end
   if project.status.sandbox then
     (vim.startswith(project.status.sandbox, 'none') and health.warn or health.ok)('Sandbox: ' .. project.status.sandbox)

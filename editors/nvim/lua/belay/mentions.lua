@@ -1,4 +1,4 @@
--- Files in a message: @path, @path:3-9, or @"a path":3-9.
+-- Writes and completes the files in a message: @path, @path:3-9, or @"a path":3-9. The server reads them.
 local M = {}
 
 ---@param root string
@@ -9,47 +9,6 @@ local M = {}
 function M.write(root, path, first, last)
   path = vim.fs.relpath(root, path) or path
   return '@' .. (path:find('%s') and '"' .. path .. '"' or path) .. (first and (':%d-%d'):format(first, last) or '')
-end
-
----@param root string
----@param name string
----@return string?
-local function file(root, name)
-  -- The first guess is the name as it stands, the second without the sentence's punctuation.
-  for _, guess in ipairs({ name, (name:gsub('[.,;:!?)]+$', '')) }) do
-    local path = vim.fs.normalize(guess, { expand_env = false })
-    path = vim.fn.isabsolutepath(path) == 1 and path or vim.fs.joinpath(root, path)
-    if vim.fn.filereadable(path) == 1 or require('belay.buffers').find(vim.uri_from_fname(path)) then
-      return path
-    end
-  end
-end
-
----Returns the files that a message mentions, as the context of `belay/chat`.
----@param root string
----@param text string
----@return {uri: string, range?: lsp.Range}[]
-function M.context(root, text)
-  local context = {}
-  for at in (' ' .. text):gmatch('[%s(]()@') do
-    local rest = text:sub(at --[[@as integer]])
-    local name, lines = rest:match('^"([^"]+)"(%S*)')
-    if not name then
-      name, lines = rest:match('^(%S-)(:%d%S*)')
-    end
-    local path = file(root, name or rest:match('^%S*'))
-    local first, last = (lines or ''):match('^:(%d+)%-?(%d*)')
-    if path then
-      table.insert(context, {
-        uri = vim.uri_from_fname(path),
-        range = first and {
-          start = { line = math.max(0, tonumber(first) - 1), character = 0 },
-          ['end'] = { line = tonumber(last) or tonumber(first), character = 0 },
-        },
-      })
-    end
-  end
-  return context
 end
 
 ---Lists a project's files, for completion.

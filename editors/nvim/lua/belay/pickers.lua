@@ -21,7 +21,7 @@ function M.sessions(project, query)
     }, function(session)
       if session then
         project.chat:show()
-        project:send('/resume ' .. session.id)
+        project:use_session(session.id)
       end
     end)
   end)
@@ -94,7 +94,9 @@ function M.memory(project)
           if choice == 'Edit' then
             M.edit_notes(project)
           elseif choice then
-            project:send(('/memory %s %s'):format(choice == 'Keep' and 'accept' or 'delete', note.id))
+            project:request(choice == 'Keep' and 'belay/keepNote' or 'belay/deleteNote', { id = note.id }, function()
+              project:inform(choice == 'Keep' and 'Kept the note.' or 'Deleted the note.')
+            end)
           end
         end)
       end

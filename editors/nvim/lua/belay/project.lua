@@ -1,13 +1,18 @@
--- One project's server, and the session that it is in.
+-- One project's server, and the session that is on screen.
 local ui = require('belay.ui')
+
+local CRASHED = 'the server crashed, and is restarted with the session'
 
 ---@class belay.Event
 ---@field type string
 ---@field sessionId string
 ---@field text string
+---@field past? boolean It was rebuilt from the store.
 ---@field callId? string
 ---@field tool? string
 ---@field failed? boolean
+---@field denied? boolean
+---@field fault? string
 ---@field diff? string
 ---@field todos? {status: string, content: string}[]
 ---@field command? string
@@ -23,13 +28,15 @@ local ui = require('belay.ui')
 ---@field root string
 ---@field client? vim.lsp.Client
 ---@field session? string
----@field working integer How many requests are under way.
 ---@field status belay.Status
 ---@field transcript belay.Transcript
 ---@field chat belay.Chat
 ---@field review belay.Review
 ---@field asks belay.Asks
----@field private waiting {run: fun(), fail: fun(why: string)}[] Requests for a server that is not ready.
+---@field private running boolean The session has a turn under way.
+---@field private sent table<table, true> The requests under way that were sent from the session's chat.
+---@field private waiting fun()[] The work that waits for the server to be ready.
+---@field private restarting boolean The server is starting again after a crash.
 ---@field private open table<function, true> How to fail each request under way.
 ---@field private crashed integer When, in milliseconds.
 local Project = {}
@@ -39,8 +46,9 @@ Project.__index = Project
 ---@return belay.Project
 function Project.new(root)
   local self =
-    setmetatable({ root = root, working = 0, status = {}, waiting = {}, open = {}, crashed = -math.huge }, Project)
-  self.transcript = require('belay.transcript').new(root)
+    setmetatable({ root = root, status = {}, sent = {}, waiting = {}, open = {}, crashed = -math.huge }, Project)
+  self.running, self.restarting = false, false
+  self.transcript = require('belay.transcript').new()
   self.chat = require('belay.chat').new(self)
   self.review = require('belay.review').new(self)
   self.asks = require('belay.ask').new(self)
@@ -137,19 +145,33 @@ function Project:ready()
   for _, buf in ipairs(vim.api.nvim_list_bufs()) do
     self:attach(buf)
   end
+  local client, mode = self.client, self.status.mode
+  if not client then
+    return
+  end
   local function go_on()
     self.status.ready = true
+    if self.restarting then
+      self.restarting = false
+      self.transcript:notice(CRASHED)
+      if mode and mode ~= self.status.mode then
+        self:request('belay/setMode', { mode = mode })
+      end
+    end
     while self.status.ready and self.waiting[1] do
-      table.remove(self.waiting, 1).run()
+      table.remove(self.waiting, 1)()
     end
   end
-  if not self.session or not self.client then
-    return go_on()
+  local function subscribe()
+    client:request('belay/subscribe', vim.empty_dict(), go_on)
   end
-  self.status.muted = true
-  self.client:request('belay/chat', { text = '/resume ' .. self.session }, function(_, outcome)
-    self.status.muted = false
-    self.session = outcome and outcome.stopReason == 'done' and self.session or nil
+  if not self.session then
+    return subscribe()
+  end
+  client:request('belay/useSession', { sessionId = self.session }, function(err)
+    if err then -- A session is not stored until its first turn.
+      return subscribe()
+    end
     go_on()
   end)
 end
@@ -159,7 +181,7 @@ end
 ---@param cmd string[]
 function Project:exited(crashed, cmd)
   local had_started = self.client and self.client.initialized
-  self.client, self.status.ready, self.status.muted = nil, false, false
+  self.client, self.status.ready, self.running = nil, false, false
   self.asks:clear()
   if vim.v.exiting ~= vim.NIL then
     return
@@ -177,11 +199,8 @@ function Project:exited(crashed, cmd)
 
   local again = crashed and vim.uv.now() - self.crashed > 5000
   self.crashed = crashed and vim.uv.now() or self.crashed
-  self:fail(
-    again and 'the server crashed, and is restarted with the session'
-      or 'the server has stopped; the next message starts it',
-    not crashed
-  )
+  self.restarting = again
+  self:fail(again and CRASHED or 'the server has stopped; the next message starts it', not crashed)
   if again then
     self:start()
   end
@@ -200,6 +219,16 @@ function Project:fail(why, quiet)
   if #failures == 0 and not quiet then
     self:complain(why)
   end
+end
+
+---Calls a function as soon as the server is ready, unless that fails to start.
+---@param run fun()
+function Project:when_ready(run)
+  if self.status.ready then
+    return run()
+  end
+  table.insert(self.waiting, run)
+  self:start()
 end
 
 ---Sends a request as soon as the server is ready.
@@ -226,65 +255,72 @@ function Project:request(method, params, on_result, on_error)
     end
     self.open[fail] = nil
   end
-  local function run()
+  self.open[fail] = true
+  self:when_ready(function()
     if not (self.client and self.client:request(method, next(params) and params or vim.empty_dict(), answered)) then
       fail('the server has stopped')
     end
-  end
+  end)
+end
 
-  self.open[fail] = true
-  if self.status.ready then
-    return run()
-  end
-  table.insert(self.waiting, { run = run, fail = fail })
-  self:start()
+---Reports whether the session on screen has work under way.
+---@return boolean
+function Project:working()
+  return self.running or next(self.sent) ~= nil
 end
 
 ---Sends a request that has an outcome, and shows it in the chat.
----@param echo string What the user asked for.
+---@param text string What the user asked for.
 ---@param method string
 ---@param params table
-function Project:converse(echo, method, params)
-  self.transcript:user(echo)
-  self.working = self.working + 1
+function Project:converse(text, method, params)
+  local echo = self.transcript:echo(text)
+  self.sent[echo] = true
   local function ended()
-    self.working = self.working - 1
+    self.sent[echo] = nil
+    self.transcript:forget(echo)
     self.chat:retitle()
   end
+  ---@param outcome belay.Outcome
   self:request(method, params, function(outcome)
+    -- Until it has a turn, a chat command is about the project's latest session, whose events are not shown.
+    if self.sent[echo] and outcome.sessionId ~= self.session then
+      self:inform(outcome.text)
+    end
     ended()
-    self:concluded(echo, outcome)
+    self.review:refresh()
   end, function(why)
     ended()
-    if self.client or self.working == 0 then -- a message that steered shares the failure of its turn
-      self:event({ type = 'done', stopReason = 'error', text = why, sessionId = '' })
+    if self.client or not self:working() then -- A message that steered shares the failure of its turn.
+      self:show_event({ type = 'done', stopReason = 'error', text = why, sessionId = '' })
     end
   end)
   self.chat:retitle()
 end
 
----@private
----@param asked string
----@param outcome belay.Outcome
-function Project:concluded(asked, outcome)
-  local command = asked:lower():match('^%s*/(%a+)')
-  local moves = vim.list_contains({ 'new', 'resume', 'fork', 'rewind' }, command)
-  if moves and outcome.stopReason == 'done' then
-    self.session, self.status.context, self.status.usage = outcome.sessionId, nil, nil
-    self:request('belay/session', { sessionId = self.session }, function(session)
-      self.status.usage = session.usage
-      self.transcript:replay(session.transcript, outcome.text)
-    end, function() -- a new one is not stored yet
-      self.transcript:replay({}, outcome.text)
-    end)
+---Shows another session, or with no id a new one. A turn of the one before goes on.
+---@param id? string
+function Project:use_session(id)
+  self:request('belay/useSession', { sessionId = id }, function(result)
+    if not id then
+      self:inform(('Began session %s.'):format(result.sessionId))
+    end
+  end)
+end
+
+---Shows an answer in the chat, and announces it if that is closed.
+---@param text string
+function Project:inform(text)
+  self.transcript:answer(text)
+  if not self.chat:visible() then
+    ui.announce(text)
   end
-  self.review:refresh()
 end
 
 ---Shows a fault in the chat, and announces it if that is closed.
 ---@param why string
 function Project:complain(why)
-  self.transcript:event({ type = 'notice', text = why, sessionId = '' })
+  self.transcript:notice(why)
   if not self.chat:visible() then
     ui.announce(why, vim.log.levels.WARN)
   end
@@ -298,33 +334,58 @@ end
 
 ---@param event belay.Event
 function Project:event(event)
-  if self.status.muted then
-    return
+  if event.type == 'reset' then
+    self:reset(event.sessionId)
+  elseif event.sessionId == self.session then -- Another's events come again when the user goes back to it.
+    self:show_event(event)
   end
-  if event.type == 'start' then
-    self.session = event.sessionId
-  elseif event.type == 'tool_result' and may_change_files(event) then
+end
+
+---Makes room for a session's past.
+---@private
+---@param session string
+function Project:reset(session)
+  if self.session then -- What the chat holds before the first session is meant for that one.
+    self.transcript:clear()
+    self.sent = session == self.session and self.sent or {}
+  end
+  self.session, self.running, self.status.context, self.status.usage = session, false, nil, nil
+  self.review:refresh()
+  self.asks:redraw()
+  self.chat:retitle()
+end
+
+---@private
+---@param event belay.Event
+function Project:show_event(event)
+  local was_running = self.running
+  if event.type == 'start' or event.type == 'done' and not event.command then
+    self.running = event.type == 'start'
+  end
+  if event.type == 'tool_result' and not event.past and may_change_files(event) then
     self.review:refresh()
   elseif event.type == 'done' and not self.chat:visible() then
     local text = event.stopReason == 'cancelled' and 'cancelled' or event.text
     ui.announce(text, event.stopReason == 'error' and vim.log.levels.WARN or nil)
   end
   self.transcript:event(event)
-  if require('belay.status').update(self.status, event) then
+  if require('belay.status').update(self.status, event) or self.running ~= was_running then
     self.chat:retitle()
   end
 end
 
----Sends a message or a chat command. During a turn, a message steers it.
+---Sends what the user typed: a message or a chat command. During a turn, a message steers it.
 ---@param text string
 function Project:send(text)
-  local context = require('belay.mentions').context(self.root, text)
-  self:converse(text, 'belay/chat', { text = text, context = context[1] and context or nil })
+  self:converse(text, 'belay/chat', { text = text, mentions = true })
 end
 
-function Project:cancel()
-  if self.working > 0 then
-    self:request('workspace/executeCommand', { command = 'belay.cancel' })
+---Stops the turn of a session, by default the one on screen.
+---@param session? string
+function Project:cancel(session)
+  if session or self:working() then
+    local argument = { sessionId = session or self.session }
+    self:request('workspace/executeCommand', { command = 'belay.cancel', arguments = { argument } })
   end
 end
 

@@ -2,7 +2,6 @@ local M = {}
 
 ---@class belay.Status
 ---@field ready? boolean The server takes requests.
----@field muted? boolean Events are from a request that the user did not make.
 ---@field mode? string
 ---@field model? string
 ---@field sandbox? string
@@ -28,7 +27,7 @@ end
 ---@return string
 function M.line(project)
   local s = project.status
-  local parts = { project.asks:pending() and 'Belay asks' or project.working > 0 and 'Belay works' or 'Belay' }
+  local parts = { project.asks:pending() and 'Belay asks' or project:working() and 'Belay works' or 'Belay' }
   table.insert(parts, s.mode)
   table.insert(parts, s.model and (s.model:gsub(' at .*', ''):gsub(' %(.*', '')))
   table.insert(parts, s.sandbox and s.sandbox:match('^%S+'))

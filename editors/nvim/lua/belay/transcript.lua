@@ -8,29 +8,28 @@ local LIVE_LINES = 12
 ---@field block belay.Block
 ---@field last string Its unfinished line.
 
----@class belay.Entry One message of a stored conversation.
----@field role string
----@field text? string
----@field typed? string
----@field rewound? boolean
----@field failed? boolean
----@field callId? string
----@field calls? {id: string, name: string, args: string}[]
+---@class belay.Echo What the user has sent, as it is shown until the server gives it a place in the session.
+---@field text string
+---@field block belay.Block
 
 ---@class belay.Transcript
 ---@field page belay.Page
----@field private root string
+---@field private echoes belay.Echo[]
 ---@field private stream? belay.Stream
 ---@field private reply belay.Block[] The blocks of the reply under way, which a retry voids.
----@field private call? {block: belay.Block, title: string, output: string}
+---@field private calls table<string, {block: belay.Block, title: string, output: string}> Those under way, by id.
 ---@field private plan? belay.Block It stays at the end during a turn.
 local Transcript = {}
 Transcript.__index = Transcript
 
----@param root string
 ---@return belay.Transcript
-function Transcript.new(root)
-  return setmetatable({ root = root, page = require('belay.page').new(), reply = {} }, Transcript)
+function Transcript.new()
+  return setmetatable({ page = require('belay.page').new(), echoes = {}, reply = {}, calls = {} }, Transcript)
+end
+
+function Transcript:clear()
+  self.page:clear()
+  self.echoes, self.reply, self.calls, self.stream, self.plan = {}, {}, {}, nil, nil
 end
 
 ---@param text string
@@ -54,8 +53,28 @@ function Transcript:add(content)
 end
 
 ---@param text string
-function Transcript:user(text)
-  self:add(lines(text, '> ', 'BelayUser'))
+---@return belay.Echo
+function Transcript:echo(text)
+  table.insert(self.echoes, { text = text, block = self:add(lines(text, '> ', 'BelayUser')) })
+  return self.echoes[#self.echoes]
+end
+
+---Leaves an echo as it is, so that no later message takes its place.
+---@param echo belay.Echo
+function Transcript:forget(echo)
+  self.echoes = vim.tbl_filter(function(other)
+    return other ~= echo
+  end, self.echoes)
+end
+
+---@param text string
+function Transcript:answer(text)
+  self:add(lines(text, ''))
+end
+
+---@param text string
+function Transcript:notice(text)
+  self:add(lines(text, '! ', 'BelayNotice'))
 end
 
 ---Ends the text that was coming in. Reasoning is on show only until then.
@@ -95,8 +114,9 @@ end
 ---@param event belay.Event
 ---@return belay.Line[]
 local function folded(title, event)
-  local all =
-    { { text = (event.failed and '✗ ' or '● ') .. title, group = event.failed and 'BelayError' or 'BelayTool' } }
+  local mark = event.denied and '⊘ ' or event.failed and '✗ ' or '● '
+  local fault = not event.denied and event.fault and ': ' .. event.fault:gsub('%s+', ' ') or ''
+  local all = { { text = mark .. title .. fault, group = event.failed and 'BelayError' or 'BelayTool' } }
   for _, line in ipairs(lines(event.diff and event.diff .. event.text or event.text, '    ', 'BelayDim')) do
     line.group = event.diff and ({ ['+'] = 'Added', ['-'] = 'Removed' })[line.text:sub(5, 5)] or line.group
     table.insert(all, line)
@@ -106,10 +126,22 @@ end
 
 -- Each of the on_ methods takes the events of one type.
 
+---Shows a message in place of its echo, whose text differs if it held a secret.
+---@param event belay.Event
+function Transcript:on_message(event)
+  self:on_usage()
+  local echo = vim.iter(self.echoes):find(function(candidate)
+    return candidate.text == event.text
+  end) or self.echoes[1] or self:echo(event.text)
+  self.page:set(echo.block, lines(event.text, '> ', 'BelayUser'))
+  self:forget(echo)
+end
+Transcript.on_steered = Transcript.on_message
+
 ---@param event belay.Event
 function Transcript:on_text(event)
   if event.command then
-    self:add(lines(event.text, ''))
+    self:answer(event.text)
   else
     self:flow(event.type, event.text)
   end
@@ -134,12 +166,13 @@ end
 function Transcript:on_tool_call(event)
   self:on_usage()
   local title = event.text:gsub('%s+', ' ')
-  self.call = { title = title, output = '', block = self:add({ { text = '○ ' .. title, group = 'BelayTool' } }) }
+  self.calls[event.callId] =
+    { title = title, output = '', block = self:add({ { text = '○ ' .. title, group = 'BelayTool' } }) }
 end
 
 ---@param event belay.Event
 function Transcript:on_tool_output(event)
-  local call = self.call
+  local call = self.calls[event.callId]
   if call then
     call.output = (call.output .. event.text):sub(-8000)
     local output = lines(call.output, '    ', 'BelayDim')
@@ -150,10 +183,11 @@ end
 
 ---@param event belay.Event
 function Transcript:on_tool_result(event)
-  if self.call then
-    self.page:set(self.call.block, folded(self.call.title, event))
-    self.page:fold(self.call.block)
-    self.call = nil
+  local call = self.calls[event.callId]
+  if call then
+    self.page:set(call.block, folded(call.title, event))
+    self.page:fold(call.block)
+    self.calls[event.callId] = nil
   end
 end
 
@@ -171,19 +205,19 @@ end
 
 ---@param event belay.Event
 function Transcript:on_notice(event)
-  self:add(lines(event.text, '! ', 'BelayNotice'))
+  self:notice(event.text)
 end
 
 ---@param event belay.Event
 function Transcript:on_done(event)
   if not event.command then -- a turn may go on around a chat command
     self:on_usage()
-    self.plan, self.call = nil, nil
+    self.plan, self.calls = nil, {}
   end
   if event.stopReason == 'error' then
     self:add(lines(event.text, '✗ ', 'BelayError'))
   elseif event.stopReason == 'cancelled' then
-    self:add(lines('Cancelled.', '! ', 'BelayNotice'))
+    self:notice('Cancelled.')
   end
   if event.changed then
     local names = table.concat(event.changed, ', ', 1, math.min(#event.changed, 10))
@@ -197,32 +231,6 @@ function Transcript:event(event)
   if take then
     take(self, event)
   end
-end
-
----Shows a stored conversation in place of this one.
----@param entries belay.Entry[]
----@param last_word string
-function Transcript:replay(entries, last_word)
-  self.page:clear()
-  self.stream, self.reply, self.call, self.plan = nil, {}, nil, nil
-  local titles = {}
-  for _, entry in ipairs(entries) do
-    if not entry.rewound then
-      if entry.typed then
-        self:user(entry.typed)
-      elseif entry.role == 'assistant' and entry.text then
-        self:add(lines(entry.text, ''))
-      elseif entry.role == 'tool' then
-        local unwrapped = entry.text:match('^[^\n]*\n(.*)\n[^\n]*$') or entry.text
-        local result = { type = 'tool_result', sessionId = '', text = unwrapped, failed = entry.failed }
-        self.page:fold(self:add(folded(titles[entry.callId] or '', result)))
-      end
-      for _, call in ipairs(entry.calls or {}) do
-        titles[call.id] = call.name .. ' ' .. vim.fn.strcharpart((call.args:gsub('[%s%z]+', ' ')), 0, 80)
-      end
-    end
-  end
-  self:add(lines(last_word, '', 'BelayDim'))
 end
 
 return Transcript
