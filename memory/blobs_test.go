@@ -19,13 +19,13 @@ import (
 )
 
 // mustHaveSmallFiles checks that a new process can read what putSmallFiles stored.
-func mustHaveSmallFiles(t *testing.T, s *Store, from int, hashes []string) {
+func mustHaveSmallFiles(t *testing.T, s *Store, hashes []string) {
 	t.Helper()
 	blobs := s.Blobs()
 	for i, hash := range hashes {
 		content, err := blobs.Get(hash)
-		if !bytes.Equal(content, smallFile(from+i)) {
-			t.Fatalf("file %d reads %q, %v", from+i, content, err)
+		if !bytes.Equal(content, smallFile(i)) {
+			t.Fatalf("file %d reads %q, %v", i, content, err)
 		}
 	}
 }
@@ -53,7 +53,7 @@ func TestSmallFilesArePacked(t *testing.T) {
 	if len(paths) != 1 || size > 2000*int64(len(smallFile(1000)))/2 {
 		t.Errorf("they take %d files and %d bytes", len(paths), size)
 	}
-	mustHaveSmallFiles(t, s, 0, hashes)
+	mustHaveSmallFiles(t, s, hashes)
 
 	putSmallFiles(t, s.Blobs(), 0, 2000)
 	if _, again := blobFiles(s); again > size+minPackBlobs*4096 {
@@ -98,9 +98,9 @@ func TestDamagedContentDoesNotCountAsStoredAndIsHealed(t *testing.T) {
 					}
 				}
 				putSmallFiles(t, blobs, 0, count)
-				mustHaveSmallFiles(t, s, 0, hashes)
+				mustHaveSmallFiles(t, s, hashes)
 				must(s.Sweep(1 << 30))
-				mustHaveSmallFiles(t, s, 0, hashes)
+				mustHaveSmallFiles(t, s, hashes)
 			})
 		}
 	}
@@ -122,7 +122,7 @@ func TestAFailedSyncIsTriedAgain(t *testing.T) {
 		}
 		check(t, os.Remove(blobs.dir))
 		check(t, blobs.Sync())
-		mustHaveSmallFiles(t, s, 0, putSmallFiles(t, newStore(t).Blobs(), 0, count))
+		mustHaveSmallFiles(t, s, putSmallFiles(t, newStore(t).Blobs(), 0, count))
 	}
 }
 
@@ -143,7 +143,7 @@ func TestSweepReclaimsRoomInPacks(t *testing.T) {
 	if blobs.Has(hashes[100]) || !blobs.Has(hashes[99]) {
 		t.Error("an old index misled")
 	}
-	mustHaveSmallFiles(t, s, 0, putSmallFiles(t, blobs, 0, 2000))
+	mustHaveSmallFiles(t, s, putSmallFiles(t, blobs, 0, 2000))
 }
 
 func TestSweepKeepsADamagedPackThatIsNeeded(t *testing.T) {
@@ -172,7 +172,7 @@ func TestManyLooseFilesArePackedByASweep(t *testing.T) {
 	if paths, _ := blobFiles(s); len(paths) != 1 {
 		t.Errorf("%d files are left", len(paths))
 	}
-	mustHaveSmallFiles(t, s, 0, hashes)
+	mustHaveSmallFiles(t, s, hashes)
 }
 
 // Two writers at a time store overlapping content, put some of it on record and sweep, until they are killed.
