@@ -95,7 +95,7 @@ func (r *Run) commit(entries []Entry, also func(txn) error) error {
 	}
 	err := r.store.update(func(tx txn) error {
 		id := []byte(r.ID)
-		for _, name := range []string{transcriptsBucket, checkpointsBucket, undosBucket} {
+		for _, name := range sessionBuckets() {
 			if _, err := tx.bucket(name).CreateBucketIfNotExists(id); err != nil {
 				return err
 			}

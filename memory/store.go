@@ -9,7 +9,6 @@ package memory
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,11 +39,18 @@ const (
 	undosBucket       = "undos"
 )
 
+func sessionBuckets() []string { return []string{transcriptsBucket, checkpointsBucket, undosBucket} }
+
 // A Store is the user's data folder. Nothing is opened until it is needed.
 type Store struct {
 	dir string
 	// broken is set once bbolt has panicked, after which it may never let go of the file.
-	broken atomic.Pointer[error]
+	broken atomic.Pointer[brokenFile]
+}
+
+type brokenFile struct {
+	info fs.FileInfo
+	err  error
 }
 
 // New returns the store in a folder.
@@ -61,39 +67,15 @@ func (s *Store) Key() (key []byte, err error) {
 	return key, err
 }
 
-// Check reads every record and makes an empty commit. It returns the number of
-// sessions.
-func (s *Store) Check() (sessions int, err error) {
-	var read func(*bbolt.Bucket) error
-	read = func(b *bbolt.Bucket) error {
-		return b.ForEach(func(key, value []byte) error {
-			if nested := b.Bucket(key); nested != nil {
-				return read(nested)
-			}
-			if !json.Valid(value) {
-				return errUnreadable
-			}
-			return nil
-		})
-	}
-	err = s.update(func(tx txn) error {
-		sessions = tx.bucket(sessionsBucket).Stats().KeyN
-		return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
-			if string(name) == metaBucket {
-				return nil
-			}
-			return read(b)
-		})
-	})
-	return sessions, err
-}
-
 func (s *Store) view(f func(txn) error) error   { return s.transact(false, f) }
 func (s *Store) update(f func(txn) error) error { return s.transact(true, f) }
 
 func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	if broken := s.broken.Load(); broken != nil {
-		return *broken
+		info, err := os.Stat(s.path())
+		if err == nil && os.SameFile(info, broken.info) { // A salvage puts a new file in its place.
+			return broken.err
+		}
 	}
 	unlock, err := s.lock()
 	if err != nil {
@@ -106,7 +88,8 @@ func (s *Store) transact(write bool, f func(txn) error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = s.damaged(r)
-			s.broken.Store(new(err))
+			info, _ := os.Stat(s.path()) // If the file is gone, nothing is broken any more.
+			s.broken.Store(&brokenFile{info, err})
 		}
 	}()
 
@@ -171,7 +154,7 @@ func (s *Store) open(write bool) (*bbolt.DB, error) {
 	info, err := os.Stat(s.path())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if err := s.create(); err != nil {
+		if err := s.create(newTree()); err != nil {
 			return nil, fmt.Errorf("creating %s: %w", s.path(), err)
 		}
 	case err == nil && info.Size() < 2*4096: // bbolt would take an empty file for a new one
@@ -188,8 +171,8 @@ func (s *Store) open(write bool) (*bbolt.DB, error) {
 	return nil, s.damaged(err)
 }
 
-// create makes the database whole or not at all.
-func (s *Store) create() error {
+// create makes the database with some content, whole or not at all.
+func (s *Store) create(content *tree) error {
 	temp := s.path() + ".new"
 	_ = os.Remove(temp)
 	defer os.Remove(temp)
@@ -198,18 +181,30 @@ func (s *Store) create() error {
 		return err
 	}
 	err = db.Update(func(tx *bbolt.Tx) error {
-		for _, name := range []string{metaBucket, sessionsBucket, statesBucket, projectsBucket, notesBucket,
-			transcriptsBucket, checkpointsBucket, undosBucket} {
-			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+		for _, name := range append(sessionBuckets(), metaBucket, sessionsBucket, statesBucket, projectsBucket, notesBucket) {
+			b, err := tx.CreateBucket([]byte(name))
+			if err == nil {
+				err = content.bucket(name).copyTo(b)
+			}
+			if err != nil {
 				return err
 			}
 		}
-		return errors.Join(txn{tx}.setFormat(), tx.Bucket([]byte(metaBucket)).Put([]byte("key"), []byte(rand.Text())))
+		meta := tx.Bucket([]byte(metaBucket))
+		if len(meta.Get([]byte("key"))) == 0 {
+			if err := meta.Put([]byte("key"), []byte(rand.Text())); err != nil {
+				return err
+			}
+		}
+		return txn{tx}.setFormat()
 	})
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temp, s.path())
+	if err := os.Rename(temp, s.path()); err != nil {
+		return err
+	}
+	return syncDir(s.dir)
 }
 
 func (tx txn) setFormat() error {
@@ -225,18 +220,25 @@ func (s *Store) checkFormat(tx txn) error {
 	if meta == nil {
 		return s.damaged("it states no format")
 	}
-	found, err := strconv.Atoi(string(meta.Get([]byte("format"))))
-	switch {
-	case err != nil:
+	stated := meta.Get([]byte("format"))
+	if _, err := strconv.Atoi(string(stated)); err != nil {
 		return s.damaged("it states no format")
-	case found > format:
+	}
+	return s.refuseNewer(stated)
+}
+
+func (s *Store) refuseNewer(stated []byte) error {
+	if found, _ := strconv.Atoi(string(stated)); found > format {
 		return fmt.Errorf("%s has format %d, from a newer Belay; this one reads format %d and has left it untouched: upgrade Belay", s.path(), found, format)
 	}
 	return nil
 }
 
+// ErrDamaged reports a database that cannot be used as it is.
+var ErrDamaged = errors.New("is damaged")
+
 func (s *Store) damaged(cause any) error {
-	return fmt.Errorf("%s is damaged (%v) and was left untouched: restore it from a backup, or move it away to start afresh", s.path(), cause)
+	return fmt.Errorf("%s %w (%v) and was left untouched: restore it from a backup, or run `belay doctor --salvage` to save what is sound", s.path(), ErrDamaged, cause)
 }
 
 func newID(bytes int) string {

@@ -2,31 +2,68 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"os"
-	"os/signal"
 
 	"github.com/spf13/cobra"
 
+	"belay/cmd/belay/terminal"
+	"belay/internal/chat"
 	"belay/internal/plain"
 	"belay/server/doctor"
 )
 
 func (p *process) doctorCommand() *cobra.Command {
-	return p.withSettings(&cobra.Command{
+	var salvage bool
+	cmd := p.withSettings(&cobra.Command{
 		Use: "doctor", Short: "Check the settings, the model, the sandbox and the store", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (failed error) {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := terminal.Interruptible(cmd.Context())
 			defer stop()
-			doctor.Examine(ctx, p.openProject(), func(f doctor.Finding) {
-				if f.Grade == doctor.Failed {
-					failed = exitError
-				}
-				if ctx.Err() == nil {
-					fmt.Printf("%-4s  %-8s  %s\n", f.Grade, f.Part, plain.Line(f.Text))
-				}
-			})
-			return cmp.Or(ctx.Err(), failed)
+			return p.examine(ctx, salvage)
 		},
 	})
+	cmd.Flags().BoolVar(&salvage, "salvage", false, "if the store is damaged, save what is sound without asking")
+	return cmd
+}
+
+func (p *process) examine(ctx context.Context, salvage bool) error {
+	var failed error
+	report := func(f doctor.Finding) {
+		if f.Grade == doctor.Failed {
+			failed = exitError
+		}
+		if ctx.Err() == nil {
+			fmt.Printf("%-4s  %-8s  %s\n", f.Grade, f.Part, plain.Line(f.Text))
+		}
+	}
+	project := p.openProject()
+	doctor.Examine(ctx, project, report)
+	failedElsewhere := failed
+	if ctx.Err() != nil || !doctor.ExamineStore(project, report) {
+		return cmp.Or(ctx.Err(), failed)
+	}
+
+	if !salvage && !confirmSalvage(ctx) {
+		show("Nothing was changed. To save what is sound, run `belay doctor --salvage`. It keeps the damaged originals.")
+		return cmp.Or(ctx.Err(), failed)
+	}
+	done, err := project.Store.Salvage()
+	for _, line := range done {
+		show(plain.Line(line))
+	}
+	if err != nil {
+		return err
+	}
+	failed = failedElsewhere
+	doctor.ExamineStore(project, report)
+	return cmp.Or(ctx.Err(), failed)
+}
+
+func confirmSalvage(ctx context.Context) bool {
+	answer, _ := newTerminal(false).Ask(ctx, chat.Ask{ // With no terminal, there is no answer.
+		Title: "Save what is sound", Options: []string{chat.Allow, chat.Deny},
+		Reason: "Belay asks because the store is damaged. It keeps a copy of each damaged file.",
+	})
+	return answer.Option == chat.Allow
 }

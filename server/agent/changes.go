@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"syscall"
 
 	"belay/internal/config"
 	"belay/internal/debuglog"
@@ -98,6 +100,9 @@ func (s *Session) changeFiles(ctx context.Context, change func(context.Context) 
 	ctx, cancel := s.cancellable(ctx)
 	s.mu.Unlock()
 	defer cancel()
+	if s.project.Store.SpendReserve() {
+		defer s.project.Store.FillReserve()
+	}
 	err = s.update(ctx, func() (err error) {
 		if n := s.jobs.Running(); n > 0 && !s.record.InTurn {
 			s.user.Notify("Stopping %s.", plain.Count(n, "background command"))
@@ -114,6 +119,9 @@ func (s *Session) changeFiles(ctx context.Context, change func(context.Context) 
 		report, err = change(ctx)
 		return cmp.Or(s.reloadCheckpoint(), err)
 	})
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w. Nothing is lost: free some space, and run it again", err)
+	}
 	return report, err
 }
 

@@ -68,6 +68,7 @@ func (t *turn) run(ctx context.Context, work func(*turn, context.Context) (strin
 		return "", err
 	}
 
+	s.project.Store.FillReserve()
 	s.record.InTurn = true
 	defer func() {
 		s.record.InTurn = false

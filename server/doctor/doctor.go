@@ -36,7 +36,7 @@ type Finding struct {
 	Part, Text string
 }
 
-// Examine tries out all that a turn needs, and reports each finding as it is made.
+// Examine tries out all that a turn needs but the store, and reports each finding as it is made.
 func Examine(ctx context.Context, p *agent.Project, report func(Finding)) {
 	d := doctor{p, report}
 	set, notices, err := p.Settings()
@@ -49,8 +49,6 @@ func Examine(ctx context.Context, p *agent.Project, report func(Finding)) {
 			d.mcp(ctx, set)
 		}
 	}
-	sessions, err := p.Store.Check()
-	d.check("store", fmt.Sprintf("%s in %s", plain.Count(sessions, "session"), p.Dirs.Data), err)
 	d.check("log", "faults in Belay itself are written to "+p.Dirs.DebugLog(), nil)
 }
 
