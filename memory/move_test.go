@@ -12,6 +12,7 @@ import (
 	"belay/internal/secrets"
 	"belay/internal/snapshot"
 	"belay/internal/testkit"
+	"belay/internal/trace"
 	"belay/internal/workspace"
 )
 
@@ -24,8 +25,8 @@ func TestASessionMovesWithItsKeptHunksAndItsWatch(t *testing.T) {
 		return []string{file.Hunks[0].ID, file.Hunks[1].ID}
 	}
 	changesSince := func(tracker *snapshot.Tracker) []snapshot.Change {
-		check(t, tracker.Scan(t.Context()))
-		return must(tracker.Changes(t.Context()))
+		check(t, tracker.Scan(t.Context(), trace.Trace{}))
+		return must(tracker.Changes(t.Context(), trace.Trace{Blind: true}))
 	}
 
 	// Both hunks of a turn are kept, one is undone, and Belay dies during a command.

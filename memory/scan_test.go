@@ -9,6 +9,7 @@ import (
 
 	"belay/internal/snapshot"
 	"belay/internal/testkit"
+	"belay/internal/trace"
 	"belay/internal/workspace"
 )
 
@@ -47,14 +48,14 @@ func BenchmarkGoTree(b *testing.B) {
 	b.Run("scans around a command", func(b *testing.B) {
 		first(b)
 		for b.Loop() {
-			check(b, tracker.Scan(b.Context()))
+			check(b, tracker.Scan(b.Context(), trace.Trace{}))
 			check(b, tracker.Snapshot(b.Context()))
 			tracker.Survey()
 			must(tracker.Save())
 
-			check(b, tracker.Scan(b.Context()))
-			tracker.NewProtected()
-			must(tracker.Changes(b.Context()))
+			check(b, tracker.Scan(b.Context(), trace.Trace{}))
+			tracker.NewProtected(b.Context(), trace.Trace{})
+			must(tracker.Changes(b.Context(), trace.Trace{Blind: true}))
 			tracker.Survey()
 		}
 	})

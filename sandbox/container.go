@@ -57,7 +57,7 @@ func (e *engine) startRunner(ctx context.Context, p policy) (box, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := runner.Connect(ctx, c, runner.Setup{Dir: p.Dir, Env: p.Env}) // The engine enforces the limits.
+	client, err := runner.Connect(ctx, c, runner.Setup{Dir: p.Dir, Env: p.Env, Traced: p.Traced}) // The engine enforces the limits.
 	if err != nil {
 		return nil, err
 	}

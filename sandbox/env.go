@@ -45,7 +45,7 @@ func (s *Sandbox) cleanEnv(network bool) map[string]string {
 	if s.kind != Docker {
 		names = append(names, strings.Fields(toolchainVars)...)
 	}
-	if !s.confined() {
+	if !s.Confined() {
 		names = append(names, strings.Fields(hostDirVars)...)
 	}
 	if network {

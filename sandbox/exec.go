@@ -13,6 +13,7 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"belay/internal/debuglog"
+	"belay/internal/trace"
 	"belay/sandbox/internal/runner"
 )
 
@@ -81,7 +82,11 @@ func (b *execBox) Alive() bool {
 	}
 }
 
-func (b *execBox) Run(ctx context.Context, script string, out io.Writer) (int, error) {
+func (*execBox) Trace(context.Context, Hints) (trace.Trace, error) {
+	return trace.Trace{Blind: true}, nil
+}
+
+func (b *execBox) Run(ctx context.Context, script string, _ Hints, out io.Writer) (int, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	mark := strconv.Itoa(1 + rand.IntN(1<<30))

@@ -27,7 +27,7 @@ const (
 // command lacked git writes or its output suggests that the sandbox made it fail;
 // else "".
 func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) {
-	if cmd.Unsandboxed || !s.confined() {
+	if cmd.Unsandboxed || !s.Confined() {
 		return ""
 	}
 	if exit != 0 {

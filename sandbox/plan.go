@@ -52,7 +52,7 @@ func (s *Sandbox) guestHome() string {
 
 // plan draws up the policy for cmd's view and rights.
 func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, error) {
-	if cmd.Unsandboxed || !s.confined() {
+	if cmd.Unsandboxed || !s.Confined() {
 		return &plan{policy: policy{Setup: runner.Setup{Dir: s.cfg.Roots[0], Env: s.hostEnv(cmd.Unsandboxed)}}}, nil
 	}
 	scratch, err := s.scratch.open()
@@ -104,7 +104,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	s.scratch.noteMountPoints(p.Mounts)
 	p.makeMountPoints(tmp, "/tmp")
 	p.makeMountPoints(home, p.guest)
-	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Limits: s.limits}
+	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Traced: p.roots, Limits: s.limits}
 	if p.err != nil {
 		return nil, errors.Join(p.err, p.discard())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"belay/internal/trace"
 	"belay/sandbox/internal/runner"
 )
 
@@ -49,7 +50,9 @@ type backend interface {
 
 // A box is one running sandbox.
 type box interface {
-	Run(ctx context.Context, script string, out io.Writer) (exit int, err error)
+	Run(ctx context.Context, script string, hints Hints, out io.Writer) (exit int, err error)
+	// Trace returns what commands have written since the last call.
+	Trace(ctx context.Context, hints Hints) (trace.Trace, error)
 	// Resolve returns path free of links, as commands would follow them.
 	Resolve(ctx context.Context, path string) (string, error)
 	// Read reads a path that is free of links, if commands could.

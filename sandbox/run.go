@@ -49,7 +49,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, out io.Writer) (exit int
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
 	}
-	if cmd.Unsandboxed || s.confined() && (cmd.GitWrite || cmd.Network && !s.cfg.Network) {
+	if cmd.Unsandboxed || s.Confined() && (cmd.GitWrite || cmd.Network && !s.cfg.Network) {
 		return s.runOnce(ctx, cmd, out)
 	}
 	sb, err := s.acquire(ctx, cmd.View)
@@ -57,7 +57,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, out io.Writer) (exit int
 		return -1, err
 	}
 	defer s.release(sb)
-	return sb.box.Run(ctx, cmd.Script, out)
+	return s.traces.run(ctx, sb.box, cmd.Script, out)
 }
 
 // enter counts a call among those that Close waits for, until it calls leave. Close
@@ -80,8 +80,8 @@ func (s *Sandbox) runOnce(ctx context.Context, cmd Command, out io.Writer) (int,
 	if err != nil {
 		return -1, cmp.Or(context.Cause(ctx), err)
 	}
-	exit, err := b.Run(ctx, cmd.Script, out)
-	closeErr := errors.Join(b.Close(), p.removeNewUnsafeGitPaths(out), p.discard())
+	exit, err := s.traces.run(ctx, b, cmd.Script, out)
+	closeErr := errors.Join(s.traces.close(b), p.removeNewUnsafeGitPaths(out), p.discard())
 	if cmd.Network || cmd.Unsandboxed {
 		s.cachesChanged()
 	}

@@ -90,6 +90,7 @@ type Sandbox struct {
 	engine         *engine // the backend again if it is Docker, for questions about the image
 	limits         runner.Limits
 
+	traces    traces
 	scratch   *scratch
 	noOverlay atomic.Bool    // the kernel or engine has refused an overlay
 	aliases   func() []alias // worked out on first use
@@ -139,9 +140,9 @@ func (s *Sandbox) String() string {
 	return string(s.kind)
 }
 
-// confined reports whether the package itself keeps commands in. It names the
+// Confined reports whether the package itself keeps commands in. It names the
 // exceptions, so that the backend of a new kind gets the full policy.
-func (s *Sandbox) confined() bool { return s.kind != None && s.kind != External }
+func (s *Sandbox) Confined() bool { return s.kind != None && s.kind != External }
 
 // Close ends every command, process and container, and waits for them.
 func (s *Sandbox) Close() error {

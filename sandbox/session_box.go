@@ -39,7 +39,7 @@ func (s *Sandbox) Warm(view View) {
 // sessionBoxFor returns the session box for view, starting one if need be. The
 // caller holds s.mu.
 func (s *Sandbox) sessionBoxFor(view View) *sessionBox {
-	if sb := s.current; sb != nil && (!s.confined() || sb.view.equal(view) && (!sb.stale || sb.users > 0)) {
+	if sb := s.current; sb != nil && (!s.Confined() || sb.view.equal(view) && (!sb.stale || sb.users > 0)) {
 		return sb
 	}
 	s.retire(s.current)
@@ -108,20 +108,20 @@ func (s *Sandbox) endIfIdle(sb *sessionBox) {
 	}
 	s.draining--
 	s.wg.Go(func() {
-		err := sb.close()
+		err := s.closeBox(sb)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.closeErr = errors.Join(s.closeErr, err)
 	})
 }
 
-func (sb *sessionBox) close() (err error) {
+func (s *Sandbox) closeBox(sb *sessionBox) (err error) {
 	defer debuglog.Recover(&err)
 	<-sb.ready
 	if sb.err != nil {
 		return nil
 	}
-	return errors.Join(sb.box.Close(), sb.plan.discard())
+	return errors.Join(s.traces.close(sb.box), sb.plan.discard())
 }
 
 // isDraining reports whether commands still run in a box that has been replaced.

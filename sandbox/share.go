@@ -22,7 +22,7 @@ type File = runner.File
 // Shares reports whether path may be a scratch file or dependency source. It is
 // cheap and starts nothing, so only ReadFile can tell for certain.
 func (s *Sandbox) Shares(path string) bool {
-	return s.confined() && s.isShared(s.guestPath(path))
+	return s.Confined() && s.isShared(s.guestPath(path))
 }
 
 // isShared judges a clean path in the sandbox's spelling.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"belay/internal/testkit"
@@ -36,6 +37,8 @@ type user struct {
 	model         *testkit.Model
 	// env is all that Belay sees. Commands run on the host unless a test names a sandbox.
 	env []string
+	// process, if set, says more of how Belay is started.
+	process *syscall.SysProcAttr
 }
 
 func newUser(t testing.TB, files map[string]string, script ...testkit.Step) *user {
@@ -50,7 +53,7 @@ func newUser(t testing.TB, files map[string]string, script ...testkit.Step) *use
 
 func (u *user) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(u.binary, args...)
-	cmd.Dir, cmd.Env = u.project, u.env
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.project, u.env, u.process
 	return cmd
 }
 

@@ -38,6 +38,7 @@ func (p *process) historyCommands() []*cobra.Command {
 	for _, cmd := range []*cobra.Command{diff, undo} {
 		cmd.Flags().IntVar(&scope.Turn, "turn", 0, "turn `N` instead")
 		cmd.Flags().BoolVar(&scope.All, "all", false, "the whole session, or with --turn that turn and all since")
+		cmd.Flags().BoolVar(&scope.Others, "others", false, "what you or others changed while commands ran, instead of what the agent did")
 		cmd.Flags().StringVar(&scope.Path, "file", "", "only this file or folder")
 		cmd.Flags().StringVar(&scope.Hunk, "hunk", "", "only the hunk with this `ID`, as belay changes lists it")
 	}

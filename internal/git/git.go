@@ -70,15 +70,19 @@ func leadsThrough(path string, roots []string, links int) bool {
 func (g Git) Text(ctx context.Context, dir string, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	// Reading the index can start fsmonitor, and reading an object can start a fetch.
-	guards := []string{"-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit", "--literal-pathspecs"}
-	cmd := exec.CommandContext(ctx, g.Path, append(guards, args...)...)
-	cmd.Dir, cmd.Env = dir, append(slices.Clip(g.environ), "GIT_ALLOW_PROTOCOL=")
-	out, err := cmd.Output()
+	out, err := g.command(ctx, dir, args...).Output()
 	if err != nil {
 		return ""
 	}
 	return strings.TrimSpace(string(out))
+}
+
+func (g Git) command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	// Reading the index can start fsmonitor, and reading an object can start a fetch.
+	guards := []string{"-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit", "--literal-pathspecs"}
+	cmd := exec.CommandContext(ctx, g.Path, append(guards, args...)...)
+	cmd.Dir, cmd.Env = dir, append(slices.Clip(g.environ), "GIT_ALLOW_PROTOCOL=")
+	return cmd
 }
 
 // List is [Git.Text] for output whose entries end in NULs.

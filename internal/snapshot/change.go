@@ -30,8 +30,9 @@ type Change struct {
 	From string `json:"from,omitempty"`
 	// Steer counts the messages that had steered its turn by then.
 	Steer int `json:"steer,omitempty"`
-	// Unsure reports that the change was found later, and may be the user's.
-	Unsure bool `json:"unsure,omitempty"`
+	// By says who made it. Unsure reports that it may be the user's all the same.
+	By     Author `json:"by,omitempty"`
+	Unsure bool   `json:"unsure,omitempty"`
 	// Buffered reports that it was made in an editor, which may not have saved it.
 	Buffered bool `json:"buffered,omitempty"`
 }
@@ -153,7 +154,7 @@ func byPath(changes []Change) map[string][]Change {
 	histories := map[string][]Change{}
 	for _, c := range changes {
 		h := histories[c.Path]
-		if last := len(h) - 1; last >= 0 && h[last].After.same(c.Before) && h[last].Unsure == c.Unsure && h[last].Steer == c.Steer {
+		if last := len(h) - 1; last >= 0 && h[last].After.same(c.Before) && h[last].By == c.By && h[last].Unsure == c.Unsure && h[last].Steer == c.Steer {
 			c.Before, h = h[last].Before, h[:last]
 		}
 		if !c.Before.same(c.After) {

@@ -18,6 +18,8 @@ type item struct {
 	Made bool
 
 	name string
+	// inSnapshot reports that the latest snapshot has it just so.
+	inSnapshot bool
 	// becameUnreadable reports a folder that could be read before, and cannot now.
 	becameUnreadable bool
 	// sensitiveName reports a name that may be protected or a .env file.

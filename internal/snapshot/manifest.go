@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"fmt"
+	"strings"
 )
 
 // A manifest is a snapshot in stored form: all its items, or how it differs from
@@ -62,26 +63,26 @@ func (t *Tracker) Save() (hash string, err error) {
 	return state.hash, err
 }
 
-// Load makes a stored manifest the latest snapshot.
+// Load reads a stored manifest, as what the project may still look like.
 func (t *Tracker) Load(hash string) error {
 	m, err := readManifest(t.blobs, hash)
 	if err != nil {
 		return err
 	}
 	if m.Parent == "" {
-		t.base, t.manifest = make(map[string]item, len(m.Items)), manifestState{full: hash}
+		t.base, t.unlisted, t.manifest = make(map[string]item, len(m.Items)), map[string]item{}, manifestState{full: hash}
 	} else if err := t.Load(m.Parent); err != nil {
 		return err
 	}
 	for _, it := range m.Items {
 		it.Made = it.Made && !it.Mode.IsDir() // a folder's stamp does not show what the user has since put deep in it
-		t.base[it.Path] = it
+		t.put(it)
 		if m.Parent != "" {
 			t.manifest.touch(it.Path)
 		}
 	}
 	for _, path := range m.Gone {
-		delete(t.base, path)
+		t.remove(path)
 		t.manifest.touch(path)
 	}
 	t.manifest.hash = hash
@@ -91,7 +92,7 @@ func (t *Tracker) Load(hash string) error {
 // Recheck makes the next snapshot store again any content that is missing from the blobs.
 func (t *Tracker) Recheck() {
 	for path, it := range t.base {
-		if it.Hash != "" && !t.blobs.Has(it.Hash) {
+		if it.Hash != "" && !strings.HasPrefix(it.Hash, gitPrefix) && !t.blobs.Has(it.Hash) {
 			it.Fresh = true
 			t.base[path] = it
 		}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -8,22 +9,25 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/trace"
 	"belay/internal/workspace"
 )
 
 // NewProtected returns the protected paths that the latest scan found and the last
-// snapshot lacks. Those in installed packages are left out, as no tool obeys them.
-func (t *Tracker) NewProtected() (paths []string) {
+// snapshot lacks, unless someone else made them. Those in installed packages are left out,
+// as no tool obeys them.
+func (t *Tracker) NewProtected(ctx context.Context, tr trace.Trace) (paths []string) {
 	indirect := t.indirectlyProtected()
 	for _, it := range t.seen {
-		if !t.topProtected(it) && !slices.Contains(indirect, it.Path) || t.inSnapshot(it) {
+		if !t.topProtected(it) && !slices.Contains(indirect, it.Path) || t.wasThere(it) {
 			continue
 		}
 		if _, saved := t.ws.WrittenSince(t.writesAtSnapshot, it.Path); saved {
 			continue
 		}
 		_, rel, _ := t.ws.Split(it.Path)
-		if !strings.Contains("/"+rel, "/node_modules/") && !strings.Contains(rel, "/site-packages/") {
+		installed := slices.ContainsFunc([]string{"/node_modules/", "/site-packages/", "/.venv/src/", "/venv/src/"}, func(folder string) bool { return strings.Contains("/"+rel, folder) })
+		if !installed && !t.madeByOthers(ctx, tr, *it) {
 			paths = append(paths, it.Path)
 		}
 	}
@@ -31,9 +35,24 @@ func (t *Tracker) NewProtected() (paths []string) {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return workspace.Within(filepath.Dir(path), paths...) })
 }
 
-// inSnapshot reports whether the last snapshot has the item, or has it as a repository
+// madeByOthers reports a new protected path that is surely not a command's. As it could
+// make other programs run code, its absence from the trace is not proof enough.
+func (t *Tracker) madeByOthers(ctx context.Context, tr trace.Trace, it item) bool {
+	if by, _ := t.attribute(tr, it.Path, it); by != Others {
+		return false
+	}
+	for path := range tr.Writes {
+		if workspace.Within(path, it.Path) {
+			return false
+		}
+	}
+	born := workspace.Born(it.Path)
+	return len(tr.Creations) == 0 || born.After(t.snapshotAt) && !tr.MayHaveCreated(born) || t.ws.Committed(ctx, it.Path, t.ws.Commits(ctx), false)
+}
+
+// wasThere reports whether the last snapshot has the item, or has it as a repository
 // that has since moved with its folder. A link that was replaced is another.
-func (t *Tracker) inSnapshot(it *item) bool {
+func (t *Tracker) wasThere(it *item) bool {
 	if old, ok := t.base[it.Path]; ok && old.Mode.Type() == it.Mode.Type() && (it.Mode&fs.ModeSymlink == 0 || old.Stamp == it.Stamp) {
 		return true
 	}
@@ -67,4 +86,22 @@ func Quarantine(ws *workspace.Workspace, path, to string) (at string, putBack fu
 		}
 		return ws.Rename(aside, path)
 	}, nil
+}
+
+// bringBack returns a file or folder from quarantine to its path, if it is there unchanged.
+func bringBack(ws *workspace.Workspace, f workspace.File, quarantineDir string) bool {
+	dir, err := workspace.OpenFolder(quarantineDir)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Names() // What cannot be listed cannot be brought back.
+	for _, name := range names {
+		if stamp, err := dir.Stamp(name); err == nil && stamp.Identity() == f.Unstored {
+			root, _, _ := ws.Split(f.Path)
+			aside := filepath.Join(root, ".belay-"+name)
+			return os.Rename(filepath.Join(quarantineDir, name), aside) == nil && ws.Rename(aside, f.Path) == nil
+		}
+	}
+	return false
 }

@@ -153,6 +153,9 @@ func (r *replay) move(ctx context.Context, c Change) Outcome {
 func (r *replay) replayPath(ctx context.Context, path string) Outcome {
 	disk, buffer, err := r.plan(path)
 	err = cmp.Or(ctx.Err(), err)
+	if errors.Is(err, ErrUnstored) && !disk.Before.Exists && bringBack(r.Workspace, disk.After, r.quarantineDir) {
+		return Outcome{Path: path, Verb: "restored"}
+	}
 	if err != nil {
 		return Outcome{Path: path, Err: r.PathError(path, err)}
 	}

@@ -31,36 +31,50 @@ type scanner struct {
 	// kind wherever they are moved.
 	unlisted []item
 	workers  chan struct{} // a semaphore that limits the extra goroutines
+	covered  pathSet       // what is listed even in a folder that tools make again
+
+	watcher *workspace.Watcher // may be nil
+	// suspects are the only paths that may have changed in the watched folders, unless it is nil.
+	suspects pathSet
+	// unlock, if set, gives access to a folder of the user's that has none.
+	unlock func(*item) bool
 }
 
 // A listing is a folder's items, and for each subfolder its own listing. The
 // next scan takes the names from it, if the folder has not changed.
 type listing struct {
 	of    item
+	watch int // zero if it has none
 	items []item
 	subs  []*listing
 }
 
-// scan returns a listing for each root, given those of the scan before.
-func scan(ctx context.Context, ws *workspace.Workspace, classified map[string]item, before map[string]*listing) (map[string]*listing, error) {
-	s := &scanner{Workspace: ws, began: time.Now(), classified: classified, workers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
-	s.ctx, s.fail = context.WithCancelCause(ctx)
-	defer s.fail(nil)
-	for _, it := range classified {
-		if it.Kind != stored && it.Kind != repository && it.Mode.IsDir() {
-			s.unlisted = append(s.unlisted, it)
+// stampOf returns the stamp of one of the folder's items, or the zero one.
+func (l *listing) stampOf(name string) workspace.Stamp {
+	for i := 0; l != nil && i < len(l.items); i++ {
+		if l.items[i].name == name {
+			return l.items[i].Stamp
 		}
 	}
+	return workspace.Stamp{}
+}
+
+// run returns a listing for each root, given those of the scan before.
+func (s *scanner) run(ctx context.Context, before map[string]*listing) (map[string]*listing, error) {
+	s.workers = make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)
+	s.ctx, s.fail = context.WithCancelCause(ctx)
+	defer s.fail(nil)
 	all := map[string]*listing{}
-	for _, root := range ws.Roots() {
-		if workspace.Within(filepath.Dir(root), ws.Roots()...) {
+	for _, root := range s.Roots() {
+		if workspace.Within(filepath.Dir(root), s.Roots()...) {
 			continue // it is scanned as part of another
 		}
 		dir, err := workspace.OpenFolder(root)
 		if err != nil {
 			return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 		}
-		all[root] = s.list(&openDir{dir: dir, item: item{Path: root, Fresh: true}}, before[root], nil)
+		stamp, err := dir.Stamp(".")
+		all[root] = s.list(&openDir{dir: dir, item: item{Path: root, Stamp: stamp, Fresh: err != nil || s.isRecent(stamp.Ctime)}}, before[root], nil)
 		dir.Close()
 	}
 	return all, context.Cause(s.ctx)
@@ -89,6 +103,8 @@ type openDir struct {
 	item
 	parent *openDir
 	dir    workspace.Folder
+	// partial reports a folder in which only what the scanner covers is listed.
+	partial bool
 
 	once    sync.Once
 	names   []string // from the root
@@ -135,11 +151,20 @@ func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 	if s.ctx.Err() != nil {
 		return nil
 	}
+	var watch int
+	if s.watcher != nil { // The watch comes first, so that no change falls between it and the listing.
+		watch = s.watcher.Add(p.dir, p.Path)
+	}
+	watched := s.suspects != nil && watch != 0 && before != nil && before.watch == watch && budget == nil
 	l := s.names(p, before)
+	l.watch = watch
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i := range l.items {
 		it, sub := &l.items[i], &l.subs[i]
+		if watched && it.Inode != 0 && !s.suspects[it.Path] {
+			continue
+		}
 		stamp, err := p.dir.Stamp(it.name)
 		if s.skipOnError(it.Path, err) || s.isTempFile(it, stamp) {
 			stamp.Mode = fs.ModeIrregular // It is then skipped, like a FIFO or a socket.
@@ -178,21 +203,29 @@ func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 	return l
 }
 
-// names returns a folder's listing with only the names filled in, and with the
-// subfolders' listings from the scan before.
+// names returns a folder's listing, with each item as the scan before left it. A new one
+// has only its name.
 func (s *scanner) names(p *openDir, before *listing) *listing {
-	if before != nil && before.of.Stamp == p.Stamp && !before.of.Fresh {
+	if before != nil && before.of.Stamp == p.Stamp && !before.of.Fresh && !p.partial {
 		return before
 	}
-	subs := map[string]*listing{}
+	known := map[string]int{}
 	for i := 0; before != nil && i < len(before.items); i++ {
-		subs[before.items[i].name] = before.subs[i]
+		known[before.items[i].name] = i
 	}
 	names, err := p.dir.Names()
-	l := &listing{p.item, make([]item, len(names)), make([]*listing, len(names))}
+	pathOf := func(name string) string { return p.Path + string(filepath.Separator) + name }
+	if p.partial {
+		names = slices.DeleteFunc(names, func(name string) bool { return !s.covered[pathOf(name)] && !p.isCheckouts(name) })
+	}
+	l := &listing{of: p.item, items: make([]item, len(names)), subs: make([]*listing, len(names))}
 	l.of.Fresh = s.skipOnError(p.Path, err) || l.of.Fresh
 	for i, name := range names {
-		l.items[i], l.subs[i] = item{Path: p.Path + string(filepath.Separator) + name, name: name, sensitiveName: isSensitiveName(name)}, subs[name]
+		if at, ok := known[name]; ok {
+			l.items[i], l.subs[i] = before.items[at], before.subs[at]
+		} else {
+			l.items[i] = item{Path: pathOf(name), name: name, sensitiveName: isSensitiveName(name)}
+		}
 	}
 	return l
 }
@@ -237,14 +270,17 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 			old, classified = s.unlisted[i], true
 		}
 	}
+	isPartlyCovered := s.covered[it.Path] || isVenv(it.name)
+	classified = classified && old.Kind != unreadable
 	if classified && old.Kind != stored {
 		it.Kind = old.Kind
-		return nil
+		if old.Kind != rebuilt || !isPartlyCovered {
+			return nil
+		}
 	}
-	dir, err := parent.dir.Open(it.name)
-	if err == nil {
-		defer dir.Close()
-		_, err = dir.Stamp(".")
+	dir, err := parent.open(it.name)
+	if errors.Is(err, fs.ErrPermission) && s.unlock != nil && s.unlock(it) {
+		dir, err = parent.open(it.name)
 	}
 	if s.skipOnError(it.Path, err) {
 		it.becameUnreadable = classified
@@ -253,14 +289,16 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 		}
 		return nil
 	}
-	p := &openDir{item: *it, parent: parent, dir: dir}
+	defer dir.Close()
+	p := &openDir{item: *it, parent: parent, dir: dir, partial: parent.partial && !parent.isCheckouts(it.name)}
 
 	switch {
-	case classified:
-	case p.isToolOutput() && p.ignoresContent():
-		it.Kind = rebuilt
-		return nil
-	case budget == nil && parent.ignores(it.name):
+	case it.Kind == rebuilt, !classified && p.isToolOutput() && p.ignoresContent():
+		it.Kind, p.partial = rebuilt, true
+		if !isPartlyCovered {
+			return nil
+		}
+	case !classified && budget == nil && parent.ignores(it.name):
 		budget = new(int64(maxIgnoredSize))
 		if l := s.list(p, before, budget); *budget >= 0 {
 			return l
@@ -271,19 +309,14 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 	return s.list(p, before, budget)
 }
 
-// isToolOutput reports whether a folder is of a kind that tools make again. A name
-// that people use too counts only at the root, or with the tool's mark.
-func (p *openDir) isToolOutput() bool {
-	has := func(dir workspace.Folder, names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { _, err := dir.Stamp(name); return err == nil })
+// open opens a subfolder, if it can be both listed and entered.
+func (p *openDir) open(name string) (workspace.Folder, error) {
+	dir, err := p.dir.Open(name)
+	if err != nil {
+		return dir, err
 	}
-	switch p.name {
-	case "node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
-		".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache":
-		return true
-	case "target", "venv", "_build":
-		return p.parent.parent == nil || has(p.dir, "CACHEDIR.TAG", "pyvenv.cfg") ||
-			has(p.parent.dir, "Cargo.toml", "pom.xml", "build.sbt", "mix.exs", "dune-project", "conf.py")
+	if _, err = dir.Stamp("."); err != nil {
+		dir.Close()
 	}
-	return false
+	return dir, err
 }

@@ -37,7 +37,7 @@ func TestWhichIgnoredFoldersAScanLeavesOut(t *testing.T) {
 		"*\n!*/\n!*.c":             nil,
 	} {
 		testkit.Write(t, root+"/.gitignore", rules)
-		listings, err := scan(t.Context(), workspace.New([]string{root}, nil), nil, nil)
+		listings, err := (&scanner{Workspace: workspace.New([]string{root}, nil)}).run(t.Context(), nil)
 		check(t, err)
 		leftOut := map[string]bool{}
 		for _, it := range listings[root].items {

@@ -35,6 +35,9 @@ func TakeSurvey(ctx context.Context, ws *workspace.Workspace) (Survey, error) {
 func (t *Tracker) Survey() (s Survey) {
 	s.Protected = t.indirectlyProtected()
 	for _, it := range t.seen {
+		if it.Mode.IsDir() && (it.Kind == oversized || it.Kind == rebuilt && it.name != "__pycache__") {
+			s.Dotenv = append(s.Dotenv, t.dotenvFiles(it)...)
+		}
 		switch {
 		case t.topProtected(it):
 			s.Protected = append(s.Protected, it.Path)
@@ -49,6 +52,22 @@ func (t *Tracker) Survey() (s Survey) {
 	}
 	s.Protected = slices.Compact(s.Protected)
 	return s
+}
+
+// InnerLinks returns the hard links whose names the latest scan has all found.
+func (t *Tracker) InnerLinks() (paths []string) {
+	names := map[uint64][]string{}
+	for _, it := range t.seen {
+		if it.Shared != 0 {
+			names[it.Shared] = append(names[it.Shared], it.Path)
+		}
+	}
+	for _, found := range names {
+		if len(found) > 1 && workspace.CountNames(found[0]) == len(found) {
+			paths = append(paths, found...)
+		}
+	}
+	return paths
 }
 
 // indirectlyProtected returns the paths that are protected whatever their names: git's hooks

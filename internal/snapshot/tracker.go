@@ -5,19 +5,22 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"belay/internal/debuglog"
+	"belay/internal/trace"
 	"belay/internal/workspace"
 )
 
 // A Tracker finds what commands change, by a scan before and after each. Only one
-// goroutine may use it at a time, except that any may call [Tracker.Progress].
+// goroutine may use it at a time, unless a method says otherwise.
 type Tracker struct {
 	ws    *workspace.Workspace
 	blobs Blobs
@@ -25,69 +28,187 @@ type Tracker struct {
 	listings map[string]*listing // the latest scan
 	seen     []*item             // the same, in one list
 	base     map[string]item     // the latest snapshot
-	// These hold the workspace's write count at the latest snapshot and at the latest scan.
+	unlisted map[string]item     // those of its folders whose content it lacks
+	// hasSnapshot reports that base is this tracker's own, and not only a guess to start from.
+	hasSnapshot bool
+	manifest    manifestState
+	// These hold the time and the workspace's write count at the latest snapshot and scan.
+	snapshotAt, scannedAt          time.Time
 	writesAtSnapshot, writesAtScan int
-	manifest                       manifestState
+
+	watcher        *workspace.Watcher // nil for a project that is quickly scanned whole
+	covered        pathSet
+	unlistedDotenv map[string][]string // by folder
+	index          gitIndex
+	distrustsGit   atomic.Bool
+
+	unlocking sync.Mutex
+	unlocked  []item // the folders that the latest scan has given itself access to
 
 	done, total atomic.Int64
 }
 
 // NewTracker returns a tracker that keeps content in blobs.
 func NewTracker(ws *workspace.Workspace, blobs Blobs) *Tracker {
-	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, writesAtSnapshot: ws.WriteCount()}
+	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, unlisted: map[string]item{}, covered: pathSet{}, unlistedDotenv: map[string][]string{}, writesAtSnapshot: ws.WriteCount()}
 }
 
-// FirstScan scans the project, and decides afresh which folders to leave out.
-func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, nil) }
+// Close releases what scans have taken.
+func (t *Tracker) Close() {
+	t.relock()
+	if t.watcher != nil {
+		t.watcher.Close()
+		t.watcher = nil
+	}
+}
 
-// Scan scans the project. A folder that the last snapshot has keeps its kind, so
-// that a command cannot hide its work by changing the ignore rules.
-func (t *Tracker) Scan(ctx context.Context) error { return t.scan(ctx, t.base) }
+// FirstScan scans the project, and changes nothing in it.
+func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, &scanner{}) }
 
-func (t *Tracker) scan(ctx context.Context, classified map[string]item) error {
-	writes := t.ws.WriteCount()
-	listings, err := scan(ctx, t.ws, classified, t.listings)
-	t.listings, t.seen, t.writesAtScan = listings, t.seen[:0], writes
+// Prepare does all that the first snapshot needs, but for storing anything. It starts from
+// an earlier manifest, if it is given one, so that unchanged files are not read again.
+func (t *Tracker) Prepare(ctx context.Context, manifest string) {
+	if manifest != "" && t.Load(manifest) == nil {
+		t.Recheck()
+	}
+	if slices.ContainsFunc(t.seen, func(it *item) bool { return it.Kind == rebuilt }) {
+		for _, root := range t.ws.Roots() {
+			for path := range t.ws.Indexed(ctx, root) {
+				t.cover(filepath.Join(root, path))
+			}
+		}
+	}
+	t.readIndex(ctx)
+}
+
+// minWatched is how many items make it worth watching a project.
+const minWatched = 300
+
+// Scan scans the project again. In a watched project it looks only at the paths that the
+// system or the trace names.
+func (t *Tracker) Scan(ctx context.Context, tr trace.Trace) error {
+	s := &scanner{unlock: t.unlock}
+	if t.hasSnapshot { // A folder keeps its kind, so that a command cannot hide its work by changing the ignore rules.
+		s.classified = t.base
+		s.unlisted = slices.Collect(maps.Values(t.unlisted))
+	}
+	if t.watcher == nil {
+		if len(t.seen) >= minWatched {
+			t.watcher = workspace.NewWatcher()
+		}
+		return t.scan(ctx, s)
+	}
+	changed, ok := t.watcher.Changed()
+	if ok && !tr.Incomplete {
+		s.suspects = pathSet{}
+		for _, path := range slices.AppendSeq(changed, maps.Keys(tr.Writes)) {
+			s.suspects.add(path)
+		}
+		for _, it := range t.seen {
+			// No watch covers the inside of a folder that is not listed, or a file's other names.
+			if it.Fresh || it.Shared != 0 || it.Kind != stored || it.becameUnreadable {
+				s.suspects.add(it.Path)
+			}
+		}
+	}
+	return t.scan(ctx, s)
+}
+
+func (t *Tracker) scan(ctx context.Context, s *scanner) (err error) {
+	t.relock()
+	t.scannedAt, t.writesAtScan = time.Now(), t.ws.WriteCount()
+	s.Workspace, s.began, s.covered, s.watcher = t.ws, t.scannedAt, t.covered, t.watcher
+	t.listings, err = s.run(ctx, t.listings)
+	t.seen = t.seen[:0]
 	for _, root := range t.ws.Roots() {
-		t.seen = listings[root].appendTo(t.seen)
+		t.seen = t.listings[root].appendTo(t.seen)
+	}
+	if err != nil { // The listings have gaps that no watch would fill.
+		t.listings = nil
+		t.relock()
 	}
 	return err
 }
 
-// WriteCount returns the workspace's write count at the latest snapshot. A later save or
-// edit is not attributed to a command. The count has no meaning in another process.
-func (t *Tracker) WriteCount() int { return t.writesAtSnapshot }
+// unlock gives the owner access to a folder until the snapshot is taken. Otherwise a
+// command could hide its work with chmod.
+func (t *Tracker) unlock(folder *item) bool {
+	t.unlocking.Lock()
+	defer t.unlocking.Unlock()
+	if t.ws.ChmodFolder(folder.Path, folder.Mode|ownerAccess) != nil {
+		return false
+	}
+	t.unlocked = append(t.unlocked, *folder)
+	return true
+}
 
-// SetWriteCount restores the write count of a snapshot that was loaded.
-func (t *Tracker) SetWriteCount(count int) { t.writesAtSnapshot = count }
+func (t *Tracker) relock() {
+	for _, folder := range slices.Backward(t.unlocked) {
+		_ = t.ws.ChmodFolder(folder.Path, folder.Mode) // Changing the mode worked a moment ago.
+	}
+	t.unlocked = nil
+}
 
-// Progress says how many files a running snapshot has stored, of how many.
+// A Moment says when a snapshot was taken. A later save or edit is not a command's. It has
+// no meaning in another process.
+type Moment struct {
+	at     time.Time
+	writes int
+}
+
+// Moment returns that of the latest snapshot.
+func (t *Tracker) Moment() Moment { return Moment{t.snapshotAt, t.writesAtSnapshot} }
+
+// Resume makes a stored manifest the latest snapshot, so as to find what has changed since.
+// The moment is zero if another process took it.
+func (t *Tracker) Resume(manifest string, taken Moment) error {
+	if taken != (Moment{}) {
+		t.snapshotAt, t.writesAtSnapshot = taken.at, taken.writes
+	}
+	err := t.Load(manifest)
+	t.hasSnapshot = err == nil
+	for path := range t.base {
+		t.cover(path)
+	}
+	return err
+}
+
+// Progress says how many files a running snapshot has read, of how many. Any goroutine may call it.
 func (t *Tracker) Progress() (done, total int64) { return t.done.Load(), t.total.Load() }
 
 // Snapshot stores what the latest scan found, which is the user's own work.
 func (t *Tracker) Snapshot(ctx context.Context) error {
-	_, err := t.snapshot(ctx, false)
+	_, err := t.snapshot(ctx, nil)
 	return err
 }
 
-// Changes stores what the latest scan found, and returns what commands have
-// changed since the snapshot before.
-func (t *Tracker) Changes(ctx context.Context) ([]Change, error) { return t.snapshot(ctx, true) }
+// Changes stores what the latest scan found, and returns what has changed since the
+// snapshot before. The trace says who changed it.
+func (t *Tracker) Changes(ctx context.Context, tr trace.Trace) ([]Change, error) {
+	return t.snapshot(ctx, &tr)
+}
 
-func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Change, err error) {
+func (t *Tracker) snapshot(ctx context.Context, tr *trace.Trace) (changes []Change, err error) {
+	defer t.relock()
+	checkAll := t.readIndex(ctx) || !t.hasSnapshot
 	var differing, unread []*item
 	remaining := 0
 	for _, it := range t.seen {
+		if it.inSnapshot && !checkAll {
+			remaining++
+			continue
+		}
 		old, had := t.base[it.Path]
 		if had {
 			remaining++
 		}
-		if had && old.Stamp == it.Stamp && old.Kind == it.Kind && !old.Fresh {
+		it.inSnapshot = had && old.Stamp == it.Stamp && old.Kind == it.Kind && !old.Fresh && t.isSafe(old)
+		if it.inSnapshot {
 			it.Hash, it.Made = old.Hash, old.Made
 			continue
 		}
 		differing = append(differing, it)
-		it.Made = it.Kind == oversized && (old.Made && old.Stamp == it.Stamp || byCommand && (old.Made || old.Kind != oversized))
+		it.Hash, it.Made = "", it.Kind == oversized && t.isMadeByCommand(tr, old, *it)
 		if it.Kind == stored && !it.Mode.IsDir() {
 			unread = append(unread, it)
 		}
@@ -108,22 +229,49 @@ func (t *Tracker) snapshot(ctx context.Context, byCommand bool) (changes []Chang
 		}
 		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return workspace.Within(it.Path, unreadableDirs...) })
 	}
-	if byCommand {
-		changes, err = t.changes(differing, gone)
+	if tr != nil {
+		changes, err = t.changes(ctx, differing, gone, *tr)
 		if err != nil {
 			return nil, err
 		}
 	}
 	for _, it := range gone {
-		delete(t.base, it.Path)
+		t.remove(it.Path)
 		t.manifest.touch(it.Path)
 	}
 	for _, it := range differing {
-		t.base[it.Path] = *it
+		t.put(*it)
 		t.manifest.touch(it.Path)
+		it.inSnapshot = !it.Fresh
 	}
-	t.writesAtSnapshot = t.writesAtScan
+	t.hasSnapshot, t.snapshotAt, t.writesAtSnapshot = true, t.scannedAt, t.writesAtScan
 	return changes, nil
+}
+
+func (t *Tracker) put(it item) {
+	t.remove(it.Path)
+	t.base[it.Path] = it
+	if it.Kind != stored && it.Kind != repository && it.Mode.IsDir() {
+		t.unlisted[it.Path] = it
+	}
+}
+
+func (t *Tracker) remove(path string) {
+	delete(t.base, path)
+	delete(t.unlisted, path)
+}
+
+// isMadeByCommand reports whether an oversized item holds nothing of the user's.
+func (t *Tracker) isMadeByCommand(tr *trace.Trace, old, it item) bool {
+	if old.Made && (old.Stamp == it.Stamp || tr != nil && it.Mode.IsDir()) {
+		return true
+	}
+	if tr == nil || old.Kind == oversized && !old.Made {
+		return false
+	}
+	found := tr.Writes[it.Path].Before
+	by, unsure := t.attribute(*tr, it.Path, it)
+	return (by == Agent || by == Untraced) && !unsure && (old.Made || found == nil || !found.Unread)
 }
 
 // store reads the items into blobs.
@@ -148,43 +296,13 @@ func (t *Tracker) store(ctx context.Context, items []*item) error {
 			case err != nil:
 				return t.ws.PathError(it.Path, err)
 			}
-			it.Hash, err = t.blobs.Put(f.Bytes())
+			content := f.Bytes()
+			it.Hash = t.gitHash(it.Path, content)
+			if it.Hash == "" {
+				it.Hash, err = t.blobs.Put(content)
+			}
 			return err
 		})
 	}
 	return g.Wait()
-}
-
-// changes compares items with the last snapshot.
-func (t *Tracker) changes(differing []*item, gone []item) (changes []Change, err error) {
-	// What is not stored can still be moved with its folder, and moved back.
-	var moves []Change
-	for _, it := range differing {
-		if _, had := t.base[it.Path]; had || it.Kind == stored {
-			continue
-		}
-		if i := slices.IndexFunc(gone, it.wasMovedFrom); i >= 0 {
-			moves, it.Made = append(moves, Change{Path: it.Path, From: gone[i].Path}), gone[i].Made
-		}
-	}
-
-	add := func(path string, before, after State) {
-		if f, ok := t.ws.WrittenSince(t.writesAtSnapshot, path); ok && err == nil {
-			before, err = storeFile(f, t.blobs)
-		}
-		moved := slices.ContainsFunc(moves, func(m Change) bool { return m.Path == path || m.From == path })
-		if !moved && !before.same(after) {
-			changes = append(changes, Change{Path: path, Before: before, After: after})
-		}
-	}
-	for _, it := range gone {
-		add(it.Path, it.state(), State{})
-	}
-	for _, it := range differing {
-		if old := t.base[it.Path]; it.Kind == stored || !it.Mode.IsDir() || !old.Mode.IsDir() {
-			add(it.Path, old.state(), it.state())
-		}
-	}
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return append(moves, changes...), err
 }

@@ -21,6 +21,17 @@ func (w *Workspace) folder(path string) (Folder, error) {
 	return root.Below(strings.Split(rel, "/")...)
 }
 
+// ChmodFolder sets a folder's mode for a moment. Unlike [Workspace.WriteDisk], it does not
+// count as one of Belay's writes.
+func (w *Workspace) ChmodFolder(path string, mode fs.FileMode) error {
+	dir, name, err := w.parent(path, false)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Chmod(name, mode)
+}
+
 // Below opens the folder that one or more names lead to.
 func (f Folder) Below(names ...string) (Folder, error) {
 	sub, err := f.Open(names[0])

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,16 @@ func (w *Workspace) tracked(ctx context.Context, path string) bool {
 func (w *Workspace) Staged(ctx context.Context, path string) string {
 	root, rel, _ := w.Split(path)
 	return w.git().Text(ctx, root, "cat-file", "blob", ":./"+rel)
+}
+
+// Indexed yields the path, from a root, and the blob's name for each file in git's index.
+func (w *Workspace) Indexed(ctx context.Context, root string) iter.Seq2[string, string] {
+	return w.git().Indexed(ctx, root)
+}
+
+// GitBlobs yields the content of those of some blobs that a root's repository has.
+func (w *Workspace) GitBlobs(ctx context.Context, root string, names []string) iter.Seq2[string, []byte] {
+	return w.git().Blobs(ctx, root, names)
 }
 
 // Head returns the commit and the branch that are checked out, or nothing.

@@ -137,7 +137,7 @@ func (t *turn) begin(ctx context.Context) error {
 	t.announce()
 
 	// The project's secrets must be known before any text is stored.
-	err := s.checkpoints.Begin(ctx, func() bool { return t.mode() == policy.Skip })
+	err := s.checkpoints.Begin(ctx, box, func() bool { return t.mode() == policy.Skip })
 	if err == nil {
 		err = t.gate.UpdateGuard(ctx)
 	}
@@ -148,13 +148,16 @@ func (t *turn) begin(ctx context.Context) error {
 	case err != nil:
 		return err
 	case s.HasJobs(): // They go on changing files, so the project stays watched.
+		if !box.Confined() {
+			s.checkpoints.DistrustGit()
+		}
 		if err := s.checkpoints.AwaitSnapshot(ctx); err != nil {
 			return err
 		}
 		return s.checkpoints.Watch()
 	case t.mode() != policy.Plan && t.gate.Tools.Has("run_bash"):
 		box.Warm(t.gate.View())
-		s.checkpoints.StartSnapshot(ctx)
+		s.checkpoints.PrepareSnapshot(ctx)
 	}
 	return nil
 }

@@ -14,13 +14,18 @@ import (
 	"belay/server/agent/history"
 )
 
-// parseScope reads `[all] [turn N[.M]] [hunk ID] [force] [PATH]`.
+// parseScope reads `[all] [turn N[.M]] [hunk ID] [--others] [force] [PATH]`.
 func parseScope(text string) (scope history.Scope, err error) {
 	for text != "" {
 		word, rest := nextWord(text)
 		switch strings.ToLower(strings.TrimPrefix(word, "--")) {
 		case "all":
 			scope.All = true
+		case "others":
+			scope.Others = true
+			if !strings.HasPrefix(word, "--") { // Without the dashes it is a path, as it always was.
+				scope.Others, scope.Path, rest = false, text, ""
+			}
 		case "force":
 			scope.Force = true
 		case "hunk":

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"belay/internal/debuglog"
+	"belay/internal/trace"
 )
 
 // Grace is how long a sandbox may take to kill a command before it is taken
@@ -74,13 +75,13 @@ func (c *Client) deliver(replies *gob.Decoder) {
 // Run runs script, copies its output to out and returns its exit code. If ctx
 // ends or out fails, Run kills the command and returns the cause. Either way,
 // every process that the command started is gone when it returns.
-func (c *Client) Run(ctx context.Context, script string, out io.Writer) (int, error) {
+func (c *Client) Run(ctx context.Context, script string, hints Hints, out io.Writer) (int, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
 	inbox := make(chan reply)
 	id := c.register(inbox)
-	c.send(request{ID: id, Script: script})
+	c.send(request{ID: id, Script: script, Hints: hints})
 
 	cancelled := ctx.Done()
 	var stuck <-chan time.Time
@@ -126,6 +127,12 @@ func (c *Client) Resolve(ctx context.Context, path string) (string, error) {
 func (c *Client) Read(ctx context.Context, path string) (File, error) {
 	r, err := c.ask(ctx, request{Read: path})
 	return r.File, err
+}
+
+// Trace returns what commands have written since the last call.
+func (c *Client) Trace(ctx context.Context, hints Hints) (trace.Trace, error) {
+	r, err := c.ask(ctx, request{Trace: true, Hints: hints})
+	return r.Trace, err
 }
 
 // ask sends a request that has a single reply, and waits for that.

@@ -8,12 +8,22 @@
 // It may not know how, or whether, it is confined.
 package runner
 
+import (
+	"time"
+
+	"belay/internal/trace"
+)
+
 // Setup is the first message to a runner, which answers it with an empty
 // reply. It travels by pipe so that the environment shows in no process list
 // and in no container's configuration.
 type Setup struct {
 	Dir string   // where commands start
 	Env []string // added to the runner's own environment
+
+	// Traced are the folders in which commands' writes are traced. That keeps commands
+	// from gaining privileges, so it is only for those that are confined.
+	Traced []string
 
 	// Limits are enforced by the runner itself. Leave them zero where
 	// something outside does that better.
@@ -26,11 +36,21 @@ type Limits struct {
 	Tasks  int64 // processes and threads
 }
 
-// A request starts a command, kills it, or asks about a file.
+// Hints say what the latest scan of the project knows.
+type Hints struct {
+	// Scanned is when it began. A file that has changed since is copied before a command writes it.
+	Scanned time.Time
+	// InnerLinks are the hard links whose names are all in the project.
+	InnerLinks []string
+}
+
+// A request starts a command, kills it, asks about a file, or asks for the trace.
 type request struct {
 	ID     int
 	Script string
 	Kill   bool
+	Trace  bool
+	Hints  Hints // for Script and Trace
 
 	Resolve string // a path to free of links
 	Read    string // a path to read, which is free of links
@@ -47,5 +67,6 @@ type reply struct {
 
 	Path    string // the answer to Resolve
 	File    File   // the answer to Read
-	Missing bool   // there is no such file
+	Trace   trace.Trace
+	Missing bool // there is no such file
 }

@@ -43,7 +43,7 @@ func Serve(in io.Reader, out io.Writer) error {
 	}
 	defer supervisor.close()
 
-	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, replies: gob.NewEncoder(out)}
+	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, tracer: newTracer(setup.Traced), replies: gob.NewEncoder(out)}
 	s.send(reply{})
 	for {
 		var req request
@@ -59,6 +59,12 @@ func (s *server) handle(req request) {
 	switch {
 	case req.Kill:
 		s.kill(req.ID)
+	case req.Trace:
+		idle := true
+		s.running.Range(func(_, _ any) bool { idle = false; return false })
+		taken := s.tracer.take(idle)
+		s.tracer.prepare(req.Hints)
+		s.wg.Go(func() { s.send(reply{ID: req.ID, Done: true, Trace: taken}) })
 	case req.Resolve != "" || req.Read != "":
 		// A slow disk must not hold up a kill.
 		s.wg.Go(func() { s.send(answerAboutFile(req)) })
@@ -83,6 +89,7 @@ func findShell() string {
 type server struct {
 	dir, shell string
 	supervisor *supervisor
+	tracer     *tracer
 	running    sync.Map // request ID -> *job
 	wg         sync.WaitGroup
 
@@ -103,7 +110,9 @@ func (s *server) start(req request) error {
 	}
 	cmd := exec.Command(s.shell, ShellArgs(req.Script)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, w, w
-	job, err := s.supervisor.start(cmd)
+	var job *job
+	s.tracer.prepare(req.Hints)
+	s.tracer.onFilteredThread(func() { job, err = s.supervisor.start(cmd) })
 	w.Close()
 	if err != nil {
 		r.Close()

@@ -44,7 +44,7 @@ func newSupervisor(limits Limits) (*supervisor, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return nil, fmt.Errorf("adopt orphans: %w", err)
 	}
-	reserveThreads(8)
+	reserveThreads(10)
 	s := &supervisor{limits: limits, quit: make(chan struct{}), jobs: map[int]*job{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)

@@ -11,6 +11,7 @@ import (
 	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/snapshot"
+	"belay/internal/trace"
 	"belay/internal/workspace"
 	"belay/server/agent/user"
 )
@@ -31,7 +32,7 @@ func (q quarantined) String() string {
 // that admit accepts.
 func (r *Recorder) quarantine(ctx context.Context, admit func(path string) bool) (err error) {
 	before := len(r.quarantined)
-	for _, path := range r.tracker.NewProtected() {
+	for _, path := range r.tracker.NewProtected(ctx, r.trace) {
 		if admit != nil && admit(path) {
 			continue
 		}
@@ -47,7 +48,7 @@ func (r *Recorder) quarantine(ctx context.Context, admit func(path string) bool)
 	if len(r.quarantined) == before {
 		return nil
 	}
-	return r.tracker.Scan(ctx)
+	return r.tracker.Scan(ctx, r.trace)
 }
 
 // TakeUnasked says where the paths are that the user will now never be asked about.
@@ -96,6 +97,7 @@ func (r *Recorder) offerToPutBack(ctx context.Context, q quarantined) (report st
 	}
 	if err == nil {
 		err = q.putBack()
+		r.trace.Add(trace.Trace{Writes: map[string]trace.Write{q.path: {Tree: true, MovedFrom: q.movedTo}}})
 	}
 	if err != nil {
 		return q.name + " could not be put back.", fmt.Errorf("putting %s back from %s: %w", q.name, q.movedTo, err)

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"belay/internal/snapshot"
+	"belay/internal/trace"
 	"belay/internal/workspace"
 	"belay/memory"
+	"belay/sandbox"
 	"belay/server/agent/record"
 	"belay/server/agent/user"
 )
@@ -19,6 +21,11 @@ import (
 // Jobs are a session's background commands.
 type Jobs interface {
 	Running() int
+}
+
+// A Tracer says which paths commands have written. See [sandbox.Sandbox.Trace].
+type Tracer interface {
+	Trace(sandbox.Hints) trace.Trace
 }
 
 // A Recorder keeps a session's checkpoints, one for each turn. Its caller must hold the
@@ -33,6 +40,8 @@ type Recorder struct {
 
 	// These outlast a turn, as background commands do.
 	watch       watch
+	tracer      Tracer
+	trace       trace.Trace   // what commands have written that no checkpoint accounts for yet
 	quarantined []quarantined // the paths that the user has yet to be asked about
 
 	recording
@@ -47,16 +56,14 @@ type recording struct {
 	unstored   []snapshot.Change // found, and not yet in the checkpoint
 	// head returns git's HEAD. It must first be called before anything can move that.
 	head func() string
-	// unsure reports that the changes to come may be the user's.
-	unsure bool
 	// unattended reports a mode in which the user is never asked.
 	unattended func() bool
 }
 
 // A watch is the snapshot that this process last put on record for running commands.
 type watch struct {
-	manifest   string
-	writeCount int
+	manifest string
+	taken    snapshot.Moment
 }
 
 // NewRecorder returns the recorder of a session.
@@ -65,9 +72,9 @@ func NewRecorder(ws *workspace.Workspace, store *memory.Store, blobs *memory.Blo
 }
 
 // Begin starts the checkpoint of the session's latest turn, and scans the project.
-func (r *Recorder) Begin(ctx context.Context, unattended func() bool) error {
+func (r *Recorder) Begin(ctx context.Context, tracer Tracer, unattended func() bool) error {
 	r.reset(ctx)
-	r.unattended = unattended
+	r.tracer, r.unattended = tracer, unattended
 	r.workspace.Refresh(ctx)
 	return r.tracker.FirstScan(ctx)
 }
@@ -87,7 +94,9 @@ func (r *Recorder) End() (changed []string, err error) {
 		err = r.add(nil)
 	}
 	r.stopSnapshot()
-	changed = snapshot.Changed(r.workspace, r.checkpoint.Changes)
+	r.tracker.Close()
+	own := slices.DeleteFunc(slices.Clone(r.checkpoint.Changes), func(c snapshot.Change) bool { return c.By == snapshot.Others })
+	changed = snapshot.Changed(r.workspace, own)
 	r.recording = recording{}
 	return changed, err
 }

@@ -2,26 +2,31 @@ package checkpoint
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"belay/internal/debuglog"
 	"belay/internal/snapshot"
+	"belay/internal/trace"
 )
 
-// A firstSnapshot stores the whole project while the model thinks, so that the turn's
-// first command seldom has to wait. Until done is closed, the tracker and the other
-// fields are its own.
+// A firstSnapshot is the turn's first snapshot. It is prepared while the model thinks, and
+// taken only when a command needs it. Until done is closed, the tracker and the fields after
+// done are its own.
 type firstSnapshot struct {
 	cancel   context.CancelFunc
+	needed   chan struct{} // closed by need
+	need     func()
 	done     chan struct{}
 	err      error
 	manifest string // the project's, as last seen in the store
 }
 
-// StartSnapshot begins the turn's first snapshot in the background.
-func (r *Recorder) StartSnapshot(ctx context.Context) {
+// PrepareSnapshot gets ready for the turn's first snapshot in the background. It stores nothing.
+func (r *Recorder) PrepareSnapshot(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	first, tracker := &firstSnapshot{cancel: cancel, done: make(chan struct{})}, r.tracker
+	first, tracker := &firstSnapshot{cancel: cancel, needed: make(chan struct{}), done: make(chan struct{})}, r.tracker
+	first.need = sync.OnceFunc(func() { close(first.needed) })
 	r.first = first
 	go func() {
 		defer close(first.done)
@@ -35,14 +40,23 @@ func (r *Recorder) takeSnapshot(ctx context.Context, tracker *snapshot.Tracker, 
 	if err != nil {
 		return err
 	}
-	if first.manifest != "" && tracker.Load(first.manifest) == nil { // Without it, every file is read again.
-		tracker.Recheck()
+	tracker.Prepare(ctx, first.manifest)
+	select {
+	case <-first.needed:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := tracker.Scan(ctx, trace.Trace{}); err != nil {
+		return err
 	}
 	if err := tracker.Snapshot(ctx); err != nil {
 		return err
 	}
 	return r.shareSnapshot(tracker, first)
 }
+
+// DistrustGit has all files stored for the rest of the turn, even those that git holds.
+func (r *Recorder) DistrustGit() { r.tracker.DistrustGit() }
 
 // shareSnapshot leaves the latest snapshot for the project's next turn to start from.
 func (r *Recorder) shareSnapshot(tracker *snapshot.Tracker, first *firstSnapshot) error {
@@ -61,9 +75,10 @@ func (r *Recorder) shareSnapshot(tracker *snapshot.Tracker, first *firstSnapshot
 // call takes it again.
 func (r *Recorder) AwaitSnapshot(ctx context.Context) error {
 	if r.first == nil {
-		r.StartSnapshot(ctx)
+		r.PrepareSnapshot(ctx)
 	}
 	first, tracker := r.first, r.tracker
+	first.need()
 	r.record.Unlocked(func() {
 		for pause := 300 * time.Millisecond; ; pause = 3 * time.Second {
 			select {

@@ -3,6 +3,10 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"time"
+
+	"belay/internal/trace"
+	"belay/sandbox"
 )
 
 // Watching reports whether commands may be changing the project.
@@ -19,22 +23,25 @@ func (r *Recorder) Watch() error {
 	if err := r.blobs.Sync(); err != nil {
 		return err
 	}
-	r.record.Watch, r.watch = manifest, watch{manifest, r.tracker.WriteCount()}
+	r.record.Watch, r.watch = manifest, watch{manifest, r.tracker.Moment()}
 	return r.record.Commit()
 }
 
 // WatchCommand is [Recorder.Watch] for a command that the turn will wait for, until the next
 // [Recorder.Collect]. Of the protected paths that it creates, those that admit accepts may stay.
-func (r *Recorder) WatchCommand(admit func(path string) bool) error {
+// traced says whether it runs in the sandbox, as an MCP tool does not.
+func (r *Recorder) WatchCommand(admit func(path string) bool, traced bool) error {
 	err := r.Watch()
 	if err == nil {
-		r.command = &command{admit}
+		r.command = &command{admit, !traced}
+		r.trace.Blind = r.trace.Blind || !traced
 	}
 	return err
 }
 
 type command struct {
-	admit func(path string) bool // may be nil
+	admit    func(path string) bool // may be nil
+	untraced bool
 }
 
 // Collect records what commands have changed. A new protected path is quarantined and put
@@ -58,6 +65,7 @@ func (r *Recorder) CollectSoFar(ctx context.Context) error {
 	if !r.Watching() || r.first == nil {
 		return nil
 	}
+	r.first.need()
 	<-r.first.done
 	if r.first.err != nil {
 		return r.first.err
@@ -66,24 +74,33 @@ func (r *Recorder) CollectSoFar(ctx context.Context) error {
 }
 
 // scan brings the snapshot up to date. While the project is watched, what has changed is
-// the work of commands. At other times it is the user's.
+// recorded, with who changed it. At other times it is the user's.
 func (r *Recorder) scan(ctx context.Context, admit func(path string) bool) error {
 	running := r.command != nil || r.jobs.Running() > 0 // This is read first, so that a command's last change is not missed.
-	if err := r.tracker.Scan(ctx); err != nil {
+	hints := sandbox.Hints{Scanned: time.Now(), InnerLinks: r.tracker.InnerLinks()}
+	r.takeTrace(hints)
+	if err := r.tracker.Scan(ctx, r.trace); err != nil {
 		return err
 	}
 	if !r.Watching() {
+		r.trace = trace.Trace{}
 		return r.tracker.Snapshot(ctx)
+	}
+	if running { // The scan may have seen later writes too.
+		r.takeTrace(hints)
 	}
 	if err := r.quarantine(ctx, admit); err != nil {
 		return err
 	}
-	changes, err := r.tracker.Changes(ctx)
+	changes, err := r.tracker.Changes(ctx, r.trace)
 	if err != nil {
 		return err
 	}
-	for i := range changes {
-		changes[i].Unsure = r.unsure
+	if running {
+		r.trace = r.trace.Carry(time.Now())
+		r.trace.Blind = r.command != nil && r.command.untraced
+	} else {
+		r.trace = trace.Trace{}
 	}
 	// The tracker has moved on, so if they cannot be stored now, the next scan tries again.
 	r.unstored = append(r.unstored, changes...)
@@ -99,6 +116,14 @@ func (r *Recorder) scan(ctx context.Context, admit func(path string) bool) error
 	return nil
 }
 
+func (r *Recorder) takeTrace(hints sandbox.Hints) {
+	if r.tracer != nil {
+		r.trace.Add(r.tracer.Trace(hints))
+	}
+	// Between turns the user is surely at work, so what nothing has traced may well be theirs.
+	r.trace.Incomplete = r.trace.Incomplete || r.trace.Blind && r.first == nil
+}
+
 // CatchUp records what commands did while no turn was running: between turns, or because
 // Belay died. The user may have been at work then too. Unless mayAsk is set, quarantined
 // paths wait for a later call.
@@ -107,22 +132,22 @@ func (r *Recorder) CatchUp(ctx context.Context, mayAsk bool) error {
 		return nil
 	}
 	r.reset(ctx)
-	defer func() { r.recording = recording{} }()
-	r.unsure = true
+	defer func() {
+		r.tracker.Close()
+		r.recording = recording{}
+	}()
 	if err := r.Reload(); err != nil {
 		return err
 	}
 	var admit func(string) bool
 	if r.Watching() {
-		err := r.tracker.Load(r.record.Watch)
-		switch {
-		case err != nil:
+		if !r.OwnsWatch() { // Another process set it, and its trace died with it.
+			r.watch, r.trace = watch{}, trace.Trace{Incomplete: true}
+			admit = func(path string) bool { return r.keepAfterCrash(ctx, path) }
+		}
+		if err := r.tracker.Resume(r.record.Watch, r.watch.taken); err != nil {
 			r.user.Notify("What the last command changed cannot be undone: %v", err)
 			r.record.Watch = ""
-		case r.record.Watch == r.watch.manifest:
-			r.tracker.SetWriteCount(r.watch.writeCount)
-		default: // Another process set the watch, and died.
-			admit = func(path string) bool { return r.keepAfterCrash(ctx, path) }
 		}
 	}
 	err := r.scan(context.WithoutCancel(ctx), admit)

@@ -8,6 +8,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/policy"
 	"belay/server/agent/user"
 	"belay/tools"
 )
@@ -23,11 +24,22 @@ func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
 	if unsaved := g.Env.Workspace.Unsaved(); len(unsaved) > 0 {
 		g.User.Notify("The command does not see your unsaved changes in %s.", strings.Join(unsaved, ", "))
 	}
+	if g.mayDestroyGit(s.action.Effects.Command) {
+		g.Checkpoints.DistrustGit()
+	}
 	result, err := g.runWatched(ctx, s, g.admitted(ctx, s.action.Effects.Command))
 	if result.Failed {
 		result.Text += g.offerToUnlock(ctx, s.locked, result.Text)
 	}
 	return result, err
+}
+
+// mayDestroyGit reports whether a command could take from git what undo is counting on.
+// Other writes to git leave what they drop in the repository for weeks.
+func (g *Gate) mayDestroyGit(command *policy.Command) bool {
+	removesObjects := func(word string) bool { return strings.Contains(command.Script, word) }
+	return !g.Sandbox.Confined() || command.Unsandboxed ||
+		command.GitWrite() && slices.ContainsFunc([]string{"gc", "prune", "repack", "maintenance", "filter-"}, removesObjects)
 }
 
 // runWatched runs a command or an MCP tool between two scans of the project. Of the
@@ -42,7 +54,7 @@ func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) 
 	}
 	earlier, err := g.collect(ctx)
 	if err == nil {
-		err = g.Checkpoints.WatchCommand(admit)
+		err = g.Checkpoints.WatchCommand(admit, s.action.Effects.Command != nil)
 	}
 	if err != nil {
 		return result, fmt.Errorf(unsafe, err)

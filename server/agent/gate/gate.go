@@ -45,7 +45,8 @@ type Config struct {
 // Checkpoints record what commands change. See [belay/server/agent/checkpoint.Recorder].
 type Checkpoints interface {
 	AwaitSnapshot(context.Context) error
-	WatchCommand(admit func(path string) bool) error
+	DistrustGit()
+	WatchCommand(admit func(path string) bool, traced bool) error
 	Watching() bool
 	Collect(context.Context) (report string, err error)
 	Survey() snapshot.Survey

@@ -41,6 +41,8 @@ type Scope struct {
 	Steer int
 	// Path narrows it to a file or a folder, and Hunk to the hunk with that id.
 	Path, Hunk string
+	// Others picks what anyone but the agent changed while its commands ran.
+	Others bool
 	// Force undoes without asking, even if git's HEAD has moved.
 	Force bool
 }
@@ -82,11 +84,14 @@ func (h *History) pick(scope Scope) (picked memory.Undo, rest memory.History, er
 
 // split sorts a checkpoint's changes into those in a scope and the others.
 func (h *History) split(c memory.Checkpoint, scope Scope) (inside, outside []snapshot.Change, err error) {
-	if scope.Hunk != "" {
-		return snapshot.SplitHunk(c.Changes, scope.Hunk, h.blobs)
-	}
 	in, out := memory.Undo{c}.Part(func(change snapshot.Change) bool {
-		return (scope.Path == "" || workspace.Within(change.Path, scope.Path)) && (c.Turn != scope.Turn || change.Steer >= scope.Steer)
+		inScope := (scope.Path == "" || workspace.Within(change.Path, scope.Path)) && (c.Turn != scope.Turn || change.Steer >= scope.Steer)
+		return (change.By == snapshot.Others) == scope.Others && (inScope || scope.Hunk != "")
 	})
-	return in.Changes(), out.Changes(), nil
+	inside, outside = in.Changes(), out.Changes()
+	if scope.Hunk == "" {
+		return inside, outside, nil
+	}
+	inside, rest, err := snapshot.SplitHunk(inside, scope.Hunk, h.blobs)
+	return inside, append(rest, outside...), err
 }

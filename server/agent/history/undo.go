@@ -26,8 +26,7 @@ func (h *History) Undo(ctx context.Context, scope Scope) (string, error) {
 	case picked == nil:
 		return "There is nothing to undo.", nil
 	}
-	picked, confirmed := h.confirm(ctx, picked, scope.Force)
-	if !confirmed {
+	if !h.confirmMovedHead(ctx, picked, scope) {
 		return "Nothing was undone.", ctx.Err()
 	}
 	r := h.takeBack(ctx, "undo", picked, &rest, scope)
@@ -46,8 +45,7 @@ func (h *History) Rewind(ctx context.Context, scope Scope) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	picked, confirmed := h.confirm(ctx, picked, scope.Force)
-	if !confirmed {
+	if !h.confirmMovedHead(ctx, picked, scope) {
 		return "Nothing was rewound.", ctx.Err()
 	}
 	r := h.takeBack(ctx, "rewind", picked, &rest, scope)
@@ -78,42 +76,80 @@ func (h *History) Redo(ctx context.Context) (string, error) {
 	return r.outcome(h.commit(r, stored, r.note()))
 }
 
-// confirm asks where undo might take back more than the user expects, and returns
-// what is to be undone.
-func (h *History) confirm(ctx context.Context, picked memory.Undo, force bool) (_ memory.Undo, confirmed bool) {
-	if force || picked == nil {
-		return picked, true
-	}
-	ask := func(title, reason string, about memory.Undo) string {
-		files := snapshot.Changed(h.workspace, about.Changes())
-		answer, _ := h.user.Permit(ctx, user.Request{
-			Ask: chat.Ask{Title: title, Detail: strings.Join(files, "\n"), Reason: "Belay asks because " + reason + "."},
-			Why: fmt.Sprintf("%s (%s)", reason, plain.Brief(strings.Join(files, ", "), 500)), Lift: "--force",
-		})
-		return answer
+// confirmMovedHead asks before changes are undone that were made on another commit.
+func (h *History) confirmMovedHead(ctx context.Context, picked memory.Undo, scope Scope) bool {
+	if scope.Force || picked == nil {
+		return true
 	}
 	head := h.workspace.Head(ctx)
-	headMoved := slices.ContainsFunc(picked, func(c memory.Checkpoint) bool { return c.Head != head })
-	if headMoved && ask("Undo the changes to these files", "git's HEAD has moved since the changes were made", picked) != chat.Allow {
-		return nil, false
+	moved := slices.ContainsFunc(picked, func(c memory.Checkpoint) bool { return c.Head != head })
+	return !moved || h.ask(ctx, "Undo the changes to these files", "git's HEAD has moved since the changes were made", picked) == chat.Allow
+}
+
+func (h *History) ask(ctx context.Context, title, reason string, about memory.Undo) (answer string) {
+	files := snapshot.Changed(h.workspace, about.Changes())
+	answer, _ = h.user.Permit(ctx, user.Request{
+		Ask: chat.Ask{Title: title, Detail: strings.Join(files, "\n"), Reason: "Belay asks because " + reason + "."},
+		Why: fmt.Sprintf("%s (%s)", reason, listBriefly(files)), Lift: "--force",
+	})
+	return answer
+}
+
+func listBriefly(files []string) string { return plain.Brief(strings.Join(files, ", "), 500) }
+
+// setAside takes the changes that are not surely the agent's alone out of those that were
+// picked, and returns them to the history. It returns the files that both have changed.
+func (h *History) setAside(ctx context.Context, picked memory.Undo, rest *memory.History, scope Scope) (own memory.Undo, mixed []snapshot.Change) {
+	giveBack := func(part memory.Undo, asOthers bool) {
+		for _, c := range part {
+			for i := range c.Changes {
+				if asOthers {
+					c.Changes[i].By, c.Changes[i].Unsure = snapshot.Others, false
+				}
+			}
+			rest.Add(c)
+		}
 	}
-	unsure, sure := picked.Part(func(c snapshot.Change) bool { return c.Unsure })
-	if unsure == nil {
-		return picked, true
+	// A hunk is undone even so, as the user has seen just what it holds.
+	both, own := picked.Part(func(c snapshot.Change) bool { return c.By == snapshot.Both && scope.Hunk == "" })
+	giveBack(both, true)
+
+	unsure, sure := own.Part(func(c snapshot.Change) bool { return c.Unsure })
+	if !scope.Force && snapshot.Changed(h.workspace, unsure.Changes()) != nil {
+		answer := h.ask(ctx, "Undo the changes to these files too", "Belay cannot tell whether you or a command changed some files", unsure)
+		if answer != chat.Allow {
+			own = sure
+			giveBack(unsure, answer == chat.Deny)
+		}
 	}
-	switch ask("Undo the changes to these files too", "some files changed between turns or after a crash, and so perhaps by your hand", unsure) {
-	case chat.Allow:
-		return picked, true
-	case chat.Deny: // They are the user's, so they leave the history.
-		return sure, true
+	return own, both.Changes()
+}
+
+// explainAuthors tells the user of changes that undo leaves, or cannot vouch for.
+func (h *History) explainAuthors(own memory.Undo, rest memory.History) {
+	if slices.ContainsFunc(own.Changes(), func(c snapshot.Change) bool { return c.By == snapshot.Untraced && !c.Unsure }) {
+		h.user.Notify("Belay could not see who changed files while a command or an MCP tool ran, so this may take back changes of your own from that time. Redo brings everything back.")
 	}
-	return nil, false
+	others, _ := memory.Undo(rest.Checkpoints).Part(func(c snapshot.Change) bool { return c.By == snapshot.Others })
+	others = slices.DeleteFunc(others, func(c memory.Checkpoint) bool {
+		return !slices.ContainsFunc(own, func(undone memory.Checkpoint) bool { return undone.Turn == c.Turn })
+	})
+	if files := snapshot.Changed(h.workspace, others.Changes()); files != nil {
+		h.user.Notify("What others changed while commands ran stays: %s.", listBriefly(files))
+	}
 }
 
 // takeBack undoes changes that have been picked from the history. Those that it cannot
 // undo return there.
 func (h *History) takeBack(ctx context.Context, verb string, picked memory.Undo, rest *memory.History, scope Scope) *report {
+	if !scope.Others {
+		h.explainAuthors(picked, *rest)
+	}
+	picked, mixed := h.setAside(ctx, picked, rest, scope)
 	r := h.apply(ctx, verb, snapshot.Invert(picked.Changes()))
+	for _, name := range snapshot.Changed(h.workspace, mixed) {
+		r.fail("", errors.New(name+": a command changed it, and then someone else did; see it with `diff --others`"))
+	}
 	for _, c := range picked.Changes() {
 		if c.Buffered && !r.touched[c.Path] && !h.workspace.HasEditor() && !scope.Force {
 			r.fail(c.Path, errors.New(h.workspace.Name(c.Path)+": was edited in an editor and not saved; undo there, or pass --force to forget the edit"))

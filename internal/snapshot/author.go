@@ -1,0 +1,196 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"belay/internal/trace"
+	"belay/internal/workspace"
+)
+
+// An Author says who made a change.
+type Author string
+
+// The authors.
+const (
+	Agent Author = ""
+	// Others are the user, their programs and other sessions. Their changes during a command
+	// are recorded, but are undone only on request.
+	Others Author = "others"
+	// Both means that someone else changed the file after a command had.
+	Both Author = "both"
+	// Untraced means that the sandbox cannot tell. The change counts as the agent's.
+	Untraced Author = "untraced"
+)
+
+// attribute says who changed a path to what stands there now, which is the zero item if
+// that is nothing. It is unsure where the trace has gaps.
+func (t *Tracker) attribute(tr trace.Trace, path string, now item) (by Author, unsure bool) {
+	w, written := tr.Writes[path]
+	if !written || w.Earlier {
+		if by, moved := t.attributeToMove(tr, path, now, 0); moved {
+			return by, false
+		}
+	}
+	if !written && now.Shared != 0 { // It may have been written under another of its names.
+		written = slices.ContainsFunc(t.seen, func(it *item) bool {
+			_, found := tr.Writes[it.Path]
+			return it.Shared == now.Shared && found
+		})
+	}
+	// A time in the future is that of a file server's clock, and proves nothing.
+	changed := time.Unix(0, now.Ctime)
+	changedSince := !now.Mode.IsDir() && !w.Until.IsZero() && changed.After(w.Until) && changed.Before(time.Now())
+
+	switch {
+	case written && w.Earlier && (changedSince || w.Removed != (now.Path == "")):
+	case written && (w.Mixed && !now.Mode.IsDir() || changedSince || t.changedBeforeMove(tr, path)):
+		return Both, false
+	case written:
+		return Agent, w.Unsure
+	}
+	switch {
+	case tr.Blind:
+		return Untraced, tr.Incomplete
+	case tr.Incomplete:
+		return Agent, true
+	}
+	return Others, false
+}
+
+// attributeToMove covers a path that came or went with a folder that a command moved.
+func (t *Tracker) attributeToMove(tr trace.Trace, path string, now item, depth int) (by Author, moved bool) {
+	folder, w, moved := tr.MovedFolder(path)
+	switch _, known := t.base[path]; {
+	case !moved || w.Earlier && known && !w.Removed:
+		return "", false
+	case now.Path == "":
+		return Agent, true
+	case w.MovedFrom == "": // Someone has made the path again since its folder went.
+		return "", false
+	}
+	source := w.MovedFrom + path[len(folder):]
+	old, known := t.base[source]
+	written, wasWritten := tr.Writes[source]
+	switch {
+	case now.Mode.IsDir(), known && old.Stamp == now.Stamp, wasWritten && !written.Mixed, !known && now.Ctime < t.snapshotAt.UnixNano(),
+		!workspace.Within(source, t.ws.Roots()...): // It has come back from quarantine.
+		return Agent, true
+	case depth < 8:
+		if by, moved := t.attributeToMove(tr, source, now, depth+1); moved {
+			return by, true
+		}
+	}
+	return Both, true
+}
+
+// changedBeforeMove reports a file that someone else changed, before a command moved its
+// folder and wrote it under its new name.
+func (t *Tracker) changedBeforeMove(tr trace.Trace, path string) bool {
+	found := tr.Writes[path].Before
+	folder, w, moved := tr.MovedFolder(path)
+	if !moved || w.MovedFrom == "" || found == nil || !found.Exists || found.Mode.IsDir() {
+		return false
+	}
+	source := w.MovedFrom + path[len(folder):]
+	_, wasWritten := tr.Writes[source]
+	_, _, movedTwice := tr.MovedFolder(w.MovedFrom + string(filepath.Separator) + "any")
+	return !wasWritten && (t.base[source].Path != "" || !movedTwice) && t.base[source].Mtime != found.Mtime
+}
+
+// stateBefore returns what a command found at a path, if that is newer than the last snapshot.
+func (t *Tracker) stateBefore(tr trace.Trace, path string) (_ State, newer bool, err error) {
+	found := tr.Writes[path].Before
+	_, _, moved := tr.MovedFolder(path)
+	old := t.base[path]
+	switch {
+	case found == nil || moved:
+		return State{}, false, nil
+	case !found.Exists:
+		return State{}, true, nil
+	case found.Mode.IsDir():
+		return State{Mode: found.Mode}, !old.Mode.IsDir() || old.Kind == stored, nil
+	case found.Unread:
+		return State{Mode: found.Mode, Unstored: fmt.Sprint(found.Size, "-", found.Mtime)}, old.Size != found.Size || old.Mtime != found.Mtime, nil
+	}
+	hash, err := t.blobs.Put(found.Data)
+	return State{Mode: found.Mode, Hash: hash, Shared: old.Shared}, true, err
+}
+
+// changes compares items with the last snapshot, and says who changed each.
+func (t *Tracker) changes(ctx context.Context, differing []*item, gone []item, tr trace.Trace) ([]Change, error) {
+	now := map[string]item{}
+	for _, it := range gone {
+		now[it.Path] = item{}
+	}
+	// What is not stored can still be moved with its folder, and moved back.
+	var moves []Change
+	for _, it := range differing {
+		old, had := t.base[it.Path]
+		sameFolder := it.Kind != stored && it.Mode.IsDir() && old.Mode.IsDir()
+		if !sameFolder && (!had || old.Stamp != it.Stamp || old.Fresh) {
+			now[it.Path] = *it
+		}
+		if had || it.Kind == stored {
+			continue
+		}
+		if i := slices.IndexFunc(gone, it.wasMovedFrom); i >= 0 {
+			move := Change{Path: it.Path, From: gone[i].Path}
+			move.By, move.Unsure = t.attribute(tr, it.Path, *it)
+			moves, it.Made = append(moves, move), gone[i].Made
+			delete(now, it.Path)
+			delete(now, move.From)
+		}
+	}
+	// No scan has seen a file that someone made and a command then removed.
+	for path, w := range tr.Writes {
+		_, differs := now[path]
+		if _, known := t.base[path]; !known && !differs && w.Removed && w.Before != nil && w.Before.Exists && t.isScanned(filepath.Dir(path)) {
+			now[path] = item{}
+		}
+	}
+
+	var changes []Change
+	for _, path := range slices.Sorted(maps.Keys(now)) {
+		c, err := t.change(tr, path, now[path])
+		if err != nil {
+			return nil, err
+		}
+		if !c.Before.same(c.After) {
+			changes = append(changes, c)
+		}
+	}
+	changes, err := t.takeFromGit(ctx, changes)
+	return append(moves, slices.DeleteFunc(changes, func(c Change) bool { return c.Before.same(c.After) })...), err
+}
+
+// isScanned reports whether the last snapshot would have listed a folder.
+func (t *Tracker) isScanned(folder string) bool {
+	for ; workspace.Within(folder, t.ws.Roots()...); folder = filepath.Dir(folder) {
+		if it, known := t.base[folder]; known {
+			return it.Kind == stored && !inToolOutput(folder)
+		}
+	}
+	return true
+}
+
+// change returns how a path has come to be as it is now.
+func (t *Tracker) change(tr trace.Trace, path string, now item) (c Change, err error) {
+	c = Change{Path: path, Before: t.base[path].state(), After: now.state()}
+	c.By, c.Unsure = t.attribute(tr, path, now)
+	found, newer, err := t.stateBefore(tr, path)
+	// After an edit or a save, only what differs from that is a command's.
+	own, rewritten := t.ws.WrittenSince(t.writesAtSnapshot, path)
+	switch {
+	case err != nil:
+	case newer && (c.By != Both || !rewritten):
+		c.Before = found
+	case rewritten:
+		c.Before, err = storeFile(own, t.blobs)
+	}
+	return c, err
+}
