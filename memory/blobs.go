@@ -255,7 +255,7 @@ func (b *Blobs) writeLoose(d digest, blob []byte) (err error) {
 		}
 	}()
 	path := b.loosePath(d)
-	if err := makeDir(filepath.Dir(path)); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	err = createFile(path, blob)

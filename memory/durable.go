@@ -13,7 +13,7 @@ import (
 const tempSuffix = ".tmp"
 
 // createFile writes a file that must not exist yet, durably. The file systems that keep a
-// journal store a new file's name when the file is synced.
+// journal store a new file's name, and those of new folders above it, when the file is synced.
 func createFile(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

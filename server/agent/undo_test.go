@@ -281,13 +281,13 @@ func TestRewindTakesBackFilesConversationAndPlan(t *testing.T) {
 
 func TestTheQuotaDropsTheOldestCheckpoints(t *testing.T) {
 	b := newBench(t, nil, config.Values{"store-quota-mb": "2"})
-	var notices string
+	var notices strings.Builder
 	for range 6 {
 		b.turn(bash("head -c 500000 /dev/urandom > noise"))
-		notices += b.notices()
+		notices.WriteString(b.notices())
 	}
 	sh(t, b.dirs.Data, `test "$(cat blobs/*/* | wc -c)" -le 2097152`)
-	contains(t, notices, "Old checkpoints were pruned", "of session "+b.session().ID()[:8])
+	contains(t, notices.String(), "Old checkpoints were pruned", "of session "+b.session().ID()[:8])
 	contains(t, b.do("/undo"), "restored noise")
 	contains(t, b.send("/undo turn 1").Text, "no such change")
 	contains(t, b.send("/rewind 1").Text, "could not do it all", "quota")
