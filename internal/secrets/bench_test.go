@@ -1,9 +1,12 @@
 package secrets_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"go/build"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -62,6 +65,33 @@ func BenchmarkRedact(b *testing.B) {
 			b.SetBytes(int64(len(c.text)))
 			for b.Loop() {
 				v.Redact(c.text)
+			}
+		})
+	}
+}
+
+// BenchmarkLargeDotenv does to a .env with 20,000 secrets what a turn may do to it.
+func BenchmarkLargeDotenv(b *testing.B) {
+	var lines strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&lines, "SERVICE_%d_KEY=live_%x\n", i, sha256.Sum224([]byte(strconv.Itoa(i))))
+	}
+	dotenv, source := lines.String(), goSource(b, "net/http/server.go")[:32<<10]
+	v := newVault()
+	v.Learn([]byte(dotenv))
+	for _, c := range []struct {
+		name string
+		work func()
+	}{
+		{"learn", func() { newVault().Learn([]byte(dotenv)) }},
+		{"mask", func() { v.Redact(dotenv) }},
+		{"compare with git", func() { v.AllIn(dotenv, dotenv) }},
+		{"check an edit", func() { v.Exposes(dotenv, dotenv+"PORT=1\n", true) }},
+		{"redact 32KB of code", func() { v.Redact(source) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				c.work()
 			}
 		})
 	}

@@ -21,6 +21,12 @@ func ownRules() []*rule {
 		Entropy:   3,
 		plausible: isGenerated,
 	}, {
+		ID:        "assigned-password",
+		Regex:     `(?:(?i:[_.-]pass|[_.-]pwd|passphrase)|_SALT|_PEPPER)["']?[ \t]*[:=][ \t]*["']?([\w+/~-]{16,}=*)`,
+		Keywords:  []string{"pass", "pwd", "_salt", "_pepper"},
+		Entropy:   3,
+		plausible: func(m match) bool { return isRandom(m.secret) && !isIdentifier(m.secret) && !isPath(m.secret) },
+	}, {
 		ID:        "url-password",
 		Regex:     `://[\w.%+-]*:([\w.~%+=!*^-]{8,})@`,
 		Keywords:  []string{"://"},

@@ -76,8 +76,8 @@ const (
 	tokenReach = 16 << 10 // on to that token's end
 )
 
-// patternSpans finds the secrets that have a known form.
-func (v *Vault) patternSpans(text string) []span {
+// patternSpans finds the secrets that have a known form, other than those in the known spans.
+func (v *Vault) patternSpans(text string, known []span) []span {
 	windows := map[*rule][]span{}
 	for token := range candidateTokens(text) {
 		v.patterns().locate(text, token, windows)
@@ -87,7 +87,7 @@ func (v *Vault) patternSpans(text string) []span {
 		reached := 0
 		for _, window := range merge(each) {
 			if window.end > reached {
-				for _, s := range r.find(text, window) {
+				for _, s := range r.find(text, window, known) {
 					spans, reached = append(spans, s), s.end
 				}
 			}

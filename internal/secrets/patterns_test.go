@@ -67,7 +67,7 @@ func TestTheShortcutsLoseNoRule(t *testing.T) {
 			if !keyword.MatchString(text) {
 				text = r.Keywords[0] + " " + text
 			}
-			for _, s := range r.find(text, span{0, len(text)}) {
+			for _, s := range r.find(text, span{0, len(text)}, nil) {
 				if found++; !covers(v.find(text), s) {
 					missed++
 				}

@@ -98,9 +98,9 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 	if restored == original {
 		return
 	}
-	shown := v.Redact(restored)
+	shown := foundIn(v.Redact(restored), secrets)
 	for _, secret := range secrets {
-		if len(secret) >= minLength && !isCommonDefault(secret) && strings.Contains(shown, secret) {
+		if len(secret) >= minLength && !isCommonDefault(secret) && shown[secret] {
 			v.remember(bareNeedles(secret))
 		}
 	}
@@ -110,21 +110,24 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 // next process, which has not seen the old text, would not recognise it.
 func (v *Vault) Exposes(before, after string, dotenv bool) bool {
 	redactFresh := func(text string) redaction {
-		next := &Vault{key: v.key, exempt: v.exempt, patterns: v.patterns, known: map[needle]struct{}{}}
+		next := &Vault{key: v.key, exempt: v.exempt, patterns: v.patterns}
 		if next.remember(v.inherited); dotenv {
 			next.Learn([]byte(text))
 		}
 		return next.redact(text)
 	}
 	was, now := redactFresh(before), redactFresh(after)
+	shownBefore, shownNow := foundIn(was.text, was.values), foundIn(now.text, was.values)
 	return slices.ContainsFunc(was.values, func(secret string) bool {
-		return len(secret) >= minLength && !isCommonDefault(secret) && !strings.Contains(was.text, secret) && strings.Contains(now.text, secret)
+		return len(secret) >= minLength && !isCommonDefault(secret) && !shownBefore[secret] && shownNow[secret]
 	})
 }
 
 // AllIn reports whether other has every secret of text.
 func (v *Vault) AllIn(text, other string) bool {
-	return !slices.ContainsFunc(v.redact(text).values, func(secret string) bool { return !strings.Contains(other, secret) })
+	secrets := v.redact(text).values
+	found := foundIn(other, secrets)
+	return !slices.ContainsFunc(secrets, func(secret string) bool { return !found[secret] })
 }
 
 // A redaction is redacted text, and what each placeholder in it replaced, in order.
@@ -172,7 +175,9 @@ func (v *Vault) redact(text string) redaction {
 
 // find returns the secrets in text, in order.
 func (v *Vault) find(text string) []span {
-	return merge(v.withoutExempt(text, slices.Concat(v.knownSpans(text), keySpans(text), v.patternSpans(text))))
+	known := merge(v.withoutExempt(text, v.knownSpans(text)))
+	others := v.withoutExempt(text, slices.Concat(keySpans(text), v.patternSpans(text, known)))
+	return merge(append(known, others...))
 }
 
 func (v *Vault) withoutExempt(text string, spans []span) []span {

@@ -52,12 +52,16 @@ type match struct {
 	line   string // as much of the line as is near
 }
 
-// find returns the secrets within a window on text.
-func (r *rule) find(text string, window span) []span {
+// find returns the secrets within a window on text. It passes over those in the known
+// spans, which are merged, because to judge a match costs far more than to find it.
+func (r *rule) find(text string, window span, known []span) []span {
 	var spans []span
 	for _, groups := range r.compiled().FindAllStringSubmatchIndex(window.of(text), -1) {
 		s := r.secret(groups).shift(window.start)
 		s.end = s.start + len(strings.TrimRight(s.of(text), `\`)) // that begins an escape
+		if s.end < window.end && covers(known, s) {
+			continue
+		}
 		name := window.start + groups[0]
 		for limit := max(0, name-nameReach); name > limit && isNameByte(text[name-1]); {
 			name--

@@ -21,9 +21,10 @@ type Vault struct {
 	variables int
 	inherited []needle // from the environment
 	patterns  func() *patterns
+	learnt    sync.Map // the hashes of the files that Learn has been through
 
 	mu    sync.RWMutex
-	known map[needle]struct{}
+	known needleSet
 }
 
 // New returns a vault that knows the values of the secret-looking variables in
@@ -32,7 +33,7 @@ type Vault struct {
 // Placeholders are an HMAC under key: the same in every process that has the
 // key, and no help in guessing to anyone without it.
 func New(key []byte, environ, also, exempt []string) *Vault {
-	v := &Vault{key: slices.Clone(key), patterns: sync.OnceValue(loadPatterns), known: map[needle]struct{}{}}
+	v := &Vault{key: slices.Clone(key), patterns: sync.OnceValue(loadPatterns)}
 	for _, value := range exempt {
 		v.exempt = append(v.exempt, pieces(value)...)
 	}
@@ -58,7 +59,7 @@ func (v *Vault) remember(needles []needle) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, n := range needles {
-		v.known[n] = struct{}{}
+		v.known.add(n)
 	}
 }
 
@@ -66,13 +67,7 @@ func (v *Vault) remember(needles []needle) {
 func (v *Vault) knownSpans(text string) []span {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	var spans []span
-	for n := range v.known {
-		for s := range occurrences(text, n.before+n.secret+n.after) {
-			spans = append(spans, span{s.start + len(n.before), s.end - len(n.after)})
-		}
-	}
-	return spans
+	return v.known.find(text)
 }
 
 // Reveals reports whether a text holds a value that the vault knows. It is far quicker

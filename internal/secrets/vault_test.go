@@ -22,7 +22,30 @@ func TestEnvironment(t *testing.T) {
 		"CACHE=redis://:short@cache":                   "CACHE=redis://:█@cache",
 		"DSN=https://" + fake(hexBytes, 32) + "@h/1":   "DSN=https://█@h/1",
 		"HOOK=https://h/in?a=1&token=plain-value":      "HOOK=https://h/in?a=1&token=█",
+		"DB_PASS=plain-value":                          "DB_PASS=█",
+		"DB_PASS_PROD=plain-value":                     "DB_PASS_PROD=█",
+		"dbPass=plain-value":                           "dbPass=█",
+		"MYSQL_PWD=plain-value":                        "MYSQL_PWD=█",
+		"SMTP_PASSPHRASE=plain-value":                  "SMTP_PASSPHRASE=█",
+		"ENCRYPTION_SALT=plain-value":                  "ENCRYPTION_SALT=█",
+		"SSHPASS=plain-value":                          "SSHPASS=█",
+		"DBPASSWORD=plain-value":                       "DBPASSWORD=█",
+		"PassWord=plain-value":                         "PassWord=█",
+		"NGROK_AUTHTOKEN=plain-value":                  "NGROK_AUTHTOKEN=█",
+		"DB=Server=db;Pwd=plain-value;Uid=app":         "DB=Server=db;Pwd=█;Uid=app",
+		"DB=jdbc:mysql://db/app?pwd=plain-value":       "DB=jdbc:mysql://db/app?pwd=█",
 
+		"PWD=/x7Kq2/a9Bc3":                         "",
+		"OLDPWD=/x7Kq2/a9Bc3":                      "",
+		"INIT_PWD=/home/ada/app":                   "",
+		"CACHE_BYPASS=plain-value":                 "",
+		"COMPASS=north-west":                       "",
+		"PASSENGER_APP_ENV=plain-value":            "",
+		"PASS_THRESHOLD=0.99999999":                "",
+		"BELAY_PASS_ENV=DATABASE_NAME":             "",
+		"SALT_MASTER=192.168.100.10":               "",
+		"PROXY_PASS=http://backend:8080":           "",
+		"API_KEY=$(pass show api)":                 "",
 		"KEYBOARD=plain-value":                     "",
 		"GIT_AUTHOR_NAME=Ada Lovelace":             "",
 		"TOKENIZERS_PARALLELISM=disabled":          "",
@@ -65,8 +88,8 @@ func TestNamedVariablesAreSecret(t *testing.T) {
 
 func TestIsDotenv(t *testing.T) {
 	for want, names := range map[bool]string{
-		true:  ".env .env.local .env.production.local .env-test prod.env .ENV",
-		false: ".env.example .env.sample .env.local.template example.env .envrc env env.go .environment",
+		true:  ".env .env.local .env.production.local .env-test prod.env .ENV .envrc .envrc.local .dev.vars .dev.vars.staging .flaskenv .Renviron .npmrc prod.tfvars",
+		false: ".env.example .env.sample .env.local.template example.env .envrc.example .dev.vars.example example.tfvars .secrets.baseline env env.go .environment",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if secrets.IsDotenv(name) != want {
@@ -93,6 +116,10 @@ func TestLearn(t *testing.T) {
 		{"# A_KEY=former-value\n# Token: whatever you like\n", "# A_KEY=█\n# Token: whatever you like\n", "former-value"},
 		{"A_KEY= # fill this in\nB_KEY=plain-value", "A_KEY= # fill this in\nB_KEY=█", "plain-value"},
 		{"what?\nA_KEY=\"never closed\nB_KEY=\"plain-value\"\n", "what?\nA_KEY=\"█\nB_KEY=\"█\"\n", "plain-value"},
+		{"export PORT=1 A_KEY=plain-value B=2", "export PORT=1 A_KEY=█ B=2", "plain-value"},
+		{"has nix && declare -x A_KEY='plain value'; use nix", "has nix && declare -x A_KEY='█'; use nix", "plain value"},
+		{"//npm.example:8443/:_authToken=plain-value", "//npm.example:8443/:_authToken=█", "plain-value"},
+		{`db_pass = "plain-value"`, `db_pass = "█"`, "plain-value"},
 		{"URL=db://app:plain%20value@host", "URL=db://app:█@host", "plain value"},
 	} {
 		v := newVault()
@@ -141,5 +168,24 @@ func TestSettingsOfAuthenticationAreNotHiddenInSource(t *testing.T) {
 		if got := masked(v, text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestAGeneratedPasswordIsHiddenInAnyFile(t *testing.T) {
+	for _, name := range []string{"DB_PASS: ", "MYSQL_PWD=", "smtp_passphrase = ", "ENCRYPTION_SALT="} {
+		if got := masked(newVault(), name+fake(alnumBytes, 24)); got != name+"█" {
+			t.Errorf("got %q", got)
+		}
+	}
+	const source = "first_pass = computeSha256OfTheInput\nbypass = x7Kq2a9Bc3x7Kq2a9Bc3\nINIT_PWD=/tmp/build-x7Kq2a9Bc3"
+	if got := masked(newVault(), source); got != source {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestValuesThatStartAlikeAreAllFound(t *testing.T) {
+	v := newVault("A_KEY=plain-value", "B_KEY=plain-value-too", "C_KEY=plain-other", "D=db://:x@host")
+	if got := masked(v, "plain-value-too plain-other plain-valu :x@ plain-value"); got != "█ █ plain-valu :█@ █" {
+		t.Errorf("got %q", got)
 	}
 }

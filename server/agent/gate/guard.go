@@ -24,6 +24,7 @@ type guard struct {
 	view      sandbox.View
 	locked    []string          // the oversized paths that are read-only to commands
 	staged    map[string]string // what git holds of each .env file
+	dotenv    []workspace.File  // the .env files as they were when the view was made
 }
 
 // Protected returns the paths that steer Belay or other programs.
@@ -57,7 +58,12 @@ func (g *Gate) UpdateGuard(ctx context.Context) error {
 // files that hold a secret which git does not.
 func (g *Gate) mask(ctx context.Context, paths []string) map[string][]byte {
 	vault, masked := g.Env.Vault, map[string][]byte{}
-	for _, f := range LearnSecrets(g.Env.Workspace, vault, paths) {
+	files := LearnSecrets(g.Env.Workspace, vault, paths)
+	if slices.EqualFunc(files, g.dotenv, func(a, b workspace.File) bool { return a.Path == b.Path && a.Same(b) }) {
+		return g.view.Masked // To mask a large file again would slow every command.
+	}
+	g.dotenv = files
+	for _, f := range files {
 		hidden := vault.Redact(f.Text)
 		if hidden == f.Text || g.Settings.UnmaskDotenv {
 			continue
