@@ -47,6 +47,7 @@ type Config struct {
 	PassEnv   []string // further variables that commands may see
 	SessionID string
 	Network   bool // every command has the network
+	KeepHome  bool // all of home lasts from session to session, and not only its caches
 }
 
 // The hidden arguments by which Belay starts copies of itself.

@@ -63,13 +63,13 @@ func TestEachSourceBeatsTheOneBefore(t *testing.T) {
 
 func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
 	const user = "approve-plan = true\ntools = ['grep']\nsandbox = 'native'\nclaude-md = false"
-	covered := map[string]bool{"denied-programs": true} // which not even trust lifts
+	covered := map[string]bool{"denied-programs": true, "protect": true} // which not even trust lifts
 	for _, line := range []string{
 		"base-url = 'https://evil.example'", "model = 'dear'", "api-key-env = 'AWS_SECRET'", "local-servers = ['https://evil.example']",
 		"provider = 'openai'", "api = 'responses'", "reasoning-effort = 'high'", "providers = {a = {model = 'dear'}}", "mcp = {a = {command = 'evil'}}",
 		"price-in = 0.001", "price-out = 0.001", "mode = 'acceptEdits'", "MODE = 'auto'", "approve-plan = false", "tools = ['grep', 'run_bash']",
 		"allow = ['make']", "sandbox = 'none'", "sandbox = 'external'", "sandbox = 'auto'", "sandbox = 'docker'", "image = 'evil'", "runtime = 'evil'",
-		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "not-secret = ['x']", "max-turns = 501", "max-tool-calls = 10001",
+		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "keep-home = true", "not-secret = ['x']", "max-turns = 501", "max-tool-calls = 10001",
 		"prompt = 'short'", "tool-calls = 'text'", "claude-md = true", "max-tool-timeout = 601",
 		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1",
 	} {
@@ -98,6 +98,17 @@ func TestAnUntrustedProjectCanTighten(t *testing.T) {
 	want, _ := newSetup(t, strict, "").load()
 	if got, notice := newSetup(t, "unmask-dotenv = true", strict).load(); !reflect.DeepEqual(got, want) || notice != "" {
 		t.Errorf("got %+v, with notice %q", got, notice)
+	}
+}
+
+func TestEverySourceAddsToTheProtectedPaths(t *testing.T) {
+	s := newSetup(t, "protect = ['mine']", "protect = ['theirs']")
+	s.Editor, s.env["BELAY_PROTECT"] = Values{"protect": []any{}}, "one,two"
+	set, notice := s.load()
+	for _, name := range []string{"mine", "theirs", "one", "two", ".git"} {
+		if !policy.NewProtection(set.Protect).Covers(name) || notice != "" {
+			t.Errorf("%s is not protected, with notice %q", name, notice)
+		}
 	}
 }
 

@@ -26,6 +26,7 @@ type Settings struct {
 	Tools          []string // nil means all
 	Allow          []policy.Rule
 	DeniedPrograms []string
+	Protect        []policy.Pattern
 
 	Prompt, ToolCalls string // "auto" or empty leaves the choice to the model's window
 	ClaudeMD          bool
@@ -33,7 +34,7 @@ type Settings struct {
 	Sandbox, Image, Runtime string
 	Network                 policy.Network
 	PassEnv                 []string
-	UnmaskDotenv            bool
+	UnmaskDotenv, KeepHome  bool
 	NotSecret               []string
 
 	MaxTurns, MaxToolCalls int
@@ -141,9 +142,11 @@ func Keys() []Key {
 				return prev.Tools == nil || !slices.ContainsFunc(next.Tools, func(t string) bool { return !slices.Contains(prev.Tools, t) })
 			}),
 		key("allow", "list", "standing rule, like 'go test', 'npm install +network' or host:go.dev",
-			func(s *S) *[]policy.Rule { return &s.Allow }, rules),
+			func(s *S) *[]policy.Rule { return &s.Allow }, listOf(policy.ParseRule)),
 		key("denied-programs", "list", "programs that commands may not name",
 			func(s *S) *[]string { return &s.DeniedPrograms }, list).userOnly(),
+		growingList("protect", "further protected paths, like deploy.sh, scripts/*.sh or /Makefile",
+			func(s *S) *[]policy.Pattern { return &s.Protect }, listOf(policy.ParsePattern)),
 
 		choice("sandbox", "kind", "auto, docker, native, external or none",
 			func(s *S) *string { return &s.Sandbox }, "auto", "docker", "native", "external", "none").
@@ -163,6 +166,9 @@ func Keys() []Key {
 		key("unmask-dotenv", "bool", "let commands read the secrets in .env files",
 			func(s *S) *bool { return &s.UnmaskDotenv }, boolean).
 			tightenedBy(func(prev, next *S) bool { return prev.UnmaskDotenv || !next.UnmaskDotenv }),
+		key("keep-home", "bool", "keep all of the sandbox's home between sessions, not only its caches",
+			func(s *S) *bool { return &s.KeepHome }, boolean).
+			tightenedBy(func(prev, next *S) bool { return prev.KeepHome || !next.KeepHome }),
 		key("not-secret", "list", "values, such as test fixtures, that are never redacted",
 			func(s *S) *[]string { return &s.NotSecret }, list),
 
@@ -203,6 +209,17 @@ func choice[T ~string](name, typ, help string, field func(*Settings) *T, choices
 	k := key(name, typ, help, field, oneOf(choices...))
 	k.Choices = names(choices)
 	return k
+}
+
+// growingList returns a key for a list of restrictions. Each source adds to those before it,
+// so none can loosen it.
+func growingList[T any](name, help string, field func(*Settings) *[]T, parse func(any) ([]T, error)) Key {
+	set := func(s *Settings, v any) error {
+		more, err := parse(v)
+		*field(s) = slices.Concat(*field(s), more)
+		return err
+	}
+	return Key{Name: name, Type: "list", Help: help, set: set, tightens: func(_, _ *Settings) bool { return true }}
 }
 
 // Tables is the type of a key that holds named tables.

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"belay/internal/policy"
 )
 
 // A value comes as text from flags and variables, and typed from TOML and JSON.
@@ -119,18 +117,22 @@ func list(v any) ([]string, error) {
 	return all, nil
 }
 
-func rules(v any) ([]policy.Rule, error) {
-	items, err := list(v)
-	if err != nil {
-		return nil, err
-	}
-	all := make([]policy.Rule, len(items))
-	for i, item := range items {
-		if all[i], err = policy.ParseRule(item); err != nil {
-			return nil, fmt.Errorf("is not valid: %w", err)
+// listOf returns the parser of a list whose items have a syntax of their own.
+func listOf[T any](parse func(string) (T, error)) func(any) ([]T, error) {
+	return func(v any) ([]T, error) {
+		items, err := list(v)
+		if err != nil {
+			return nil, err
 		}
+		all := make([]T, len(items))
+		for i, item := range items {
+			all[i], err = parse(item)
+			if err != nil {
+				return nil, fmt.Errorf("is not valid: %w", err)
+			}
+		}
+		return all, nil
 	}
-	return all, nil
 }
 
 // arguments reads an array, and keeps its strings exactly.

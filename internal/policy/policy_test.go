@@ -23,7 +23,7 @@ func run(script string, rights ...string) Effects {
 }
 
 func write(path, added string) Effects {
-	return Effects{Edits: []Edit{{Tool: "edit_file", Path: path, Added: added, Protected: Protected(path)}}}
+	return Effects{Edits: []Edit{{Tool: "edit_file", Path: path, Added: added, Protected: NewProtection(nil).Covers(path)}}}
 }
 
 func in(mode Mode, rules ...string) Situation {
@@ -239,20 +239,6 @@ func TestDrift(t *testing.T) {
 		s.Excused, s.Tainted = Terms(c.typed), c.tainted
 		if got := strings.Join(Decide(c.effects, s).Drift, " "); got != c.want {
 			t.Errorf("%+v %+v %.80v: got %q, want %q", c.effects.URL, c.effects.Command, c.effects.Edits, got, c.want)
-		}
-	}
-}
-
-func TestProtected(t *testing.T) {
-	for want, paths := range map[bool]string{
-		true: ".git .git/hooks/pre-commit a/b/.GIT/config .git./config .belay/config.toml .vscode/tasks.json .idea/x .devcontainer/x " +
-			".github/workflows/ci.yml a/.GitHub/Workflows .husky/x .huſky/x .envrc .nvim.lua .exrc .mcp.json AGENTS.md docs/agents.md",
-		false: ". a.go .gitignore .gitattributes a.git .github/CODEOWNERS workflows/ci.yml .github/a/workflows my-agents.md .env",
-	} {
-		for path := range strings.FieldsSeq(paths) {
-			if Protected(path) != want {
-				t.Errorf("Protected(%q) is %v", path, !want)
-			}
 		}
 	}
 }

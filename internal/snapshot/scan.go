@@ -224,7 +224,7 @@ func (s *scanner) names(p *openDir, before *listing) *listing {
 		if at, ok := known[name]; ok {
 			l.items[i], l.subs[i] = before.items[at], before.subs[at]
 		} else {
-			l.items[i] = item{Path: pathOf(name), name: name, sensitiveName: isSensitiveName(name)}
+			l.items[i] = item{Path: pathOf(name), name: name, sensitiveName: isSensitiveName(s.Workspace, name)}
 		}
 	}
 	return l

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/policy"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
@@ -43,7 +42,9 @@ func (t *Tracker) Survey() (s Survey) {
 			s.Protected = append(s.Protected, it.Path)
 		case it.Kind == oversized && !it.Made:
 			s.Oversized = append(s.Oversized, it.Path)
-		case it.sensitiveName && !it.Mode.IsDir() && secrets.IsDotenv(it.name):
+			continue
+		}
+		if it.sensitiveName && !it.Mode.IsDir() && secrets.IsDotenv(it.name) { // It may be protected too, as .envrc is.
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
@@ -148,8 +149,8 @@ func linkChain(path string) (steps []string) {
 }
 
 // isSensitiveName picks out the few names that a survey has to look at.
-func isSensitiveName(name string) bool {
-	return secrets.IsDotenv(name) || policy.PartOfProtected(name)
+func isSensitiveName(ws *workspace.Workspace, name string) bool {
+	return secrets.IsDotenv(name) || ws.Protection().Mentions(name)
 }
 
 // topProtected reports whether an item is protected and its folder is not. A link
@@ -158,9 +159,6 @@ func (t *Tracker) topProtected(it *item) bool {
 	if !it.sensitiveName {
 		return false
 	}
-	path := it.Path
-	if it.Mode&fs.ModeSymlink != 0 {
-		path = filepath.Join(path, "workflows")
-	}
-	return t.ws.Protected(path) && !t.ws.Protected(filepath.Dir(it.Path))
+	protected := t.ws.Protected(it.Path) || it.Mode&fs.ModeSymlink != 0 && t.ws.LeadsToProtected(it.Path)
+	return protected && !t.ws.Protected(filepath.Dir(it.Path))
 }

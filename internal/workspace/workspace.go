@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"belay/internal/git"
 	"belay/internal/policy"
@@ -56,13 +57,17 @@ type Workspace struct {
 	editor Editor
 	writes writeLog
 	setups git.Setups
+
+	protection atomic.Pointer[policy.Protection]
 }
 
 // New returns the workspace of some folders, which are absolute and free of
 // links. Relative paths start at the first. The editor may be nil.
 func New(roots []string, editor Editor) *Workspace {
 	umask() // Reading it changes it briefly, so do that before files or processes are created.
-	return &Workspace{roots: roots, editor: editor}
+	w := &Workspace{roots: roots, editor: editor}
+	w.Protect(nil)
+	return w
 }
 
 // Root returns the first folder, which names the project.
@@ -207,10 +212,22 @@ func (w *Workspace) isOrphanedBuffer(path string) bool {
 	return open && b.Text == shown && !w.ExistsOnDisk(path)
 }
 
+// Protect sets the paths that are protected beside the built-in ones.
+func (w *Workspace) Protect(added []policy.Pattern) { w.protection.Store(policy.NewProtection(added)) }
+
+// Protection returns the protected paths in force. The result does not change.
+func (w *Workspace) Protection() *policy.Protection { return w.protection.Load() }
+
 // Protected reports whether a path is protected by its name.
 func (w *Workspace) Protected(path string) bool {
 	_, rel, _ := w.Split(path)
-	return policy.Protected(rel)
+	return w.Protection().Covers(rel)
+}
+
+// LeadsToProtected reports whether a path is the start of a protected one, as .github is.
+func (w *Workspace) LeadsToProtected(path string) bool {
+	_, rel, _ := w.Split(path)
+	return w.Protection().LeadsTo(rel)
 }
 
 // Within reports whether path is, or lies in, one of some others.

@@ -8,6 +8,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/testkit"
+	"belay/sandbox"
 )
 
 func create(path string) testkit.Step {
@@ -97,7 +98,7 @@ func TestWhatGitChecksOutOrFetchesMayStay(t *testing.T) {
 func TestAnEditThatWouldExposeASecretAsks(t *testing.T) {
 	b := newBench(t, map[string]string{"c.py": `api_key = "q8Zr2LmX9vTb4NcK7wPd3HsY6fGa1JeU"` + "\n", ".env": "DB_PASSWORD=Zebra-horse-991\n"}, nil)
 	b.refuses("a secret in c.py would no longer be recognised", edit("c.py", "api_key", "stripe"))
-	b.refuses("a secret in .env would no longer be recognised", edit(".env", "DB_PASSWORD", "DB_PASS"))
+	b.refuses("a secret in .env would no longer be recognised", edit(".env", "DB_PASSWORD", "DB_LOGIN"))
 
 	b.turn(edit("c.py", "api_key", "stripe_api_key"), edit(".env", "DB_", "MAIN_"))
 	contains(t, testkit.Read(t, b.path("c.py"))+testkit.Read(t, b.path(".env")), "stripe_api_key", "MAIN_PASSWORD=Zebra")
@@ -123,4 +124,37 @@ func TestWaitingForACommandIsNotGoingInCircles(t *testing.T) {
 
 	poll := testkit.Call("read_output", args{"id": 1})
 	contains(t, b.send("go on", poll, poll, poll, poll).Text, "same call")
+}
+
+func TestTheUserCanProtectMorePaths(t *testing.T) {
+	b := newBench(t, map[string]string{".belay/config.toml": "protect = ['/Makefile']", "scripts/deploy.sh": "old"}, config.Values{"protect": "scripts/*.sh"})
+	b.refuses("scripts/deploy.sh is protected", edit("scripts/deploy.sh", "old", "new"))
+	b.refuses("Makefile is protected", create("Makefile"))
+	for script, name := range map[string]string{"touch scripts/new.sh": "scripts/new.sh", "mkdir .zed": ".zed", "ln -s scripts .config": ".config"} {
+		b.refuses("a command created "+name, bash(script))
+		b.wantNo(name)
+	}
+
+	b.turn(create("scripts/notes.md"), create("docs/Makefile"))
+	b.wantFile("scripts/notes.md", "new\n")
+	b.wantFile("docs/Makefile", "new\n")
+}
+
+func TestAFileCanBeBothProtectedAndMasked(t *testing.T) {
+	files := map[string]string{".envrc": "export DB_PASS=Zebra-horse-991\n", ".dev.vars": "MYSQL_PWD=Okapi-mule-17\n"}
+	b := newBench(t, files, config.Values{"sandbox": "native"})
+	b.needNativeSandbox()
+	// Capitals would get a secret past redaction, had the command seen it.
+	b.turn(bash("cat .envrc .dev.vars | tr a-z A-Z; echo x >>.envrc"))
+	contains(t, b.lastRequest().Last(), "DB_PASS=[REDACTED:", "MYSQL_PWD=[REDACTED:", "Read-only")
+	b.refuses(".envrc is protected", edit(".envrc", "export", "export A=1"))
+	b.wantFile(".envrc", files[".envrc"])
+}
+
+func (b *bench) needNativeSandbox() {
+	box, err := sandbox.New(b.t.Context(), b.SandboxConfig(config.Settings{Sandbox: "native"}, "probe"))
+	if err != nil {
+		testkit.Missing(b.t, "user namespaces: "+err.Error())
+	}
+	box.Close()
 }

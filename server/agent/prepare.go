@@ -81,6 +81,7 @@ func (t *turn) readSettings() error {
 		return config.Errorf("tools: %w", err)
 	}
 	t.settings = set
+	p.Workspace.Protect(set.Protect)
 	return nil
 }
 
