@@ -4,8 +4,11 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -97,5 +100,51 @@ func BenchmarkScale(b *testing.B) {
 				b.ReportMetric(float64(peakKB)/1024, "MB-peak")
 			})
 		}
+	}
+}
+
+// BenchmarkCommandAmongFiles runs commands that each change one file of a clean repository.
+func BenchmarkCommandAmongFiles(b *testing.B) {
+	for _, files := range []int{50, 20_000, 200_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			u := newUser(b, nil)
+			u.useSandbox("native")
+			var content int
+			for i := range files {
+				text := strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 25)
+				testkit.Write(b, fmt.Sprintf("%s/p%d/q%d/f%d.go", u.project, i/1000, i/20, i), text)
+				content += len(text)
+			}
+			u.runGit("init", "-q")
+			u.runGit("config", "gc.auto", "0")
+			u.commitAll()
+
+			for b.Loop() {
+				var requests []time.Time
+				note := func() { requests = append(requests, time.Now()) }
+				for i := range 40 {
+					u.model.Add(testkit.After(note, testkit.Call("run_bash", object{"command": fmt.Sprintf("echo %d >> p0/q0/f0.go", i)})))
+				}
+				u.model.Add(testkit.After(note, testkit.Say("Done.")))
+				u.belay(0, "run", "--mode", "auto", "--max-turns", "100", "go")
+				var steps []float64
+				for i, at := range requests[1:] {
+					steps = append(steps, at.Sub(requests[i]).Seconds()*1000)
+				}
+				b.ReportMetric(steps[0], "ms-first")
+				slices.Sort(steps)
+				b.ReportMetric(steps[len(steps)/2], "ms-median")
+			}
+			var stored int64
+			_ = filepath.Walk(filepath.Join(u.home, ".local/share/belay"), func(path string, info fs.FileInfo, err error) error {
+				if err == nil && (strings.Contains(path, "/blobs") || strings.Contains(path, "/packs")) {
+					stored += info.Sys().(*syscall.Stat_t).Blocks * 512
+				}
+				return err
+			})
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(content)/1e6, "MB-content")
+			b.ReportMetric(float64(stored)/1e6, "MB-stored")
+		})
 	}
 }
