@@ -103,7 +103,8 @@ func TestUndoLeavesWhatOthersDidDuringACommand(t *testing.T) {
 		{name: "other files", agent: ":" + pause + "echo x > a;", user: "echo mine > b; echo new > c; rm d/f", want: "a=1,2,3 b=mine c=new d/"},
 		{name: "git stash pop", setup: commit + "echo mine > b; git stash -q", agent: "rm a" + pause, user: "git stash pop", want: ".git a=1,2,3 b=mine d/f=f"},
 		{name: "the user first, in one file", agent: ":" + pause + "sed -i s/3/agent/ a;", user: "sed -i s/1/mine/ a", want: "a=mine,2,3 b=b d/f=f"},
-		{name: "the user second, in one file", agent: "sed -i s/3/agent/ a; rm b" + pause, user: "sed -i s/1/mine/ a", want: "a=mine,2,agent b=b d/f=f", leftAlone: "a"},
+		{name: "the user second, in one file", agent: "sed -i s/3/agent/ a; rm b" + pause, user: "sed -i s/1/mine/ a", want: "a=mine,2,3 b=b d/f=f"},
+		{name: "the command again after that", agent: "echo 4 >> a; rm b" + pause + "echo 5 >> a;", user: "sed -i s/1/mine/ a", want: "a=mine,2,3,4,5 b=b d/f=f", leftAlone: "a"},
 		{name: "the user adds to a new file", agent: "mkdir n; echo agent > n/f" + pause, user: "echo mine >> n/f", want: "a=1,2,3 b=b d/f=f n/f=agent,mine", leftAlone: "n/f"},
 		{name: "a file that the command holds open", agent: "exec 3>> b" + pause + "echo agent >&3;", user: "echo mine >> b", want: "a=1,2,3 b=b,mine,agent d/f=f", leftAlone: "b"},
 		{name: "the command removes the user's new file", agent: ":" + pause + "rm c;", user: "echo new > c", want: "a=1,2,3 b=b c=new d/f=f"},
@@ -263,4 +264,16 @@ func TestAFileThatLeavesGitIsStoredBeforeTheNextCommand(t *testing.T) {
 	u.model.Add(shellStep("true"), testkit.After(func() { u.sh("git rm -q --cached f; git prune") }, shellStep("rm f")), testkit.Say("Done."))
 	u.belay(0, "run", "--mode", "auto", "go")
 	u.expect(0, "undo", "restored f")
+}
+
+func TestAChangeByAProgramThatKeepsTheFileOpenStays(t *testing.T) {
+	u := newSandboxedUser(t, "native", map[string]string{"log": "1\n2\n3\n"})
+	log, err := os.OpenFile(u.project+"/log", os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	u.runWhile("printf A 1<> log; touch other"+pause, func() { fmt.Fprintln(log, "mine") })
+	u.expect(0, "undo")
+	u.mustHave("log", "1\n2\n3\nmine\n")
 }

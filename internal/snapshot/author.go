@@ -156,17 +156,17 @@ func (t *Tracker) changes(ctx context.Context, differing []*item, gone []item, t
 
 	var changes []Change
 	for _, path := range slices.Sorted(maps.Keys(now)) {
-		c, err := t.change(tr, path, now[path])
+		steps, err := t.change(tr, path, now[path])
 		if err != nil {
 			return nil, err
 		}
-		if !c.Before.same(c.After) {
-			changes = append(changes, c)
-		}
+		changes = append(changes, slices.DeleteFunc(steps, Change.isVoid)...)
 	}
 	changes, err := t.takeFromGit(ctx, changes)
-	return append(moves, slices.DeleteFunc(changes, func(c Change) bool { return c.Before.same(c.After) })...), err
+	return append(moves, slices.DeleteFunc(changes, Change.isVoid)...), err
 }
+
+func (c Change) isVoid() bool { return c.Before.same(c.After) }
 
 // isScanned reports whether the last snapshot would have listed a folder.
 func (t *Tracker) isScanned(folder string) bool {
@@ -178,19 +178,32 @@ func (t *Tracker) isScanned(folder string) bool {
 	return true
 }
 
-// change returns how a path has come to be as it is now.
-func (t *Tracker) change(tr trace.Trace, path string, now item) (c Change, err error) {
-	c = Change{Path: path, Before: t.base[path].state(), After: now.state()}
+// change returns how a path has come to be as it is now. That takes two steps if someone
+// else changed what a command had left.
+func (t *Tracker) change(tr trace.Trace, path string, now item) ([]Change, error) {
+	c := Change{Path: path, Before: t.base[path].state(), After: now.state()}
 	c.By, c.Unsure = t.attribute(tr, path, now)
 	found, newer, err := t.stateBefore(tr, path)
 	// After an edit or a save, only what differs from that is a command's.
 	own, rewritten := t.ws.WrittenSince(t.writesAtSnapshot, path)
+	left := tr.Writes[path].After
 	switch {
 	case err != nil:
+	case c.By == Both && left != nil && left.Exists && !left.Unread && !t.changedBeforeMove(tr, path):
+		between := State{Mode: left.Mode}
+		between.Hash, err = t.blobs.Put(left.Data)
+		steps := []Change{{Path: path, Before: c.Before, After: between}, {Path: path, Before: between, After: c.After, By: Others}}
+		if newer {
+			steps[0].Before = found
+		} else if rewritten { // Belay's own write may have come before the command's, or after.
+			c.Before, err = storeFile(own, t.blobs)
+			return []Change{c}, err
+		}
+		return steps, err
 	case newer && (c.By != Both || !rewritten):
 		c.Before = found
 	case rewritten:
 		c.Before, err = storeFile(own, t.blobs)
 	}
-	return c, err
+	return []Change{c}, err
 }

@@ -39,6 +39,8 @@ type Write struct {
 	// Mixed reports that someone else wrote the path too, after the first write. Unsure
 	// reports that this would not have been noticed.
 	Mixed, Unsure bool
+	// After is what commands had left there by then, if that is known and they wrote no more.
+	After *File
 
 	// Until, if set, is when the tracing of the path ended. A later change is someone else's.
 	Until time.Time
@@ -66,6 +68,9 @@ func (t *Trace) Add(next Trace) {
 		case first.Earlier && w.Before != nil && w.Before.Exists != first.Removed && w.Before.Mtime <= first.Until.UnixNano():
 			w.Before = nil // What the write found was the commands' own work.
 		case ok && !first.Earlier:
+			if first.Mixed {
+				w.After = nil
+			}
 			w.Before, w.Mixed, w.Unsure, w.Tree = first.Before, w.Mixed || first.Mixed, w.Unsure || first.Unsure, w.Tree || first.Tree
 		}
 		t.Writes[path] = w

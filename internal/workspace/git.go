@@ -2,9 +2,6 @@ package workspace
 
 import (
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
-	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -74,12 +71,13 @@ func (w *Workspace) Committed(ctx context.Context, path string, commits Commits,
 		args = append(args, "FETCH_HEAD", "--remotes")
 	}
 	objects := w.git().Text(ctx, root, append(args, "--", rel)...)
+	like, _, _ := strings.Cut(objects, "\n") // The first is a commit, with no path after its name.
 	return filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
 		f, err := w.ReadDisk(path)
-		if err == nil && !slices.ContainsFunc(blobNames(string(f.Bytes())), func(name string) bool { return strings.Contains(objects, name) }) {
+		if err == nil && !slices.ContainsFunc(blobNames(string(f.Bytes()), like), func(name string) bool { return strings.Contains(objects, name) }) {
 			return fs.ErrNotExist
 		}
 		return err
@@ -88,10 +86,9 @@ func (w *Workspace) Committed(ctx context.Context, path string, commits Commits,
 
 // blobNames returns what git may call some content. Git itself is not asked, as
 // it would run the repository's filters.
-func blobNames(content string) (names []string) {
+func blobNames(content, like string) (names []string) {
 	for _, stored := range []string{content, strings.ReplaceAll(content, "\r\n", "\n")} {
-		blob := fmt.Appendf(nil, "blob %d\x00%s", len(stored), stored)
-		names = append(names, fmt.Sprintf("%x", sha1.Sum(blob)), fmt.Sprintf("%x", sha256.Sum256(blob)))
+		names = append(names, git.BlobName([]byte(stored), like))
 	}
 	return names
 }

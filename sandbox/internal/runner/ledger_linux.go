@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,16 +25,19 @@ type ledger struct {
 	copied     int             // bytes of content in the entries
 	ownLinks   map[uint64]bool // the inodes whose further names commands have made
 
-	inotify int // negative until it is needed
+	inotify int // negative if there is none to be had, and then each watch fails
 	watches map[int]bool
 	watched map[watchedName]*entry
-	moving  int // the closes that are due for the file that is being renamed
+	settled []*entry // those whose last due event has just come
+	moving  int      // the closes that are due for the file that is being renamed
 	buffer  []byte
 }
 
 type entry struct {
 	trace.Write
-	due [eventKinds]int // the events that commands have yet to cause
+	path    string
+	existed bool            // before the first write, so that there is something to merge with
+	due     [eventKinds]int // the events that commands have yet to cause
 }
 
 type watchedName struct {
@@ -59,9 +63,10 @@ const (
 )
 
 func newLedger() *ledger {
+	fd, _ := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	return &ledger{
 		entries: map[string]*entry{}, ownLinks: map[uint64]bool{},
-		inotify: -1, watches: map[int]bool{}, watched: map[watchedName]*entry{}, buffer: make([]byte, 16<<10),
+		inotify: fd, watches: map[int]bool{}, watched: map[watchedName]*entry{}, buffer: make([]byte, 16<<10),
 	}
 }
 
@@ -76,14 +81,17 @@ func (l *ledger) write(t target, event int) *entry {
 	name, counted := l.watch(t.path)
 	e := l.entries[t.path]
 	if e == nil {
-		e = &entry{Write: trace.Write{Before: l.copyIfRecent(t), Unsure: counted && name.watch < 0}}
+		e = &entry{path: t.path, existed: t.is(unix.S_IFREG), Write: trace.Write{Before: l.copyIfRecent(t), Unsure: counted && name.watch < 0}}
 		l.entries[t.path] = e
 	}
 	if counted && name.watch >= 0 {
 		l.watched[name] = e
 		e.due[event]++
 	}
-	e.Removed = false
+	if e.After != nil {
+		l.copied -= len(e.After.Data)
+	}
+	e.Removed, e.After = false, nil
 	return e
 }
 
@@ -150,20 +158,24 @@ func (l *ledger) copyIfRecent(t target) *trace.File {
 	if time.Unix(t.stat.Ctim.Unix()).Before(l.hints.Scanned.Add(-clockSlack)) {
 		return nil
 	}
-	info, err := os.Lstat(t.path)
+	return l.copy(t.path)
+}
+
+func (l *ledger) copy(path string) *trace.File {
+	info, err := os.Lstat(path)
 	if err != nil {
 		return &trace.File{}
 	}
 	f := &trace.File{Exists: true, Mode: info.Mode(), Size: info.Size(), Mtime: info.ModTime().UnixNano()}
 	switch {
 	case info.IsDir():
-	case t.is(unix.S_IFLNK):
+	case info.Mode()&os.ModeSymlink != 0:
 		var destination string
-		destination, err = readlink(t.path)
+		destination, err = readlink(path)
 		f.Data = []byte(destination)
-	case l.copied < maxCopied && info.Size() <= maxFileSize && l.isCounted(t.path):
+	case l.copied < maxCopied && info.Size() <= maxFileSize && l.isCounted(path):
 		var content File
-		content, err = readFile(t.path)
+		content, err = readFile(path)
 		f.Data = content.Data
 	default:
 		f.Unread = true
@@ -184,9 +196,6 @@ func (l *ledger) watch(path string) (name watchedName, counted bool) {
 	if !l.isCounted(path) {
 		return name, false
 	}
-	if l.inotify < 0 {
-		l.inotify, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC) // If this fails, so does each watch.
-	}
 	const events = unix.IN_CREATE | unix.IN_CLOSE_WRITE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_DELETE
 	watch, err := unix.InotifyAddWatch(l.inotify, filepath.Dir(path), events)
 	name = watchedName{watch, filepath.Base(path)}
@@ -200,8 +209,28 @@ func (l *ledger) watch(path string) (name watchedName, counted bool) {
 	return name, true
 }
 
-// countEvents sets the events so far against those that are due.
+// countEvents sets the events so far against those that are due. It copies each file that
+// commands have finished with, so that a later change by someone else can be merged.
 func (l *ledger) countEvents() {
+	l.readEvents()
+	for len(l.settled) > 0 {
+		settled := slices.DeleteFunc(l.settled, func(e *entry) bool { return e.Mixed || e.Removed || e.isUnderWay() })
+		l.settled = nil
+		for _, e := range settled {
+			e.After = l.copy(e.path)
+		}
+		l.readEvents()
+		for _, e := range settled {
+			if e.Mixed { // The copy may hold their change already.
+				e.After = nil
+			}
+		}
+	}
+}
+
+func (e *entry) isUnderWay() bool { return e.due[eventCreate]+e.due[eventClose]+e.due[eventRename] > 0 }
+
+func (l *ledger) readEvents() {
 	for {
 		n, _ := unix.Read(l.inotify, l.buffer)
 		if n <= 0 {
@@ -237,16 +266,33 @@ func (l *ledger) count(name watchedName, mask uint32) {
 	}
 	e.Mixed = e.Mixed || e.due[event] == 0
 	e.due[event] = max(0, e.due[event]-1)
+	if e.existed && !e.Mixed && !e.isUnderWay() {
+		l.settled = append(l.settled, e)
+	}
+}
+
+// differsFromCopy finds a change that no event has shown, as its writer keeps the file open.
+func (l *ledger) differsFromCopy(e *entry) bool {
+	var now unix.Stat_t
+	if e.After == nil || e.After.Unread || unix.Lstat(e.path, &now) != nil || now.Nlink > 1 || now.Size == e.After.Size && now.Mtim.Nano() == e.After.Mtime {
+		return false
+	}
+	content, err := readFile(e.path)
+	return err == nil && !bytes.Equal(content.Data, e.After.Data)
 }
 
 // take returns the trace so far, and forgets all but the writes that are still under way.
 func (l *ledger) take(idle bool) trace.Trace {
 	l.countEvents()
 	taken := trace.Trace{Writes: make(map[string]trace.Write, len(l.entries)), Creations: l.creations, Incomplete: l.incomplete}
-	underWay := func(e *entry) bool { return !idle && e.due[eventCreate]+e.due[eventClose]+e.due[eventRename] > 0 }
+	underWay := func(e *entry) bool { return !idle && e.isUnderWay() }
 	for path, e := range l.entries {
+		e.Mixed = e.Mixed || l.differsFromCopy(e)
+		if !e.Mixed {
+			e.After = nil
+		}
 		taken.Writes[path] = e.Write
-		e.Before, e.Mixed = nil, false
+		e.Before, e.After, e.Mixed = nil, nil, false
 		if !underWay(e) {
 			delete(l.entries, path)
 		}

@@ -42,6 +42,7 @@ func newTracer(roots []string) *tracer {
 		l, err := installFilter(t.signatures)
 		if err == nil {
 			go t.serve(l)
+			go t.followEvents()
 		}
 		installed <- err
 		for start := range t.starts {
@@ -104,6 +105,17 @@ func (t *tracer) serve(l listener) {
 		}
 		t.mu.Unlock()
 		l.answer(n, refusal.Errno)
+	}
+}
+
+// followEvents keeps the ledger up to date while commands make no calls.
+func (t *tracer) followEvents() {
+	for t.ledger.inotify >= 0 {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(t.ledger.inotify), Events: unix.POLLIN}}, -1) // An interruption does no harm.
+		time.Sleep(10 * time.Millisecond)                                                       // A busy command's next call will have done the work by then.
+		t.mu.Lock()
+		t.ledger.countEvents()
+		t.mu.Unlock()
 	}
 }
 

@@ -112,6 +112,12 @@ func (h *History) setAside(ctx context.Context, picked memory.Undo, rest *memory
 	}
 	// A hunk is undone even so, as the user has seen just what it holds.
 	both, own := picked.Part(func(c snapshot.Change) bool { return c.By == snapshot.Both && scope.Hunk == "" })
+	isMixed := map[string]bool{}
+	for _, c := range both.Changes() {
+		isMixed[c.Path] = true
+	}
+	sameFiles, own := own.Part(func(c snapshot.Change) bool { return isMixed[c.Path] }) // Half an undo would be worse than none.
+	giveBack(sameFiles, false)
 	giveBack(both, true)
 
 	unsure, sure := own.Part(func(c snapshot.Change) bool { return c.Unsure })
