@@ -191,7 +191,7 @@ func (w *Workspace) WriteDisk(now, next File) (err error) {
 	}
 
 	old, _ := dir.Lstat(name) // nil if there is nothing
-	if old != nil && next.Shared != 0 && next.Shared == sharedInode(old) {
+	if old != nil && next.Shared != 0 && next.Shared == sharedInode(old) && w.mayWriteInPlace(next.Path, old) {
 		// A rename would break the hard link, so the file is written in place.
 		file, err := openSame(dir, name, os.O_WRONLY, old)
 		if err != nil {
@@ -199,9 +199,15 @@ func (w *Workspace) WriteDisk(now, next File) (err error) {
 		}
 		return errors.Join(fill(file, next, nil), file.Close())
 	}
+	return replace(dir, name, next, old)
+}
+
+// replace puts a new file in the place of old, which may be nil, in one step.
+func replace(dir *os.Root, name string, next File, old fs.FileInfo) error {
 	temp := tempName(name)
 	_ = dir.Remove(temp) // a crash may have left one
-	if err = create(dir, temp, next, old); err == nil {
+	err := create(dir, temp, next, old)
+	if err == nil {
 		err = dir.Rename(temp, name)
 	}
 	if err != nil {

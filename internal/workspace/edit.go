@@ -158,7 +158,10 @@ func (w *Workspace) change(ctx context.Context, wanted Delta, journal Journal) (
 // buffer that was clean is saved, if the editor can do that.
 func (w *Workspace) Put(ctx context.Context, now, next File) (_ File, err error) {
 	if now.InEditor() {
-		next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text))
+		err = w.detach(now.Path)
+		if err == nil {
+			next.Text, err = w.editor.Apply(ctx, now.Path, *now.buffer, Edits(now.Text, next.Text))
+		}
 	} else {
 		err = w.WriteDisk(now, next)
 	}

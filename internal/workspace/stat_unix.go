@@ -18,9 +18,13 @@ var umask = sync.OnceValue(func() fs.FileMode {
 
 func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
+func linkCount(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Stat_t).Nlink) //nolint:unconvert // its type differs between systems
+}
+
 // sharedInode returns the inode of a regular file that has other names too.
 func sharedInode(info fs.FileInfo) uint64 {
-	if info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+	if info.Mode().IsRegular() && linkCount(info) > 1 {
 		return inode(info)
 	}
 	return 0

@@ -57,6 +57,7 @@ type Workspace struct {
 	editor Editor
 	writes writeLog
 	setups git.Setups
+	links  linkIndex
 
 	protection atomic.Pointer[policy.Protection]
 }
