@@ -46,12 +46,43 @@ func TestWritesStayInTheProject(t *testing.T) {
 	})
 }
 
-func TestHomeLastsAndTmpDoesNot(t *testing.T) {
+func TestCachesLastAndTmpDoesNot(t *testing.T) {
 	each(t, confining, func(_ *testing.T, w *world) {
 		w.sh(`mkdir -p ~/.cache && echo kept >~/.cache/file && cp /bin/true /tmp/true && /tmp/true && touch /var/tmp/file /dev/shm/file`)
 		w.succeed(Command{Script: `test -e /tmp/true`, GitWrite: true})
 		w.reopen()
 		w.equal(w.sh(`cat ~/.cache/file; test ! -e /tmp/true`), "kept")
+	})
+}
+
+func TestTheRestOfHomeLastsOnlyForTheSession(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		const leave = `mkdir -p ~/.local/lib && touch ~/.local/lib/usercustomize.py ~/.gradle/init.gradle ~/.profile ~/.gradle/caches/jar`
+		const list = `cd; find . -type f \( -name usercustomize.py -o -name init.gradle -o -name .profile -o -name jar \) | wc -l`
+		w.sh(leave)
+		w.equal(w.succeed(Command{Script: list, Network: true}), "4")
+		w.reopen()
+		w.equal(w.sh(list), "1")
+
+		w.reopen()
+		w.cfg.KeepHome = true
+		w.sh(leave)
+		w.reopen()
+		w.equal(w.sh(list), "4")
+	})
+}
+
+func TestAHomeThatWasKeptWholeGivesUpOnlyItsCaches(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		old := w.cfg.Cache + "/" + string(w.kind) + "/home"
+		w.write(old+"/.cache/go-build/object", "kept")
+		w.write(old+"/.local/lib/usercustomize.py", "print('canary')")
+		canary := w.write(w.base+"/private/repository/file", "canary")
+		w.link(w.base+"/private", old+"/.npm")
+		w.link(w.base+"/private", old+"/.m2")
+
+		w.equal(w.sh(`cd; cat .cache/go-build/object; ls -A .npm/ | cat; ls -A .m2/repository; test ! -e .local/lib`), "kept")
+		w.equal(testkit.Read(w, canary), "canary")
 	})
 }
 

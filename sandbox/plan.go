@@ -87,11 +87,15 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	p.hideSecrets(cmd.View.Masked)
 
 	// What follows comes from Belay's data, which hideSecrets would have hidden.
-	tmp, home := p.mkdir(scratch, "tmp"), p.mkdir(p.store, "home")
+	tmp, home := p.mkdir(scratch, "tmp"), p.mkdir(scratch, "home")
+	if s.cfg.KeepHome {
+		home = p.mkdir(p.store, "home")
+	}
 	if !p.inProject("/tmp") {
 		p.add(opWrite, tmp, "/tmp")
 	}
 	p.add(opWrite, home, p.guest)
+	caches := p.addCaches()
 	p.addHome(cmd, overlay)
 	if cmd.GitWrite {
 		p.forceRealGit()
@@ -104,6 +108,9 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	s.scratch.noteMountPoints(p.Mounts)
 	p.makeMountPoints(tmp, "/tmp")
 	p.makeMountPoints(home, p.guest)
+	for _, cache := range caches {
+		p.makeMountPoints(cache.Source, cache.Target)
+	}
 	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Traced: p.roots, Limits: s.limits}
 	if p.err != nil {
 		return nil, errors.Join(p.err, p.discard())

@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// A scratch is the folder that lasts as long as a Sandbox. It holds the /tmp
+// A scratch is the folder that lasts as long as a Sandbox. It holds the home and /tmp
 // that its boxes share and the files that are made for each. It is locked while
 // in use, so that the next session can clear away one whose Belay was killed.
 type scratch struct {
