@@ -111,6 +111,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	for _, cache := range caches {
 		p.makeMountPoints(cache.Source, cache.Target)
 	}
+	p.coverSpellings()
 	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Traced: p.roots, Limits: s.limits}
 	if p.err != nil {
 		return nil, errors.Join(p.err, p.discard())

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
 
@@ -56,7 +55,7 @@ func (b *batch) open(given string) (*draft, error) {
 		b.drafts = append(b.drafts, d)
 	}
 	d := b.drafts[i]
-	d.dotenv = d.dotenv || secrets.IsDotenv(filepath.Base(given)) || secrets.IsDotenv(filepath.Base(path))
+	d.dotenv = d.dotenv || isDotenv(given) || isDotenv(path)
 	d.protected = d.protected || e.Workspace.Protected(given) || e.protects(path)
 	return d, nil
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"belay/internal/chat"
+	"belay/internal/policy"
 	"belay/internal/policy/shell"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
@@ -73,13 +76,27 @@ type Sandbox interface {
 // Show returns text from a file as the model may see it. Tools search and edit
 // this view, not the file, so that no match or mismatch gives a secret away.
 func (e *Env) Show(path, text string) string {
-	if secrets.IsDotenv(filepath.Base(path)) {
+	if isDotenv(path) {
 		e.Vault.Learn([]byte(text))
 	}
 	return e.Vault.Redact(text)
 }
 
-// protects reports whether a path, which is free of links, is protected.
+// protects reports whether a path, which is free of links, is protected in any spelling.
 func (e *Env) protects(path string) bool {
-	return e.Workspace.Protected(path) || workspace.Within(path, e.Guard.Protected()...)
+	folded := foldPath(path)
+	return e.Workspace.Protected(path) ||
+		slices.ContainsFunc(e.Guard.Protected(), func(other string) bool { return workspace.Within(folded, foldPath(other)) })
 }
+
+// foldPath applies [policy.Fold] to each name in a path.
+func foldPath(path string) string {
+	names := strings.Split(path, string(filepath.Separator))
+	for i, name := range names {
+		names[i] = policy.Fold(name)
+	}
+	return strings.Join(names, string(filepath.Separator))
+}
+
+// isDotenv reports whether a path names a .env file in any spelling.
+func isDotenv(path string) bool { return secrets.IsDotenv(policy.Fold(filepath.Base(path))) }

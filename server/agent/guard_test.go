@@ -43,7 +43,7 @@ func TestWhatGitsSettingsOrAProtectedLinkNameIsProtected(t *testing.T) {
 	for _, name := range []string{"scripts/check", "tasks.json"} {
 		b.refuses(name+" is protected", edit(name, "old", "new"))
 	}
-	for _, name := range []string{"tools/hooks/pre-commit", "more.cfg", "deep.xml"} {
+	for _, name := range []string{"tools/hooks/pre-commit", "more.cfg", "deep.xml", "Tools/HOOKS/pre-push"} {
 		b.refuses(name+" is protected", create(name))
 	}
 	for script, name := range map[string]string{

@@ -51,7 +51,26 @@ func (g *Gate) UpdateGuard(ctx context.Context) error {
 		return err != nil
 	})
 	g.view = sandbox.View{ReadOnly: append(existing, g.locked...), Masked: g.mask(ctx, survey.Dotenv)}
+	g.warnOfUnguarded()
 	return nil
+}
+
+// warnOfUnguarded tells the user of the paths that the sandbox cannot guard in every spelling.
+func (g *Gate) warnOfUnguarded() {
+	const most = 5
+	paths := g.Sandbox.Unguarded(g.view)
+	if len(paths) == 0 {
+		return
+	}
+	var names []string
+	for _, path := range paths[:min(len(paths), most)] {
+		names = append(names, g.Env.Workspace.Name(path))
+	}
+	if len(paths) > most {
+		names = append(names, fmt.Sprintf("%d more", len(paths)-most))
+	}
+	g.User.NotifyOnce(fmt.Sprintf("This project's folder ignores case, so by spelling them otherwise a command may get around the guard on %s. "+
+		"To rule that out, keep the project on a file system that tells cases apart.", strings.Join(names, ", ")))
 }
 
 // mask learns the secrets in .env files. It returns what commands are to see of those
