@@ -43,7 +43,7 @@ go-mod-lint:
 	go mod tidy -diff
 
 shell-lint:
-	shellcheck .ci/run .ci/docker cmd/belay/demo/project/*.sh
+	shellcheck .ci/run .ci/docker .ci/caseless cmd/belay/demo/project/*.sh
 
 node-lint: $(VSCODE)/node_modules/.package-lock.json
 	$(VSCODE)/node_modules/.bin/eslint --config $(VSCODE)/eslint.config.mjs cmd/belay/testdata/node

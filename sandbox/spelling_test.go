@@ -33,7 +33,7 @@ func TestAFolderThatIgnoresCase(t *testing.T) {
 		t.Skip("run it with .ci/caseless")
 	}
 	each(t, confining, func(_ *testing.T, w *world) {
-		root, err := os.MkdirTemp(os.Getenv("TEST_CASELESS_DIR"), "project")
+		root, err := os.MkdirTemp(os.Getenv("TEST_CASELESS_DIR"), "project") //nolint:usetesting // It must be in that folder.
 		w.must(err)
 		w.root, w.cfg.Roots = root, []string{root}
 		w.write(".git/config", "canary")

@@ -106,7 +106,7 @@ func (w *Workspace) countNames(path string, file fs.FileInfo, paths []string) ui
 func (w *Workspace) detach(path string) error {
 	dir, name, err := w.parent(path, false)
 	if err != nil {
-		return nil //nolint:nilerr // The document is not on disk yet.
+		return nil // The document is not on disk yet.
 	}
 	defer dir.Close()
 	old, _ := dir.Lstat(name) // nil if there is nothing

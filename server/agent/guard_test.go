@@ -158,3 +158,25 @@ func (b *bench) needNativeSandbox() {
 	}
 	box.Close()
 }
+
+func TestAPathIsProtectedFromTheTurnAfterItIsListed(t *testing.T) {
+	b := newBench(t, map[string]string{"deploy.sh": "old"}, config.Values{"sandbox": "native"})
+	b.needNativeSandbox()
+	b.turn(bash("true"))
+	testkit.Write(t, b.path(".belay/config.toml"), "protect = ['deploy.sh']")
+	b.turn(bash("echo new >deploy.sh"))
+	b.wantFile("deploy.sh", "old")
+}
+
+func TestUndoDoesNotWriteThroughAHardLink(t *testing.T) {
+	b := newBench(t, map[string]string{"a": "old\n"}, nil)
+	outside := testkit.Dir(t, nil) + "/canary"
+	sh(t, b.root, "ln a b")
+	b.turn(edit("a", "old", "new"))
+	sh(t, b.root, "ln a "+outside)
+	b.do("/undo")
+	b.wantFile("a", "old\n")
+	if got := testkit.Read(t, outside); got != "new\n" {
+		t.Errorf("the file outside is %q", got)
+	}
+}
