@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,7 +36,7 @@ const pause = "; read -r _ < .reached; read -r _ < .resume; "
 func (u *user) sh(script string) {
 	u.t.Helper()
 	cmd := exec.Command("bash", "-ec", script)
-	cmd.Dir, cmd.Env = u.project, append(u.env, "GIT_AUTHOR_NAME=t", "GIT_COMMITTER_NAME=t", "EMAIL=t@localhost")
+	cmd.Dir, cmd.Env = u.project, slices.Concat(u.env, []string{"GIT_AUTHOR_NAME=t", "GIT_COMMITTER_NAME=t", "EMAIL=t@localhost"})
 	if out, err := cmd.CombinedOutput(); err != nil {
 		u.t.Errorf("%s: %v\n%s", script, err, out)
 	}

@@ -89,7 +89,7 @@ func (w *Watcher) Changed() (paths []string, ok bool) {
 }
 
 // Close ends all watches. It does not wait for the kernel, which takes some milliseconds.
-func (w *Watcher) Close() { go unix.Close(w.fd) } //nolint:errcheck // Nothing was written.
+func (w *Watcher) Close() { go unix.Close(w.fd) }
 
 // Born returns when a path's file was created, or the zero time if that is not known.
 func Born(path string) time.Time {

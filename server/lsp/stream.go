@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,7 +38,7 @@ func (s *stream) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
 	for {
 		body, err := s.readFrame(ctx)
 		if err != nil {
-			if !errors.Is(err, io.EOF) {
+			if !errors.Is(err, io.EOF) && !errors.Is(err, fs.ErrClosed) { // The second follows our own Close.
 				err = fmt.Errorf("the stream from the editor has lost its framing: %w", err)
 				s.refuse(ctx, nil, jsonrpc2.ParseError, err.Error())
 			}

@@ -102,7 +102,7 @@ func (l *ledger) open(t target, flags uint64) error {
 		return nil
 	case !t.exists:
 		l.write(t, eventCreate)
-	case !t.is(unix.S_IFREG), creates && flags&unix.O_EXCL != 0, unix.Access(t.path, unix.W_OK) != nil:
+	case !t.is(unix.S_IFREG), creates && flags&unix.O_EXCL != 0, !t.isWritable():
 		return nil
 	default:
 		if err := l.modify(t, false); err != nil {

@@ -171,6 +171,8 @@ type target struct {
 
 func (t target) is(kind uint32) bool { return t.exists && t.stat.Mode&unix.S_IFMT == kind }
 
+func (t target) isWritable() bool { return unix.Access(t.path, unix.W_OK) == nil }
+
 // locate returns what two arguments of a call name, if that is in the project.
 func (t *tracer) locate(n notification, folderArg, pathArg int, follow bool) (target, error) {
 	path, err := n.text(pathArg)
