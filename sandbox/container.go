@@ -57,7 +57,9 @@ func (e *engine) startRunner(ctx context.Context, p policy) (box, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := runner.Connect(ctx, c, runner.Setup{Dir: p.Dir, Env: p.Env, Traced: p.Traced}) // The engine enforces the limits.
+	setup := p.Setup
+	setup.Limits = runner.Limits{} // The engine enforces them.
+	client, err := runner.Connect(ctx, c, setup)
 	if err != nil {
 		return nil, err
 	}

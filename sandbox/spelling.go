@@ -11,6 +11,7 @@ import (
 // A folder that ignores case has many spellings for each name. Where the kernel does not fold
 // them itself, as on FUSE and on shares of another system's disk, a mount covers only the one
 // that it was made on. So the others get mounts too, as far as there are few enough of them.
+// The runner refuses the rest.
 
 // maxSpellings is enough for AGENTS.md. Each letter of a name at least doubles its spellings.
 const maxSpellings = 384
@@ -33,12 +34,18 @@ func (p *planner) coverSpellings() {
 	p.Mounts = all
 }
 
+// guardSpellings leaves some paths' other spellings to the runner.
+func (p *planner) guardSpellings(paths []string, cmd Command) {
+	p.Guarded = paths
+	p.Masked = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return cmd.View.Masked[path] == nil })
+}
+
 func (h *host) canCoverSpellings(path string) bool {
 	return slices.Contains(h.roots, filepath.Dir(path)) && spellings(filepath.Base(path)) != nil
 }
 
-// Unguarded returns the masked and read-only paths of a view that a command may still reach
-// by spelling them in another case.
+// Unguarded returns the masked and read-only paths of a view whose other spellings no mount
+// covers. Only the trace guards those.
 func (s *Sandbox) Unguarded(view View) (paths []string) {
 	if !s.Confined() {
 		return nil

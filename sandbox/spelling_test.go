@@ -43,6 +43,13 @@ func TestAFolderThatIgnoresCase(t *testing.T) {
 		// The pause outlasts the kernel's memory of names on FUSE.
 		w.equal(w.sh("sleep 1.5; cat .env .ENV .eNv"), "masked\nmasked\nmasked")
 		w.refuse(Command{}, "echo >>agents.md", "echo >>Agents.MD", "echo >>.GIT/config", "mv .Env moved", "mv .Git moved", "rm agents.MD")
+		if !w.exec { // Only the runner guards long names and deep paths.
+			w.view.Masked[w.write("docs/.env.production", "canary")] = []byte("masked\n")
+			w.refuse(Command{}, "echo >>DOCS/AGENTS.md", "echo >>docs/agents.md", "rm .PRE-commit-config.yaml", "mv DOCS moved",
+				"cat docs/.ENV.production", "cd Docs && cat .env.production", "mv docs/.env.Production moved")
+			w.equal(w.sh("echo fine >DOCS/other && cat docs/.env.production"), "masked")
+			delete(w.view.Masked, root+"/docs/.env.production")
+		}
 		w.sh("echo one >File && test -e fILE")
 		w.equal(strings.Join(w.open().Unguarded(w.view), " "), root+"/.pre-commit-config.yaml "+root+"/docs/AGENTS.md")
 	})

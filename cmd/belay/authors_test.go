@@ -152,7 +152,9 @@ func TestUndoLeavesWhatOthersDidDuringACommand(t *testing.T) {
 
 func TestOthersChangesAreNamedAndCanBeUndoneOnRequest(t *testing.T) {
 	u := newSandboxedUser(t, "native", map[string]string{"b": "b\n"})
-	u.runWhile("echo x > a"+pause, func() { u.sh("echo mine > b") })
+	u.model.Add(shellStep("echo x > a"+pause+"true"), testkit.Say("Done."))
+	go u.meanwhile(func() { u.sh("echo mine > b") })
+	u.expect(0, "run --mode auto go", "something else changed b.")
 	u.expect(0, "changes", "created a", "!modified b")
 	u.expect(0, "undo", "What others changed while commands ran stays: b.")
 	u.expect(0, "undo --others", "restored b")

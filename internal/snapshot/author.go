@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"belay/internal/trace"
@@ -123,6 +124,7 @@ func (t *Tracker) stateBefore(tr trace.Trace, path string) (_ State, newer bool,
 
 // changes compares items with the last snapshot, and says who changed each.
 func (t *Tracker) changes(ctx context.Context, differing []*item, gone []item, tr trace.Trace) ([]Change, error) {
+	t.respell(tr, differing, gone)
 	now := map[string]item{}
 	for _, it := range gone {
 		now[it.Path] = item{}
@@ -167,6 +169,34 @@ func (t *Tracker) changes(ctx context.Context, differing []*item, gone []item, t
 }
 
 func (c Change) isVoid() bool { return c.Before.same(c.After) }
+
+// respell gives a write the path by which scans know its file, where a folder ignores case
+// and a command has spelled it otherwise.
+func (t *Tracker) respell(tr trace.Trace, differing []*item, gone []item) {
+	unexplained := map[string]string{} // The paths, by their lower case.
+	note := func(path string) {
+		if _, written := tr.Writes[path]; !written {
+			unexplained[strings.ToLower(path)] = path
+		}
+	}
+	for _, it := range differing {
+		note(it.Path)
+	}
+	for _, it := range gone {
+		note(it.Path)
+	}
+	if len(unexplained) == 0 {
+		return
+	}
+	for spelled, w := range maps.Clone(tr.Writes) {
+		path, found := unexplained[strings.ToLower(spelled)]
+		_, known := t.base[spelled]
+		if found && !known && !slices.ContainsFunc(differing, func(it *item) bool { return it.Path == spelled }) && t.ws.ExistsOnDisk(spelled) == t.ws.ExistsOnDisk(path) {
+			tr.Writes[path] = w
+			delete(tr.Writes, spelled)
+		}
+	}
+}
 
 // isScanned reports whether the last snapshot would have listed a folder.
 func (t *Tracker) isScanned(folder string) bool {

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -47,7 +48,10 @@ func readAny(ws *workspace.Workspace, folders []string, names ...string) (f work
 	for _, name := range names {
 		for _, folder := range folders {
 			path := name
-			if !filepath.IsAbs(path) {
+			if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+				home, _ := os.UserHomeDir() // If there is none, the read fails.
+				path = filepath.Join(home, rest)
+			} else if !filepath.IsAbs(path) {
 				path = filepath.Join(folder, name)
 			}
 			f, err = ws.ReadAnywhere(path)

@@ -15,9 +15,6 @@ import (
 // the project: pnpm links each package to a store that all the user's projects share. So
 // before a command changes such a file, the project gets a copy of its own.
 
-// A linkRefusal is the error that a call is made to fail with, as it would write through a link.
-type linkRefusal struct{ unix.Errno }
-
 // breakLink replaces a file by a copy.
 func breakLink(path string) error {
 	temp := filepath.Join(filepath.Dir(path), ".belay-tmp-"+rand.Text()[:12]) // Scans pass over such names.
@@ -30,7 +27,7 @@ func breakLink(path string) error {
 	}
 	_ = os.Remove(temp)
 	errno, _ := errors.AsType[unix.Errno](err)
-	return linkRefusal{cmp.Or(errno, unix.EIO)}
+	return refusal{cmp.Or(errno, unix.EIO)}
 }
 
 func copyFile(from, to string) error {

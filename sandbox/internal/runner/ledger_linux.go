@@ -122,7 +122,7 @@ func (l *ledger) modify(t target, byDescriptor bool) error {
 		return nil
 	}
 	if byDescriptor {
-		return linkRefusal{unix.EPERM}
+		return refusal{unix.EPERM}
 	}
 	e.due[eventRename]++
 	return breakLink(t.path)

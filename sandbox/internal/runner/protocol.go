@@ -24,6 +24,9 @@ type Setup struct {
 	// Traced are the folders in which commands' writes are traced. That keeps commands
 	// from gaining privileges, so it is only for those that are confined.
 	Traced []string
+	// Guarded are the paths in them that a mount covers under only one of their spellings.
+	// The runner refuses writes under any other, and for those that are Masked reads too.
+	Guarded, Masked []string
 
 	// Limits are enforced by the runner itself. Leave them zero where
 	// something outside does that better.

@@ -47,8 +47,9 @@ const writeFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 const x32Bit = 0x40000000
 
 // filter returns the program that picks out the calls with a signature, and all those of
-// another architecture, whose numbers it does not know.
-func filter(signatures map[int32]signature) []unix.SockFilter {
+// another architecture, whose numbers it does not know. It passes over opens that only
+// read, unless withReads is set.
+func filter(signatures map[int32]signature, withReads bool) []unix.SockFilter {
 	const numberAt, archAt, argsAt = 0, 4, 16 // in struct seccomp_data
 	load := func(offset int) unix.SockFilter {
 		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: uint32(offset)}
@@ -69,7 +70,7 @@ func filter(signatures map[int32]signature) []unix.SockFilter {
 	}
 	for number, s := range signatures {
 		body := []unix.SockFilter{notify}
-		if s.op == opOpen {
+		if s.op == opOpen && !withReads {
 			body = []unix.SockFilter{load(argsAt + 8*(s.flags-1)), jump(unix.BPF_JSET, writeFlags, 0, 1), notify, allow}
 		}
 		program = append(append(program, jump(unix.BPF_JEQ, uint32(number), 0, uint8(len(body)))), body...)
@@ -81,14 +82,14 @@ func filter(signatures map[int32]signature) []unix.SockFilter {
 type listener struct{ fd uintptr }
 
 // installFilter puts the filter on the calling thread and on the processes that it starts.
-func installFilter(signatures map[int32]signature) (listener, error) {
+func installFilter(signatures map[int32]signature, withReads bool) (listener, error) {
 	if signatures == nil {
 		return listener{}, errors.ErrUnsupported
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return listener{}, err
 	}
-	code := filter(signatures)
+	code := filter(signatures, withReads)
 	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
 	install := func(flags uintptr) (uintptr, unix.Errno) {
 		// The last flag does nothing here, but kernels that cannot let a call go on refuse it.

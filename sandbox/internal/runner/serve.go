@@ -43,7 +43,7 @@ func Serve(in io.Reader, out io.Writer) error {
 	}
 	defer supervisor.close()
 
-	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, tracer: newTracer(setup.Traced), replies: gob.NewEncoder(out)}
+	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, tracer: newTracer(setup), replies: gob.NewEncoder(out)}
 	s.send(reply{})
 	for {
 		var req request

@@ -21,25 +21,26 @@ import (
 //
 // A nil tracer traces nothing, and says so.
 type tracer struct {
-	roots      []string
-	signatures map[int32]signature
-	starts     chan func() // for the thread that has the filter
+	roots           []string
+	guarded, masked []string
+	signatures      map[int32]signature
+	starts          chan func() // for the thread that has the filter
 
 	mu     sync.Mutex // guards the ledger
 	ledger *ledger
 }
 
-// newTracer returns a tracer for some folders, or nil if there are none or the system has no way.
-func newTracer(roots []string) *tracer {
-	if len(roots) == 0 {
+// newTracer returns a tracer, or nil if there is nothing to trace or the system has no way.
+func newTracer(setup Setup) *tracer {
+	if len(setup.Traced) == 0 {
 		return nil
 	}
-	t := &tracer{roots: roots, signatures: signatures(), starts: make(chan func()), ledger: newLedger()}
+	t := &tracer{roots: setup.Traced, guarded: setup.Guarded, masked: setup.Masked, signatures: signatures(), starts: make(chan func()), ledger: newLedger()}
 	installed := make(chan error)
 	go func() {
 		// A filter belongs to a thread, so this one starts all commands and does nothing else.
 		runtime.LockOSThread()
-		l, err := installFilter(t.signatures)
+		l, err := installFilter(t.signatures, len(t.masked) > 0)
 		if err == nil {
 			go t.serve(l)
 			go t.followEvents()
@@ -98,13 +99,13 @@ func (t *tracer) serve(l listener) {
 		}
 		t.mu.Lock()
 		err = t.inspect(n)
-		refusal, refused := errors.AsType[linkRefusal](err)
+		reason, refused := errors.AsType[refusal](err)
 		// A call with a bad address fails, and one from a killed process is never made.
 		if err != nil && !refused && !errors.Is(err, unix.EFAULT) && !errors.Is(err, unix.ESRCH) {
 			t.ledger.incomplete = true
 		}
 		t.mu.Unlock()
-		l.answer(n, refusal.Errno)
+		l.answer(n, reason.Errno)
 	}
 }
 
@@ -127,7 +128,8 @@ func (t *tracer) inspect(n notification) error {
 	}
 	flags, err := n.openFlags(s)
 	opens := s.op == opOpen || s.op == opOpenHow || s.op == opCreat
-	if err != nil || opens && flags&writeFlags == 0 {
+	onlyReads := opens && flags&writeFlags == 0
+	if err != nil || onlyReads && len(t.masked) == 0 {
 		return err
 	}
 	if opens && flags&unix.O_CREAT != 0 || s.op == opCreate || s.op == opLink || s.op == opRename {
@@ -146,6 +148,11 @@ func (t *tracer) inspect(n notification) error {
 
 	switch {
 	case err != nil:
+	case isRespelled(to.path, t.masked, false):
+		return refusal{unix.EACCES}
+	case onlyReads:
+	case isRespelled(to.path, t.guarded, s.op == opRename || s.op == opRemove), isRespelled(from.path, t.guarded, true):
+		return refusal{unix.EROFS}
 	case opens:
 		err = t.ledger.open(to, flags)
 	case s.op == opTruncate && to.exists, s.op == opChmod && to.exists:
@@ -160,6 +167,18 @@ func (t *tracer) inspect(n notification) error {
 		t.ledger.rename(from, to, flags&unix.RENAME_EXCHANGE != 0)
 	}
 	return err
+}
+
+// A refusal is the error that a call is made to fail with.
+type refusal struct{ unix.Errno }
+
+// isRespelled reports a path that leads into one of some others only if case is ignored. With
+// orAbove, so does one that leads to a folder above them.
+func isRespelled(path string, others []string, orAbove bool) bool {
+	onlyByCase := func(inner, outer string) bool {
+		return strings.HasPrefix(strings.ToLower(strings.ToUpper(inner))+"/", strings.ToLower(strings.ToUpper(outer))+"/") && !strings.HasPrefix(inner+"/", outer+"/")
+	}
+	return path != "" && slices.ContainsFunc(others, func(other string) bool { return onlyByCase(path, other) || orAbove && onlyByCase(other, path) })
 }
 
 // A target is a path in the project, and what stands there. The zero target is none.

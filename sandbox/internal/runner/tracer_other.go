@@ -7,7 +7,7 @@ import "belay/internal/trace"
 // A tracer needs Linux, so here there is never one.
 type tracer struct{}
 
-func newTracer([]string) *tracer { return nil }
+func newTracer(Setup) *tracer { return nil }
 
 func (*tracer) prepare(Hints) {}
 

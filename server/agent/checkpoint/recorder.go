@@ -6,9 +6,11 @@ package checkpoint
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"belay/internal/plain"
 	"belay/internal/snapshot"
 	"belay/internal/trace"
 	"belay/internal/workspace"
@@ -95,8 +97,12 @@ func (r *Recorder) End() (changed []string, err error) {
 	}
 	r.stopSnapshot()
 	r.tracker.Close()
-	own := slices.DeleteFunc(slices.Clone(r.checkpoint.Changes), func(c snapshot.Change) bool { return c.By == snapshot.Others })
-	changed = snapshot.Changed(r.workspace, own)
+	others, own := memory.Undo{r.checkpoint}.Part(func(c snapshot.Change) bool { return c.By == snapshot.Others })
+	// No diff shows these, and a command that has got past the trace would be among them.
+	if files := snapshot.Changed(r.workspace, others.Changes()); files != nil {
+		r.user.NotifyOnce("While commands ran, something else changed " + plain.Brief(strings.Join(files, ", "), 300) + ". That is left out of the diff and of undo: see `diff --others`.")
+	}
+	changed = snapshot.Changed(r.workspace, own.Changes())
 	r.recording = recording{}
 	return changed, err
 }

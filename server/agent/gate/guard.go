@@ -69,7 +69,7 @@ func (g *Gate) warnOfUnguarded() {
 	if len(paths) > most {
 		names = append(names, fmt.Sprintf("%d more", len(paths)-most))
 	}
-	g.User.NotifyOnce(fmt.Sprintf("This project's folder ignores case, so by spelling them otherwise a command may get around the guard on %s. "+
+	g.User.NotifyOnce(fmt.Sprintf("This project's folder ignores case, so a hostile command may get around the guard on %s, by spelling them otherwise. "+
 		"To rule that out, keep the project on a file system that tells cases apart.", strings.Join(names, ", ")))
 }
 
