@@ -68,6 +68,8 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 		return "The sandbox was rebuilt because a protected or masked file changed, and earlier background commands are out of its reach. Stop the server and start it again."
 	case lines(signsOfCredentials) != "":
 		return "The sandbox hides the user's credentials and signing keys. If the command needs them, run it again with `unsandboxed: true`."
+	case !s.cfg.NoTrace && lines(`interrupted system call|\bEINTR\b`) != "":
+		return "The sandbox traces writes, so a signal can interrupt a call that changes a file. Run the command again. If it keeps failing, ask the user for the setting no-trace."
 	case lines(signsOfTasks) != "":
 		return fmt.Sprintf("The sandbox allows %d processes and threads. Run fewer jobs at once.", s.limits.Tasks)
 	case exit == 137 || lines(signsOfMemory) != "":

@@ -112,8 +112,11 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		p.makeMountPoints(cache.Source, cache.Target)
 	}
 	p.coverSpellings()
-	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Traced: p.roots, Limits: s.limits}
-	p.guardSpellings(s.Unguarded(cmd.View), cmd)
+	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Limits: s.limits}
+	if !s.cfg.NoTrace {
+		p.Traced = p.roots
+		p.guardSpellings(s.Unguarded(cmd.View), cmd)
+	}
 	if p.err != nil {
 		return nil, errors.Join(p.err, p.discard())
 	}

@@ -48,6 +48,7 @@ type Config struct {
 	SessionID string
 	Network   bool // every command has the network
 	KeepHome  bool // all of home lasts from session to session, and not only its caches
+	NoTrace   bool // what commands write is not traced
 }
 
 // The hidden arguments by which Belay starts copies of itself.

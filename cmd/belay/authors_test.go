@@ -110,8 +110,16 @@ func TestUndoLeavesWhatOthersDidDuringACommand(t *testing.T) {
 		{name: "a file that the command holds open", agent: "exec 3>> b" + pause + "echo agent >&3;", user: "echo mine >> b", want: "a=1,2,3 b=b,mine,agent d/f=f", leftAlone: "b"},
 		{name: "the command removes the user's new file", agent: ":" + pause + "rm c;", user: "echo new > c", want: "a=1,2,3 b=b c=new d/f=f"},
 		{name: "the command fails to remove it first", agent: "rm -f c; echo x > a" + pause, user: "echo new > c", want: "a=1,2,3 b=b c=new d/f=f"},
-		{name: "a folder is moved over the user's work", agent: ":" + pause + "mv d e;", user: "echo mine > d/f", want: "a=1,2,3 b=b d/f=f e/f=mine", leftAlone: "e/f"},
-		{name: "it is moved, and then written", agent: ":" + pause + "mv d e; echo agent >> e/f;", user: "echo mine > d/f", want: "a=1,2,3 b=b d/f=f e/f=mine,agent", leftAlone: "e/f"},
+		{name: "a folder is moved over the user's work", agent: ":" + pause + "mv d e;", user: "echo mine > d/f; echo new > d/g", want: "a=1,2,3 b=b d/f=mine d/g=new"},
+		{name: "it is moved, and then written", agent: ":" + pause + "mv d e; echo agent >> e/f;", user: "echo mine > d/f", want: "a=1,2,3 b=b d/f=mine"},
+		{name: "it is written, moved and removed", agent: ":" + pause + "echo agent >> d/f; mv d e; rm -r e;", user: "echo mine > d/f", want: "a=1,2,3 b=b d/f=mine"},
+		{name: "the user works in a moved folder", agent: "mv d e" + pause, user: "echo mine > e/f; echo new > e/g", want: "a=1,2,3 b=b d/f=f e/f=mine e/g=new", leftAlone: "e/f"},
+		{name: "the user replaces a new folder", agent: "mkdir n; echo agent > n/f" + pause, user: "mv n o; mkdir n; echo mine > n/f", want: "a=1,2,3 b=b d/f=f n/f=mine o/f=agent", leftAlone: "n/f"},
+		{name: "two descriptors", agent: "echo agent > n 2> n; touch b" + pause, user: "echo mine >> n", want: "a=1,2,3 b=b d/f=f n=agent,mine", leftAlone: "n"},
+		{name: "a mode, and then the user", agent: "chmod +x a" + pause, user: "echo mine >> a", want: "a=1,2,3,mine b=b d/f=f"},
+		{name: "writers that race", agent: "for j in 1 2 3; do (for i in {1..100}; do echo $i > a; rm -f a; done) & done; wait;", want: "a=1,2,3 b=b d/f=f"},
+		{name: "a folder's name used again", agent: "mkdir 1; echo x > 1/f; mv d 0; mv 1 d; mv d n; echo x >> n/f;", want: "a=1,2,3 b=b d/f=f"},
+		{name: "more folders than watches", agent: "mkdir m{1..1100}; for d in m*; do echo x > $d/f; done;", want: "a=1,2,3 b=b d/f=f"},
 		{name: "git init", agent: ":" + pause + "sleep 0.2; echo x > a;", user: "git init -q; echo mine > AGENTS.md", want: ".git AGENTS.md=mine a=1,2,3 b=b d/f=f"},
 		{
 			name: "git checkout", setup: commit + "git checkout -qb other; mkdir .vscode; echo s > .vscode/s; git add .; git commit -qm two; git checkout -q -",
@@ -270,13 +278,23 @@ func TestAFileThatLeavesGitIsStoredBeforeTheNextCommand(t *testing.T) {
 }
 
 func TestAChangeByAProgramThatKeepsTheFileOpenStays(t *testing.T) {
-	u := newSandboxedUser(t, "native", map[string]string{"log": "1\n2\n3\n"})
-	log, err := os.OpenFile(u.project+"/log", os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		t.Fatal(err)
+	for _, script := range []string{"echo 1 > log", "echo 1 > new; mv new log", "rm log; echo 1 > log", "chmod +x log"} {
+		u := newSandboxedUser(t, "native", map[string]string{"log": "0\n"})
+		u.runWhile(script+pause, func() {
+			log, _ := os.OpenFile(u.project+"/log", os.O_WRONLY|os.O_APPEND, 0)
+			t.Cleanup(func() { log.Close() })
+			fmt.Fprintln(log, "mine")
+		})
+		_ = u.command("undo").Run() // It merges the file, or leaves it and fails.
+		if got := testkit.Read(t, u.project, "log"); !strings.HasSuffix(got, "\nmine\n") {
+			t.Errorf("after %q and an undo, the file holds %q", script, got)
+		}
 	}
-	defer log.Close()
-	u.runWhile("printf A 1<> log; touch other"+pause, func() { fmt.Fprintln(log, "mine") })
-	u.expect(0, "undo")
-	u.mustHave("log", "1\n2\n3\nmine\n")
+}
+
+func TestWithNoTraceUndoWorksOnAllThatChanged(t *testing.T) {
+	u := newSandboxedUser(t, "native", nil)
+	u.env = append(u.env, "BELAY_NO_TRACE=true")
+	u.runWhile("echo x > a"+pause, func() { u.sh("echo mine > b") })
+	u.expect(0, "undo", "could not see who", "removed a", "removed b")
 }

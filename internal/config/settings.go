@@ -35,6 +35,7 @@ type Settings struct {
 	Network                 policy.Network
 	PassEnv                 []string
 	UnmaskDotenv, KeepHome  bool
+	NoTrace                 bool
 	NotSecret               []string
 
 	MaxTurns, MaxToolCalls int
@@ -169,6 +170,9 @@ func Keys() []Key {
 		key("keep-home", "bool", "keep all of the sandbox's home between sessions, not only its caches",
 			func(s *S) *bool { return &s.KeepHome }, boolean).
 			tightenedBy(func(prev, next *S) bool { return prev.KeepHome || !next.KeepHome }),
+		key("no-trace", "bool", "do not trace which files commands write, so that undo cannot tell them from yours",
+			func(s *S) *bool { return &s.NoTrace }, boolean).
+			tightenedBy(func(prev, next *S) bool { return prev.NoTrace || !next.NoTrace }),
 		key("not-secret", "list", "values, such as test fixtures, that are never redacted",
 			func(s *S) *[]string { return &s.NotSecret }, list),
 

@@ -32,10 +32,8 @@ const (
 // that is nothing. It is unsure where the trace has gaps.
 func (t *Tracker) attribute(tr trace.Trace, path string, now item) (by Author, unsure bool) {
 	w, written := tr.Writes[path]
-	if !written || w.Earlier {
-		if by, moved := t.attributeToMove(tr, path, now, 0); moved {
-			return by, false
-		}
+	if (!written || w.Earlier) && tr.InTree(path) {
+		return Agent, false
 	}
 	if !written && now.Shared != 0 { // It may have been written under another of its names.
 		written = slices.ContainsFunc(t.seen, func(it *item) bool {
@@ -49,7 +47,7 @@ func (t *Tracker) attribute(tr trace.Trace, path string, now item) (by Author, u
 
 	switch {
 	case written && w.Earlier && (changedSince || w.Removed != (now.Path == "")):
-	case written && (w.Mixed && !now.Mode.IsDir() || changedSince || t.changedBeforeMove(tr, path)):
+	case written && (w.Mixed && !now.Mode.IsDir() || changedSince):
 		return Both, false
 	case written:
 		return Agent, w.Unsure
@@ -63,53 +61,12 @@ func (t *Tracker) attribute(tr trace.Trace, path string, now item) (by Author, u
 	return Others, false
 }
 
-// attributeToMove covers a path that came or went with a folder that a command moved.
-func (t *Tracker) attributeToMove(tr trace.Trace, path string, now item, depth int) (by Author, moved bool) {
-	folder, w, moved := tr.MovedFolder(path)
-	switch _, known := t.base[path]; {
-	case !moved || w.Earlier && known && !w.Removed:
-		return "", false
-	case now.Path == "":
-		return Agent, true
-	case w.MovedFrom == "": // Someone has made the path again since its folder went.
-		return "", false
-	}
-	source := w.MovedFrom + path[len(folder):]
-	old, known := t.base[source]
-	written, wasWritten := tr.Writes[source]
-	switch {
-	case now.Mode.IsDir(), known && old.Stamp == now.Stamp, wasWritten && !written.Mixed, !known && now.Ctime < t.snapshotAt.UnixNano(),
-		!workspace.Within(source, t.ws.Roots()...): // It has come back from quarantine.
-		return Agent, true
-	case depth < 8:
-		if by, moved := t.attributeToMove(tr, source, now, depth+1); moved {
-			return by, true
-		}
-	}
-	return Both, true
-}
-
-// changedBeforeMove reports a file that someone else changed, before a command moved its
-// folder and wrote it under its new name.
-func (t *Tracker) changedBeforeMove(tr trace.Trace, path string) bool {
-	found := tr.Writes[path].Before
-	folder, w, moved := tr.MovedFolder(path)
-	if !moved || w.MovedFrom == "" || found == nil || !found.Exists || found.Mode.IsDir() {
-		return false
-	}
-	source := w.MovedFrom + path[len(folder):]
-	_, wasWritten := tr.Writes[source]
-	_, _, movedTwice := tr.MovedFolder(w.MovedFrom + string(filepath.Separator) + "any")
-	return !wasWritten && (t.base[source].Path != "" || !movedTwice) && t.base[source].Mtime != found.Mtime
-}
-
 // stateBefore returns what a command found at a path, if that is newer than the last snapshot.
 func (t *Tracker) stateBefore(tr trace.Trace, path string) (_ State, newer bool, err error) {
 	found := tr.Writes[path].Before
-	_, _, moved := tr.MovedFolder(path)
 	old := t.base[path]
 	switch {
-	case found == nil || moved:
+	case found == nil || tr.InTree(path):
 		return State{}, false, nil
 	case !found.Exists:
 		return State{}, true, nil
@@ -219,8 +176,8 @@ func (t *Tracker) change(tr trace.Trace, path string, now item) ([]Change, error
 	left := tr.Writes[path].After
 	switch {
 	case err != nil:
-	case c.By == Both && left != nil && left.Exists && !left.Unread && !t.changedBeforeMove(tr, path):
-		between := State{Mode: left.Mode}
+	case c.By == Both && left != nil && left.Exists && !left.Unread && now.Path != "" && now.Mode.IsRegular():
+		between := State{Mode: now.Mode} // The copy may have been made before a chmod took effect.
 		between.Hash, err = t.blobs.Put(left.Data)
 		steps := []Change{{Path: path, Before: c.Before, After: between}, {Path: path, Before: between, After: c.After, By: Others}}
 		if newer {

@@ -23,6 +23,11 @@ var (
 	ErrUnstored = errors.New("was too large to store, or unreadable")
 )
 
+type lostByGit struct{}
+
+func (lostByGit) Error() string { return "was only in git, which lost it while a command ran" }
+func (lostByGit) Unwrap() error { return ErrUnstored }
+
 // An Outcome is what [Replay] did at one path.
 type Outcome struct {
 	Path string
@@ -218,6 +223,9 @@ func (r *replay) plan(path string) (disk, buffer workspace.Delta, err error) {
 		if !ok {
 			return disk, buffer, errConflict
 		}
+	}
+	if !disk.After.Same(disk.Before) && strings.HasPrefix(disk.After.Unstored, gitPrefix) {
+		return disk, buffer, lostByGit{}
 	}
 	if !disk.After.Same(disk.Before) && disk.After.Unstored != "" {
 		return disk, buffer, ErrUnstored

@@ -32,10 +32,8 @@ type Write struct {
 	Before *File
 	// Removed reports that the last write took the name away.
 	Removed bool
-	// Tree reports a folder that was moved to here or from here, with all that it holds.
-	// MovedFrom is set in the first case.
-	Tree      bool
-	MovedFrom string
+	// Tree reports a folder that was moved to here or from here, and whose content has no writes of its own.
+	Tree bool
 	// Mixed reports that someone else wrote the path too, after the first write. Unsure
 	// reports that this would not have been noticed.
 	Mixed, Unsure bool
@@ -101,14 +99,14 @@ func (t Trace) Carry(now time.Time) Trace {
 	return next
 }
 
-// MovedFolder returns the nearest folder above a path that was moved whole.
-func (t Trace) MovedFolder(path string) (folder string, w Write, ok bool) {
-	for folder = filepath.Dir(path); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if w = t.Writes[folder]; w.Tree {
-			return folder, w, true
+// InTree reports whether a path lies in a folder that was moved whole.
+func (t Trace) InTree(path string) bool {
+	for folder := filepath.Dir(path); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if w := t.Writes[folder]; w.Tree && !w.Earlier {
+			return true
 		}
 	}
-	return "", Write{}, false
+	return false
 }
 
 // MayHaveCreated reports whether a command asked to create any name shortly before a time.

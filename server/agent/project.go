@@ -151,7 +151,7 @@ func (p *Project) SandboxConfig(set config.Settings, sessionID string) sandbox.C
 		Kind: sandbox.Kind(set.Sandbox), Image: set.Image, Runtime: set.Runtime,
 		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Workspace.Root()), Hidden: []string{p.Dirs.Config, p.Dirs.Data},
 		Environ: p.options.Environ, PassEnv: set.PassEnv, SessionID: sessionID, Network: set.Network == policy.NetworkBridge,
-		KeepHome: set.KeepHome,
+		KeepHome: set.KeepHome, NoTrace: set.NoTrace,
 	}
 }
 

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,13 +11,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"belay/internal/inotify"
 	"belay/internal/trace"
 )
 
 // A ledger holds the writes of commands, and notices when someone else writes the same
-// files. For that it watches their folders with inotify. Each call of a command accounts
-// for one event, so an event that is left over is someone else's.
+// files. It has two ways. While a command is at work on a file, it counts inotify's events:
+// see events_linux.go. Once the file has settled, it remembers how the command left it.
 type ledger struct {
 	hints      Hints
 	entries    map[string]*entry // by path
@@ -24,50 +24,33 @@ type ledger struct {
 	incomplete bool
 	copied     int             // bytes of content in the entries
 	ownLinks   map[uint64]bool // the inodes whose further names commands have made
-
-	inotify int // negative if there is none to be had, and then each watch fails
-	watches map[int]bool
-	watched map[watchedName]*entry
-	settled []*entry // those whose last due event has just come
-	moving  int      // the closes that are due for the file that is being renamed
-	buffer  []byte
+	events
 }
 
 type entry struct {
 	trace.Write
 	path    string
-	existed bool            // before the first write, so that there is something to merge with
-	due     [eventKinds]int // the events that commands have yet to cause
+	existed bool // as a file, before the first write, so that there is something to merge with
+	// left is how commands left the path. It is nil until their calls have taken effect.
+	left *target
+	// twoWriters reports a file that was still open when no close was due. Either may be the command.
+	twoWriters bool
+	// move is the entry of the folder with which the path was last moved, if any.
+	move *entry
+
+	due       [eventKinds]int // the events that commands have yet to cause
+	watchedAs watchedName
+	fileWatch int
 }
 
-type watchedName struct {
-	watch int
-	name  string
-}
-
-// The kinds of event that are counted.
 const (
-	eventNone = iota
-	eventCreate
-	eventClose
-	eventRename // or a removal
-	eventKinds
-)
-
-const (
-	// maxWatches leaves most of the user's allowance to their editor.
-	maxWatches = 4096
-	maxCopied  = 64 << 20
+	maxCopied = 64 << 20
 	// clockSlack covers coarse file times, and a virtual machine's clock.
 	clockSlack = 2 * time.Second
 )
 
 func newLedger() *ledger {
-	fd, _ := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
-	return &ledger{
-		entries: map[string]*entry{}, ownLinks: map[uint64]bool{},
-		inotify: fd, watches: map[int]bool{}, watched: map[watchedName]*entry{}, buffer: make([]byte, 16<<10),
-	}
+	return &ledger{entries: map[string]*entry{}, ownLinks: map[uint64]bool{}, events: newEvents()}
 }
 
 func (l *ledger) noteCreation(now time.Time) {
@@ -76,77 +59,146 @@ func (l *ledger) noteCreation(now time.Time) {
 	}
 }
 
-// write enters a call that will cause an event at a path.
-func (l *ledger) write(t target, event int) *entry {
-	name, counted := l.watch(t.path)
+// isCounted reports whether others' writes are looked for at a path. Package managers and
+// compilers fill thousands of folders in which nobody works by hand.
+func isCounted(path string) bool {
+	return !slices.ContainsFunc([]string{"/node_modules/", "/site-packages/", "/__pycache__/", "/target/debug/", "/target/release/", "/.git/"},
+		func(folder string) bool { return strings.Contains(path, folder) })
+}
+
+// enter returns the entry of a path that a call is about to change.
+func (l *ledger) enter(t target) *entry {
 	e := l.entries[t.path]
 	if e == nil {
-		e = &entry{path: t.path, existed: t.is(unix.S_IFREG), Write: trace.Write{Before: l.copyIfRecent(t), Unsure: counted && name.watch < 0}}
+		e = &entry{path: t.path, existed: t.is(unix.S_IFREG), Write: trace.Write{Before: l.copyIfRecent(t)}}
 		l.entries[t.path] = e
 	}
-	if counted && name.watch >= 0 {
-		l.watched[name] = e
-		e.due[event]++
-	}
+	l.compare(e)
 	if e.After != nil {
 		l.copied -= len(e.After.Data)
 	}
-	e.Removed, e.After = false, nil
+	e.Removed, e.After, e.left = false, nil, nil
 	return e
 }
 
-func (l *ledger) open(t target, flags uint64) error {
+// write enters a call that will cause an event at a path.
+func (l *ledger) write(t target, event int) *entry {
+	if !isCounted(t.path) {
+		return l.enter(t)
+	}
+	name, watched := l.watch(t.path)
+	l.catchUp()
+	e := l.enter(t)
+	e.Unsure = e.Unsure || !watched
+	if watched {
+		l.watched[name], e.watchedAs = e, name
+		e.due[event]++
+	}
+	return e
+}
+
+func (l *ledger) open(t target, flags uint64) (err error) {
 	creates := flags&unix.O_CREAT != 0
 	switch {
 	case !t.exists && !creates:
 		return nil
 	case !t.exists:
-		l.write(t, eventCreate)
+		l.write(t, eventNone)
 	case !t.is(unix.S_IFREG), creates && flags&unix.O_EXCL != 0, !t.isWritable():
 		return nil
 	default:
-		if err := l.modify(t, false); err != nil {
-			return err
-		}
+		err = l.modify(t, false)
 	}
-	if e := l.entries[t.path]; flags&unix.O_ACCMODE != unix.O_RDONLY && l.isCounted(t.path) && !e.Unsure {
-		e.due[eventClose]++
+	if e := l.entries[t.path]; err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY && l.watched[e.watchedAs] == e {
+		l.expectClose(e)
 	}
-	return nil
+	return err
 }
 
 // modify enters a change to a file itself, which all its names would show.
 func (l *ledger) modify(t target, byDescriptor bool) error {
-	e := l.write(t, eventNone)
-	if !t.is(unix.S_IFREG) || t.stat.Nlink == 1 || l.ownLinks[t.stat.Ino] || slices.Contains(l.hints.InnerLinks, t.path) {
+	isLinked := t.is(unix.S_IFREG) && t.stat.Nlink > 1 && !l.ownLinks[t.stat.Ino] && !slices.Contains(l.hints.InnerLinks, t.path)
+	switch {
+	case !isLinked:
+		l.write(t, eventNone)
 		return nil
-	}
-	if byDescriptor {
+	case byDescriptor:
 		return refusal{unix.EPERM}
 	}
-	e.due[eventRename]++
+	l.write(t, eventRename)
 	return breakLink(t.path)
 }
 
-func (l *ledger) link(from, to target) {
-	if from.exists && (from.stat.Nlink == 1 || slices.Contains(l.hints.InnerLinks, from.path)) {
-		l.ownLinks[from.stat.Ino] = true
+// chmod enters a change that leaves the content as it is.
+func (l *ledger) chmod(t target, byDescriptor bool) error {
+	err := l.modify(t, byDescriptor)
+	if e := l.entries[t.path]; e != nil && isCounted(t.path) {
+		l.unsettled = append(l.unsettled, e)
+		l.catchUp()
 	}
-	if from.exists { // Its content can now change with no event at this name.
-		l.write(from, eventNone)
+	return err
+}
+
+func (l *ledger) remove(t target) {
+	// A path that is missing may be there by the time of the call, if another is on its way.
+	if e := l.entries[t.path]; t.exists || e != nil && e.isUnderWay() {
+		l.write(t, eventRename).Removed = true
+	}
+}
+
+func (l *ledger) link(from, to target) {
+	if from.exists {
+		l.write(from, eventNone) // Its content can now change with no event at this name.
+		if from.stat.Nlink == 1 || slices.Contains(l.hints.InnerLinks, from.path) {
+			l.ownLinks[from.stat.Ino] = true
+		}
 	}
 	l.write(to, eventCreate)
 }
 
 func (l *ledger) rename(from, to target, exchange bool) {
-	source, destination := l.write(from, eventRename), l.write(to, eventRename)
-	source.Removed = true
-	if from.is(unix.S_IFDIR) {
-		source.Tree, destination.Tree, destination.MovedFrom = true, true, from.path
+	if !exchange && to.is(unix.S_IFDIR) && !isEmptyFolder(to.path) {
+		return
 	}
-	if exchange {
-		l.rename(to, from, false)
-		destination.Removed = false
+	source, destination := l.write(from, eventRename), l.write(to, eventRename)
+	source.Removed = !exchange
+	switch {
+	case exchange:
+		l.write(from, eventRename).Tree = to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)
+		l.write(to, eventRename).Tree = source.Tree
+	case from.is(unix.S_IFDIR):
+		l.moveContent(source, destination, source)
+	}
+}
+
+func isEmptyFolder(path string) bool {
+	folder, _ := readFile(path)
+	return len(folder.Names) == 0
+}
+
+// moveContent enters all that is in a folder as moved with it.
+func (l *ledger) moveContent(from, to, move *entry) {
+	names, err := os.ReadDir(from.path)
+	if err != nil || !isCounted(from.path+"/") || !isCounted(to.path+"/") {
+		from.Tree, to.Tree = true, true
+		return
+	}
+	for _, name := range names {
+		found := targetAt(filepath.Join(from.path, name.Name()))
+		source, destination := l.enter(found), l.enter(target{path: filepath.Join(to.path, name.Name())})
+		source.Removed, source.left, source.move, destination.move = true, &target{}, move, move
+		// A watch goes with its folder, so the file's events now belong to its new path.
+		destination.due, destination.watchedAs, destination.fileWatch = source.due, source.watchedAs, source.fileWatch
+		if l.watched[source.watchedAs] == source {
+			l.watched[source.watchedAs] = destination
+		}
+		source.due, source.watchedAs, destination.Mixed = [eventKinds]int{}, watchedName{}, destination.Mixed || source.Mixed
+		if !destination.isUnderWay() {
+			destination.left = &found
+		}
+		if found.is(unix.S_IFDIR) {
+			l.moveContent(source, destination, move)
+		}
 	}
 }
 
@@ -173,7 +225,7 @@ func (l *ledger) copy(path string) *trace.File {
 		var destination string
 		destination, err = readlink(path)
 		f.Data = []byte(destination)
-	case l.copied < maxCopied && info.Size() <= maxFileSize && l.isCounted(path):
+	case l.copied < maxCopied && info.Size() <= maxFileSize && isCounted(path):
 		var content File
 		content, err = readFile(path)
 		f.Data = content.Data
@@ -184,132 +236,107 @@ func (l *ledger) copy(path string) *trace.File {
 	return f
 }
 
-// isCounted reports whether events at a path are counted. Package managers and compilers
-// fill thousands of folders in which nobody works by hand.
-func (l *ledger) isCounted(path string) bool {
-	return !slices.ContainsFunc([]string{"/node_modules/", "/site-packages/", "/__pycache__/", "/target/debug/", "/target/release/", "/.git/"},
-		func(folder string) bool { return strings.Contains(path, folder) })
-}
-
-// watch has the events at a path counted from now on. The watch is negative if that failed.
-func (l *ledger) watch(path string) (name watchedName, counted bool) {
-	if !l.isCounted(path) {
-		return name, false
-	}
-	const events = unix.IN_CREATE | unix.IN_CLOSE_WRITE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_DELETE
-	watch, err := unix.InotifyAddWatch(l.inotify, filepath.Dir(path), events)
-	name = watchedName{watch, filepath.Base(path)}
-	if err == nil && !l.watches[name.watch] && len(l.watches) >= maxWatches {
-		_, _ = unix.InotifyRmWatch(l.inotify, uint32(watch))
-		name.watch = -1
-	} else if err == nil {
-		l.watches[name.watch] = true
-	}
-	l.countEvents()
-	return name, true
-}
-
-// countEvents sets the events so far against those that are due. It copies each file that
-// commands have finished with, so that a later change by someone else can be merged.
-func (l *ledger) countEvents() {
-	l.readEvents()
-	for len(l.settled) > 0 {
-		settled := slices.DeleteFunc(l.settled, func(e *entry) bool { return e.Mixed || e.Removed || e.isUnderWay() })
-		l.settled = nil
-		for _, e := range settled {
-			e.After = l.copy(e.path)
+// catchUp counts the events so far, and notes how commands left the paths that have settled.
+// It copies those that existed before, so that a later change by someone else can be merged.
+func (l *ledger) catchUp() {
+	l.count()
+	for len(l.unsettled) > 0 {
+		settling := slices.DeleteFunc(l.unsettled, func(e *entry) bool { return e.Mixed || e.left != nil || e.isUnderWay() })
+		l.unsettled = nil
+		for _, e := range settling {
+			l.settle(e)
 		}
-		l.readEvents()
-		for _, e := range settled {
-			if e.Mixed { // The copy may hold their change already.
+		l.count()
+		for _, e := range settling {
+			if e.Mixed { // The copy may hold the other change already.
 				e.After = nil
 			}
 		}
 	}
 }
 
-func (e *entry) isUnderWay() bool { return e.due[eventCreate]+e.due[eventClose]+e.due[eventRename] > 0 }
-
-func (l *ledger) readEvents() {
-	for {
-		n, _ := unix.Read(l.inotify, l.buffer)
-		if n <= 0 {
-			return
-		}
-		for e := range inotify.Events(l.buffer[:n]) {
-			l.count(watchedName{e.Watch, e.Name}, e.Mask)
+func (l *ledger) settle(e *entry) {
+	found := targetAt(e.path)
+	if !found.is(unix.S_IFREG) {
+		e.left = &found
+		return
+	}
+	if e.move == nil && l.watched[e.watchedAs] == e && !l.isStillWatched(e) {
+		e.Mixed = true // Someone has put another folder in the place of the one that was watched.
+		return
+	}
+	// The close that was counted may have been someone else's, and the command's still to come.
+	if open, known := isOpenForWriting(e.path); !open {
+		e.left = &found
+		if known && e.existed {
+			e.After = l.copy(e.path)
 		}
 	}
 }
 
-func (l *ledger) count(name watchedName, mask uint32) {
-	e, event := l.watched[name], eventRename
+// compare marks an entry as mixed if its path is not as commands left it.
+func (l *ledger) compare(e *entry) {
+	if e.left == nil || e.Mixed || e.move != nil && e.move.isUnderWay() {
+		return
+	}
+	was, now := *e.left, targetAt(e.path)
 	switch {
-	case mask&unix.IN_Q_OVERFLOW != 0:
-		for _, e := range l.entries {
-			e.Unsure = true
-		}
-		return
-	case mask&unix.IN_IGNORED != 0:
-		delete(l.watches, name.watch)
-		return
-	case e == nil:
-		return
-	case mask&unix.IN_CREATE != 0:
-		event = eventCreate
-	case mask&unix.IN_CLOSE_WRITE != 0:
-		event = eventClose
-	case mask&unix.IN_MOVED_FROM != 0: // A file that is open will be closed under its new name.
-		l.moving, e.due[eventClose] = e.due[eventClose], 0
-	case mask&unix.IN_MOVED_TO != 0:
-		l.moving, e.due[eventClose] = 0, e.due[eventClose]+l.moving
+	case was.is(unix.S_IFDIR) || now.is(unix.S_IFDIR) || was.stat.Nlink > 1 || now.stat.Nlink > 1:
+	case was.exists != now.exists || was.stat.Ino != now.stat.Ino || was.stat.Size != now.stat.Size:
+		e.Mixed = true
+	case was.stat.Mtim == now.stat.Mtim:
+	case e.After != nil && !e.After.Unread:
+		content, err := readFile(e.path)
+		e.Mixed = err == nil && !bytes.Equal(content.Data, e.After.Data)
+	default: // Commands set times untraced. Where there is a watch, it would have shown a write.
+		e.Mixed = l.watched[e.watchedAs] != e
 	}
-	e.Mixed = e.Mixed || e.due[event] == 0
-	e.due[event] = max(0, e.due[event]-1)
-	if e.existed && !e.Mixed && !e.isUnderWay() {
-		l.settled = append(l.settled, e)
-	}
-}
-
-// differsFromCopy finds a change that no event has shown, as its writer keeps the file open.
-func (l *ledger) differsFromCopy(e *entry) bool {
-	var now unix.Stat_t
-	if e.After == nil || e.After.Unread || unix.Lstat(e.path, &now) != nil || now.Nlink > 1 || now.Size == e.After.Size && now.Mtim.Nano() == e.After.Mtime {
-		return false
-	}
-	content, err := readFile(e.path)
-	return err == nil && !bytes.Equal(content.Data, e.After.Data)
 }
 
 // take returns the trace so far, and forgets all but the writes that are still under way.
 func (l *ledger) take(idle bool) trace.Trace {
-	l.countEvents()
+	l.catchUp()
 	taken := trace.Trace{Writes: make(map[string]trace.Write, len(l.entries)), Creations: l.creations, Incomplete: l.incomplete}
-	underWay := func(e *entry) bool { return !idle && e.isUnderWay() }
 	for path, e := range l.entries {
-		e.Mixed = e.Mixed || l.differsFromCopy(e)
-		if !e.Mixed {
-			e.After = nil
+		l.compare(e)
+		if e.left == nil && !e.Removed && !e.isUnderWay() && isCounted(path) {
+			e.twoWriters, _ = isOpenForWriting(path)
 		}
-		taken.Writes[path] = e.Write
-		e.Before, e.After, e.Mixed = nil, nil, false
-		if !underWay(e) {
+		if e.twoWriters {
+			e.Mixed, e.After, e.due[eventClose] = true, nil, max(1, e.due[eventClose])
+		}
+		w := e.Write
+		w.Unsure = w.Unsure || idle && e.move != nil && e.move.isUnderWay() // The move has failed.
+		if !w.Mixed {
+			w.After = nil
+		}
+		taken.Writes[path] = w
+	}
+	for path, e := range l.entries {
+		e.Before, e.After, e.Mixed, e.left, e.move = nil, nil, false, nil, nil
+		if idle {
+			e.due = [eventKinds]int{}
+		}
+		if !e.isUnderWay() {
 			delete(l.entries, path)
 		}
 	}
-	needed := map[int]bool{}
-	for name, e := range l.watched {
-		if underWay(e) {
-			needed[name.watch] = true
-		} else {
-			delete(l.watched, name)
-		}
-	}
-	for watch := range l.watches {
-		if !needed[watch] {
-			_, _ = unix.InotifyRmWatch(l.inotify, uint32(watch))
-		}
-	}
-	l.watches, l.creations, l.copied, l.incomplete = needed, nil, 0, l.incomplete && !idle
+	l.dropIdleWatches()
+	l.creations, l.copied, l.incomplete = nil, 0, l.incomplete && !idle
 	return taken
+}
+
+// isOpenForWriting asks the kernel about all processes, by trying for a lease that it gives
+// only if none has the file open so. Not every file system, or owner, allows that.
+func isOpenForWriting(path string) (open, known bool) {
+	if !targetAt(path).is(unix.S_IFREG) { // Merely to open a FIFO would release its writer.
+		return false, false
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false, false
+	}
+	defer unix.Close(fd) // This gives the lease back.
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN), err == nil
 }

@@ -97,7 +97,7 @@ func installFilter(signatures map[int32]signature, withReads bool) (listener, er
 		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 		return fd, errno
 	}
-	fd, errno := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV) // Since Linux 5.19, a signal need not interrupt the wait.
+	fd, errno := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV) // Since Linux 5.19, a signal interrupts a call only until it is received.
 	if errno == unix.EINVAL {
 		fd, errno = install(0)
 	}

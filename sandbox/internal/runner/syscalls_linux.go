@@ -17,6 +17,8 @@ func signatures() map[int32]signature {
 		unix.SYS_FCHMOD:     {op: opChmod, folder: 1},
 		unix.SYS_FCHMODAT:   {op: opChmod, folder: 1, path: 2},
 		unix.SYS_FCHMODAT2:  {op: opChmod, folder: 1, path: 2},
+		unix.SYS_SETXATTR:   {op: opChmod, path: 1}, // An access list sets the mode.
+		unix.SYS_FSETXATTR:  {op: opChmod, folder: 1},
 		unix.SYS_MKDIRAT:    {op: opCreate, folder: 1, path: 2},
 		unix.SYS_MKNODAT:    {op: opCreate, folder: 1, path: 2},
 		unix.SYS_SYMLINKAT:  {op: opCreate, folder: 2, path: 3},

@@ -115,7 +115,7 @@ func (t *tracer) followEvents() {
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(t.ledger.inotify), Events: unix.POLLIN}}, -1) // An interruption does no harm.
 		time.Sleep(10 * time.Millisecond)                                                       // A busy command's next call will have done the work by then.
 		t.mu.Lock()
-		t.ledger.countEvents()
+		t.ledger.catchUp()
 		t.mu.Unlock()
 	}
 }
@@ -155,14 +155,16 @@ func (t *tracer) inspect(n notification) error {
 		return refusal{unix.EROFS}
 	case opens:
 		err = t.ledger.open(to, flags)
-	case s.op == opTruncate && to.exists, s.op == opChmod && to.exists:
-		err = t.ledger.modify(to, s.path == 0)
+	case s.op == opTruncate && to.exists:
+		err = t.ledger.modify(to, false)
+	case s.op == opChmod && to.exists:
+		err = t.ledger.chmod(to, s.path == 0)
 	case s.op == opCreate && !to.exists:
 		t.ledger.write(to, eventCreate)
 	case s.op == opLink && !to.exists:
 		t.ledger.link(from, to)
-	case s.op == opRemove && to.exists:
-		t.ledger.write(to, eventRename).Removed = true
+	case s.op == opRemove:
+		t.ledger.remove(to)
 	case s.op == opRename && from.exists && (!to.exists || flags&unix.RENAME_NOREPLACE == 0):
 		t.ledger.rename(from, to, flags&unix.RENAME_EXCHANGE != 0)
 	}
@@ -186,6 +188,12 @@ type target struct {
 	path   string
 	exists bool
 	stat   unix.Stat_t
+}
+
+func targetAt(path string) target {
+	t := target{path: path}
+	t.exists = unix.Lstat(path, &t.stat) == nil
+	return t
 }
 
 func (t target) is(kind uint32) bool { return t.exists && t.stat.Mode&unix.S_IFMT == kind }
@@ -217,9 +225,7 @@ func (t *tracer) locate(n notification, folderArg, pathArg int, follow bool) (ta
 	if err != nil || t.rootOf(path) == "" {
 		return target{}, err
 	}
-	found := target{path: path}
-	found.exists = unix.Lstat(path, &found.stat) == nil
-	return found, nil
+	return targetAt(path), nil
 }
 
 func (t *tracer) rootOf(path string) string {

@@ -97,7 +97,7 @@ func (r *Recorder) offerToPutBack(ctx context.Context, q quarantined) (report st
 	}
 	if err == nil {
 		err = q.putBack()
-		r.trace.Add(trace.Trace{Writes: map[string]trace.Write{q.path: {Tree: true, MovedFrom: q.movedTo}}})
+		r.trace.Add(trace.Trace{Writes: map[string]trace.Write{q.path: {Tree: true}}})
 	}
 	if err != nil {
 		return q.name + " could not be put back.", fmt.Errorf("putting %s back from %s: %w", q.name, q.movedTo, err)
