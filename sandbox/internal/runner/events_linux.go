@@ -126,12 +126,17 @@ func (ev *events) countOne(event inotify.Event) {
 		return
 	case e == nil:
 		return
+	case event.Mask&unix.IN_DELETE != 0 && e.mayBeRemoved:
+		e.due[kind], e.left, e.After = max(1, e.due[kind]), nil, nil
 	case event.Mask&unix.IN_CREATE != 0:
 		kind = eventCreate
 	case event.Mask&unix.IN_CLOSE_WRITE != 0:
 		kind = eventClose
 	case event.Mask&unix.IN_MOVED_FROM != 0: // A file that is open will be closed under its new name.
 		ev.moving, e.due[eventClose] = e.due[eventClose], 0
+		if e.move != nil {
+			e.move.pending = false
+		}
 	case event.Mask&unix.IN_MOVED_TO != 0:
 		ev.moving, e.due[eventClose] = 0, e.due[eventClose]+ev.moving
 	}

@@ -33,15 +33,21 @@ type entry struct {
 	existed bool // as a file, before the first write, so that there is something to merge with
 	// left is how commands left the path. It is nil until their calls have taken effect.
 	left *target
+	// mayBeRemoved reports a removal that found nothing. Another command may have been quicker than the call.
+	mayBeRemoved bool
 	// twoWriters reports a file that was still open when no close was due. Either may be the command.
 	twoWriters bool
-	// move is the entry of the folder with which the path was last moved, if any.
-	move *entry
+	move       *move // the latest of the folder that it is, or is in
 
 	due       [eventKinds]int // the events that commands have yet to cause
 	watchedAs watchedName
 	fileWatch int
 }
+
+// A move is the renaming of a folder. It is pending until its event has come.
+type move struct{ pending bool }
+
+func (m *move) isPending() bool { return m != nil && m.pending }
 
 const (
 	maxCopied = 64 << 20
@@ -140,9 +146,10 @@ func (l *ledger) chmod(t target, byDescriptor bool) error {
 }
 
 func (l *ledger) remove(t target) {
-	// A path that is missing may be there by the time of the call, if another is on its way.
-	if e := l.entries[t.path]; t.exists || e != nil && e.isUnderWay() {
+	if t.exists {
 		l.write(t, eventRename).Removed = true
+	} else if e := l.entries[t.path]; e != nil {
+		e.mayBeRemoved = true
 	}
 }
 
@@ -167,7 +174,8 @@ func (l *ledger) rename(from, to target, exchange bool) {
 		l.write(from, eventRename).Tree = to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)
 		l.write(to, eventRename).Tree = source.Tree
 	case from.is(unix.S_IFDIR):
-		l.moveContent(source, destination, source)
+		source.move = &move{pending: source.isUnderWay()}
+		l.moveContent(source, destination, source.move)
 	}
 }
 
@@ -177,7 +185,7 @@ func isEmptyFolder(path string) bool {
 }
 
 // moveContent enters all that is in a folder as moved with it.
-func (l *ledger) moveContent(from, to, move *entry) {
+func (l *ledger) moveContent(from, to *entry, m *move) {
 	names, err := os.ReadDir(from.path)
 	if err != nil || !isCounted(from.path+"/") || !isCounted(to.path+"/") {
 		from.Tree, to.Tree = true, true
@@ -186,7 +194,7 @@ func (l *ledger) moveContent(from, to, move *entry) {
 	for _, name := range names {
 		found := targetAt(filepath.Join(from.path, name.Name()))
 		source, destination := l.enter(found), l.enter(target{path: filepath.Join(to.path, name.Name())})
-		source.Removed, source.left, source.move, destination.move = true, &target{}, move, move
+		source.Removed, source.left, source.move, destination.move = true, &target{}, m, m
 		// A watch goes with its folder, so the file's events now belong to its new path.
 		destination.due, destination.watchedAs, destination.fileWatch = source.due, source.watchedAs, source.fileWatch
 		if l.watched[source.watchedAs] == source {
@@ -197,7 +205,7 @@ func (l *ledger) moveContent(from, to, move *entry) {
 			destination.left = &found
 		}
 		if found.is(unix.S_IFDIR) {
-			l.moveContent(source, destination, move)
+			l.moveContent(source, destination, m)
 		}
 	}
 }
@@ -276,12 +284,13 @@ func (l *ledger) settle(e *entry) {
 
 // compare marks an entry as mixed if its path is not as commands left it.
 func (l *ledger) compare(e *entry) {
-	if e.left == nil || e.Mixed || e.move != nil && e.move.isUnderWay() {
+	if e.left == nil || e.Mixed || e.move.isPending() {
 		return
 	}
 	was, now := *e.left, targetAt(e.path)
 	switch {
-	case was.is(unix.S_IFDIR) || now.is(unix.S_IFDIR) || was.stat.Nlink > 1 || now.stat.Nlink > 1:
+	case was.hidden || now.hidden || was.is(unix.S_IFDIR) || now.is(unix.S_IFDIR) || was.stat.Nlink > 1 || now.stat.Nlink > 1:
+	case !now.exists && e.mayBeRemoved:
 	case was.exists != now.exists || was.stat.Ino != now.stat.Ino || was.stat.Size != now.stat.Size:
 		e.Mixed = true
 	case was.stat.Mtim == now.stat.Mtim:
@@ -306,7 +315,7 @@ func (l *ledger) take(idle bool) trace.Trace {
 			e.Mixed, e.After, e.due[eventClose] = true, nil, max(1, e.due[eventClose])
 		}
 		w := e.Write
-		w.Unsure = w.Unsure || idle && e.move != nil && e.move.isUnderWay() // The move has failed.
+		w.Unsure = w.Unsure || idle && e.move.isPending() // The move has failed.
 		if !w.Mixed {
 			w.After = nil
 		}

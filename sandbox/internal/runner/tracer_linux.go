@@ -187,18 +187,24 @@ func isRespelled(path string, others []string, orAbove bool) bool {
 type target struct {
 	path   string
 	exists bool
+	hidden bool // by a folder that has no access
 	stat   unix.Stat_t
 }
 
 func targetAt(path string) target {
 	t := target{path: path}
-	t.exists = unix.Lstat(path, &t.stat) == nil
+	err := unix.Lstat(path, &t.stat)
+	t.exists, t.hidden = err == nil, errors.Is(err, unix.EACCES)
 	return t
 }
 
 func (t target) is(kind uint32) bool { return t.exists && t.stat.Mode&unix.S_IFMT == kind }
 
-func (t target) isWritable() bool { return unix.Access(t.path, unix.W_OK) == nil }
+// isWritable also reports a file that has just gone, as the call may make it again.
+func (t target) isWritable() bool {
+	err := unix.Access(t.path, unix.W_OK)
+	return err == nil || errors.Is(err, unix.ENOENT)
+}
 
 // locate returns what two arguments of a call name, if that is in the project.
 func (t *tracer) locate(n notification, folderArg, pathArg int, follow bool) (target, error) {
