@@ -148,7 +148,7 @@ func (l listener) answer(n notification, refusal unix.Errno) {
 	}
 	// Any other failure means that the caller has been killed.
 	for errno := unix.EINTR; errno == unix.EINTR; {
-		_, _, errno = unix.Syscall(unix.SYS_IOCTL, l.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&response)))
+		_, _, errno = unix.RawSyscall(unix.SYS_IOCTL, l.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&response)))
 	}
 }
 

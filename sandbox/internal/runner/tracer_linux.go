@@ -1,10 +1,8 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -26,8 +24,10 @@ type tracer struct {
 	signatures      map[int32]signature
 	starts          chan func() // for the thread that has the filter
 
-	mu     sync.Mutex // guards the ledger
-	ledger *ledger
+	mu sync.Mutex // guards the rest
+	// realFolders are known to be free of links. They spare most calls a walk along their path.
+	realFolders map[string]bool
+	ledger      *ledger
 }
 
 // newTracer returns a tracer, or nil if there is nothing to trace or the system has no way.
@@ -35,7 +35,7 @@ func newTracer(setup Setup) *tracer {
 	if len(setup.Traced) == 0 {
 		return nil
 	}
-	t := &tracer{roots: setup.Traced, guarded: setup.Guarded, masked: setup.Masked, signatures: signatures(), starts: make(chan func()), ledger: newLedger()}
+	t := &tracer{roots: setup.Traced, guarded: setup.Guarded, masked: setup.Masked, signatures: signatures(), starts: make(chan func()), ledger: newLedger(), realFolders: map[string]bool{}}
 	installed := make(chan error)
 	go func() {
 		// A filter belongs to a thread, so this one starts all commands and does nothing else.
@@ -87,6 +87,7 @@ func (t *tracer) take(idle bool) trace.Trace {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	clear(t.realFolders)
 	return t.ledger.take(idle)
 }
 
@@ -146,6 +147,9 @@ func (t *tracer) inspect(n notification) error {
 		from, err = t.locate(n, s.fromFolder, s.fromPath, false)
 	}
 
+	if (s.op == opRename || s.op == opRemove) && (t.realFolders[to.path] || t.realFolders[from.path]) {
+		clear(t.realFolders)
+	}
 	switch {
 	case err != nil:
 	case isRespelled(to.path, t.masked, false):
@@ -181,98 +185,4 @@ func isRespelled(path string, others []string, orAbove bool) bool {
 		return strings.HasPrefix(strings.ToLower(strings.ToUpper(inner))+"/", strings.ToLower(strings.ToUpper(outer))+"/") && !strings.HasPrefix(inner+"/", outer+"/")
 	}
 	return path != "" && slices.ContainsFunc(others, func(other string) bool { return onlyByCase(path, other) || orAbove && onlyByCase(other, path) })
-}
-
-// A target is a path in the project, and what stands there. The zero target is none.
-type target struct {
-	path   string
-	exists bool
-	hidden bool // by a folder that has no access
-	stat   unix.Stat_t
-}
-
-func targetAt(path string) target {
-	t := target{path: path}
-	err := unix.Lstat(path, &t.stat)
-	t.exists, t.hidden = err == nil, errors.Is(err, unix.EACCES)
-	return t
-}
-
-func (t target) is(kind uint32) bool { return t.exists && t.stat.Mode&unix.S_IFMT == kind }
-
-// isWritable also reports a file that has just gone, as the call may make it again.
-func (t target) isWritable() bool {
-	err := unix.Access(t.path, unix.W_OK)
-	return err == nil || errors.Is(err, unix.ENOENT)
-}
-
-// locate returns what two arguments of a call name, if that is in the project.
-func (t *tracer) locate(n notification, folderArg, pathArg int, follow bool) (target, error) {
-	path, err := n.text(pathArg)
-	if err != nil {
-		return target{}, err
-	}
-	process, start := fmt.Sprint("/proc/", n.thread), "/"
-	if !filepath.IsAbs(path) {
-		link := process + "/cwd"
-		if fd := int32(n.arg(folderArg)); folderArg != 0 && fd != unix.AT_FDCWD {
-			link = fmt.Sprint(process, "/fd/", fd)
-		}
-		start, err = readlink(link)
-	} else if root := t.rootOf(path); root != "" { // A root is free of links.
-		start, path = root, path[len(root):]
-	}
-	if err == nil {
-		path, err = resolve(start, path, process, follow)
-	}
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
-		return target{}, nil // The call will fail in the same way.
-	}
-	if err != nil || t.rootOf(path) == "" {
-		return target{}, err
-	}
-	return targetAt(path), nil
-}
-
-func (t *tracer) rootOf(path string) string {
-	i := slices.IndexFunc(t.roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
-	if i < 0 {
-		return ""
-	}
-	return t.roots[i]
-}
-
-// resolve follows the links in a path as the process with a folder in /proc would. The
-// last name need not exist, and is followed only on request.
-func resolve(at, path, process string, follow bool) (string, error) {
-	for links := 0; path != ""; {
-		name, rest, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
-		next, last := filepath.Join(at, name), strings.Trim(rest, "/") == ""
-		if next == "/proc/self" || next == "/proc/thread-self" {
-			next = process
-		}
-		if last && !follow {
-			return next, nil
-		}
-		destination, err := readlink(next)
-		switch {
-		case errors.Is(err, unix.EINVAL), last && errors.Is(err, unix.ENOENT):
-			at, path = next, rest
-			continue
-		case err != nil:
-			return "", err
-		case links == 40:
-			return "", unix.ELOOP
-		case filepath.IsAbs(destination):
-			at = "/"
-		}
-		path, links = destination+"/"+rest, links+1
-	}
-	return cmp.Or(at, "/"), nil
-}
-
-func readlink(path string) (string, error) {
-	var buffer [unix.PathMax]byte
-	n, err := unix.Readlink(path, buffer[:])
-	return string(buffer[:max(n, 0)]), err
 }
