@@ -92,7 +92,9 @@ func (b *Builder) environmentChanged() []memory.Entry {
 	if b.environment == "" {
 		return nil
 	}
-	b.environment = b.describeEnvironment()
+	if mode := b.Mode(); mode != b.describedMode { // Nothing else in it changes during a turn.
+		b.describedMode, b.environment = mode, b.describeEnvironment()
+	}
 	told := b.conversation.Environment
 	for _, e := range slices.Backward(b.conversation.Entries[b.conversation.Context.From:]) {
 		if e.Role == chat.User && !e.Rewound && strings.HasPrefix(e.Text, environmentTag) {

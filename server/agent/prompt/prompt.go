@@ -61,10 +61,11 @@ type Builder struct {
 	subAgent     bool
 	specs        []chat.Tool // those of the tools that are described to the model
 
-	environment string      // where the model is, or nothing before [Builder.Begin]
-	guides      []guide.Doc // the instructions that hold everywhere
-	nearby      []guide.Doc // those for the files that were touched last
-	attached    []string    // the files that the user has attached since
+	environment   string      // where the model is, or nothing before [Builder.Begin]
+	describedMode policy.Mode // the mode that it names
+	guides        []guide.Doc // the instructions that hold everywhere
+	nearby        []guide.Doc // those for the files that were touched last
+	attached      []string    // the files that the user has attached since
 }
 
 // New returns the builder for a session's own conversation.
@@ -78,6 +79,7 @@ func New(c Config) *Builder {
 // ahead of the conversation. That then stays the same, so that servers can cache it.
 func (b *Builder) Begin(ctx context.Context, gitStatus func() []string) (err error) {
 	c := b.conversation
+	b.describedMode = b.Mode()
 	b.guides, b.environment = b.standingGuides(), b.describeEnvironment()
 	if len(c.Entries) == 0 {
 		c.Guides = "" // This makes all of them unknown to the model.
