@@ -298,3 +298,13 @@ func TestWithNoTraceUndoWorksOnAllThatChanged(t *testing.T) {
 	u.runWhile("echo x > a"+pause, func() { u.sh("echo mine > b") })
 	u.expect(0, "undo", "could not see who", "removed a", "removed b")
 }
+
+func TestADotenvInAFolderThatIsNotListedIsMasked(t *testing.T) {
+	const secret = "DB_PASSWORD=Zebra-horse-991\n"
+	u := newSandboxedUser(t, "native", map[string]string{".gitignore": "data\n.venv\n", "data/app/.env": secret, ".venv/.env": secret})
+	u.sh("truncate -s 200M data/dump")
+	u.runWhile("cat data/app/.env .venv/.env > seen;", nil)
+	if seen := testkit.Read(t, u.project, "seen"); strings.Count(seen, "DB_PASSWORD=") != 2 || strings.Contains(seen, "Zebra") {
+		t.Errorf("the command saw %q", seen)
+	}
+}
