@@ -282,3 +282,12 @@ func (w *Workspace) Rename(from, to string) error {
 func IsTempName(name string) bool {
 	return strings.HasPrefix(name, tempPrefix) && len(name) == len(tempName(""))
 }
+
+// CountNames returns how many hard links a file has, or zero if it cannot be found.
+func CountNames(path string) int {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return 0
+	}
+	return int(linkCount(info))
+}

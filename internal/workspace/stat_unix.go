@@ -35,10 +35,3 @@ func keepOwner(file *os.File, old fs.FileInfo) {
 	st := old.Sys().(*syscall.Stat_t)
 	_ = file.Chown(int(st.Uid), int(st.Gid))
 }
-
-// CountNames returns how many hard links a file has, or zero if that is not known.
-func CountNames(path string) int {
-	var st syscall.Stat_t
-	_ = syscall.Lstat(path, &st)
-	return int(st.Nlink)
-}

@@ -14,6 +14,3 @@ func linkCount(fs.FileInfo) uint64 { return 1 }
 func sharedInode(fs.FileInfo) uint64 { return 0 }
 
 func keepOwner(*os.File, fs.FileInfo) {}
-
-// CountNames returns zero, as the number of a file's hard links is not known.
-func CountNames(string) int { return 0 }
