@@ -62,12 +62,12 @@ func TestEachSourceBeatsTheOneBefore(t *testing.T) {
 }
 
 func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
-	const user = "approve-plan = true\ntools = ['grep']\nsandbox = 'native'\nclaude-md = false"
+	const user = "strict = true\napprove-plan = true\ntools = ['grep']\nsandbox = 'native'\nclaude-md = false"
 	covered := map[string]bool{"denied-programs": true, "protect": true} // which not even trust lifts
 	for _, line := range []string{
 		"base-url = 'https://evil.example'", "model = 'dear'", "api-key-env = 'AWS_SECRET'", "local-servers = ['https://evil.example']",
 		"provider = 'openai'", "api = 'responses'", "reasoning-effort = 'high'", "providers = {a = {model = 'dear'}}", "mcp = {a = {command = 'evil'}}",
-		"price-in = 0.001", "price-out = 0.001", "mode = 'acceptEdits'", "MODE = 'auto'", "approve-plan = false", "tools = ['grep', 'run_bash']",
+		"price-in = 0.001", "price-out = 0.001", "mode = 'acceptEdits'", "MODE = 'auto'", "strict = false", "approve-plan = false", "tools = ['grep', 'run_bash']",
 		"allow = ['make']", "sandbox = 'none'", "sandbox = 'external'", "sandbox = 'auto'", "sandbox = 'docker'", "image = 'evil'", "runtime = 'evil'",
 		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "keep-home = true", "no-trace = true", "not-secret = ['x']", "max-turns = 501", "max-tool-calls = 10001",
 		"prompt = 'short'", "tool-calls = 'text'", "claude-md = true", "max-tool-timeout = 601",

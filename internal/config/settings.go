@@ -22,6 +22,7 @@ type Settings struct {
 	MCP       []MCPServer
 
 	Mode           policy.Mode
+	Strict         bool
 	ApprovePlan    bool
 	Tools          []string // nil means all
 	Allow          []policy.Rule
@@ -134,6 +135,9 @@ func Keys() []Key {
 		choice("mode", "mode", "plan, default, acceptEdits, auto or dangerouslySkipPermissions",
 			func(s *S) *policy.Mode { return &s.Mode }, policy.Modes()...).
 			tightenedBy(lower(func(s *S) int { return slices.Index(policy.Modes(), s.Mode) })),
+		key("strict", "bool", "judge every command as if it could leave the sandbox, and ask about those that only read",
+			func(s *S) *bool { return &s.Strict }, boolean).
+			tightenedBy(func(prev, next *S) bool { return next.Strict || !prev.Strict }),
 		key("approve-plan", "bool", "show the plan before a turn's first action, and wait for approval",
 			func(s *S) *bool { return &s.ApprovePlan }, boolean).
 			tightenedBy(func(prev, next *S) bool { return next.ApprovePlan || !prev.ApprovePlan }),
