@@ -137,7 +137,7 @@ func (m mount) forDocker() dockermount.Mount {
 		NoCopy: true,
 		DriverConfig: &dockermount.Driver{Name: "local", Options: map[string]string{
 			"type": "overlay", "device": "overlay",
-			"o": fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,index=off", m.Source, m.Upper, m.Work),
+			"o": strings.Join(append(m.overlayOptions(), "index=off"), ","),
 		}},
 	}}
 }

@@ -75,7 +75,7 @@ func TestPull(t *testing.T) {
 
 		w.cfg.Image = registry + "/shell:1"
 		s := w.open()
-		s.Warm(w.view)
+		s.Warm(w.view, false)
 		w.equal(s.MissingImage(), w.cfg.Image)
 		if _, err := s.Run(t.Context(), Command{Script: "true"}, io.Discard); err == nil || !strings.Contains(err.Error(), "pull") {
 			t.Errorf("a command without its image gave %v", err)

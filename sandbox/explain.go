@@ -30,6 +30,9 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 	if cmd.Unsandboxed || !s.Confined() {
 		return ""
 	}
+	if cmd.ReadOnly {
+		return explainReadOnlyView(exit, output)
+	}
 	if exit != 0 {
 		advice = s.explainFailure(cmd, exit, output)
 	} else if strings.Contains(cmd.Script, "|") && s.lackedNetwork(cmd, plain.Tail(output, 2<<10)) { // a pipe hides the exit code
@@ -42,6 +45,14 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". To write there, use a line of nothing but plain git commands. " + advice
 	}
 	return strings.TrimSpace(advice)
+}
+
+// explainReadOnlyView covers a wrong guess that a command only reads.
+func explainReadOnlyView(exit int, output string) string {
+	if exit == 0 || !regexp.MustCompile(`(?i)`+signsOfReadOnly).MatchString(plain.Tail(output, 2<<10)) {
+		return ""
+	}
+	return "This command looked as if it only reads, so it ran where the project is read-only. To write a file, redirect its output there with >, or use another program."
 }
 
 const askForNetwork = "The sandbox has no network. If the command needs it, run it again with `network: true`."

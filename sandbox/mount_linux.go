@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -197,14 +198,21 @@ func (m mount) overlay() (int, error) {
 		return -1, err
 	}
 	defer unix.Close(fs)
-	for key, path := range map[string]string{"lowerdir": m.Source, "upperdir": m.Upper, "workdir": m.Work} {
-		// By descriptor, as the options allow neither long paths nor colons.
-		dir, err := os.Open(path)
+	// The folders go by descriptor, as the options allow neither long paths nor colons.
+	for _, path := range []*string{&m.Source, &m.Upper, &m.Work} {
+		if *path == "" {
+			continue
+		}
+		dir, err := os.Open(*path)
 		if err != nil {
 			return -1, err
 		}
 		defer dir.Close()
-		if err := unix.FsconfigSetString(fs, key, "/proc/self/fd/"+strconv.Itoa(int(dir.Fd()))); err != nil {
+		*path = "/proc/self/fd/" + strconv.Itoa(int(dir.Fd()))
+	}
+	for _, option := range m.overlayOptions() {
+		key, value, _ := strings.Cut(option, "=")
+		if err := unix.FsconfigSetString(fs, key, value); err != nil {
 			return -1, err
 		}
 	}

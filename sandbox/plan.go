@@ -64,7 +64,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		return nil, err
 	}
 	p := &planner{
-		plan:    &plan{policy: policy{Network: cmd.Network || s.cfg.Network, TempDir: dir}, tracked: map[string]fs.FileInfo{}},
+		plan:    &plan{policy: policy{Network: cmd.Network || s.cfg.Network && !cmd.ReadOnly, TempDir: dir}, tracked: map[string]fs.FileInfo{}},
 		host:    s.host,
 		ctx:     ctx,
 		kind:    s.kind,
@@ -117,6 +117,9 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		p.Traced = p.roots
 		p.guardSpellings(s.Unguarded(cmd.View), cmd)
 	}
+	if cmd.ReadOnly {
+		p.forbidWrites(tmp)
+	}
 	if p.err != nil {
 		return nil, errors.Join(p.err, p.discard())
 	}
@@ -127,6 +130,22 @@ func (p *planner) check(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *planner) add(op op, source, target string) {
 	p.Mounts = append(p.Mounts, mount{Op: op, Source: source, Target: target})
+}
+
+// forbidWrites leaves commands nothing to change but the host's folder tmp, in which shells
+// and sort keep their temporary files.
+func (p *planner) forbidWrites(tmp string) {
+	p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return m.Op == opPin })
+	for i, m := range p.Mounts {
+		if m.Op == opWrite && m.Source != tmp {
+			p.Mounts[i].Op = opRead
+		}
+		p.Mounts[i].Work = ""
+	}
+	p.Env = append(p.Env, "GIT_OPTIONAL_LOCKS=0")
+	if len(p.Masked) == 0 { // There is no write to trace, and no read to refuse.
+		p.Traced, p.Guarded = nil, nil
+	}
 }
 
 // addFile shows a read-only file with the given content.
@@ -212,6 +231,9 @@ func (p *planner) makeMountPoints(dir, target string) {
 		}
 		if m.Op != opLink {
 			p.check(makeMountPoint(root, name, isDir(m.Source)))
+		} else if text, _ := root.Readlink(name); text != m.Source { // A read-only box could not make it.
+			_ = root.RemoveAll(name)
+			_ = root.Symlink(m.Source, name) // Another box may be doing the same. A lasting failure shows when this one starts.
 		}
 	}
 }

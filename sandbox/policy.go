@@ -27,7 +27,15 @@ type mount struct {
 	Source string // on the host
 	Target string // in the box
 
-	Upper, Work string // for opOverlay
+	Upper, Work string // for opOverlay, which is read-only if it has no Work
+}
+
+// overlayOptions returns the folders of an opOverlay, as the kernel takes them.
+func (m mount) overlayOptions() []string {
+	if m.Work == "" {
+		return []string{"lowerdir=" + m.Upper + ":" + m.Source}
+	}
+	return []string{"lowerdir=" + m.Source, "upperdir=" + m.Upper, "workdir=" + m.Work}
 }
 
 type op int

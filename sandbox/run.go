@@ -21,6 +21,8 @@ type Command struct {
 	Script string // run with bash -c, or sh where there is no bash, and with no input
 	View   View
 
+	// ReadOnly runs it where it can write only to /tmp, and has no network. It then has no other right.
+	ReadOnly bool
 	// Network lets the command reach the network.
 	Network bool
 	// GitWrite lets it write to the git folders, apart from what would make
@@ -49,14 +51,20 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, out io.Writer) (exit int
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
 	}
+	if cmd.ReadOnly && (!s.Confined() || cmd.Network || cmd.GitWrite || cmd.Unsandboxed) {
+		return -1, errors.New("only a confined command with no other right can be given a read-only view")
+	}
 	if cmd.Unsandboxed || s.Confined() && (cmd.GitWrite || cmd.Network && !s.cfg.Network) {
 		return s.runOnce(ctx, cmd, out)
 	}
-	sb, err := s.acquire(ctx, cmd.View)
+	sb, err := s.acquire(ctx, cmd.View, cmd.ReadOnly)
 	if err != nil {
 		return -1, err
 	}
 	defer s.release(sb)
+	if cmd.ReadOnly {
+		return sb.box.Run(ctx, cmd.Script, Hints{}, out)
+	}
 	return s.traces.run(ctx, sb.box, cmd.Script, out)
 }
 

@@ -23,7 +23,7 @@ import (
 
 func TestRunsAScript(t *testing.T) {
 	each(t, all, func(t *testing.T, w *world) {
-		w.open().Warm(w.view)
+		w.open().Warm(w.view, false)
 		exit, out := w.run(Command{Script: `pwd; cat README.md; echo oops >&2; printf '\xff' >/dev/stdout; cat; [[ -n $BASH ]] && exit 7`})
 		if want := w.root + "\nhello\noops\n\xff"; exit != 7 || out != want {
 			t.Errorf("got exit %d and %q, want 7 and %q", exit, out, want)

@@ -99,10 +99,10 @@ type Sandbox struct {
 	stop context.CancelCauseFunc
 	wg   sync.WaitGroup
 
-	mu       sync.Mutex // guards the fields below
-	current  *sessionBox
-	draining int   // retired session boxes in which commands still run
-	closeErr error // what went wrong in ending boxes
+	mu       sync.Mutex           // guards the fields below
+	current  map[bool]*sessionBox // by whether it is read-only
+	draining int                  // retired session boxes in which commands still run
+	closeErr error                // what went wrong in ending boxes
 }
 
 // maxTasks bounds the processes and threads of a sandbox.
@@ -118,6 +118,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{cfg: cfg, host: host, backend: unconfined{}, limits: runner.Limits{Tasks: maxTasks}, scratch: &scratch{cache: cfg.Cache}}
+	s.current = map[bool]*sessionBox{}
 	if err := s.choose(ctx); err != nil {
 		return nil, err
 	}
@@ -148,7 +149,9 @@ func (s *Sandbox) Confined() bool { return s.kind != None && s.kind != External 
 func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	s.stop(errClosed)
-	s.retire(s.current)
+	for _, sb := range s.current {
+		s.retire(sb)
+	}
 	s.mu.Unlock()
 	s.wg.Wait()
 

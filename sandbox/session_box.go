@@ -11,9 +11,10 @@ import (
 )
 
 // A sessionBox is the box that serves a session's ordinary commands, for as long
-// as the project looks the way that it was built for.
+// as the project looks the way that it was built for. The commands that only read have a second one.
 type sessionBox struct {
-	view View
+	view     View
+	readOnly bool
 
 	ready chan struct{} // closed when the next three are set
 	box   box
@@ -28,40 +29,40 @@ type sessionBox struct {
 
 // Warm starts the session box for view in the background, so that the
 // first command need not wait.
-func (s *Sandbox) Warm(view View) {
+func (s *Sandbox) Warm(view View, readOnly bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() == nil && s.MissingImage() == "" {
-		s.sessionBoxFor(view)
+		s.sessionBoxFor(view, readOnly)
 	}
 }
 
 // sessionBoxFor returns the session box for view, starting one if need be. The
 // caller holds s.mu.
-func (s *Sandbox) sessionBoxFor(view View) *sessionBox {
-	if sb := s.current; sb != nil && (!s.Confined() || sb.view.equal(view) && (!sb.stale || sb.users > 0)) {
+func (s *Sandbox) sessionBoxFor(view View, readOnly bool) *sessionBox {
+	if sb := s.current[readOnly]; sb != nil && (!s.Confined() || sb.view.equal(view) && (!sb.stale || sb.users > 0)) {
 		return sb
 	}
-	s.retire(s.current)
-	sb := &sessionBox{view: view.clone(), ready: make(chan struct{})}
-	s.current = sb
+	s.retire(s.current[readOnly])
+	sb := &sessionBox{view: view.clone(), readOnly: readOnly, ready: make(chan struct{})}
+	s.current[readOnly] = sb
 	s.wg.Go(func() {
 		defer close(sb.ready)
 		defer debuglog.Recover(&sb.err)
-		sb.box, sb.plan, sb.err = s.open(s.ctx, Command{View: sb.view})
+		sb.box, sb.plan, sb.err = s.open(s.ctx, Command{View: sb.view, ReadOnly: readOnly})
 	})
 	return sb
 }
 
 // acquire returns a working session box for view, which the caller must release.
-func (s *Sandbox) acquire(ctx context.Context, view View) (*sessionBox, error) {
+func (s *Sandbox) acquire(ctx context.Context, view View, readOnly bool) (*sessionBox, error) {
 	for attempt := range 3 {
 		s.mu.Lock()
 		if s.ctx.Err() != nil {
 			s.mu.Unlock()
 			return nil, errClosed
 		}
-		sb := s.sessionBoxFor(view)
+		sb := s.sessionBoxFor(view, readOnly)
 		sb.users++
 		s.mu.Unlock()
 
@@ -95,8 +96,9 @@ func (s *Sandbox) release(sb *sessionBox) {
 
 // retire stops giving commands to sb. The caller holds s.mu.
 func (s *Sandbox) retire(sb *sessionBox) {
-	if sb != nil && sb == s.current {
-		s.current, sb.retired = nil, true
+	if sb != nil && sb == s.current[sb.readOnly] {
+		delete(s.current, sb.readOnly)
+		sb.retired = true
 		s.draining++
 		s.endIfIdle(sb)
 	}
@@ -136,8 +138,8 @@ func (s *Sandbox) isDraining() bool {
 func (s *Sandbox) cachesChanged() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.current != nil && !s.noOverlay.Load() {
-		s.current.stale = true
+	for _, sb := range s.current {
+		sb.stale = !s.noOverlay.Load()
 	}
 }
 

@@ -44,7 +44,7 @@ func (s *Sandbox) ReadFile(ctx context.Context, view View, path string) (File, e
 	}
 	defer leave()
 
-	sb, err := s.acquire(ctx, view)
+	sb, err := s.acquire(ctx, view, false)
 	if err != nil {
 		return File{}, err
 	}

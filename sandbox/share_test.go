@@ -120,7 +120,7 @@ func TestWhichPathsMayBeShared(t *testing.T) {
 				}
 			}
 		}
-		if w.open().current != nil {
+		if w.open().current[false] != nil {
 			t.Error("asking started the sandbox")
 		}
 	})
@@ -157,7 +157,7 @@ func TestTheRunnerReadsThroughNoLink(t *testing.T) {
 		// This is what a read meets when a command swaps in a link after the check.
 		w.sh(`ln -s "$PWD" /tmp/folder; ln -s "$PWD/README.md" /tmp/file`)
 		for _, path := range []string{"/tmp/folder/README.md", "/tmp/file"} {
-			file, err := w.open().current.box.Read(t.Context(), path)
+			file, err := w.open().current[false].box.Read(t.Context(), path)
 			if err == nil {
 				t.Errorf("%s gave %q", path, file.Data)
 			}

@@ -67,12 +67,12 @@ func (js *Jobs) Close() {
 }
 
 // start runs a command in the background. With a timeout of 0, it has no limit.
-func (js *Jobs) start(env *Env, cmd sandbox.Command, timeout time.Duration) (Result, error) {
+func (js *Jobs) start(env *Env, script string, cmd sandbox.Command, timeout time.Duration) (Result, error) {
 	if js.Running() >= maxJobs {
 		return Result{}, fmt.Errorf("%d background commands are running already: stop one first", maxJobs)
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
-	j := &job{brief: plain.Brief(env.Vault.Redact(cmd.Script), 100), out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
+	j := &job{brief: plain.Brief(env.Vault.Redact(script), 100), out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
 	j.end = func(string) string { return "[Failed: internal error.]" }
 	js.mu.Lock()
 	js.all = append(js.all, j)

@@ -41,7 +41,9 @@ type Env struct {
 // A Shell is how and where commands run.
 type Shell struct {
 	Sandbox Sandbox
-	Options shell.Options
+	// Confined reports that the sandbox can make the project read-only.
+	Confined bool
+	Options  shell.Options
 	// Timeout is a command's time unless its call says otherwise, and MaxTimeout the
 	// most that a call may say.
 	Timeout, MaxTimeout time.Duration

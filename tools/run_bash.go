@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -43,53 +41,36 @@ func runBash() tool {
 			case secrets.HasPlaceholder(a.Command):
 				return Action{}, errors.New("the command holds a placeholder, which stands for a secret only in an edit to the file it came from")
 			}
-			report, err := shell.Analyze(a.Command, env.Shell.Options)
+			effect, err := env.analyze(a.Command, a.Network || a.Unsandboxed)
 			if err != nil {
 				return Action{}, err
 			}
-			effect := &policy.Command{Script: a.Command, Report: report, Network: a.Network, Unsandboxed: a.Unsandboxed}
-			effect.Protected = env.protectedAmong(report.GitPaths)
+			effect.Network, effect.Unsandboxed = a.Network, a.Unsandboxed
+			effect.ReadOnly = effect.ReadOnly && !a.Background // The project is watched while any job runs, which takes a snapshot.
+			report := effect.Report
 			return Action{
 				Title:   "Run " + plain.Brief(a.Command, 100),
 				Effects: policy.Effects{Command: effect},
 				Run: func(ctx context.Context) (Result, error) {
 					cmd := sandbox.Command{
-						Script: a.Command, View: env.Guard.View(),
+						Script: a.Command, View: env.Guard.View(), ReadOnly: effect.ReadOnly,
 						Network: a.Network, GitWrite: effect.GitWrite(), Unsandboxed: a.Unsandboxed,
 						KeepProtected: report.GitBlind, // the user cannot have been asked about them
 					}
 					if report.GitWrite {
 						cmd.NoGitWrite = report.BeyondGit
 					}
+					if len(report.Restores) > 0 {
+						cmd.Script = shell.WithPrivateIndex(cmd.Script)
+					}
 					timeout := env.timeoutFor(a.Timeout)
 					if a.Background {
-						return env.Shell.Jobs.start(env, cmd, timeout)
+						return env.Shell.Jobs.start(env, a.Command, cmd, timeout)
 					}
 					return env.execute(ctx, cmd, cmp.Or(timeout, env.Shell.Timeout))
 				},
 			}, nil
 		})
-}
-
-// protectedAmong names a protected path that is one of [shell.Report.GitPaths],
-// or returns "".
-func (e *Env) protectedAmong(patterns []string) string {
-	for _, pattern := range patterns {
-		if target, err := e.Workspace.ResolveFolder(pattern); err == nil && e.protects(target) {
-			return e.Workspace.Name(target)
-		}
-		pattern, whole := strings.CutSuffix(pattern, "/")
-		for _, protected := range e.Guard.Protected() {
-			// Compare as far as both go.
-			want, have := strings.Split(pattern, "/"), strings.Split(filepath.ToSlash(protected), "/")
-			n := min(len(want), len(have))
-			match, _ := path.Match(path.Join(want[:n]...), path.Join(have[:n]...))
-			if match && (n == len(have) || whole) && filepath.Base(protected) != ".git" {
-				return e.Workspace.Name(protected)
-			}
-		}
-	}
-	return ""
 }
 
 var errTimedOut = errors.New("timed out")

@@ -9,18 +9,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/plain"
-	"belay/server/agent"
-	"belay/server/command"
 )
-
-func (p *process) rulesCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "rules [revoke N|all]", Short: "List or revoke standing rules", Args: cobra.MaximumNArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return p.withAgent(newTerminal(false), func(a *agent.Agent) error { return resultOf(command.Rules(cmd.Context(), a, args)) })
-		},
-	}
-}
 
 func (p *process) trustCommand() *cobra.Command {
 	var revoke bool

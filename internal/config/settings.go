@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"belay/internal/policy"
-	"belay/internal/policy/shell"
 )
 
 // Settings are the values in force. [Keys] describes each.
@@ -26,7 +25,7 @@ type Settings struct {
 	ApprovePlan    bool
 	Tools          []string // nil means all
 	Allow          []policy.Rule
-	DeniedPrograms []string
+	DeniedPrograms []string // nil means the built-in list
 	Protect        []policy.Pattern
 
 	Prompt, ToolCalls string // "auto" or empty leaves the choice to the model's window
@@ -68,7 +67,6 @@ func defaults() Settings {
 	return Settings{
 		Endpoint:       Endpoint{LocalServers: []string{"http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1"}},
 		Mode:           policy.Default,
-		DeniedPrograms: shell.DeniedPrograms(),
 		Sandbox:        "auto",
 		Network:        policy.NetworkAsk,
 		ClaudeMD:       true,

@@ -96,52 +96,6 @@ func remoteConcern(call *Remote, s Situation) concern {
 	return c
 }
 
-func commandConcerns(c *Command, s Situation) []concern {
-	r := c.Report
-	if r.Denied != "" {
-		denied := concern{class: classProhibited, reason: r.Denied}
-		if r.Program != "" {
-			denied.lift = "denied-programs in your own config.toml"
-		}
-		return []concern{denied}
-	}
-	if s.Network == NetworkNone && (c.Network || c.Unsandboxed) {
-		return []concern{offline()}
-	}
-
-	rights := Rule{Network: c.Network && s.Network != NetworkBridge, Git: c.GitWrite(), NoSandbox: !s.Sandboxed}
-	run := concern{class: classSandboxed, reason: "it runs a command"}
-	if reasons := rights.externalAccess(); len(reasons) > 0 {
-		run = concern{class: classExternal, reason: "it " + strings.Join(reasons, " and ")}
-	}
-	// An external document may have prompted this command, so standing rules do not apply.
-	ignoreRules := s.Tainted && (rights.Network || rights.NoSandbox)
-	if !r.Opaque && !ignoreRules {
-		for _, words := range r.Commands {
-			if c.GitWrite() && words[0] != "git" {
-				continue // a cd or an echo, which has no use for the right
-			}
-			rights.Command = words
-			run.needs = append(run.needs, rights)
-		}
-	}
-
-	all := []concern{run}
-	if r.Computed {
-		all = append(all, concern{class: classSuspicious, reason: "what it runs is not known until it runs"})
-	}
-	if r.Destructive != "" {
-		all = append(all, concern{class: classDangerous, reason: r.Destructive})
-	}
-	if c.Protected != "" {
-		all = append(all, protected(c.Protected))
-	}
-	if c.Unsandboxed {
-		all = append(all, concern{class: classDangerous, reason: "it runs outside the sandbox, with your files and keys in reach"})
-	}
-	return all
-}
-
 // explain fills in a decision from the concerns that led to its verdict.
 func (d *Decision) explain(deciding []concern, mode Mode) {
 	if c := deciding[0]; c.class == classProhibited {

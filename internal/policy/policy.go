@@ -87,7 +87,7 @@ type Effects struct {
 
 // Acts reports whether the call does more than read the project.
 func (e Effects) Acts() bool {
-	return len(e.Edits) > 0 || e.Command != nil || e.URL != "" || e.Remote != nil
+	return len(e.Edits) > 0 || e.Command != nil && !e.Command.ReadOnly || e.URL != "" || e.Remote != nil
 }
 
 // An Edit changes, makes, moves or deletes one file.
@@ -108,6 +108,8 @@ type Command struct {
 	Report      shell.Report
 	Network     bool
 	Unsandboxed bool
+	// ReadOnly says that it runs where the kernel refuses its writes, and with no network.
+	ReadOnly bool
 	// Protected is a protected path that git is told to change, if there is one.
 	Protected string
 }
@@ -131,7 +133,14 @@ type Situation struct {
 	Mode      Mode
 	Network   Network
 	Sandboxed bool // commands have a sandbox
-	Rules     []Rule
+	Confined  bool // and Belay itself enforces it, as it does not an external one
+	// Strict judges every command as if it were not confined.
+	Strict bool
+	// OwnDenials reports that the user wrote the list of denied programs.
+	OwnDenials bool
+	// Unmasked reports that commands see the secrets in .env files.
+	Unmasked bool
+	Rules    []Rule
 	// Excused are the sensitive terms that the user has typed or allowed.
 	Excused []string
 	// Tainted reports that the session has read an external document.
@@ -156,8 +165,12 @@ type Decision struct {
 func Decide(e Effects, s Situation) Decision {
 	drift := suspectTerms(e, s)
 	concerns := concernsOf(e, s)
-	if len(drift) > 0 {
-		concerns = append(concerns, driftConcern(drift))
+	concerning := slices.Clone(drift)
+	if e.Command != nil && e.Command.isContained(s) {
+		concerning = slices.DeleteFunc(concerning, func(term string) bool { return slices.Contains(containedTerms(s), term) })
+	}
+	if len(concerning) > 0 {
+		concerns = append(concerns, driftConcern(concerning))
 	}
 
 	d := Decision{Drift: drift}

@@ -100,10 +100,7 @@ func (r Rule) String() string {
 	case r.Path != "":
 		return "path:" + r.Path
 	}
-	var words []string
-	for _, word := range r.Command {
-		words = append(words, quote(word))
-	}
+	words := []string{QuoteWords(r.Command)}
 	if r.Network {
 		words = append(words, "+network")
 	}
@@ -125,6 +122,15 @@ func (r Rule) flagWouldFail() bool {
 	text := r.generalised().String()
 	read, err := ParseRule(text)
 	return err != nil || strings.Contains(text, ",") || !read.covers(r)
+}
+
+// QuoteWords returns the text that a shell reads as the given words.
+func QuoteWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
 }
 
 // quote makes text one word for a shell.

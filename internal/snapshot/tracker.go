@@ -114,6 +114,12 @@ func (t *Tracker) Scan(ctx context.Context, tr trace.Trace) error {
 	return t.scan(ctx, s)
 }
 
+// Rescan is a scan that no snapshot will follow.
+func (t *Tracker) Rescan(ctx context.Context) error {
+	defer t.relock()
+	return t.Scan(ctx, trace.Trace{})
+}
+
 func (t *Tracker) scan(ctx context.Context, s *scanner) (err error) {
 	t.relock()
 	t.scannedAt, t.writesAtScan = time.Now(), t.ws.WriteCount()

@@ -7,6 +7,7 @@ import (
 
 	"belay/internal/config"
 	"belay/internal/policy/shell"
+	"belay/sandbox"
 	"belay/server/agent/gate"
 	"belay/server/agent/prompt"
 	"belay/tools"
@@ -45,10 +46,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	t.env = &tools.Env{
 		Workspace: p.Workspace, Vault: vault, User: s.user, Web: p.options.Web, Journal: s.checkpoints.Journal, Seen: s.seen,
 		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.Workspace.Root(), vault), Session: s.record.Run},
-		Shell: tools.Shell{
-			Sandbox: box, Timeout: set.ToolTimeout, MaxTimeout: set.MaxToolTimeout, Jobs: &s.jobs,
-			Options: shell.Options{Denied: set.DeniedPrograms, Roots: p.Workspace.Roots(), Home: p.Dirs.Home},
-		},
+		Shell:  p.shell(set, box, &s.jobs),
 	}
 	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
 	t.gate = gate.New(gate.Config{
@@ -60,6 +58,17 @@ func (t *turn) prepare(ctx context.Context) error {
 		Sandbox: box, Library: library, Skills: skills, Folder: p.options.Folder, Summarise: t.summarise,
 	})
 	return nil
+}
+
+// shell returns how and where commands run under some settings.
+func (p *Project) shell(set config.Settings, box *sandbox.Sandbox, jobs *tools.Jobs) tools.Shell {
+	options := shell.Options{
+		Denied: set.DeniedPrograms, OwnDenials: set.DeniedPrograms != nil, Strict: set.Strict, Roots: p.Workspace.Roots(), Home: p.Dirs.Home,
+	}
+	if !options.OwnDenials {
+		options.Denied = shell.DeniedPrograms()
+	}
+	return tools.Shell{Sandbox: box, Confined: box.Confined(), Options: options, Timeout: set.ToolTimeout, MaxTimeout: set.MaxToolTimeout, Jobs: jobs}
 }
 
 // readSettings finds the faults that can be found before anything is started.

@@ -156,7 +156,7 @@ func (t *turn) begin(ctx context.Context) error {
 		}
 		return s.checkpoints.Watch()
 	case t.mode() != policy.Plan && t.gate.Tools.Has("run_bash"):
-		box.Warm(t.gate.View())
+		box.Warm(t.gate.View(), false)
 		s.checkpoints.PrepareSnapshot(ctx)
 	}
 	return nil

@@ -50,6 +50,7 @@ func (a *analysis) changeDir(name string, args []word) {
 	if len(a.dir) > maxFolder || !a.mayReread(len(a.dir)) {
 		a.dir, a.Computed = unknown, true
 	}
+	a.leavesProject = a.leavesProject || !a.inProject(a.dir) || strings.Contains(a.dir, unknown)
 }
 
 // resolve returns the clean path that w names. It is absolute unless its start is unknown.
@@ -72,7 +73,7 @@ func (a *analysis) inProject(file string) bool {
 func (a *analysis) declare(assigns []word) {
 	for _, w := range assigns {
 		if strings.HasPrefix(w.value, "PATH=") || strings.HasPrefix(w.value, "PATH+=") {
-			a.deny("it exports PATH; call the program by its path instead")
+			a.denyUnlessContained("it exports PATH; call the program by its path instead", "")
 		}
 	}
 }

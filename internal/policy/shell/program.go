@@ -34,14 +34,30 @@ func (a *analysis) run(words []word) {
 		a.Computed = true
 	}
 	name := programName(program.value)
-	if a.isDenied(name) && !a.isExempt(name, program, args) && a.Denied == "" {
-		a.Denied, a.Program = name+" is a denied program", name
-		if name == "chmod" {
-			a.Denied += ", except as `chmod +x FILE` on a file of the project"
-		}
+	if a.isDenied(name) && !a.isExempt(name, program, args) {
+		a.denyProgram(name, args)
 	}
+	a.OnlyReads = a.OnlyReads && onlyReads(program, args)
 	a.checkForms(name, args)
-	a.nestedCommands(name, args)
+	if !a.restores(program, args) {
+		a.nestedCommands(name, args)
+	}
+}
+
+func (a *analysis) denyProgram(name string, args []word) {
+	reason := name + " is a denied program"
+	switch {
+	case name == "chmod":
+		reason += ", except as `chmod +x FILE` on a file of the project"
+	case name == "curl" && !a.strict && !a.ownDenials && !fetchesLoopback(args):
+		reason += ", except for the sandbox's own localhost"
+	}
+	switch {
+	case !a.ownDenials && a.harmlessIfContained(name, args):
+		a.denyUnlessContained(reason, name)
+	case a.Denied == "" || a.HarmlessIfContained:
+		a.Denied, a.Program, a.HarmlessIfContained = reason, name, false
+	}
 }
 
 func (a *analysis) isDenied(name string) bool {

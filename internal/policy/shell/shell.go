@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -28,6 +29,12 @@ type Options struct {
 	Denied []string // names of programs, or patterns in the syntax of [path.Match]
 	Roots  []string // the project's folders; commands start in the first
 	Home   string
+	// OwnDenials says that the user wrote Denied, so that it holds inside the sandbox too.
+	OwnDenials bool
+	// Strict is the setting of that name, which keeps the right to write git from a line that has other commands.
+	Strict bool
+	// PrivateIndex says that the script can be run [WithPrivateIndex]. Otherwise a [Restore] counts as a write to git.
+	PrivateIndex bool
 }
 
 // A Report is what a script would do. Where several parts of it give a reason,
@@ -37,6 +44,12 @@ type Report struct {
 	Denied string
 	// Program is set with Denied when the cause is [Options.Denied].
 	Program string
+	// HarmlessIfContained is set with Denied when the sandbox would leave no cause for it.
+	HarmlessIfContained bool
+	// OnlyReads is a guess that the script changes nothing, and needs no network.
+	OnlyReads bool
+	// Restores are the git commands that only put files back. They do not count towards GitWrite.
+	Restores []Restore
 	// Destructive is why the script may destroy work for good, or "".
 	Destructive string
 	// Computed says that a program's name, a script handed to a shell or the
@@ -70,12 +83,15 @@ type Report struct {
 	// Words holds every word and redirection target, those of nested scripts
 	// too, without quotes and escapes.
 	Words []string
+
+	leavesProject bool // a cd may go outside the project
 }
 
 // Analyze judges script. Its error says where the script does not parse.
 func Analyze(script string, o Options) (Report, error) {
 	a := analysis{
-		denied: o.Denied,
+		Report: Report{OnlyReads: true},
+		denied: o.Denied, ownDenials: o.OwnDenials, strict: o.Strict, privateIndex: o.PrivateIndex,
 		home:   path.Clean(cmp.Or(o.Home, "/nonexistent")),
 		scope:  scope{dir: unknown},
 		budget: maxSteps,
@@ -96,6 +112,7 @@ func Analyze(script string, o Options) (Report, error) {
 	if a.Opaque || a.Computed {
 		a.beyondGit("it has a substitution, a function, a redirection to a file or something else that is computed")
 	}
+	a.OnlyReads = a.OnlyReads && !a.Computed && !a.GitWrite && !slices.ContainsFunc(a.Words, namesPerBoxFolder)
 	return a.Report, nil
 }
 
@@ -117,6 +134,8 @@ const maxCommands = 1000
 type analysis struct {
 	Report
 	scope
+
+	ownDenials, strict, privateIndex bool
 
 	denied []string
 	roots  []string
@@ -167,8 +186,15 @@ func sizeOf(node syntax.Node) int { return max(int(node.End().Offset())-int(node
 
 // deny refuses the script. This overrides a denied program, as no setting can lift it.
 func (a *analysis) deny(format string, args ...any) {
-	if a.Denied == "" || a.Program != "" {
-		a.Denied, a.Program = fmt.Sprintf(format, args...), ""
+	if a.Denied == "" || a.Program != "" || a.HarmlessIfContained {
+		a.Denied, a.Program, a.HarmlessIfContained = fmt.Sprintf(format, args...), "", false
+	}
+}
+
+// denyUnlessContained refuses the script if it could reach outside the sandbox. Any other denial overrides this.
+func (a *analysis) denyUnlessContained(reason, program string) {
+	if a.Denied == "" {
+		a.Denied, a.Program, a.HarmlessIfContained = reason, program, true
 	}
 }
 

@@ -157,6 +157,7 @@ func (a *analysis) redirect(r *syntax.Redirect) {
 		}
 		a.Opaque = true
 		if r.Op != syntax.RdrIn {
+			a.OnlyReads = false
 			a.write(target)
 		} else if !target.known() {
 			a.stdin = computed()

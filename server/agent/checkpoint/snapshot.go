@@ -11,10 +11,11 @@ import (
 )
 
 // A firstSnapshot is the turn's first snapshot. It is prepared while the model thinks, and
-// taken only when a command needs it. Until done is closed, the tracker and the fields after
-// done are its own.
+// taken only when a command needs it. The tracker is its own until prepared is closed, and
+// again from need until done is closed. So are the fields after done.
 type firstSnapshot struct {
 	cancel   context.CancelFunc
+	prepared chan struct{}
 	needed   chan struct{} // closed by need
 	need     func()
 	done     chan struct{}
@@ -25,7 +26,7 @@ type firstSnapshot struct {
 // PrepareSnapshot gets ready for the turn's first snapshot in the background. It stores nothing.
 func (r *Recorder) PrepareSnapshot(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	first, tracker := &firstSnapshot{cancel: cancel, needed: make(chan struct{}), done: make(chan struct{})}, r.tracker
+	first, tracker := &firstSnapshot{cancel: cancel, prepared: make(chan struct{}), needed: make(chan struct{}), done: make(chan struct{})}, r.tracker
 	first.need = sync.OnceFunc(func() { close(first.needed) })
 	r.first = first
 	go func() {
@@ -41,6 +42,7 @@ func (r *Recorder) takeSnapshot(ctx context.Context, tracker *snapshot.Tracker, 
 		return err
 	}
 	tracker.Prepare(ctx, first.manifest)
+	close(first.prepared)
 	select {
 	case <-first.needed:
 	case <-ctx.Done():
@@ -53,6 +55,23 @@ func (r *Recorder) takeSnapshot(ctx context.Context, tracker *snapshot.Tracker, 
 		return err
 	}
 	return r.shareSnapshot(tracker, first)
+}
+
+// Rescan brings [Recorder.Survey] up to date, and stores nothing unless commands may have
+// changed the project. The report is that of [Recorder.Collect].
+func (r *Recorder) Rescan(ctx context.Context) (report string, err error) {
+	if r.Watching() {
+		return r.Collect(ctx)
+	}
+	if first := r.first; first != nil {
+		r.record.Unlocked(func() {
+			select {
+			case <-first.prepared:
+			case <-first.done:
+			}
+		})
+	}
+	return "", r.tracker.Rescan(ctx)
 }
 
 // DistrustGit has all files stored for the rest of the turn, even those that git holds.

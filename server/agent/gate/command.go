@@ -24,12 +24,42 @@ func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
 	if unsaved := g.Env.Workspace.Unsaved(); len(unsaved) > 0 {
 		g.User.Notify("The command does not see your unsaved changes in %s.", strings.Join(unsaved, ", "))
 	}
+	if s.action.Effects.Command.ReadOnly {
+		return g.runReadOnly(ctx, s)
+	}
 	if g.mayDestroyGit(s.action.Effects.Command) {
 		g.Checkpoints.DistrustGit()
 	}
 	result, err := g.runWatched(ctx, s, g.admitted(ctx, s.action.Effects.Command))
 	if result.Failed {
 		result.Text += g.offerToUnlock(ctx, s.locked, result.Text)
+	}
+	return result, err
+}
+
+// runReadOnly runs a command that cannot change the project, and so needs no snapshot. The
+// scan before it finds new secrets to mask.
+func (g *Gate) runReadOnly(ctx context.Context, s *step) (result tools.Result, err error) {
+	earlier, err := g.Checkpoints.Rescan(ctx)
+	if err == nil {
+		err = g.UpdateGuard(ctx)
+	}
+	if err == nil {
+		err = g.permitAgain(ctx, s)
+	}
+	if err != nil {
+		return result, fmt.Errorf("not run: %w", err)
+	}
+	result, err = g.runUnlocked(ctx, s)
+	result.Text += earlier
+	return result, err
+}
+
+// runUnlocked runs a step's action, and lets other operations on the session go on meanwhile.
+func (g *Gate) runUnlocked(ctx context.Context, s *step) (result tools.Result, err error) {
+	g.Record.Unlocked(func() { result, err = s.action.Run(ctx) })
+	if result.TimedOut > 0 {
+		g.Record.Log("tool_timeout", audit.Fields{"call": s.call.ID, "seconds": result.TimedOut.Seconds()})
 	}
 	return result, err
 }
@@ -61,10 +91,7 @@ func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) 
 	}
 
 	s.locked = g.locked
-	g.Record.Unlocked(func() { result, err = s.action.Run(ctx) })
-	if result.TimedOut > 0 {
-		g.Record.Log("tool_timeout", audit.Fields{"call": s.call.ID, "seconds": result.TimedOut.Seconds()})
-	}
+	result, err = g.runUnlocked(ctx, s)
 	result.Text += earlier + g.afterCommand(ctx)
 	return result, err
 }

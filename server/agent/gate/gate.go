@@ -49,6 +49,7 @@ type Checkpoints interface {
 	WatchCommand(admit func(path string) bool, traced bool) error
 	Watching() bool
 	Collect(context.Context) (report string, err error)
+	Rescan(context.Context) (report string, err error)
 	Survey() snapshot.Survey
 }
 

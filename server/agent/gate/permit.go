@@ -7,6 +7,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/config"
 	"belay/internal/policy"
 	"belay/sandbox"
 	"belay/server/agent/user"
@@ -75,10 +76,8 @@ func (g *Gate) needsNoAsk(action tools.Action) bool {
 
 // decide puts an action's effects to the policy.
 func (g *Gate) decide(effects policy.Effects) (policy.Decision, error) {
-	situation := policy.Situation{
-		Mode: g.Mode(), Network: g.Settings.Network, Sandboxed: g.Sandbox.Kind() != sandbox.None,
-		Excused: g.Record.Excused, Tainted: g.Record.Tainted,
-	}
+	situation := SituationOf(g.Settings, g.Sandbox)
+	situation.Mode, situation.Excused, situation.Tainted = g.Mode(), g.Record.Excused, g.Record.Tainted
 	var err error
 	if effects.Acts() {
 		situation.Rules, err = g.rules()
@@ -89,15 +88,24 @@ func (g *Gate) decide(effects policy.Effects) (policy.Decision, error) {
 	return policy.Decide(effects, situation), err
 }
 
+// SituationOf returns the situation of a new session, with the rules that its settings give.
+func SituationOf(set config.Settings, box *sandbox.Sandbox) policy.Situation {
+	s := policy.Situation{
+		Mode: set.Mode, Network: set.Network, Sandboxed: box.Kind() != sandbox.None, Confined: box.Confined(),
+		Strict: set.Strict, OwnDenials: set.DeniedPrograms != nil, Unmasked: set.UnmaskDotenv,
+	}
+	for _, r := range set.Allow {
+		r.NoSandbox = r.NoSandbox || set.Sandbox == string(sandbox.None) // The user chose both.
+		s.Rules = append(s.Rules, r)
+	}
+	return s
+}
+
 // rules returns the standing rules in force. They are read for each action, so a rule
 // that is revoked elsewhere is gone.
-func (g *Gate) rules() (rules []policy.Rule, err error) {
-	for _, r := range g.Settings.Allow {
-		r.NoSandbox = r.NoSandbox || g.Settings.Sandbox == string(sandbox.None) // The user chose both.
-		rules = append(rules, r)
-	}
+func (g *Gate) rules() ([]policy.Rule, error) {
 	always, err := g.Env.Memory.Store.Rules(g.Env.Workspace.Root())
-	return slices.Concat(rules, g.Record.Rules, always), err
+	return slices.Concat(SituationOf(g.Settings, g.Sandbox).Rules, g.Record.Rules, always), err
 }
 
 // pinVersions ties the rules that the user wrote for an MCP tool to the version at which

@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A rule for `go test` should cover the ways in which people write that. This file says
+// which words and commands of a line leave its meaning as it is. Where the line has rights
+// beyond the sandbox, which every command in it shares, fewer do.
+
+// presentation holds the variables that are known to make no program run another.
+const presentation = "CI NO_COLOR FORCE_COLOR TERM COLUMNS LANG LC_ALL TZ NODE_ENV"
+
+var (
+	plainAssignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+=(\w[\w.,:*-]*)?$`) })
+	// namesProgram matches the variables whose value is commonly a program, or says where to find one.
+	namesProgram = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(ENV|BASH_\w+|LD_\w+|DYLD_\w+|GIT_\w+|CC|CXX|AR|LD|RUSTC|MAKE|` +
+			`\w*(PATH|HOME|SHELL|PAGER|EDITOR|VISUAL|BROWSER|FLAGS|OPTS|OPT|OPTIONS|WRAPPER|RUNNER|COMMAND|CMD|PROG|CONFIG\w*))$`)
+	})
+)
+
+// Essence returns a command without the timeout and the harmless variables before it.
+func Essence(words []string, hasRights bool) []string {
+	for len(words) > 1 {
+		name, _, _ := strings.Cut(words[0], "=")
+		switch {
+		case plainAssignment().MatchString(words[0]) && (among(name, presentation) || !hasRights && !namesProgram().MatchString(name)):
+			words = words[1:]
+		case words[0] == "env" && plainAssignment().MatchString(words[1]):
+			words = words[1:]
+		case words[0] == "timeout":
+			_, rest := leadingOptions(literals(words[1:]), wrappers["timeout"].valued)
+			// After the time comes the command. A variable before it could hide another.
+			if len(rest) < 2 || isOption(rest[1]) || strings.ContainsAny(strings.Join(words[:len(words)-len(rest)+1], " "), "$*?[{") {
+				return words
+			}
+			words = words[len(words)-len(rest)+1:]
+		default:
+			return words
+		}
+	}
+	return words
+}
+
+// IsCompanion reports whether one of a report's Commands needs no rule of its own, as it only
+// changes the folder or shapes the output.
+func (r Report) IsCompanion(words []string, hasRights bool) bool {
+	switch {
+	case len(words) == 0:
+		return false
+	case words[0] == "cd":
+		return !hasRights || !r.leavesProject
+	case among(words[0], filters):
+		return true
+	case hasRights, among(words[0], launchers+" find bash sh git export local read printf set"):
+		return false // These run other commands or set variables, and git's options can.
+	}
+	hidesOption := strings.Contains(strings.Join(words, " "), "$") && !among(words[0], "awk gawk")
+	return !hidesOption && !strings.Contains(words[0], "/") && onlyReads(literal(words[0]), literals(words[1:]))
+}
+
+func literals(texts []string) []word {
+	words := make([]word, len(texts))
+	for i, text := range texts {
+		words[i] = literal(text)
+	}
+	return words
+}

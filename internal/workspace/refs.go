@@ -1,0 +1,25 @@
+package workspace
+
+import (
+	"context"
+	"strings"
+)
+
+// HasRef reports whether the repository around a folder of the project has a branch or a
+// tag of some name, here or on a remote.
+func (w *Workspace) HasRef(ctx context.Context, dir, name string) bool {
+	if !Within(dir, w.roots...) {
+		return false
+	}
+	for _, ref := range strings.Fields(w.git().Text(ctx, dir, "for-each-ref", "--format=%(refname)")) {
+		if strings.HasSuffix(ref, "/"+name) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasStaged reports whether the index of that repository differs from its HEAD.
+func (w *Workspace) HasStaged(ctx context.Context, dir string) bool {
+	return Within(dir, w.roots...) && w.git().Text(ctx, dir, "diff-index", "--cached", "--name-only", "--ignore-submodules=dirty", "HEAD") != ""
+}

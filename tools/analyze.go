@@ -1,0 +1,65 @@
+package tools
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"belay/internal/policy"
+	"belay/internal/policy/shell"
+)
+
+// analyze works out what a script would do, and the least that it needs from the sandbox.
+func (e *Env) analyze(script string, leavesSandbox bool) (*policy.Command, error) {
+	options := e.Shell.Options
+	narrow := e.Shell.Confined && !options.Strict && !leavesSandbox
+	options.PrivateIndex = narrow
+	for {
+		report, err := shell.Analyze(script, options)
+		if err != nil {
+			return nil, err
+		}
+		c := &policy.Command{Script: script, Report: report, ReadOnly: narrow && report.OnlyReads, Protected: e.protectedAmong(report.GitPaths)}
+		if len(report.Restores) == 0 || !report.GitWrite && c.Protected == "" && !slices.ContainsFunc(report.Restores, e.changesGit) {
+			return c, nil
+		}
+		options.PrivateIndex = false // The line needs the real repository after all.
+	}
+}
+
+// changesGit reports whether what reads as a restore would in truth switch branch or unstage a change.
+func (e *Env) changesGit(r shell.Restore) bool {
+	ctx := context.Background()
+	switch {
+	case r.FromHead:
+		return e.Workspace.HasStaged(ctx, r.Dir)
+	case r.Ambiguous == "":
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(r.Dir, r.Ambiguous))
+	return err != nil && !r.LooksLikeFile() || e.Workspace.HasRef(ctx, r.Dir, r.Ambiguous)
+}
+
+// protectedAmong names a protected path that is one of [shell.Report.GitPaths],
+// or returns "".
+func (e *Env) protectedAmong(patterns []string) string {
+	for _, pattern := range patterns {
+		if target, err := e.Workspace.ResolveFolder(pattern); err == nil && e.protects(target) {
+			return e.Workspace.Name(target)
+		}
+		pattern, whole := strings.CutSuffix(pattern, "/")
+		for _, protected := range e.Guard.Protected() {
+			// Compare as far as both go.
+			want, have := strings.Split(pattern, "/"), strings.Split(filepath.ToSlash(protected), "/")
+			n := min(len(want), len(have))
+			match, _ := path.Match(path.Join(want[:n]...), path.Join(have[:n]...))
+			if match && (n == len(have) || whole) && filepath.Base(protected) != ".git" {
+				return e.Workspace.Name(protected)
+			}
+		}
+	}
+	return ""
+}
