@@ -27,7 +27,7 @@ const (
 	certificateVars = `SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
 		PIP_CERT CARGO_HTTP_CAINFO GIT_SSL_CAINFO`
 
-	networkVars = certificateVars + ` HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy`
+	proxyVars = `HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy`
 )
 
 // nonInteractiveVars returns the variables that keep programs from waiting for a person.
@@ -41,15 +41,15 @@ func nonInteractiveVars() map[string]string {
 
 // cleanEnv returns the environment for the commands of a new box.
 func (s *Sandbox) cleanEnv(network bool) map[string]string {
-	names := strings.Fields(portableVars)
+	names := strings.Fields(portableVars + " " + certificateVars)
 	if s.kind != Docker {
 		names = append(names, strings.Fields(toolchainVars)...)
 	}
 	if !s.Confined() {
 		names = append(names, strings.Fields(hostDirVars)...)
 	}
-	if network {
-		names = append(names, strings.Fields(networkVars)...)
+	if network { // Any other command is told of Belay's proxy instead, as it starts.
+		names = append(names, strings.Fields(proxyVars)...)
 	}
 
 	vars := nonInteractiveVars()

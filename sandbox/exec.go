@@ -86,7 +86,12 @@ func (*execBox) Trace(context.Context, Hints) (trace.Trace, error) {
 	return trace.Trace{Blind: true}, nil
 }
 
-func (b *execBox) Run(ctx context.Context, script string, _ Hints, out io.Writer) (int, error) {
+// Run gives the command neither its Env nor its Link, which only a runner carries.
+func (b *execBox) Run(ctx context.Context, cmd runner.Command, out io.Writer) (int, error) {
+	if cmd.Stdio != nil {
+		cmd.Stdio.Close()
+		return -1, errors.New("a command can have no input in this container, as Belay's own binary does not run there")
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	mark := strconv.Itoa(1 + rand.IntN(1<<30))
@@ -99,7 +104,7 @@ func (b *execBox) Run(ctx context.Context, script string, _ Hints, out io.Writer
 			b.Close()
 		}
 	})
-	args := append([]string{mark}, runner.ShellArgs(script)...)
+	args := append([]string{mark}, runner.ShellArgs(cmd.Script)...)
 	exit, err := b.exec(&cancellingWriter{ctx, cancel, out}, commandScript, args...)
 	close(done)
 	if !stop() {

@@ -18,6 +18,7 @@ const (
 		`terminal prompts disabled|fatal: authentication failed|gpg failed to sign|failed to write commit object|` +
 		`no secret key|\bE401\b|ENEEDAUTH|reading https://\S+ 40[13] |unable to locate credentials|` +
 		`/\.(ssh|aws|kube|gnupg|docker|netrc)\b.*no such file`
+	signsOfNoServer = `connection refused|ECONNREFUSED|failed to connect to (localhost|127\.0\.0\.1)`
 	signsOfReadOnly = `read-only file system|EROFS|resource busy|EBUSY`
 	signsOfMemory   = `sandbox's memory limit|out of memory|cannot allocate memory|signal: killed`
 	signsOfTasks    = `sandbox's process limit|fork: (retry: )?resource temporarily|can(no|')t fork|failed to create new OS thread`
@@ -40,6 +41,9 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 	}
 	if advice == askForNetwork { // the user may now fetch on the host what was missing
 		s.cachesChanged()
+		if s.isLinked(cmd) {
+			advice = "The sandbox reaches the network only through the proxy in $HTTPS_PROXY. If the command cannot use that, run it again with `network: true`."
+		}
 	}
 	if cmd.NoGitWrite != "" { // whatever the exit code, which in a pipe is not git's
 		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". To write there, use a line of nothing but plain git commands. " + advice
@@ -75,8 +79,10 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 	switch {
 	case s.lackedNetwork(cmd, output):
 		return askForNetwork
-	case s.isDraining() && lines(`connection refused|ECONNREFUSED`) != "":
+	case s.isDraining() && lines(signsOfNoServer) != "":
 		return "The sandbox was rebuilt because a protected or masked file changed, and earlier background commands are out of its reach. Stop the server and start it again."
+	case s.isLinked(cmd) && lines(signsOfNoServer) != "":
+		return "The sandbox has its own localhost. If the command needs a service on the user's machine, such as a database, run it again with its port as `host_port`."
 	case lines(signsOfCredentials) != "":
 		return "The sandbox hides the user's credentials and signing keys. If the command needs them, run it again with `unsandboxed: true`."
 	case !s.cfg.NoTrace && lines(`interrupted system call|\bEINTR\b`) != "":

@@ -58,7 +58,7 @@ type backend interface {
 
 // A box is one running sandbox.
 type box interface {
-	Run(ctx context.Context, script string, hints Hints, out io.Writer) (exit int, err error)
+	Run(ctx context.Context, cmd runner.Command, out io.Writer) (exit int, err error)
 	// Trace returns what commands have written since the last call.
 	Trace(ctx context.Context, hints Hints) (trace.Trace, error)
 	// Resolve returns path free of links, as commands would follow them.

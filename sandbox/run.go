@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+
+	"belay/sandbox/internal/runner"
 )
 
 // A View says how the project looks to a command. The caller works it out
@@ -34,6 +36,11 @@ type Command struct {
 	NoGitWrite string
 	// Unsandboxed runs it on the host, with the user's own environment.
 	Unsandboxed bool
+
+	// Link, if set, is how a command that has a private network reaches beyond it.
+	Link *Link
+	// Background marks a command whose servers are offered to its link.
+	Background bool
 }
 
 // Run runs cmd, streams its merged output to out, and returns its exit code.
@@ -63,9 +70,9 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, out io.Writer) (exit int
 	}
 	defer s.release(sb)
 	if cmd.ReadOnly {
-		return sb.box.Run(ctx, cmd.Script, Hints{}, out)
+		return sb.box.Run(ctx, runner.Command{Script: cmd.Script}, out)
 	}
-	return s.traces.run(ctx, sb.box, cmd.Script, out)
+	return s.traces.run(ctx, sb.box, s.forRunner(cmd), out)
 }
 
 // enter counts a call among those that Close waits for, until it calls leave. Close
@@ -88,7 +95,7 @@ func (s *Sandbox) runOnce(ctx context.Context, cmd Command, out io.Writer) (int,
 	if err != nil {
 		return -1, cmp.Or(context.Cause(ctx), err)
 	}
-	exit, err := s.traces.run(ctx, b, cmd.Script, out)
+	exit, err := s.traces.run(ctx, b, s.forRunner(cmd), out)
 	closeErr := errors.Join(s.traces.close(b), p.removeNewUnsafeGitPaths(out), p.discard())
 	if cmd.Network || cmd.Unsandboxed {
 		s.cachesChanged()

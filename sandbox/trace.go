@@ -40,21 +40,21 @@ func (s *Sandbox) Trace(hints Hints) (all trace.Trace) {
 	return all
 }
 
-// run runs a script in a box, whose trace is from then on part of the sandbox's.
-func (t *traces) run(ctx context.Context, b box, script string, out io.Writer) (int, error) {
+// run runs a command in a box, whose trace is from then on part of the sandbox's.
+func (t *traces) run(ctx context.Context, b box, cmd runner.Command, out io.Writer) (int, error) {
 	t.mu.Lock()
 	if t.running == nil {
 		t.running = map[box]int{}
 	}
 	t.running[b]++
-	hints := t.hints
+	cmd.Hints = t.hints
 	t.mu.Unlock()
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.running[b]--
 	}()
-	return b.Run(ctx, script, hints, out)
+	return b.Run(ctx, cmd, out)
 }
 
 // close ends a box in which no command runs, having taken the last of its trace.

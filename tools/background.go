@@ -9,7 +9,6 @@ import (
 
 	"belay/internal/debuglog"
 	"belay/internal/plain"
-	"belay/sandbox"
 )
 
 const maxJobs = 8
@@ -30,11 +29,13 @@ func (js *Jobs) started() []*job {
 
 type job struct {
 	brief string // the command, on one short line
+	run   *run
 	out   *transcript
 	stop  context.CancelFunc
 	done  chan struct{}
-	// end says how the command ended. It is set before done is closed.
-	end func(output string) string
+	// end says how the command ended. It is set before done is closed, and so is failed.
+	end    func(output string) string
+	failed bool
 }
 
 // Running counts the commands that have not ended.
@@ -66,52 +67,42 @@ func (js *Jobs) Close() {
 	}
 }
 
-// start runs a command in the background. With a timeout of 0, it has no limit.
-func (js *Jobs) start(env *Env, script string, cmd sandbox.Command, timeout time.Duration) (Result, error) {
+// start runs a command in the background.
+func (js *Jobs) start(env *Env, script string, run *run) (Result, error) {
 	if js.Running() >= maxJobs {
 		return Result{}, fmt.Errorf("%d background commands are running already: stop one first", maxJobs)
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
-	j := &job{brief: plain.Brief(env.Vault.Redact(script), 100), out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
+	j := &job{brief: plain.Brief(env.Vault.Redact(script), 100), run: run, out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
 	j.end = func(string) string { return "[Failed: internal error.]" }
 	js.mu.Lock()
 	js.all = append(js.all, j)
 	id := len(js.all)
 	js.mu.Unlock()
-	box := env.Shell.Sandbox
 	go func() {
 		defer close(j.done)
 		defer debuglog.Recover(nil)
-		limited, cancel := withTimeout(ctx, timeout)
-		defer cancel()
-		exit, err := box.Run(limited, cmd, j.out)
+		exit, err := run.do(ctx, j.out)
 		j.out.close()
 		stopped := ctx.Err() != nil
+		j.failed = exit != 0 && !stopped
 		j.end = func(output string) string {
 			switch {
 			case errors.Is(err, errTimedOut):
-				return fmt.Sprintf("[Timed out after %v, and killed. Without timeout, a background command has no limit.]", timeout)
+				return fmt.Sprintf("[Timed out after %v, and killed. Without timeout, a background command has no limit.]", run.timeout)
 			case stopped:
 				return "[Stopped.]"
 			case err != nil:
 				return fmt.Sprintf("[Failed: %v]", err)
 			}
-			return ending(box, cmd, exit, output)
+			return run.ending(exit, output)
 		}
 	}()
 	limit := ""
-	if timeout > 0 {
-		limit = fmt.Sprintf(" It will be killed after %v.", timeout)
+	if run.timeout > 0 {
+		limit = fmt.Sprintf(" It will be killed after %v.", run.timeout)
 	}
 	return say("Started in the background with id %d. Use read_output and stop_command.%s", id, limit)
-}
-
-// withTimeout sets a deadline, unless timeout is 0.
-func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if timeout == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeoutCause(ctx, timeout, errTimedOut)
 }
 
 func (js *Jobs) find(id int) (*job, error) {
@@ -133,10 +124,10 @@ func (j *job) ended() bool {
 
 func (j *job) report() (Result, error) {
 	if !j.ended() {
-		return Result{Text: j.out.take() + "[Still running.]"}, nil
+		return Result{Text: j.out.take() + "[Still running.]" + j.run.report(false)}, nil
 	}
 	output := j.out.take()
-	return Result{Text: output + j.end(output)}, nil
+	return Result{Text: output + j.end(output) + j.run.report(j.failed)}, nil
 }
 
 func readOutput() tool {

@@ -36,6 +36,16 @@ type Env struct {
 	Budget int
 	// Output receives the output of the call's command as it comes.
 	Output io.Writer
+	// Connect, if set, gives the call's command a way out of the sandbox's own network. It calls
+	// pause while the command waits for the user.
+	Connect func(command *policy.Command, pause func() (resume func())) Connections
+}
+
+// Connections are those that one command makes beyond the sandbox, and those to its servers.
+type Connections interface {
+	Link() *sandbox.Link
+	// Report returns what the model should know of them, and has not been told yet.
+	Report(commandFailed bool) string
 }
 
 // A Shell is how and where commands run.

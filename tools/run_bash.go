@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +23,15 @@ func runBash() tool {
 		Command                          string
 		Timeout                          float64
 		Network, Background, Unsandboxed bool
+		HostPort                         int `json:"host_port"`
 	}
 	return define("run_bash",
-		"Run a shell command. Nothing that it starts outlives it. Put git commands that write (add, commit) in a call with nothing else.",
+		"Run a shell command. Nothing that it starts outlives it.",
 		"command", `{
 			"command":     {"type": "string", "minLength": 1},
 			"timeout":     {"type": "number", "minimum": 0, "description": "Seconds"},
-			"network":     {"type": "boolean", "description": "Ask for the network, as to install or push"},
+			"network":     {"type": "boolean", "description": "Ask for the whole network, if a command fails without"},
+			"host_port":   {"type": "integer", "minimum": 0, "maximum": 65535, "description": "Ask to reach this port of the user's localhost"},
 			"background":  {"type": "boolean", "description": "For a server or long job"},
 			"unsandboxed": {"type": "boolean", "description": "Last resort: ask to run on the host"}
 		}`,
@@ -45,7 +46,7 @@ func runBash() tool {
 			if err != nil {
 				return Action{}, err
 			}
-			effect.Network, effect.Unsandboxed = a.Network, a.Unsandboxed
+			effect.Network, effect.Unsandboxed, effect.HostPort = a.Network, a.Unsandboxed, a.HostPort
 			effect.ReadOnly = effect.ReadOnly && !a.Background // The project is watched while any job runs, which takes a snapshot.
 			report := effect.Report
 			return Action{
@@ -53,7 +54,7 @@ func runBash() tool {
 				Effects: policy.Effects{Command: effect},
 				Run: func(ctx context.Context) (Result, error) {
 					cmd := sandbox.Command{
-						Script: a.Command, View: env.Guard.View(), ReadOnly: effect.ReadOnly,
+						Script: a.Command, View: env.Guard.View(), ReadOnly: effect.ReadOnly, Background: a.Background,
 						Network: a.Network, GitWrite: effect.GitWrite(), Unsandboxed: a.Unsandboxed,
 						KeepProtected: report.GitBlind, // the user cannot have been asked about them
 					}
@@ -63,17 +64,15 @@ func runBash() tool {
 					if len(report.Restores) > 0 {
 						cmd.Script = shell.WithPrivateIndex(cmd.Script)
 					}
-					timeout := env.timeoutFor(a.Timeout)
+					run := env.newRun(cmd, effect, env.timeoutFor(a.Timeout))
 					if a.Background {
-						return env.Shell.Jobs.start(env, a.Command, cmd, timeout)
+						return env.Shell.Jobs.start(env, a.Command, run)
 					}
-					return env.execute(ctx, cmd, cmp.Or(timeout, env.Shell.Timeout))
+					return env.execute(ctx, run)
 				},
 			}, nil
 		})
 }
-
-var errTimedOut = errors.New("timed out")
 
 // timeoutCeiling is the most time that a call can ask for.
 func (e *Env) timeoutCeiling() time.Duration { return max(e.Shell.Timeout, e.Shell.MaxTimeout) }
@@ -103,34 +102,27 @@ func (e *Env) timedOut(timeout time.Duration) string {
 		timeout, advice, e.timeoutCeiling().Seconds())
 }
 
-func (e *Env) execute(ctx context.Context, cmd sandbox.Command, timeout time.Duration) (Result, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
-	defer cancel()
+func (e *Env) execute(ctx context.Context, run *run) (Result, error) {
 	out, live, unsaved := newTranscript(e.Vault, e.Budget), newLiveDisplay(e.Vault, e.Output), e.Workspace.Unsaved()
-	exit, err := e.Shell.Sandbox.Run(limited, cmd, io.MultiWriter(out, live))
+	exit, err := run.do(ctx, io.MultiWriter(out, live))
 	out.close()
 	live.close()
 
 	r := Result{Text: out.take(), Failed: exit != 0 || err != nil}
 	switch {
 	case errors.Is(err, errTimedOut):
-		r.TimedOut = timeout
-		r.Fault = e.timedOut(timeout)
+		r.TimedOut = run.timeout
+		r.Fault = e.timedOut(run.timeout)
 	case ctx.Err() != nil:
 		r.Fault = "[Cancelled, and killed.]"
 	case err != nil:
 		return Result{}, err
 	default:
-		r.Fault = ending(e.Shell.Sandbox, cmd, exit, r.Text)
+		r.Fault = run.ending(exit, r.Text)
 	}
-	r.Text += r.Fault
+	r.Text += r.Fault + run.report(r.Failed)
 	if len(unsaved) > 0 {
 		r.Text += "\n[The command did not see the unsaved changes in " + strings.Join(unsaved, ", ") + ". Only the user can save them.]"
 	}
 	return r, nil
-}
-
-// ending tells how a command ended, and whether the sandbox was why.
-func ending(box Sandbox, cmd sandbox.Command, exit int, output string) string {
-	return strings.TrimSpace(fmt.Sprintf("[Exit code %d.] %s", exit, box.Explain(cmd, exit, output)))
 }

@@ -108,8 +108,12 @@ type Command struct {
 	Report      shell.Report
 	Network     bool
 	Unsandboxed bool
+	// HostPort is a port of the user's localhost that it wants to reach, or 0. That is judged when it connects.
+	HostPort int
 	// ReadOnly says that it runs where the kernel refuses its writes, and with no network.
 	ReadOnly bool
+	// GitHosts are the hosts of the repository's remotes, if git is to connect to one.
+	GitHosts []string
 	// Protected is a protected path that git is told to change, if there is one.
 	Protected string
 }

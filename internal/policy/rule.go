@@ -40,6 +40,9 @@ func ParseRule(text string) (Rule, error) {
 		if host == "" || strings.ContainsAny(host, "/* ") {
 			return Rule{}, fmt.Errorf("rule %q must name one host, like host:go.dev", text)
 		}
+		if err := checkRulePort(host); err != nil {
+			return Rule{}, fmt.Errorf("rule %q: %w", text, err)
+		}
 		return Rule{Host: host}, nil
 	}
 	if name, ok := strings.CutPrefix(text, "path:"); ok {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"code.dny.dev/ssrf"
@@ -23,15 +24,19 @@ func CheckURL(u *url.URL) error {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return CheckAddr(addr)
 	}
-	// The cloud metadata names are single labels or end in one of these.
-	private := !strings.Contains(host, ".")
-	for _, zone := range []string{"localhost", "local", "internal", "metadata.goog", "metadata.tencentyun.com"} {
-		private = private || strings.HasSuffix("."+host, "."+zone)
-	}
-	if private {
+	if isPrivateName(host) {
 		return fmt.Errorf("%s is not a public host", host)
 	}
 	return nil
+}
+
+// isPrivateName recognises the names that are not public. Those of clouds' metadata are among them.
+func isPrivateName(host string) bool {
+	return !strings.Contains(host, ".") || inZone(host, "localhost", "local", "internal", "metadata.goog", "metadata.tencentyun.com")
+}
+
+func inZone(host string, zones ...string) bool {
+	return slices.ContainsFunc(zones, func(zone string) bool { return strings.HasSuffix("."+host, "."+zone) })
 }
 
 // CheckAddr refuses loopback, private, link-local, multicast and every other

@@ -51,7 +51,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
 	t.gate = gate.New(gate.Config{
 		Settings: set, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
-		Checkpoints: s.checkpoints, Sandbox: box, Dirs: p.Dirs, Edited: s.edited, Explore: t.explore,
+		Checkpoints: s.checkpoints, Sandbox: box, Dirs: p.Dirs, Environ: p.options.Environ, Edited: s.edited, Explore: t.explore,
 	})
 	t.prompt = prompt.New(prompt.Config{
 		Profile: prompt.Profile{Settings: set, Model: t.model}, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,

@@ -80,6 +80,7 @@ func (t *turn) run(ctx context.Context, work func(*turn, context.Context) (strin
 		t.pruneStore()
 	}()
 	s.log.Begin(len(s.record.Entries))
+	defer s.user.BeginTurn(ctx)()
 	return work(t, ctx)
 }
 

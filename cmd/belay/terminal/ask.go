@@ -18,6 +18,8 @@ func (t *Terminal) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	if t.keyboard == nil {
 		return chat.Answer{}, chat.ErrNoOne
 	}
+	t.setAsking(true)
+	defer t.setAsking(false)
 	t.line(yellow, "? "+ask.Title)
 	if ask.Diff {
 		t.call.diffShown = true

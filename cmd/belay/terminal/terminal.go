@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/term"
 
@@ -25,6 +26,10 @@ type Terminal struct {
 	banner string
 	todos  []chat.Todo
 	call   call
+
+	mu       sync.Mutex   // guards the fields below, and is held while an event is shown
+	asking   bool         // A command may go on writing during an ask, and would write over it.
+	deferred []chat.Event // the events that have come since the ask began
 }
 
 // New returns a terminal on a process's files. With asJSON, it prints one event
@@ -42,6 +47,26 @@ func New(in, out, status *os.File, asJSON bool) *Terminal {
 
 // Emit shows an event.
 func (t *Terminal) Emit(e chat.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.asking {
+		t.deferred = append(t.deferred, e)
+	} else {
+		t.show(e)
+	}
+}
+
+// setAsking holds events back, or shows those that were held back.
+func (t *Terminal) setAsking(asking bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.deferred {
+		t.show(e)
+	}
+	t.asking, t.deferred = asking, nil
+}
+
+func (t *Terminal) show(e chat.Event) {
 	if t.events != nil {
 		if e.Type.Basic() {
 			_ = t.events.Encode(e)

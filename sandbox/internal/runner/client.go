@@ -23,8 +23,9 @@ var ErrDied = errors.New("the sandbox stopped during the command; the next comma
 
 // A Client drives one runner. Its methods may be called concurrently.
 type Client struct {
-	conn io.ReadWriteCloser
-	dead chan struct{} // closed once nothing more can be read
+	conn    io.ReadWriteCloser
+	dead    chan struct{} // closed once nothing more can be read
+	streams streams
 
 	mu       sync.Mutex
 	requests *gob.Encoder
@@ -37,6 +38,7 @@ type Client struct {
 // closed conn.
 func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Client, error) {
 	c := &Client{conn: conn, dead: make(chan struct{}), requests: gob.NewEncoder(conn)}
+	c.streams.send = func(f frame) { c.send(request{Frame: &f}) }
 	replies := gob.NewDecoder(conn)
 
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
@@ -57,13 +59,19 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Client
 
 func (c *Client) deliver(replies *gob.Decoder) {
 	defer close(c.dead) // Every caller then gets an error.
+	defer c.streams.end()
 	defer debuglog.Recover(nil)
 	for {
 		var r reply
 		if replies.Decode(&r) != nil {
 			return
 		}
-		if inbox, ok := c.inboxes.Load(r.ID); ok {
+		if r.Frame != nil && !r.Frame.Open {
+			c.streams.receive(*r.Frame)
+		} else if inbox, ok := c.inboxes.Load(r.ID); ok {
+			if r.Frame != nil {
+				c.streams.add(r.Frame.Stream) // now, as its data may come next
+			}
 			inbox.(chan reply) <- r // Run listens until it is Done
 		}
 		if r.Done {
@@ -72,22 +80,51 @@ func (c *Client) deliver(replies *gob.Decoder) {
 	}
 }
 
-// Run runs script, copies its output to out and returns its exit code. If ctx
+// A Command is a script, and what it is connected to.
+type Command struct {
+	Script string
+	Hints  Hints
+	// Env is added to the environment of this command alone.
+	Env []string
+	// Stdio, if set, is read for the command's input and is written its standard output,
+	// which leaves only standard error as its output. Run closes it.
+	Stdio io.ReadWriteCloser
+	// Link, if set, is its way to and from the world beyond the sandbox's loopback.
+	Link *Link
+}
+
+func (cmd Command) request(id int) request {
+	req := request{ID: id, Script: cmd.Script, Hints: cmd.Hints, Env: cmd.Env, Stdio: cmd.Stdio != nil}
+	if link := cmd.Link; link != nil {
+		req.Linked, req.Ports, req.FindServers = true, link.Ports, link.Server != nil
+	}
+	return req
+}
+
+// Run runs cmd, copies its output to out and returns its exit code. If ctx
 // ends or out fails, Run kills the command and returns the cause. Either way,
 // every process that the command started is gone when it returns.
-func (c *Client) Run(ctx context.Context, script string, hints Hints, out io.Writer) (int, error) {
+func (c *Client) Run(ctx context.Context, cmd Command, out io.Writer) (int, error) {
+	if cmd.Stdio != nil {
+		defer cmd.Stdio.Close()
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	callbacks := callbacks{client: c, cmd: cmd}
+	defer callbacks.wg.Wait()
+	whileRunning, ended := context.WithCancel(ctx)
+	defer ended()
 
 	inbox := make(chan reply)
 	id := c.register(inbox)
-	c.send(request{ID: id, Script: script, Hints: hints})
+	c.send(cmd.request(id))
 
 	cancelled := ctx.Done()
 	var stuck <-chan time.Time
 	for {
 		select {
 		case r := <-inbox:
+			callbacks.handle(ctx, whileRunning, r)
 			if len(r.Output) > 0 && ctx.Err() == nil {
 				if _, err := out.Write(r.Output); err != nil {
 					cancel(err)
@@ -104,7 +141,7 @@ func (c *Client) Run(ctx context.Context, script string, hints Hints, out io.Wri
 			}
 		case <-cancelled:
 			cancelled, stuck = nil, time.After(Grace)
-			c.send(request{ID: id, Kill: true})
+			callbacks.start(func() { c.send(request{ID: id, Kill: true}) }) // Streams may have filled a stuck runner's pipe.
 		case <-stuck:
 			c.conn.Close()
 		case <-c.dead:

@@ -47,26 +47,36 @@ type Hints struct {
 	InnerLinks []string
 }
 
-// A request starts a command, kills it, asks about a file, or asks for the trace.
+// A request starts a command, kills it, asks about a file, asks for the trace, or carries a
+// piece of a stream.
 type request struct {
 	ID     int
 	Script string
 	Kill   bool
 	Trace  bool
 	Hints  Hints // for Script and Trace
+	Frame  *frame
+
+	// These go with Script: see [Command] and [Link].
+	Env                        []string
+	Stdio, Linked, FindServers bool
+	Ports                      []int
 
 	Resolve string // a path to free of links
 	Read    string // a path to read, which is free of links
 }
 
-// A reply carries a piece of a command's output, its end, or the whole answer
-// about a file.
+// A reply carries a piece of a command's output, its end, the whole answer about a file,
+// or a piece of a stream.
 type reply struct {
 	ID     int
 	Output []byte
 	Done   bool
 	Exit   int
 	Err    string // why the command could not start, or the file be read
+
+	Frame     *frame // ID is set only if it opens a stream
+	Listening int    // a port on which the command has come to listen
 
 	Path    string // the answer to Resolve
 	File    File   // the answer to Read

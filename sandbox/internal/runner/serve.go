@@ -1,13 +1,16 @@
 package runner
 
 import (
+	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -44,6 +47,9 @@ func Serve(in io.Reader, out io.Writer) error {
 	defer supervisor.close()
 
 	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, tracer: newTracer(setup), replies: gob.NewEncoder(out)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.streams = streams{lastID: -1, send: func(f frame) { s.send(reply{Frame: &f}) }}
+	s.loopback = loopback{server: s, slots: make(chan struct{}, maxConnections), listeners: map[int][]net.Listener{}}
 	s.send(reply{})
 	for {
 		var req request
@@ -57,12 +63,15 @@ func Serve(in io.Reader, out io.Writer) error {
 
 func (s *server) handle(req request) {
 	switch {
+	case req.Frame != nil && req.Frame.Open:
+		opened := s.streams.add(req.Frame.Stream)
+		s.wg.Go(func() { s.loopback.connect(opened, req.Frame.Port) })
+	case req.Frame != nil:
+		s.streams.receive(*req.Frame)
 	case req.Kill:
 		s.kill(req.ID)
 	case req.Trace:
-		idle := true
-		s.running.Range(func(_, _ any) bool { idle = false; return false })
-		taken := s.tracer.take(idle)
+		taken := s.tracer.take(s.runsOnly(0))
 		s.tracer.prepare(req.Hints)
 		s.wg.Go(func() { s.send(reply{ID: req.ID, Done: true, Trace: taken}) })
 	case req.Resolve != "" || req.Read != "":
@@ -71,7 +80,7 @@ func (s *server) handle(req request) {
 	default:
 		err := s.start(req)
 		if err != nil {
-			s.send(reply{ID: req.ID, Done: true, Err: err.Error()})
+			s.wg.Go(func() { s.send(reply{ID: req.ID, Done: true, Err: err.Error()}) })
 		}
 	}
 }
@@ -91,7 +100,12 @@ type server struct {
 	supervisor *supervisor
 	tracer     *tracer
 	running    sync.Map // request ID -> *job
-	wg         sync.WaitGroup
+	streams    streams
+	loopback   loopback
+
+	ctx    context.Context // ends when Belay has gone
+	cancel context.CancelFunc
+	wg     sync.WaitGroup
 
 	sending sync.Mutex
 	replies *gob.Encoder
@@ -103,6 +117,23 @@ func (s *server) send(r reply) {
 	_ = s.replies.Encode(r) // if Belay has gone, the input ends too
 }
 
+// runsOnly reports whether no command runs but the one with this ID, which may be none's.
+func (s *server) runsOnly(id int) bool {
+	for other := range s.running.Range {
+		if other != id {
+			return false
+		}
+	}
+	return true
+}
+
+// openStream opens a stream to the client, on behalf of a command.
+func (s *server) openStream(id, port int) *stream {
+	opened := s.streams.add(0)
+	s.send(reply{ID: id, Frame: &frame{Stream: opened.id, Open: true, Port: port}})
+	return opened
+}
+
 func (s *server) start(req request) error {
 	r, w, err := os.Pipe()
 	if err != nil {
@@ -110,12 +141,23 @@ func (s *server) start(req request) error {
 	}
 	cmd := exec.Command(s.shell, ShellArgs(req.Script)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, w, w
+	var own *stdio
+	if req.Stdio {
+		if own, err = newStdio(cmd); err != nil {
+			closeAll(r, w)
+			return err
+		}
+	}
+	proxyVars, unlink := s.loopback.join(req)
+	cmd.Env = slices.Concat(cmd.Environ(), proxyVars, req.Env)
 	var job *job
 	s.tracer.prepare(req.Hints)
 	s.tracer.onFilteredThread(func() { job, err = s.supervisor.start(cmd) })
 	w.Close()
 	if err != nil {
 		r.Close()
+		own.discard()
+		unlink()
 		return err
 	}
 	s.running.Store(req.ID, job)
@@ -123,24 +165,30 @@ func (s *server) start(req request) error {
 	s.wg.Go(func() {
 		defer r.Close()
 		var forwarding sync.WaitGroup
-		forwarding.Go(func() { s.forward(req.ID, r) })
+		forwarding.Go(func() { drain(r, func(data []byte) { s.send(reply{ID: req.ID, Output: data}) }) })
+		finishStdio := func() {}
+		if own != nil {
+			finishStdio = own.carry(s.openStream(req.ID, toStdio))
+		}
 		exit, note := job.wait()
 		s.running.Delete(req.ID)
+		unlink()
 		_ = r.SetReadDeadline(time.Now().Add(drainTime))
+		finishStdio()
 		forwarding.Wait()
 		s.send(reply{ID: req.ID, Output: []byte(note), Done: true, Exit: exit})
 	})
 	return nil
 }
 
-// forward sends what a command writes. It buffers nothing, so a command that
+// drain sends what a command writes. It buffers nothing, so a command that
 // writes faster than Belay reads has to wait.
-func (s *server) forward(id int, output *os.File) {
+func drain(output *os.File, send func([]byte)) {
 	buf := make([]byte, 64<<10) // all that a pipe holds
 	pass := func() error {
 		n, err := output.Read(buf)
 		if n > 0 {
-			s.send(reply{ID: id, Output: buf[:n]})
+			send(buf[:n])
 		}
 		return err
 	}
@@ -165,6 +213,9 @@ func (s *server) stop() {
 	for _, j := range s.running.Range {
 		j.(*job).kill()
 	}
+	s.cancel()
+	s.streams.end()
+	s.loopback.close()
 	s.wg.Wait()
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
@@ -36,6 +37,8 @@ type Config struct {
 	Checkpoints Checkpoints
 	Sandbox     *sandbox.Sandbox
 	Dirs        config.Dirs
+	// Environ is the user's environment, which may name a proxy of their own.
+	Environ []string
 	// Edited holds the files that the session has edited since its last command.
 	Edited map[string]bool
 	// Explore runs a sub-agent, and returns its report. It is called without the lock.
@@ -61,13 +64,14 @@ type Gate struct {
 	// PendingNotes are the notes that calls have written, and the user has yet to keep.
 	PendingNotes []memory.Note
 
-	touched      []string
-	planApproved bool
+	touched       []string
+	planApproved  bool
+	ownRegistries func() map[string][]string // read once for each turn
 }
 
 // New returns a gate. [Gate.UpdateGuard] must be called before its first call.
 func New(c Config) *Gate {
-	g := &Gate{Config: c, guard: guard{staged: map[string]string{}}}
+	g := &Gate{Config: c, guard: guard{staged: map[string]string{}}, ownRegistries: sync.OnceValue(c.Sandbox.OwnRegistries)}
 	c.Env.Guard = g
 	return g
 }
@@ -85,8 +89,9 @@ func (g *Gate) ForSubAgent(rec *record.Record, u *user.User) *Gate {
 type step struct {
 	call   chat.Call
 	action tools.Action
-	// The policy gave this verdict in this mode.
+	// The policy gave this verdict in this mode, under these rules.
 	mode    policy.Mode
+	rules   []policy.Rule
 	verdict policy.Verdict
 	locked  []string // the oversized paths that were read-only to its command
 	output  *output
@@ -163,6 +168,11 @@ func (g *Gate) prepare(call chat.Call) *step {
 	s := &step{call: call, output: &output{emit: g.User.Emit, callID: call.ID}}
 	env := *g.Env
 	env.Output = s.output
+	if g.hasProxy() {
+		env.Connect = func(command *policy.Command, pause func() func()) tools.Connections {
+			return g.newConnections(s, command, pause)
+		}
+	}
 	s.action, s.err = g.Tools.Prepare(&env, call)
 	if outside, ok := errors.AsType[*workspace.OutsideError](s.err); ok { // It is for the policy to refuse this.
 		s.action, s.err = tools.Action{Effects: policy.Effects{Outside: outside.Path}}, nil

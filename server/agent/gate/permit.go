@@ -18,11 +18,12 @@ import (
 // runs unless its decision is on record.
 func (g *Gate) permit(ctx context.Context, s *step) error {
 	s.mode = g.Mode()
-	d, err := g.decide(s.action.Effects)
+	situation, err := g.situationFor(s.action.Effects)
 	if err != nil {
 		return err
 	}
-	s.verdict = d.Verdict
+	d := policy.Decide(s.action.Effects, situation)
+	s.verdict, s.rules = d.Verdict, situation.Rules
 	if len(d.Drift) > 0 {
 		g.Record.Log("intent_drift_suspected", audit.Fields{"call": s.call.ID, "terms": d.Drift})
 	}
@@ -76,16 +77,21 @@ func (g *Gate) needsNoAsk(action tools.Action) bool {
 
 // decide puts an action's effects to the policy.
 func (g *Gate) decide(effects policy.Effects) (policy.Decision, error) {
-	situation := SituationOf(g.Settings, g.Sandbox)
-	situation.Mode, situation.Excused, situation.Tainted = g.Mode(), g.Record.Excused, g.Record.Tainted
-	var err error
+	situation, err := g.situationFor(effects)
+	return policy.Decide(effects, situation), err
+}
+
+// situationFor returns the session's situation, with the rules that could matter to some effects.
+func (g *Gate) situationFor(effects policy.Effects) (s policy.Situation, err error) {
+	s = SituationOf(g.Settings, g.Sandbox)
+	s.Mode, s.Excused, s.Tainted = g.Mode(), g.Record.Excused, g.Record.Tainted
 	if effects.Acts() {
-		situation.Rules, err = g.rules()
+		s.Rules, err = g.rules()
 	}
 	if err == nil && effects.Remote != nil {
-		err = g.pinVersions(situation.Rules, effects.Remote)
+		err = g.pinVersions(s.Rules, effects.Remote)
 	}
-	return policy.Decide(effects, situation), err
+	return s, err
 }
 
 // SituationOf returns the situation of a new session, with the rules that its settings give.

@@ -50,11 +50,11 @@ func (b *Builder) describeEnvironment() string {
 func allowedIn(mode policy.Mode) string {
 	switch mode {
 	case policy.Plan:
-		return "you can only read"
+		return "you can only read, with tools or with commands such as git log"
 	case policy.Default:
-		return "the user is asked about each edit and command"
+		return "the user is asked about edits, and commands that do more than read"
 	case policy.AcceptEdits:
-		return "edits are made unasked, and the user is asked about each command"
+		return "edits are made unasked, and the user is asked about commands that do more than read"
 	case policy.Auto:
 		return "edits and ordinary commands run unasked"
 	}
@@ -71,6 +71,9 @@ func (b *Builder) describeSandbox() string {
 	network := map[policy.Network]string{
 		policy.NetworkNone: "no network", policy.NetworkAsk: "no network unless they ask", policy.NetworkBridge: "the network",
 	}[b.Settings.Network]
+	if b.Settings.Network == policy.NetworkAsk && !b.Settings.Strict {
+		network = "a proxy that asks the user about each host"
+	}
 	if b.Small() { // If it were told of /tmp, it would put new files there.
 		return "Commands are sandboxed, and have " + network + "."
 	}

@@ -75,7 +75,7 @@ func (b *Builder) Entry(in Input) (memory.Entry, error) {
 			markup.Note("The user has selected those lines. Change them as asked, with edit_file, and leave the rest of the file as it is."))
 	}
 	if b.Mode() == policy.Plan {
-		parts = append(parts, markup.Note("Plan mode: read and plan, but do not edit or run commands."))
+		parts = append(parts, markup.Note("Plan mode: read and plan, but do not edit, or run commands that do more than read."))
 	}
 
 	message := chat.Message{Role: chat.User, Text: joinLines(parts...), Images: in.Images}

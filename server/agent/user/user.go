@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/server/agent/events"
@@ -19,18 +21,26 @@ import (
 )
 
 // A User is the user of one session. Its methods need the session's lock, but for
-// Emit, Notify and TakeUnanswered.
+// Emit, Notify, Interrupt and those about what went unanswered.
 type User struct {
 	emit       func(chat.Event)
 	ask        events.Dialog
 	record     *record.Record
 	notified   map[string]bool
 	unanswered atomic.Bool
+	turn       atomic.Pointer[turn] // nil between turns
 }
 
 // New returns a user who is reached through a session's log.
 func New(log *events.Log, asks *events.Asks, rec *record.Record) *User {
-	ask := func(ctx context.Context, ask chat.Ask) (chat.Answer, error) { return asks.Ask(ctx, log, ask) }
+	oneAtATime := semaphore.NewWeighted(1)
+	ask := func(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
+		if err := oneAtATime.Acquire(ctx, 1); err != nil {
+			return chat.Answer{}, err
+		}
+		defer oneAtATime.Release(1)
+		return asks.Ask(ctx, log, ask)
+	}
 	return &User{emit: log.Publish, ask: ask, record: rec, notified: map[string]bool{}}
 }
 
@@ -93,11 +103,26 @@ type Request struct {
 // Permit asks for a permission, and audits the answer. It fails unless the permission
 // is both given and on record. The answer is the chosen option, or says why there is none.
 func (u *User) Permit(ctx context.Context, r Request) (answer string, err error) {
+	u.record.Unlocked(func() { answer, err = u.request(ctx, r) })
+	if answer == NoOneToAsk {
+		u.NoteUnanswered()
+	}
+	return answer, u.Audit(r, answer, err)
+}
+
+// These stand for an answer where there is none.
+const (
+	NoOneToAsk = "no one to ask"
+	NoAnswer   = "no answer"
+)
+
+// request asks for a permission. It needs no lock.
+func (u *User) request(ctx context.Context, r Request) (answer string, err error) {
 	r.Reason = cmp.Or(r.Reason, "Belay asks because "+r.Why+".")
 	if r.Options == nil {
 		r.Options = AllowOrDeny()
 	}
-	got, err := u.Ask(ctx, r.Ask)
+	got, err := u.ask(ctx, r.Ask)
 	switch {
 	case errors.Is(err, chat.ErrNoOne):
 		advice := "No flag allows it: run Belay in a terminal or an editor, where it can ask"
@@ -105,19 +130,16 @@ func (u *User) Permit(ctx context.Context, r Request) (answer string, err error)
 			advice = "To allow it, pass " + r.Lift
 		}
 		reason := r.Why + ", and there is no one to ask. " + advice
-		u.unanswered.Store(true)
 		u.NotifyDenied(reason)
-		answer, err = "no one to ask", Denial(reason)
+		return NoOneToAsk, Denial(reason)
 	case err != nil:
-		answer, err = "no answer", fmt.Errorf("not run, as the ask was not answered: %w", err)
+		return NoAnswer, fmt.Errorf("not run, as the ask was not answered: %w", err)
 	case got.Option != "" && got.Option != chat.Deny:
-		answer = got.Option
+		return got.Option, nil
 	case got.Note != "":
-		answer, err = chat.Deny, Denial("the user refused, and says: "+got.Note)
-	default:
-		answer, err = chat.Deny, Denial("the user refused")
+		return chat.Deny, Denial("the user refused, and says: " + got.Note)
 	}
-	return answer, u.Audit(r, answer, err)
+	return chat.Deny, Denial("the user refused")
 }
 
 // Audit puts a decision on record, whether or not the user was asked. It returns the
@@ -128,6 +150,9 @@ func (u *User) Audit(r Request, answer string, refusal error) error {
 	u.record.Log("permission_decision", fields)
 	return cmp.Or(u.record.LogErr(), refusal)
 }
+
+// NoteUnanswered records that work has failed for want of someone to ask.
+func (u *User) NoteUnanswered() { u.unanswered.Store(true) }
 
 // TakeUnanswered reports whether anything was denied, since the last call, for want of
 // someone to ask.

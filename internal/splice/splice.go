@@ -1,0 +1,48 @@
+// Package splice joins two connections, so that each gets what the other sends.
+package splice
+
+import (
+	"context"
+	"io"
+	"sync"
+)
+
+// Join copies both ways until both have ended, one fails, or ctx ends. Then it closes a and b.
+// The end of one direction is passed on by CloseWrite, as a client may close its half
+// and still wait for the answer.
+func Join(ctx context.Context, a, b io.ReadWriteCloser) {
+	closeBoth := func() {
+		a.Close()
+		b.Close()
+	}
+	defer closeBoth()
+	defer context.AfterFunc(ctx, closeBoth)()
+
+	var back sync.WaitGroup
+	back.Go(func() { pass(a, b) })
+	pass(b, a)
+	back.Wait()
+}
+
+// pass copies one direction. When only the writing fails, the other direction
+// goes on: a server may refuse the rest of an upload, and say why.
+func pass(to, from io.ReadWriteCloser) {
+	buf := make([]byte, 64<<10)
+	for {
+		n, err := from.Read(buf)
+		if n > 0 {
+			if _, err := to.Write(buf[:n]); err != nil {
+				return
+			}
+		}
+		if err == nil {
+			continue
+		}
+		if half, ok := to.(interface{ CloseWrite() error }); ok && err == io.EOF {
+			_ = half.CloseWrite() // If it has gone, the other direction finds that out.
+		} else {
+			to.Close()
+		}
+		return
+	}
+}

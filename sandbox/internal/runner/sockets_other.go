@@ -1,0 +1,9 @@
+//go:build !linux
+
+package runner
+
+// Only Linux says which process has which socket.
+
+func tcpSockets() []socket { return nil }
+
+func (*job) sockets() map[string]bool { return nil }

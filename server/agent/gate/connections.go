@@ -1,0 +1,256 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/internal/proxy"
+	"belay/sandbox"
+	"belay/server/agent/user"
+)
+
+const (
+	// maxRefusals is how often the user must refuse one command before it may ask no more.
+	maxRefusals = 3
+	// maxTargets bounds the hosts that one command may try, as each goes in the audit log.
+	maxTargets = 500
+	// maxNotes bounds what the model is told of a command's connections at a time.
+	maxNotes = 8
+)
+
+// connections judges the connections of one running command. Its methods run on the proxy's
+// goroutines, even after the turn has ended, and take the session's lock when they need it.
+type connections struct {
+	gate       *Gate
+	callID     string
+	command    *policy.Command
+	pause      func() (resume func())
+	registries func() policy.Registries
+	hostPorts  []int
+
+	judging  sync.Mutex    // lets one connection be judged at a time, and guards the next two
+	answered []policy.Rule // what the user has allowed for this command alone
+	refusals int
+
+	mu         sync.Mutex // guards the rest
+	verdicts   map[policy.Target]verdict
+	notes      []string // for the model
+	unanswered bool
+}
+
+// A verdict is what was decided about a target. It holds until the command ends.
+type verdict struct {
+	mayBePrivate bool
+	refusal      error
+}
+
+// hasProxy reports whether commands with no right to the network may ask for hosts one by one.
+func (g *Gate) hasProxy() bool {
+	return g.Sandbox.Confined() && g.Settings.Network == policy.NetworkAsk && !g.Settings.Strict
+}
+
+// newConnections is called without the lock, as a permitted command starts.
+func (g *Gate) newConnections(s *step, command *policy.Command, pause func() func()) *connections {
+	c := &connections{gate: g, callID: s.call.ID, command: command, pause: pause, verdicts: map[policy.Target]verdict{}}
+	own := g.ownRegistries()
+	c.registries = sync.OnceValue(func() policy.Registries {
+		files, _ := g.Env.Workspace.List(g.Env.Workspace.Root()) // With none, an answer covers only the one ecosystem.
+		return policy.Registries{Files: files, Own: own}
+	})
+	if s.verdict == policy.Ask { // The ask named these hosts.
+		for _, host := range command.GitHosts {
+			c.answered = append(c.answered, policy.Rule{Host: host})
+		}
+	}
+	requested := policy.Target{Host: policy.Localhost, Port: command.HostPort}
+	for _, t := range slices.Concat(policy.NamedPorts(s.rules), policy.Registries{Own: own}.OwnTargets(), []policy.Target{requested}) {
+		if t.Host == policy.Localhost && t.Port != 0 {
+			c.hostPorts = append(c.hostPorts, t.Port)
+		}
+	}
+	return c
+}
+
+// Link returns the command's way out, and the way in to its servers.
+func (c *connections) Link() *sandbox.Link {
+	web := c.gate.Env.Web
+	p := &proxy.Proxy{Dialer: &proxy.Dialer{Lookup: web.Lookup, Dial: web.Dial, Environ: c.gate.Environ}, Permit: c.permit, Failed: c.failed}
+	return &sandbox.Link{
+		Proxy: p.Serve, Server: c.openServer, Ports: c.hostPorts,
+		Port: func(ctx context.Context, port int, conn io.ReadWriteCloser) {
+			p.Forward(ctx, policy.Target{Host: policy.Localhost, Port: port}, conn)
+		},
+	}
+}
+
+// permit returns nil if the command may connect to a target.
+func (c *connections) permit(ctx context.Context, to policy.Target) (mayBePrivate bool, err error) {
+	if v, ok := c.known(to); ok { // It need not wait behind an ask about another host.
+		return v.mayBePrivate, v.refusal
+	}
+	c.judging.Lock()
+	defer c.judging.Unlock()
+	if v, ok := c.known(to); ok {
+		return v.mayBePrivate, v.refusal
+	}
+
+	v, answer := c.judge(ctx, to)
+	if v.refusal != nil && ctx.Err() == nil {
+		c.note("The connection to %s was refused. %v", to, v.refusal)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unanswered = c.unanswered || answer == user.NoOneToAsk
+	if answer != user.NoAnswer { // Otherwise a later turn may ask again.
+		c.verdicts[to] = v
+	}
+	return v.mayBePrivate, v.refusal
+}
+
+func (c *connections) known(to policy.Target) (verdict, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	v, ok := c.verdicts[to]
+	if !ok && len(c.verdicts) >= maxTargets {
+		return verdict{refusal: fmt.Errorf("one command may try only %d hosts", maxTargets)}, true
+	}
+	return v, ok
+}
+
+// judge decides on a target, asks if need be, and audits the outcome.
+func (c *connections) judge(ctx context.Context, to policy.Target) (v verdict, answer string) {
+	g := c.gate
+	var d policy.ConnectionDecision
+	err := c.locked(ctx, func() error {
+		s, err := g.situationFor(policy.Effects{Command: c.command})
+		d = policy.DecideConnection(policy.Connection{To: to, Command: c.command, Registries: c.registries(), Answered: c.answered}, s)
+		return err
+	})
+	if err != nil {
+		return verdict{refusal: err}, user.NoAnswer
+	}
+
+	request := user.Request{
+		Ask: c.askAbout(to, d), Why: d.Reason, Lift: d.Lift,
+		Audit: audit.Fields{"call": c.callID, "connect": to.String(), "policy": d.Verdict.String()},
+	}
+	switch {
+	case d.Verdict == policy.Deny && d.Lift != "":
+		err = fmt.Errorf("It is not a public host. The user can allow it with the rule `%s`", to.Rule()) //nolint:staticcheck // It follows a full stop.
+	case d.Verdict == policy.Deny:
+		err = user.Denial(d.Reason)
+	case d.Verdict == policy.Ask && c.refusals >= maxRefusals:
+		err = user.Denial("the user has refused this command's other connections")
+	case d.Verdict == policy.Ask:
+		resume := c.pause()
+		answer, err = g.User.Interrupt(ctx, request)
+		resume()
+	}
+	if answer == chat.Deny {
+		c.refusals++
+	}
+
+	refusal := c.locked(ctx, func() error {
+		if err := g.User.Audit(request, answer, err); err != nil || d.Verdict != policy.Ask {
+			return err
+		}
+		c.answered = append(c.answered, d.Covers...)
+		g.Excuse(d.Drift)
+		return g.grant(answer, d.Rules)
+	})
+	return verdict{d.MayBePrivate || slices.Contains(policy.NamedPorts(c.answered), to), refusal}, answer
+}
+
+// locked runs f with the session's lock, unless the command ends first. Whoever is stopping it may hold the lock.
+func (c *connections) locked(ctx context.Context, f func() error) error {
+	if err := c.gate.Record.Lock(ctx); err != nil {
+		return err
+	}
+	defer c.gate.Record.Unlock()
+	return f()
+}
+
+func (c *connections) askAbout(to policy.Target, d policy.ConnectionDecision) chat.Ask {
+	ask := chat.Ask{
+		Title: "Connect to " + to.String(), Detail: c.gate.Env.Vault.Redact(c.command.Script),
+		Reason: "Belay asks because " + d.Reason + ". The answer covers: " + policy.FormatRules(d.Covers) + ".",
+	}
+	if d.IsRegistry {
+		ask.Title = "Connect to the package registries"
+	}
+	if len(d.Rules) > 0 {
+		ask.Options = []string{chat.Allow, chat.AllowSession, chat.AllowAlways, chat.Deny}
+	}
+	return ask
+}
+
+// failed notes why a target that was permitted was not reached.
+func (c *connections) failed(ctx context.Context, to policy.Target, err error) {
+	if !errors.As(err, new(proxy.Refusal)) {
+		c.note("%s could not be reached: %v", to, err)
+		return
+	}
+	advice := ""
+	if errors.Is(err, policy.ErrPrivate) {
+		advice = fmt.Sprintf(". The user can allow it with the rule `%s`", to.Rule())
+	}
+	if c.note("The connection to %s was refused, as %v%s", to, err, advice) {
+		request := user.Request{Why: err.Error(), Audit: audit.Fields{"call": c.callID, "connect": to.String(), "policy": policy.Deny.String()}}
+		_ = c.locked(ctx, func() error { return c.gate.User.Audit(request, "", err) }) // It is refused already.
+	}
+}
+
+// openServer lets the user's browser reach a server of the command's, until that ends.
+func (c *connections) openServer(ctx context.Context, port int, dial func() io.ReadWriteCloser) {
+	g := c.gate
+	door, err := proxy.OpenDoor(port, append([]string{g.Settings.BaseURL}, g.Environ...))
+	if err != nil {
+		c.note("The user cannot open the server on port %d: %v", port, err)
+		return
+	}
+	defer door.Close()
+	err = c.locked(ctx, func() error {
+		g.Record.Log("port_forwarded", audit.Fields{"call": c.callID, "port": port, "hostPort": door.Port})
+		return g.Record.LogErr()
+	})
+	if err == nil {
+		address := fmt.Sprint("http://localhost:", door.Port)
+		g.User.Notify("The server of `%s` is at %s", plain.Brief(g.Env.Vault.Redact(c.command.Script), 60), address)
+		c.note("The user can open the server on port %d at %s", port, address)
+		door.Serve(ctx, dial)
+	}
+}
+
+// note keeps a sentence for the model, and reports whether it is a new one.
+func (c *connections) note(format string, args ...any) bool {
+	note := "\n[" + strings.TrimSuffix(fmt.Sprintf(format, args...), ".") + ".]"
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.notes) >= maxNotes || slices.Contains(c.notes, note) {
+		return false
+	}
+	c.notes = append(c.notes, note)
+	return true
+}
+
+// Report returns the notes since the last report. A command that succeeds without a
+// connection did not need it, so that does not count as going unanswered.
+func (c *connections) Report(commandFailed bool) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if commandFailed && c.unanswered {
+		c.gate.User.NoteUnanswered()
+	}
+	report := strings.Join(c.notes, "")
+	c.notes = nil
+	return report
+}

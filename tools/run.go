@@ -1,0 +1,76 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"belay/internal/policy"
+	"belay/sandbox"
+)
+
+// A run is one run of a command, in the foreground or the background.
+type run struct {
+	sandbox     Sandbox
+	command     sandbox.Command
+	timeout     time.Duration // 0 for none
+	connections Connections   // may be nil
+
+	timer *time.Timer // ends the run at the deadline
+	// deadline moves back by the time spent waiting for the user.
+	deadline time.Time
+}
+
+var errTimedOut = errors.New("timed out")
+
+func (e *Env) newRun(cmd sandbox.Command, effect *policy.Command, timeout time.Duration) *run {
+	r := &run{sandbox: e.Shell.Sandbox, command: cmd, timeout: timeout}
+	if !cmd.Background {
+		r.timeout = cmp.Or(timeout, e.Shell.Timeout)
+	}
+	if e.Connect != nil && !cmd.ReadOnly && !cmd.Network && !cmd.Unsandboxed {
+		r.connections = e.Connect(effect, r.pause)
+		r.command.Link = r.connections.Link()
+	}
+	return r
+}
+
+// do runs the command until it ends, or fails with errTimedOut.
+func (r *run) do(ctx context.Context, out io.Writer) (exit int, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if r.timeout > 0 {
+		r.deadline, r.timer = time.Now().Add(r.timeout), time.AfterFunc(r.timeout, func() { cancel(errTimedOut) })
+		defer r.timer.Stop()
+	}
+	return r.sandbox.Run(ctx, r.command, out)
+}
+
+// pause stops the clock. Pauses must not overlap.
+func (r *run) pause() (resume func()) {
+	if r.timer == nil || !r.timer.Stop() {
+		return func() {}
+	}
+	left := time.Until(r.deadline)
+	return func() {
+		r.deadline = time.Now().Add(left)
+		r.timer.Reset(left)
+	}
+}
+
+// ending tells how the command ended, and whether the sandbox was why.
+func (r *run) ending(exit int, output string) string {
+	return strings.TrimSpace(fmt.Sprintf("[Exit code %d.] %s", exit, r.sandbox.Explain(r.command, exit, output)))
+}
+
+// report tells what has become of the command's connections since the last report.
+func (r *run) report(failed bool) string {
+	if r.connections == nil {
+		return ""
+	}
+	return r.connections.Report(failed)
+}
