@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -46,7 +47,7 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 		}
 	}
 	if cmd.NoGitWrite != "" { // whatever the exit code, which in a pipe is not git's
-		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". To write there, use a line of nothing but plain git commands. " + advice
+		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". " + cmp.Or(advice, "Use a line of nothing but plain git commands, or `unsandboxed: true`.")
 	}
 	return strings.TrimSpace(advice)
 }
@@ -77,12 +78,16 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 		}
 	}
 	switch {
+	case lines(`belay: did not keep`) != "":
+		return "If git's config must change in that way, run the command again with `unsandboxed: true`."
 	case s.lackedNetwork(cmd, output):
 		return askForNetwork
 	case s.isDraining() && lines(signsOfNoServer) != "":
 		return "The sandbox was rebuilt because a protected or masked file changed, and earlier background commands are out of its reach. Stop the server and start it again."
 	case s.isLinked(cmd) && lines(signsOfNoServer) != "":
 		return "The sandbox has its own localhost. If the command needs a service on the user's machine, such as a database, run it again with its port as `host_port`."
+	case !s.cfg.NoTrace && lines(`bad file descriptor|\bEBADF\b`) != "":
+		return "A program may have tried to change a protected file, which commands can only read. Leave such files out, or change them with edit_file, which asks the user."
 	case lines(signsOfCredentials) != "":
 		return "The sandbox hides the user's credentials and signing keys. If the command needs them, run it again with `unsandboxed: true`."
 	case !s.cfg.NoTrace && lines(`interrupted system call|\bEINTR\b`) != "":
@@ -113,9 +118,11 @@ func explainRefusedWrite(cmd Command, refused string) string {
 	case inGit && cmd.NoGitWrite != "":
 		return "" // Explain adds the exact reason.
 	case inGit:
-		return "The .git folder is read-only to ordinary commands. Run the git commands on their own, in a line of nothing but git commands."
+		return "The .git folder is read-only to a line that has no git command that writes. Run git itself, from a folder of the project."
+	case cmd.GitWrite && cmd.KeepProtected && slices.ContainsFunc(cmd.View.ReadOnly, names):
+		return "That path is protected, so git may replace it only from a commit, in a line of nothing but git commands."
 	case slices.ContainsFunc(cmd.View.ReadOnly, names):
-		return "That path is read-only to commands. If it is a protected one, change it with edit_file or write_file, which ask the user."
+		return "That path is read-only to commands. If it is a protected one, leave it out, or change it with edit_file or write_file, which ask the user."
 	case strings.Contains(strings.ToLower(refused), "busy"):
 		return "" // many things are busy for reasons of their own
 	}

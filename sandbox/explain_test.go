@@ -7,7 +7,7 @@ import (
 
 func TestExplain(t *testing.T) {
 	view := View{ReadOnly: []string{"/p/.git", "/p/.github/workflows"}}
-	plain, online := Command{View: view}, Command{View: view, Network: true}
+	plain, online, linked := Command{View: view}, Command{View: view, Network: true}, Command{View: view, Link: &Link{}}
 	for _, c := range []struct {
 		cmd          Command
 		output, want string
@@ -22,12 +22,15 @@ func TestExplain(t *testing.T) {
 		{online, "git@example.com: Permission denied (publickey).", "unsandboxed: true"},
 		{online, "npm error code E401", "unsandboxed: true"},
 		{plain, "--- FAIL: TestLogin: got 401 Unauthorized: authentication failed", ""},
-		{plain, "fatal: Unable to create '/p/.git/index.lock': Read-only file system", "nothing but git commands"},
+		{plain, "fatal: Unable to create '/p/.git/index.lock': Read-only file system", "no git command that writes"},
 		{plain, "sed: couldn't open temporary file .github/workflows/sedAb: Read-only file system", "edit_file"},
 		{plain, "mkdir: cannot create directory '/usr/local/x': Read-only file system", "only to the project"},
 		{plain, "database is locked: resource busy", ""},
 		{plain, "bash: fork: retry: Resource temporarily unavailable", "Run fewer jobs"},
 		{plain, "dial tcp 127.0.0.1:80: connect: connection refused", ""},
+		{linked, "dial tcp 127.0.0.1:5432: connect: connection refused", "host_port"},
+		{linked, "ssh: Could not resolve hostname example.com", "only through the proxy"},
+		{plain, "OSError: [Errno 9] Bad file descriptor", "protected file"},
 		{plain, "--- FAIL: TestSum", ""},
 		{Command{Unsandboxed: true}, "network is unreachable", ""},
 	} {

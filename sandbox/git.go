@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"belay/internal/git"
 )
 
 // addGit shows the git folders behind the given .git entries, and returns the
@@ -25,6 +28,7 @@ func (p *planner) addGit(dotGits []string, write bool) (guarded []string) {
 			p.add(opWrite, dir, dir)
 			p.gitDirs = append(p.gitDirs, dir)
 			p.knownUnsafe = append(p.knownUnsafe, unsafeGitPaths(dir)...)
+			guarded = append(guarded, p.foreignWorktrees(dir)...)
 		case p.inProject(dir):
 			guarded = append(guarded, dir)
 		default:
@@ -130,7 +134,7 @@ func nestedUnsafeGitPaths(dir string) []string {
 
 // removeNewUnsafeGitPaths removes the unsafe paths that a command with git writes has made, and says
 // so on out. Only a path that exists can be made read-only beforehand.
-func (p *plan) removeNewUnsafeGitPaths(out io.Writer) error {
+func (s *Sandbox) removeNewUnsafeGitPaths(ctx context.Context, p *plan, out io.Writer) error {
 	for _, dir := range p.gitDirs {
 		if err := restoreAccess(dir); err != nil {
 			return err
@@ -138,7 +142,7 @@ func (p *plan) removeNewUnsafeGitPaths(out io.Writer) error {
 		for _, path := range unsafeGitPaths(dir) {
 			newWorktree := filepath.Base(path) == "commondir" && resolve(path) == path &&
 				filepath.Dir(filepath.Dir(path)) == filepath.Join(dir, "worktrees") && readSmall(path) == "../..\n"
-			if slices.Contains(p.knownUnsafe, path) || newWorktree {
+			if slices.Contains(p.knownUnsafe, path) || newWorktree || s.host.runsNothing(ctx, p.git, path) {
 				continue
 			}
 			if err := removeFrom(dir, path); err != nil {
@@ -148,6 +152,42 @@ func (p *plan) removeNewUnsafeGitPaths(out io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// runsNothing reports whether a path that [unsafeGitPaths] lists is as a new repository has it.
+func (h *host) runsNothing(ctx context.Context, g git.Git, path string) bool {
+	if filepath.Base(path) == "config" {
+		return h.isHarmlessConfig(ctx, g, path)
+	}
+	hooks, err := os.ReadDir(path)
+	return filepath.Base(path) == "hooks" && resolve(path) == path && err == nil &&
+		!slices.ContainsFunc(hooks, func(hook os.DirEntry) bool { return !strings.HasSuffix(hook.Name(), ".sample") })
+}
+
+// IsHarmlessRepository reports whether a .git that a command has made can make git run nothing.
+func (s *Sandbox) IsHarmlessRepository(ctx context.Context, dotGit string) bool {
+	dir, g := s.host.gitDir(dotGit), git.Find(s.cfg.Environ, s.cfg.Roots)
+	if dir != dotGit { // The folder of a worktree or a submodule has been checked with its parent's.
+		parent, name, _ := strings.Cut(dir, "/.git/")
+		owned := strings.HasPrefix(name, "modules/") || strings.HasPrefix(name, "worktrees/")
+		isListed := owned && slices.Contains(s.host.roots, parent) && slices.ContainsFunc(unsafeGitPaths(parent+"/.git"), func(path string) bool { return filepath.Dir(path) == dir })
+		return dir != "" && !s.host.inProject(dir) || isListed
+	}
+	return !slices.ContainsFunc(unsafeGitPaths(dir), func(path string) bool { return !s.host.runsNothing(ctx, g, path) })
+}
+
+// foreignWorktrees lists the records of the worktrees that commands cannot see. Git would
+// take those for gone, and prune them with all that is staged there.
+func (h *host) foreignWorktrees(dir string) (records []string) {
+	entries, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
+	for _, entry := range entries {
+		record := filepath.Join(dir, "worktrees", entry.Name())
+		dotGit := resolve(absFrom(record, strings.TrimSpace(readSmall(filepath.Join(record, "gitdir")))))
+		if exists(dotGit) && !h.inProject(dotGit) && dotGit != record {
+			records = append(records, record)
+		}
+	}
+	return records
 }
 
 // restoreAccess undoes a command's locking of dir against its owner.
@@ -167,57 +207,4 @@ func removeFrom(dir, path string) error {
 	}
 	defer root.Close()
 	return root.RemoveAll(path[len(dir)+1:])
-}
-
-// addGitSettings gives commands the user's name and those of their settings
-// that shape a commit, but none that holds a credential or names a program. A
-// wish for signed commits is kept, so that git fails rather than ignore it.
-func (p *planner) addGitSettings(cmd Command) {
-	const wanted = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|excludesfile)|` +
-		`pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign)$`
-
-	// Git's maintenance detaches itself, and would be killed midway with its command.
-	var config strings.Builder
-	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
-	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, entry := range p.git.List(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted) {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		section, name, _ := strings.Cut(key, ".")
-		if !hasValue {
-			value = "true"
-		}
-		if name == "excludesfile" {
-			ignore = absFrom(p.home, strings.TrimPrefix(value, "~/"))
-		} else {
-			fmt.Fprintf(&config, "[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
-		}
-	}
-	p.addSettings(".gitconfig", config.String())
-	p.addSettings(".config/git/ignore", p.read(ignore)+p.maskedIgnoreRules(cmd))
-}
-
-// maskedIgnoreRules returns ignore rules for the masked files, or git would record their
-// placeholders with `add -A` and `stash -u`.
-func (p *planner) maskedIgnoreRules(cmd Command) (rules string) {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for path := range cmd.View.Masked {
-		for _, root := range p.roots {
-			if cmd.GitWrite && within(path, root) {
-				rules += "\n" + escape.Replace(path[len(root):]) + "\n"
-			}
-		}
-	}
-	return rules
-}
-
-// forceRealGit keeps the right to write git's folders for the real git: an
-// earlier command may have left a program of that name on the PATH, or settings
-// in the private home that name one.
-func (p *planner) forceRealGit() {
-	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
-	if p.kind == Native && p.git.Path != "" {
-		p.add(opLink, p.git.Path, "/.git-path/git")
-		p.vars["PATH"] = "/.git-path:" + p.vars["PATH"]
-	}
 }

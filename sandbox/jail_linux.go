@@ -106,7 +106,7 @@ func dropPrivileges() error {
 func applyLandlock(p policy) error {
 	writable := []string{"/dev", "/var/tmp"}
 	for _, m := range p.Mounts {
-		if m.Op == opWrite || m.Op == opOverlay {
+		if (m.Op == opWrite || m.Op == opOverlay) && isDir(m.Target) { // A writable file lies in a writable folder.
 			writable = append(writable, m.Target)
 		}
 	}

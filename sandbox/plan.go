@@ -22,6 +22,8 @@ type plan struct {
 	openFiles   []*os.File             // the same files, kept open
 	gitDirs     []string               // the git folders that are writable
 	knownUnsafe []string               // the unsafe paths that those held at the start
+	configs     []configCopy           // the copies that stand in for their config files
+	git         git.Git
 }
 
 // A planner draws up a plan. It keeps the first error, so that its steps need
@@ -31,7 +33,6 @@ type planner struct {
 	*host
 	ctx     context.Context
 	kind    Kind
-	git     git.Git
 	guest   string            // home, as commands see it
 	store   string            // the host folder that lasts for this project and kind
 	vars    map[string]string // the commands' environment
@@ -68,12 +69,11 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		host:    s.host,
 		ctx:     ctx,
 		kind:    s.kind,
-		git:     git.Find(s.cfg.Environ, s.cfg.Roots),
 		guest:   s.guestHome(),
 		store:   filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
 		scratch: s.scratch,
 	}
-	p.vars = s.cleanEnv(p.Network)
+	p.git, p.vars = git.Find(s.cfg.Environ, s.cfg.Roots), s.cleanEnv(p.Network)
 
 	if s.kind == Native {
 		p.addSystem()
@@ -99,6 +99,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	p.addHome(cmd, overlay)
 	if cmd.GitWrite {
 		p.forceRealGit()
+		p.addConfigCopies()
 	}
 	if s.kind == Docker {
 		p.addContainerFiles(s.engine.uid, s.engine.gid)
@@ -115,6 +116,9 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Limits: s.limits}
 	if !s.cfg.NoTrace {
 		p.Traced = p.roots
+		for _, c := range p.configs {
+			p.Copies = append(p.Copies, c.real)
+		}
 		p.guardSpellings(s.Unguarded(cmd.View), cmd)
 	}
 	if cmd.ReadOnly {
@@ -149,15 +153,18 @@ func (p *planner) forbidWrites(tmp string) {
 }
 
 // addFile shows a read-only file with the given content.
-func (p *planner) addFile(target, content string) {
+func (p *planner) addFile(target, content string) { p.add(opRead, p.tempFile(content), target) }
+
+// tempFile makes a file on the host that lasts as long as the box.
+func (p *planner) tempFile(content string) string {
 	f, err := os.CreateTemp(p.TempDir, "file")
 	if err != nil {
 		p.check(err)
-		return
+		return ""
 	}
 	_, err = f.WriteString(content)
 	p.check(errors.Join(err, f.Chmod(0o644), f.Close()))
-	p.add(opRead, f.Name(), target)
+	return f.Name()
 }
 
 func (p *planner) mkdir(elem ...string) string {

@@ -96,7 +96,12 @@ func (s *Sandbox) runOnce(ctx context.Context, cmd Command, out io.Writer) (int,
 		return -1, cmp.Or(context.Cause(ctx), err)
 	}
 	exit, err := s.traces.run(ctx, b, s.forRunner(cmd), out)
-	closeErr := errors.Join(s.traces.close(b), p.removeNewUnsafeGitPaths(out), p.discard())
+	closeErr := s.traces.close(b)
+	ctx = context.WithoutCancel(ctx)
+	if !p.keepGitSettings(ctx, cmd.Script, out) {
+		exit = cmp.Or(exit, 1)
+	}
+	closeErr = errors.Join(closeErr, s.removeNewUnsafeGitPaths(ctx, p, out), p.discard())
 	if cmd.Network || cmd.Unsandboxed {
 		s.cachesChanged()
 	}

@@ -2,6 +2,8 @@ package tools
 
 import (
 	"context"
+	"fmt"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,21 +15,45 @@ import (
 )
 
 // analyze works out what a script would do, and the least that it needs from the sandbox.
-func (e *Env) analyze(script string, leavesSandbox bool) (*policy.Command, error) {
+func (e *Env) analyze(script string, network, unsandboxed bool) (*policy.Command, error) {
 	options := e.Shell.Options
-	narrow := e.Shell.Confined && !options.Strict && !leavesSandbox
+	narrow := e.Shell.Confined && !options.Strict && !network && !unsandboxed
 	options.PrivateIndex = narrow
 	for {
 		report, err := shell.Analyze(script, options)
 		if err != nil {
 			return nil, err
 		}
+		if report.GitOutside != "" && e.Shell.Confined && !unsandboxed {
+			return nil, fmt.Errorf("%s is outside the project, where nothing that a sandboxed command makes will last: "+
+				"choose a folder inside the project, or set unsandboxed", report.GitOutside)
+		}
 		c := &policy.Command{Script: script, Report: report, ReadOnly: narrow && report.OnlyReads, Protected: e.protectedAmong(report.GitPaths)}
 		if len(report.Restores) == 0 || !report.GitWrite && c.Protected == "" && !slices.ContainsFunc(report.Restores, e.changesGit) {
+			if narrow && c.GitWrite() && report.GitConnects && !report.GitShared {
+				c.GitHosts = e.gitHosts(report)
+			}
 			return c, nil
 		}
 		options.PrivateIndex = false // The line needs the real repository after all.
 	}
+}
+
+// gitHosts returns the hosts that a line names by their web addresses, or else those of the remotes.
+func (e *Env) gitHosts(report shell.Report) []string {
+	hostsIn := func(words []string) (hosts []string) {
+		for _, word := range words {
+			if u, err := url.Parse(word); err == nil && policy.CheckURL(u) == nil {
+				hosts = append(hosts, u.Hostname())
+			}
+		}
+		slices.Sort(hosts)
+		return slices.Compact(hosts)
+	}
+	if named := hostsIn(report.Words); len(named) > 0 {
+		return named
+	}
+	return hostsIn(e.Workspace.Remotes(context.Background()))
 }
 
 // changesGit reports whether what reads as a restore would in truth switch branch or unstage a change.

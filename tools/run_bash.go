@@ -42,29 +42,17 @@ func runBash() tool {
 			case secrets.HasPlaceholder(a.Command):
 				return Action{}, errors.New("the command holds a placeholder, which stands for a secret only in an edit to the file it came from")
 			}
-			effect, err := env.analyze(a.Command, a.Network || a.Unsandboxed)
+			effect, err := env.analyze(a.Command, a.Network, a.Unsandboxed)
 			if err != nil {
 				return Action{}, err
 			}
 			effect.Network, effect.Unsandboxed, effect.HostPort = a.Network, a.Unsandboxed, a.HostPort
 			effect.ReadOnly = effect.ReadOnly && !a.Background // The project is watched while any job runs, which takes a snapshot.
-			report := effect.Report
 			return Action{
 				Title:   "Run " + plain.Brief(a.Command, 100),
 				Effects: policy.Effects{Command: effect},
 				Run: func(ctx context.Context) (Result, error) {
-					cmd := sandbox.Command{
-						Script: a.Command, View: env.Guard.View(), ReadOnly: effect.ReadOnly, Background: a.Background,
-						Network: a.Network, GitWrite: effect.GitWrite(), Unsandboxed: a.Unsandboxed,
-						KeepProtected: report.GitBlind, // the user cannot have been asked about them
-					}
-					if report.GitWrite {
-						cmd.NoGitWrite = report.BeyondGit
-					}
-					if len(report.Restores) > 0 {
-						cmd.Script = shell.WithPrivateIndex(cmd.Script)
-					}
-					run := env.newRun(cmd, effect, env.timeoutFor(a.Timeout))
+					run := env.newRun(env.forSandbox(effect, a.Background), effect, env.timeoutFor(a.Timeout))
 					if a.Background {
 						return env.Shell.Jobs.start(env, a.Command, run)
 					}
@@ -72,6 +60,24 @@ func runBash() tool {
 				},
 			}, nil
 		})
+}
+
+// forSandbox returns a permitted command with the rights that it is to have.
+func (e *Env) forSandbox(c *policy.Command, background bool) sandbox.Command {
+	cmd := sandbox.Command{
+		Script: c.Script, View: e.Guard.View(), ReadOnly: c.ReadOnly, Background: background,
+		Network: c.Network, GitWrite: c.GitWrite(), Unsandboxed: c.Unsandboxed,
+		KeepProtected: c.Report.GitBlind || c.Report.GitShared, // The user cannot have been asked about them.
+	}
+	switch {
+	case c.Report.GitWrite && !c.GitWrite():
+		cmd.NoGitWrite = c.Report.GitRefused
+	case len(c.Report.Restores) > 0:
+		cmd.Script = shell.WithPrivateIndex(c.Script)
+	case c.GitWrite() && c.Report.BeyondGit != "" && !c.Report.GitShared && e.Shell.Confined:
+		cmd.Script = shell.WithSystemCompanions(c.Script)
+	}
+	return cmd
 }
 
 // timeoutCeiling is the most time that a call can ask for.

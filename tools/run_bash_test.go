@@ -70,7 +70,8 @@ func TestACommandGetsOnlyTheRightsThatItDeclared(t *testing.T) {
 	}{
 		{args{"command": "git status"}, rights{}},
 		{args{"command": "git add . && git commit -m x"}, rights{git: true}},
-		{args{"command": "git add . && make"}, rights{}},
+		{args{"command": "git add . && make"}, rights{git: true}},
+		{args{"command": "git config core.editor vim"}, rights{}},
 		{args{"command": "npm install", "network": true}, rights{network: true}},
 		{args{"command": "make", "unsandboxed": true}, rights{unsandboxed: true}},
 	} {

@@ -108,14 +108,14 @@ func TestALineGetsGitWritesOrIsToldWhyNot(t *testing.T) {
 	for script, want := range map[string]string{
 		"cd " + u.project + " && git commit --allow-empty -m Second": "Second",
 		"git tag v1 && echo done":                                    "done\n[Exit code 0.]",
-		"git -c user.name=Bob commit --allow-empty -m Third":         "because git's option -c",
-		"git commit --allow-empty -m Third 2>&1 | tail -1":           "[Exit code 0.] The project's .git was read-only to this line, because it also runs tail",
+		"git commit --allow-empty -m Third 2>&1 | tail -1":           "Third",
+		"git config core.editor vim | tail -1":                       "[Exit code 0.] The project's .git was read-only to this line, because git config may change only",
 	} {
 		u.model.Add(callBash(script), testkit.Say("Done."))
 		u.belay(0, "run", "--mode", "auto", "--allow", "git commit", "--allow", "git tag", "go")
 		mustHold(t, u.lastTold(), want)
 	}
-	if got := u.runGit("log", "--format=%s") + u.runGit("tag"); got != "Second\nFirst\nv1\n" {
+	if got := u.runGit("log", "--format=tformat:commit") + u.runGit("tag"); got != "commit\ncommit\ncommit\nv1\n" {
 		t.Errorf("git says %q", got)
 	}
 }

@@ -1,6 +1,6 @@
-// Package git runs read-only queries with the host's git. Git runs outside the
-// sandbox in an untrusted repository, so the package never uses a git binary from
-// the project, and never lets git start another program.
+// Package git puts questions to the host's git, and has it edit config files. Git runs
+// outside the sandbox in an untrusted repository, so the package never uses a git binary
+// from the project, and never lets git start another program.
 //
 // The package knows nothing of what the results are for.
 package git
@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 )
+
+const timeout = 10 * time.Second
 
 // A Git is the host's git.
 type Git struct {
@@ -68,7 +70,7 @@ func leadsThrough(path string, roots []string, links int) bool {
 
 // Text returns the output of git run in dir, or "" if it fails.
 func (g Git) Text(ctx context.Context, dir string, args ...string) string {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	out, err := g.command(ctx, dir, args...).Output()
 	if err != nil {

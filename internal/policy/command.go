@@ -58,8 +58,12 @@ func runConcern(c *Command, s Situation) concern {
 	if reasons := rights.externalAccess(); len(reasons) > 0 {
 		run = concern{class: classExternal, reason: "it " + strings.Join(reasons, " and ")}
 	}
+	if len(c.GitHosts) > 0 && !c.Network {
+		run.reason += ", and may connect to " + strings.Join(c.GitHosts, " and ")
+	}
 	// An external document may have prompted this command, so standing rules do not apply.
 	ignoreRules := s.Tainted && (rights.Network || rights.NoSandbox)
+	ignoreRules = ignoreRules || c.GitWrite() && c.Report.GitRunsOthers
 	if !c.Report.Opaque && !c.Report.Computed && !ignoreRules {
 		run.needs = neededRules(c, rights, s)
 	}
@@ -71,8 +75,8 @@ func neededRules(c *Command, rights Rule, s Situation) []Rule {
 	var asWritten, essential []Rule
 	hasRights := len(rights.externalAccess()) > 0 || s.Network == NetworkBridge || !s.Confined
 	for _, words := range c.Report.Commands {
-		if c.GitWrite() && words[0] != "git" {
-			continue // a cd or an echo, which has no use for the right
+		if c.GitWrite() && (words[0] == "cd" || words[0] == "echo") {
+			continue // It has no use for the right.
 		}
 		need := rights
 		need.Command = words

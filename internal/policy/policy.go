@@ -119,7 +119,7 @@ type Command struct {
 }
 
 // GitWrite reports whether the command needs, and may have, a writable .git.
-func (c *Command) GitWrite() bool { return c.Report.GitWrite && c.Report.BeyondGit == "" }
+func (c *Command) GitWrite() bool { return c.Report.GitWrite && c.Report.GitRefused == "" }
 
 // RemotePrefix begins the name of each MCP tool.
 const RemotePrefix = "mcp__"

@@ -62,15 +62,16 @@ func (w *Workspace) Commits(ctx context.Context) Commits {
 // Committed reports whether git tracks path, and all that is there now was there
 // in the history of some commits or, if fetched is set, of the latest fetch.
 func (w *Workspace) Committed(ctx context.Context, path string, commits Commits, fetched bool) bool {
-	if !w.tracked(ctx, path) {
+	root, _, _ := w.Split(path)
+	dir, name := filepath.Split(path) // Git is asked there, as that may be in a worktree of its own.
+	if w.git().Text(ctx, dir, "ls-files", "--", name) == "" {
 		return false
 	}
-	root, rel, _ := w.Split(path)
 	args := append([]string{"rev-list", "--objects", "--full-history", "--ignore-missing"}, commits[root]...)
 	if fetched {
 		args = append(args, "FETCH_HEAD", "--remotes")
 	}
-	objects := w.git().Text(ctx, root, append(args, "--", rel)...)
+	objects := w.git().Text(ctx, dir, append(args, "--", name)...)
 	like, _, _ := strings.Cut(objects, "\n") // The first is a commit, with no path after its name.
 	return filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {

@@ -23,3 +23,8 @@ func (w *Workspace) HasRef(ctx context.Context, dir, name string) bool {
 func (w *Workspace) HasStaged(ctx context.Context, dir string) bool {
 	return Within(dir, w.roots...) && w.git().Text(ctx, dir, "diff-index", "--cached", "--name-only", "--ignore-submodules=dirty", "HEAD") != ""
 }
+
+// Remotes returns the names and addresses of the project's remotes.
+func (w *Workspace) Remotes(ctx context.Context) []string {
+	return strings.Fields(w.git().Text(ctx, w.Root(), "remote", "-v"))
+}

@@ -29,6 +29,8 @@ func Essence(words []string, hasRights bool) []string {
 		switch {
 		case plainAssignment().MatchString(words[0]) && (among(name, presentation) || !hasRights && !namesProgram().MatchString(name)):
 			words = words[1:]
+		case among(words[0], gitSilencers):
+			words = words[1:]
 		case words[0] == "env" && plainAssignment().MatchString(words[1]):
 			words = words[1:]
 		case words[0] == "timeout":
@@ -53,6 +55,8 @@ func (r Report) IsCompanion(words []string, hasRights bool) bool {
 		return false
 	case words[0] == "cd":
 		return !hasRights || !r.leavesProject
+	case hasRights && r.GitWrite:
+		return among(words[0], gitCompanions+" echo true")
 	case among(words[0], filters):
 		return true
 	case hasRights, among(words[0], launchers+" find bash sh git export local read printf set"):

@@ -18,10 +18,17 @@ func (a *analysis) git(args []word) {
 	defer func(dir string) { a.dir = dir }(a.dir)
 	global, rest := leadingOptions(args, gitValued)
 	for _, o := range global {
-		if o.name == "-C" && a.isRoot(o.value) {
+		const risk = "git's option %s can make it run another program"
+		if o.name == "-C" && !a.isRoot(o.value) {
+			a.gitMayRun(risk, o.name)
+		}
+		switch {
+		case o.name == "-C":
 			a.dir = a.resolve(o.value)
-		} else if !among(o.name, gitPlain) {
-			a.beyondGit("git's option %s can make it run another program", o.name)
+		case o.name == "-c" && isHarmlessSetting(o.value):
+			a.beyondGit(risk, o.name)
+		case !among(o.name, gitPlain):
+			a.gitMayRun(risk, o.name)
 		}
 	}
 	if len(rest) == 0 {
@@ -36,23 +43,31 @@ func (a *analysis) git(args []word) {
 
 	sub, known := gitSubcommand(name)
 	opts, operands := parseOptions(args, sub.valued)
-	if sub.writes == nil || sub.writes(opts, operands) {
+	// A repository in /tmp is a scratch one, which any command can write.
+	scratch := !a.strict && within(a.dir, "/tmp") && !a.inProject(a.dir) && !strings.Contains(a.dir, unknown)
+	if (sub.writes == nil || sub.writes(opts, operands)) && !scratch {
 		a.GitWrite = true
 		if name == "config" {
-			a.beyondGit("git config never gets that right, as a setting can name a program")
+			a.gitConfig(opts, operands)
 		}
 		a.gitChanges(name, args)
+		a.gitMakes(name, args)
 	}
+	a.GitConnects = a.GitConnects || among(name, "fetch pull push clone")
 	a.Destructive = cmp.Or(a.Destructive, gitDestroys(name, opts, operands, settings))
 
 	if !known {
-		a.beyondGit("git %s may run another program", name)
+		a.gitMayRun("git %s may run another program", name)
 	}
 	if opts.has(sub.unsafe+" "+sub.script) || slices.ContainsFunc(args, sub.mayHideOption) {
-		a.beyondGit("an argument of git %s is computed, or can run a program or write a file", name)
+		note := a.gitMayRun
+		if among(name, "commit tag add") { // They have no such option, and their message is often computed.
+			note = a.beyondGit
+		}
+		note("an argument of git %s is computed, or can run a program or write a file", name)
 	}
 	if among(name, "merge pull rebase cherry-pick revert") && slices.ContainsFunc(opts.values("--strategy -s"), isCustomStrategy) {
-		a.beyondGit("a custom merge strategy is another program")
+		a.gitMayRun("a custom merge strategy is another program")
 	}
 	a.subshell(func() {
 		for _, script := range opts.values(sub.script) {
@@ -60,25 +75,6 @@ func (a *analysis) git(args []word) {
 		}
 		a.gitRuns(name, args)
 	})
-}
-
-// checkGitLine judges whether a command may share a line with git writes.
-func (a *analysis) checkGitLine(program string, args []word) {
-	switch {
-	case program == "git":
-	case program == "cd":
-		if len(args) != 1 || !a.isRoot(args[0]) {
-			a.beyondGit("cd goes elsewhere than the project's root")
-		}
-	case program != "echo" || slices.ContainsFunc(args, func(w word) bool { return !w.known() }):
-		a.beyondGit("it also runs %s", program)
-	}
-}
-
-// isRoot reports whether dir is surely one of the project's roots. Another folder
-// may hold a repository whose configuration the model wrote, and .. may follow a link.
-func (a *analysis) isRoot(dir word) bool {
-	return !dir.glob && !strings.Contains(dir.value, "..") && slices.Contains(a.roots, a.resolve(dir))
 }
 
 // gitChanges notes which files a git write is told to change.
@@ -131,10 +127,10 @@ func (a *analysis) gitRuns(name string, args []word) {
 	_, command := leadingOptions(args[1:], "")
 	switch name + " " + args[0].value {
 	case "bisect run", "bisect visualize", "bisect view":
-		a.beyondGit("git bisect runs another program")
+		a.gitMayRun("git bisect runs another program")
 		a.run(command)
 	case "submodule foreach":
-		a.beyondGit("git submodule foreach runs another program")
+		a.gitMayRun("git submodule foreach runs another program")
 		a.script(join(command))
 	}
 }

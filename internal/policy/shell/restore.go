@@ -27,7 +27,8 @@ var fileLike = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 func WithPrivateIndex(script string) string {
 	return `git() { case $1 in checkout|restore) (` +
 		`index=$(command git rev-parse --git-path index) && copy=$(mktemp) || exit; trap 'rm -f "$copy"' EXIT; ` +
-		`cp -p "$index" "$copy" && GIT_INDEX_FILE=$copy command git "$@");; *) command git "$@";; esac; }; ` + script
+		`cp -p "$index" "$copy" && GIT_ALTERNATE_OBJECT_DIRECTORIES=$(command git rev-parse --git-path objects) ` + // where git-lfs finds its files
+		`GIT_INDEX_FILE=$copy command git "$@");; *) command git "$@";; esac; }; ` + script
 }
 
 // restores notes a command that is a [Restore], and reports whether it is one. Only a

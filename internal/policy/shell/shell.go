@@ -71,6 +71,16 @@ type Report struct {
 	// BeyondGit is why the script is more than git commands that run no other
 	// program, or "" if it is not. A cd to a root and a literal echo do not count.
 	BeyondGit string
+	// GitRefused is why the script may not write to the repository at all, or "".
+	GitRefused string
+	// GitShared says that something other than git could make use of that right.
+	GitShared bool
+	// GitRunsOthers says that git's options, or the folder that it runs in, can make it run another program.
+	GitRunsOthers bool
+	// GitOutside is a folder outside the project in which git is to make a checkout, or "".
+	GitOutside string
+	// GitConnects says that git talks to a remote.
+	GitConnects bool
 	// GitPaths are the absolute paths or patterns that git mv, rm, restore and
 	// checkout are told to change. One that ends in a slash includes everything below it.
 	GitPaths []string
@@ -109,8 +119,12 @@ func Analyze(script string, o Options) (Report, error) {
 		a.Opaque = true
 		a.beyondGit("it has more than %d commands", maxCommands)
 	}
-	if a.Opaque || a.Computed {
+	a.GitShared = a.GitShared || a.Opaque || a.Computed // The commands of a substitution have been judged for themselves.
+	if a.Opaque = a.Opaque || a.substitutes; a.Opaque || a.Computed {
 		a.beyondGit("it has a substitution, a function, a redirection to a file or something else that is computed")
+	}
+	if a.strict {
+		a.GitRefused = a.BeyondGit
 	}
 	a.OnlyReads = a.OnlyReads && !a.Computed && !a.GitWrite && !slices.ContainsFunc(a.Words, namesPerBoxFolder)
 	return a.Report, nil
@@ -136,6 +150,8 @@ type analysis struct {
 	scope
 
 	ownDenials, strict, privateIndex bool
+
+	substitutes bool // it has a substitution
 
 	denied []string
 	roots  []string

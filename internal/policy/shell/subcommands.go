@@ -78,6 +78,10 @@ func gitSubcommand(name string) (sub subcommand, plain bool) {
 		return subcommand{unsafe: "--output --ext-diff", writes: func(_ options, operands []word) bool {
 			return len(operands) > 0 && among(operands[0].value, "expire delete drop write")
 		}}, true
+	case "lfs":
+		return subcommand{writes: func(_ options, operands []word) bool {
+			return len(operands) > 0 && !among(operands[0].value, "env ls-files status version pointer track untrack")
+		}}, false
 	case "remote", "worktree", "submodule", "notes", "bisect", "sparse-checkout":
 		return subcommand{writes: func(_ options, operands []word) bool {
 			return len(operands) > 0 && !among(operands[0].value, "list show get-url status summary log")

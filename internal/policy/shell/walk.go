@@ -88,7 +88,7 @@ func (a *analysis) walkSubshell(stmts []*syntax.Stmt) {
 }
 
 func (a *analysis) substitution(stmts []*syntax.Stmt, stdin word) {
-	a.Opaque = true
+	a.substitutes = true
 	a.subshell(func() {
 		a.stdin = stdin
 		a.depth++
@@ -238,9 +238,11 @@ func (a *analysis) command(assigns []word, args argv) {
 	if a.depth == 0 {
 		a.Commands = append(a.Commands, append(texts(assigns), texts(args.written)...))
 	}
+	a.noteCompany(assigns, args.written)
 	if len(assigns) > 0 || len(args.written) == 0 {
 		a.beyondGit("it sets a variable")
-	} else {
+	}
+	if len(args.written) > 0 {
 		a.checkGitLine(args.written[0].text, args.written[1:])
 	}
 	if len(args.fields) == 0 {

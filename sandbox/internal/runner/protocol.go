@@ -27,6 +27,9 @@ type Setup struct {
 	// Guarded are the paths in them that a mount covers under only one of their spellings.
 	// The runner refuses writes under any other, and for those that are Masked reads too.
 	Guarded, Masked []string
+	// Copies are the files over which a writable copy is mounted. No rename can replace a
+	// mount, so the runner turns that of NAME.lock to NAME, by which git saves, into a write.
+	Copies []string
 
 	// Limits are enforced by the runner itself. Leave them zero where
 	// something outside does that better.

@@ -135,20 +135,39 @@ func (l listener) next() (n notification, err error) {
 	}
 }
 
+// A response is laid out as struct seccomp_notif_resp.
+type response struct {
+	id     uint64
+	result int64
+	errno  int32
+	flags  uint32
+}
+
 // answer lets a call go on, or makes it fail if refusal is not zero.
 func (l listener) answer(n notification, refusal unix.Errno) {
-	response := struct { // This is struct seccomp_notif_resp.
-		id    uint64
-		_     int64
-		errno int32
-		flags uint32
-	}{id: n.id, errno: -int32(refusal)}
+	r := response{id: n.id, errno: -int32(refusal)}
 	if refusal == 0 {
-		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	}
+	l.send(r)
+}
+
+// answerWithFile makes a call return a copy of a descriptor. It fails before Linux 5.14.
+func (l listener) answerWithFile(n notification, fd int, flags uint32) error {
+	request := struct { // This is struct seccomp_notif_addfd.
+		id                    uint64
+		flags, fd, _, fdFlags uint32
+	}{id: n.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, fd: uint32(fd), fdFlags: flags}
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, l.fd, unix.SECCOMP_IOCTL_NOTIF_ADDFD, uintptr(unsafe.Pointer(&request))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func (l listener) send(r response) {
 	// Any other failure means that the caller has been killed.
 	for errno := unix.EINTR; errno == unix.EINTR; {
-		_, _, errno = unix.RawSyscall(unix.SYS_IOCTL, l.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&response)))
+		_, _, errno = unix.RawSyscall(unix.SYS_IOCTL, l.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&r)))
 	}
 }
 

@@ -36,25 +36,14 @@ func (t target) isWritable() bool {
 
 // locate returns what two arguments of a call name, if that is in the project.
 func (t *tracer) locate(n notification, folderArg, pathArg int, follow bool) (target, error) {
-	path, err := n.text(pathArg)
-	if err != nil {
-		return target{}, err
-	}
-	process, start := "/proc/"+strconv.Itoa(int(n.thread)), "/"
-	if !filepath.IsAbs(path) {
-		link := process + "/cwd"
-		if fd := int32(n.arg(folderArg)); folderArg != 0 && fd != unix.AT_FDCWD {
-			link = process + "/fd/" + strconv.Itoa(int(fd))
-		}
-		start, err = readlink(link)
-	}
+	start, path, err := n.path(folderArg, pathArg)
 	if whole := filepath.Join(start, path); err == nil && t.realFolders[filepath.Dir(whole)] && !strings.Contains(path, "..") {
 		if found := targetAt(whole); !follow || !found.is(unix.S_IFLNK) {
 			return found, nil
 		}
 	}
 	if err == nil {
-		path, err = t.resolve(start, path, process, follow)
+		path, err = t.resolve(start, path, n.process(), follow)
 	}
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 		return target{}, nil // The call will fail in the same way.
@@ -63,6 +52,23 @@ func (t *tracer) locate(n notification, folderArg, pathArg int, follow bool) (ta
 		return target{}, err
 	}
 	return targetAt(path), nil
+}
+
+// process returns the caller's folder in /proc.
+func (n notification) process() string { return "/proc/" + strconv.Itoa(int(n.thread)) }
+
+// path returns the path in an argument, and the folder that it starts from.
+func (n notification) path(folderArg, pathArg int) (start, path string, err error) {
+	path, err = n.text(pathArg)
+	if err != nil || filepath.IsAbs(path) {
+		return "/", path, err
+	}
+	link := n.process() + "/cwd"
+	if fd := int32(n.arg(folderArg)); folderArg != 0 && fd != unix.AT_FDCWD {
+		link = n.process() + "/fd/" + strconv.Itoa(int(fd))
+	}
+	start, err = readlink(link)
+	return start, path, err
 }
 
 func (t *tracer) inProject(path string) bool {

@@ -21,6 +21,7 @@ import (
 type tracer struct {
 	roots           []string
 	guarded, masked []string
+	copies          []string
 	signatures      map[int32]signature
 	starts          chan func() // for the thread that has the filter
 
@@ -35,7 +36,7 @@ func newTracer(setup Setup) *tracer {
 	if len(setup.Traced) == 0 {
 		return nil
 	}
-	t := &tracer{roots: setup.Traced, guarded: setup.Guarded, masked: setup.Masked, signatures: signatures(), starts: make(chan func()), ledger: newLedger(), realFolders: map[string]bool{}}
+	t := &tracer{roots: setup.Traced, guarded: setup.Guarded, masked: setup.Masked, copies: setup.Copies, signatures: signatures(), starts: make(chan func()), ledger: newLedger(), realFolders: map[string]bool{}}
 	installed := make(chan error)
 	go func() {
 		// A filter belongs to a thread, so this one starts all commands and does nothing else.
@@ -101,12 +102,17 @@ func (t *tracer) serve(l listener) {
 		t.mu.Lock()
 		err = t.inspect(n)
 		reason, refused := errors.AsType[refusal](err)
+		substitute, served := errors.AsType[standIn](err)
 		// A call with a bad address fails, and one from a killed process is never made.
-		if err != nil && !refused && !errors.Is(err, unix.EFAULT) && !errors.Is(err, unix.ESRCH) {
+		if err != nil && !refused && !served && !errors.Is(err, unix.EFAULT) && !errors.Is(err, unix.ESRCH) {
 			t.ledger.incomplete = true
 		}
 		t.mu.Unlock()
-		l.answer(n, reason.Errno)
+		if served {
+			l.answerWith(n, substitute)
+		} else {
+			l.answer(n, reason.Errno)
+		}
 	}
 }
 
@@ -137,6 +143,10 @@ func (t *tracer) inspect(n notification) error {
 		t.ledger.noteCreation(time.Now())
 	}
 
+	if s.op == opRename && len(t.copies) > 0 && t.saveCopy(n, s) {
+		return standIn{}
+	}
+
 	follows := opens && flags&(unix.O_NOFOLLOW|unix.O_EXCL) == 0 || s.op == opTruncate || s.op == opChmod
 	to, err := t.locate(n, s.folder, s.path, follows)
 	if err != nil || to.path == "" {
@@ -157,6 +167,8 @@ func (t *tracer) inspect(n notification) error {
 	case onlyReads:
 	case isRespelled(to.path, t.guarded, s.op == opRename || s.op == opRemove), isRespelled(from.path, t.guarded, true):
 		return refusal{unix.EROFS}
+	case opens && isFormattersOpen(to, flags):
+		return standIn{file: to.path, flags: flags}
 	case opens:
 		err = t.ledger.open(to, flags)
 	case s.op == opTruncate && to.exists:

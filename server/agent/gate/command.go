@@ -69,7 +69,7 @@ func (g *Gate) runUnlocked(ctx context.Context, s *step) (result tools.Result, e
 func (g *Gate) mayDestroyGit(command *policy.Command) bool {
 	removesObjects := func(word string) bool { return strings.Contains(command.Script, word) }
 	return !g.Sandbox.Confined() || command.Unsandboxed ||
-		command.GitWrite() && slices.ContainsFunc([]string{"gc", "prune", "repack", "maintenance", "filter-"}, removesObjects)
+		command.GitWrite() && (command.Report.GitShared || slices.ContainsFunc([]string{"gc", "prune", "repack", "maintenance", "filter-"}, removesObjects))
 }
 
 // runWatched runs a command or an MCP tool between two scans of the project. Of the

@@ -124,9 +124,12 @@ func (g *Gate) admitted(ctx context.Context, command *policy.Command) func(path 
 	ws, report := g.Env.Workspace, command.Report
 	before := ws.Commits(ctx)
 	moves := slices.ContainsFunc(report.GitPaths, func(path string) bool { return strings.HasSuffix(path, "/") })
-	fetched := report.GitFetch && !report.GitBlind && !moves // A command can fetch its own commit.
+	fetched := report.GitFetch && !report.GitBlind && !report.GitShared && !moves // A command can fetch its own commit.
 	return func(path string) bool {
-		return filepath.Base(path) == ".git" || ws.Committed(context.WithoutCancel(ctx), path, before, fetched)
+		if filepath.Base(path) == ".git" {
+			return !report.GitShared || g.Sandbox.IsHarmlessRepository(context.WithoutCancel(ctx), path)
+		}
+		return ws.Committed(context.WithoutCancel(ctx), path, before, fetched)
 	}
 }
 

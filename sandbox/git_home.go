@@ -1,0 +1,68 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// addGitSettings gives commands the user's name and those of their settings
+// that shape a commit, but none that holds a credential. Filters such as git-lfs and a
+// wish for signed commits are kept, so that git fails rather than ignore them.
+func (p *planner) addGitSettings(cmd Command) {
+	const wanted = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|excludesfile)|` +
+		`pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign|filter\..+\.(clean|smudge|process|required))$`
+
+	// Git's maintenance detaches itself, and would be killed midway with its command.
+	var config strings.Builder
+	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
+	if !cmd.GitWrite { // To see whether a file has changed, git-lfs stores a copy of it.
+		config.WriteString("[lfs]\nstorage = /tmp/.git-lfs\n")
+	}
+	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for _, entry := range p.git.List(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted) {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		dot := strings.LastIndex(key, ".")
+		section, name := key[:max(dot, 0)], key[dot+1:]
+		if filter, ok := strings.CutPrefix(section, "filter."); ok {
+			section = `filter "` + quote.Replace(filter) + `"`
+		}
+		if !hasValue {
+			value = "true"
+		}
+		if name == "excludesfile" {
+			ignore = absFrom(p.home, strings.TrimPrefix(value, "~/"))
+		} else {
+			fmt.Fprintf(&config, "[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
+		}
+	}
+	p.addSettings(".gitconfig", config.String())
+	p.addSettings(".config/git/attributes", p.read(join(p.dir("XDG_CONFIG_HOME", ".config"), "git/attributes")))
+	p.addSettings(".config/git/ignore", p.read(ignore)+p.maskedIgnoreRules(cmd))
+}
+
+// maskedIgnoreRules returns ignore rules for the masked files, or git would record their
+// placeholders with `add -A` and `stash -u`.
+func (p *planner) maskedIgnoreRules(cmd Command) (rules string) {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	for path := range cmd.View.Masked {
+		for _, root := range p.roots {
+			if cmd.GitWrite && within(path, root) {
+				rules += "\n" + escape.Replace(path[len(root):]) + "\n"
+			}
+		}
+	}
+	return rules
+}
+
+// forceRealGit keeps the right to write git's folders for the real git: an
+// earlier command may have left a program of that name on the PATH, or settings
+// in the private home that name one.
+func (p *planner) forceRealGit() {
+	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
+	if p.kind == Native && p.git.Path != "" {
+		p.add(opLink, p.git.Path, "/.git-path/git")
+		p.vars["PATH"] = "/.git-path:" + p.vars["PATH"]
+	}
+}
