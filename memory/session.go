@@ -35,6 +35,8 @@ type State struct {
 	Plan
 	// Rules hold for this session alone.
 	Rules []policy.Rule `json:"rules,omitempty"`
+	// Dirs are the folders that were added to the project for this session.
+	Dirs []string `json:"dirs,omitempty"`
 	// Excused are the sensitive terms that the user has typed or allowed.
 	Excused []string `json:"excused,omitempty"`
 	// Tainted reports that the model has read an external document.

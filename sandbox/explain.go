@@ -120,7 +120,7 @@ func explainRefusedWrite(cmd Command, refused string) string {
 	case inGit:
 		return "The .git folder is read-only to a line that has no git command that writes. Run git itself, from a folder of the project."
 	case cmd.GitWrite && cmd.KeepProtected && slices.ContainsFunc(cmd.View.ReadOnly, names):
-		return "That path is protected, so git may replace it only from a commit, in a line of nothing but git commands."
+		return "That path is protected, and read-only to this line. Git may replace it only from a commit, in a line of nothing but git commands."
 	case slices.ContainsFunc(cmd.View.ReadOnly, names):
 		return "That path is read-only to commands. If it is a protected one, leave it out, or change it with edit_file or write_file, which ask the user."
 	case strings.Contains(strings.ToLower(refused), "busy"):

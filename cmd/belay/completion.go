@@ -61,6 +61,8 @@ func (p *process) completeFlag(flag *pflag.Flag) cobra.CompletionFunc {
 		return offerOnly("low", "medium", "high")
 	case "scope":
 		return offerOnly(memory.ScopeProject, memory.ScopeUser)
+	case "add-dir":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	case "attach", "file":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	}

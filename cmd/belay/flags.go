@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,14 +33,20 @@ func (s setting) Type() string   { return s.key.Type }
 func (s setting) String() string { return "" }
 
 func (s setting) Set(text string) error {
-	if s.key.Type != "list" {
-		s.values[s.key.Name] = text
-		return nil
-	}
 	items, _ := s.values[s.key.Name].([]any) // a list's flag can be repeated
-	for item := range strings.SplitSeq(text, ",") {
-		items = append(items, item)
+	switch s.key.Type {
+	case "list":
+		for item := range strings.SplitSeq(text, ",") {
+			items = append(items, item)
+		}
+		s.values[s.key.Name] = items
+	case config.PathList:
+		if strings.TrimSpace(text) == "" {
+			return errors.New("the path is empty")
+		}
+		s.values[s.key.Name] = append(items, text)
+	default:
+		s.values[s.key.Name] = text
 	}
-	s.values[s.key.Name] = items
 	return nil
 }

@@ -53,7 +53,7 @@ func (p *process) store() *memory.Store { return memory.New(p.dirs.Data) }
 
 func (p *process) options() agent.Options {
 	return agent.Options{
-		Sources: config.Sources{Dirs: p.dirs, Getenv: os.Getenv, Flags: p.flags},
+		Sources: config.Sources{Dirs: p.dirs, Getenv: os.Getenv, Flags: p.flags, Folder: p.folder},
 		Environ: os.Environ(),
 		Folder:  p.folder,
 		Connect: connect,

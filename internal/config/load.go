@@ -21,6 +21,8 @@ type Sources struct {
 	Flags  Values
 	// Chat holds what the user set with chat commands.
 	Chat Values
+	// Folder is where relative paths in flags and variables start.
+	Folder string
 }
 
 // WithChat returns the sources with more values set by a chat command.
@@ -36,6 +38,7 @@ func (src Sources) WithChat(more Values) Sources {
 type layer struct {
 	values     Values
 	where      func(path ...string) string
+	folder     string // where its relative paths start, if it may have any
 	isUserFile bool
 	untrusted  bool
 }
@@ -71,7 +74,7 @@ func (src Sources) merge(layers []layer, project string) (s Settings, notices []
 				continue
 			}
 			next := s
-			if err := k.set(&next, l.values[name]); err != nil {
+			if err := k.set(&next, l.values[name], origin{src.Dirs.Home, l.folder}); err != nil {
 				path, err := unnest(err, name)
 				return s, nil, Errorf("%s: %s %w", l.where(path...), strings.Join(append([]string{k.Name}, path[1:]...), "."), err)
 			}
@@ -119,10 +122,11 @@ func (src Sources) layers(project string) ([]layer, error) {
 		if err != nil {
 			return nil, err
 		}
+		projectLayer.folder = project
 		projectLayer.untrusted = !src.Dirs.trusts(project, projectFile(project), content)
 	}
 
-	env := layer{values: Values{}, where: func(path ...string) string { return variable(path[0]) }}
+	env := layer{values: Values{}, folder: src.Folder, where: func(path ...string) string { return variable(path[0]) }}
 	for _, k := range Keys() {
 		if v := src.Getenv(variable(k.Name)); v != "" && k.Type != Tables {
 			env.values[k.Name] = v
@@ -130,9 +134,9 @@ func (src Sources) layers(project string) ([]layer, error) {
 	}
 	return []layer{
 		user, projectLayer,
-		{values: src.Editor, where: func(...string) string { return "editor settings" }},
+		{values: src.Editor, folder: project, where: func(...string) string { return "editor settings" }},
 		env,
-		{values: src.Flags, where: func(path ...string) string { return "--" + path[0] }},
+		{values: src.Flags, folder: src.Folder, where: func(path ...string) string { return "--" + path[0] }},
 		{values: src.Chat, where: func(path ...string) string { return "/" + path[0] }},
 	}, nil
 }

@@ -103,7 +103,7 @@ func parseMCPFile(path string, content []byte) ([]MCPServer, error) {
 	err = tables(top, func(s *Settings, name string, table Values) error {
 		maps.DeleteFunc(table, func(key string, v any) bool { return v == nil || !slices.Contains(mcpKeys(), strings.ToLower(key)) })
 		return addMCPServer(s, name, table)
-	}).set(&s, servers)
+	}).set(&s, servers, origin{})
 	if err != nil {
 		keys, err := unnest(err, top)
 		return nil, Errorf("%s:%d: %s %w", path, lineOf(content, keys), strings.Join(keys[1:], "."), err)

@@ -19,7 +19,7 @@ func addProvider(s *Settings, name string, table Values) error {
 		if err != nil || !slices.Contains(providerKeys(), k.Name) {
 			return underKey(given, fmt.Errorf("is no setting of a provider; the nearest is %q", nearest(given, providerKeys())))
 		}
-		if err := k.set(new(Settings), table[given]); err != nil {
+		if err := k.set(new(Settings), table[given], origin{}); err != nil {
 			return underKey(given, err)
 		}
 		values[k.Name] = table[given]

@@ -27,6 +27,7 @@ type Settings struct {
 	Allow          []policy.Rule
 	DeniedPrograms []string // nil means the built-in list
 	Protect        []policy.Pattern
+	AddDirs        []string // absolute, and not yet checked
 
 	Prompt, ToolCalls string // "auto" or empty leaves the choice to the model's window
 	ClaudeMD          bool
@@ -91,7 +92,7 @@ type Key struct {
 	// UserOnly keys are read from the user's own config file and nowhere else.
 	UserOnly bool
 
-	set func(s *Settings, v any) error
+	set func(s *Settings, v any, from origin) error
 	// tightens reports whether next is at least as strict as prev, which is all
 	// that an untrusted project may ask for. Nil means never.
 	tightens func(prev, next *Settings) bool
@@ -150,6 +151,8 @@ func Keys() []Key {
 			func(s *S) *[]string { return &s.DeniedPrograms }, list).userOnly(),
 		growingList("protect", "further protected paths, like deploy.sh, scripts/*.sh or /Makefile",
 			func(s *S) *[]policy.Pattern { return &s.Protect }, listOf(policy.ParsePattern)),
+		pathList("add-dir", "further folder to work in, like ../library, under the same undo and protection",
+			func(s *S) *[]string { return &s.AddDirs }),
 
 		choice("sandbox", "kind", "auto, docker, native, external or none",
 			func(s *S) *string { return &s.Sandbox }, "auto", "docker", "native", "external", "none").
@@ -205,7 +208,7 @@ func Keys() []Key {
 }
 
 func key[T any](name, typ, help string, field func(*Settings) *T, parse func(any) (T, error)) Key {
-	return Key{Name: name, Type: typ, Help: help, set: func(s *Settings, v any) (err error) {
+	return Key{Name: name, Type: typ, Help: help, set: func(s *Settings, v any, _ origin) (err error) {
 		*field(s), err = parse(v)
 		return err
 	}}
@@ -220,7 +223,7 @@ func choice[T ~string](name, typ, help string, field func(*Settings) *T, choices
 // growingList returns a key for a list of restrictions. Each source adds to those before it,
 // so none can loosen it.
 func growingList[T any](name, help string, field func(*Settings) *[]T, parse func(any) ([]T, error)) Key {
-	set := func(s *Settings, v any) error {
+	set := func(s *Settings, v any, _ origin) error {
 		more, err := parse(v)
 		*field(s) = slices.Concat(*field(s), more)
 		return err
@@ -233,7 +236,7 @@ const Tables = "tables"
 
 // tables returns a key whose tables are added to those of earlier sources.
 func tables(name string, add func(s *Settings, name string, table Values) error) Key {
-	return Key{Name: name, Type: Tables, set: func(s *Settings, v any) error {
+	return Key{Name: name, Type: Tables, set: func(s *Settings, v any, _ origin) error {
 		all, ok := v.(map[string]any)
 		if !ok {
 			return fmt.Errorf("must hold named tables, like [%s.NAME]", name)

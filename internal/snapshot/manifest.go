@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,7 @@ import (
 // changed before a crash, and need not read unchanged files again.
 type manifest struct {
 	Parent string
+	Roots  []string // the folders that were scanned; older manifests lack them
 	Items  []item
 	Gone   []string
 }
@@ -20,6 +22,7 @@ type manifest struct {
 type manifestState struct {
 	hash    string          // the manifest of the current snapshot, if it has been saved
 	full    string          // the latest manifest that lists every item
+	roots   []string        // the folders that hash covers
 	touched map[string]bool // the paths that differ from full
 }
 
@@ -33,10 +36,10 @@ func (m *manifestState) touch(path string) {
 // Save stores the latest snapshot's manifest, and returns its hash.
 func (t *Tracker) Save() (hash string, err error) {
 	state := &t.manifest
-	if state.hash != "" {
+	if state.hash != "" && slices.Equal(state.roots, t.ws.Roots()) {
 		return state.hash, nil
 	}
-	var m manifest
+	m := manifest{Roots: t.ws.Roots()}
 	if state.full == "" || len(state.touched) > 100+len(t.base)/8 {
 		for _, it := range t.base {
 			m.Items = append(m.Items, it)
@@ -56,6 +59,7 @@ func (t *Tracker) Save() (hash string, err error) {
 	if err := gob.NewEncoder(&data).Encode(m); err != nil {
 		return "", err
 	}
+	state.roots = m.Roots
 	state.hash, err = t.blobs.Put(data.Bytes())
 	if err == nil && m.Parent == "" {
 		state.full, state.touched = state.hash, nil
@@ -85,7 +89,7 @@ func (t *Tracker) Load(hash string) error {
 		t.remove(path)
 		t.manifest.touch(path)
 	}
-	t.manifest.hash = hash
+	t.manifest.hash, t.manifest.roots = hash, m.Roots
 	return nil
 }
 

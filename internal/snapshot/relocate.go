@@ -52,7 +52,11 @@ func (r Relocation) Manifest(hash string, blobs Blobs) (string, error) {
 	if hash == "" || old.Load(hash) != nil {
 		return "", nil //nolint:nilerr // A lost manifest must not keep its session from moving.
 	}
-	moved := &Tracker{blobs: blobs, base: map[string]item{}}
+	var roots []string
+	for _, root := range old.manifest.roots {
+		roots = append(roots, r.path(root))
+	}
+	moved := NewTracker(workspace.New(roots, nil), blobs)
 	for _, it := range old.base {
 		it.Path = r.path(it.Path)
 		moved.base[it.Path] = it

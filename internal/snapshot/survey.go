@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"belay/internal/secrets"
 	"belay/internal/workspace"
@@ -76,7 +75,7 @@ func (t *Tracker) InnerLinks() (paths []string) {
 func (t *Tracker) indirectlyProtected() (paths []string) {
 	var links []string
 	follow := func(path string) {
-		for _, step := range linkChain(path) {
+		for _, step := range workspace.LinkChain(path) {
 			holdsProject := slices.ContainsFunc(t.ws.Roots(), func(root string) bool { return workspace.Within(root, step) })
 			if !holdsProject && !slices.Contains(paths, step) {
 				paths = append(paths, step)
@@ -125,27 +124,6 @@ func linksAt(paths []string) (links []string) {
 		}
 	}
 	return links
-}
-
-// linkChain returns the links on the way to an absolute path, each of which could be
-// turned elsewhere, and then where they lead. That need not exist.
-func linkChain(path string) (steps []string) {
-	const sep = string(filepath.Separator)
-	at, rest := "", filepath.FromSlash(path)
-	for rest != "" && len(steps) < 40 {
-		if filepath.IsAbs(rest) {
-			at = filepath.VolumeName(rest) + sep
-			rest = rest[len(at):]
-		}
-		name, after, _ := strings.Cut(rest, sep)
-		next := filepath.Join(at, name)
-		if target, err := os.Readlink(next); err == nil {
-			steps, rest = append(steps, next), target+sep+after
-		} else {
-			at, rest = next, strings.TrimLeft(after, sep)
-		}
-	}
-	return append(steps, at)
 }
 
 // isSensitiveName picks out the few names that a survey has to look at.

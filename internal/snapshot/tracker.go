@@ -50,6 +50,7 @@ type Tracker struct {
 
 // NewTracker returns a tracker that keeps content in blobs.
 func NewTracker(ws *workspace.Workspace, blobs Blobs) *Tracker {
+	ws = ws.WithRoots(ws.Roots()) // A folder that came between two scans would seem newly created.
 	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, unlisted: map[string]item{}, covered: pathSet{}, unlistedDotenv: map[string][]string{}, writesAtSnapshot: ws.WriteCount()}
 }
 
@@ -173,8 +174,19 @@ func (t *Tracker) Resume(manifest string, taken Moment) error {
 	}
 	err := t.Load(manifest)
 	t.hasSnapshot = err == nil
+
+	// Only folders that were scanned both then and now can be compared. In any other, all
+	// the user's files would pass for a command's work.
+	if then := t.manifest.roots; then != nil {
+		t.ws.SetRoots(slices.DeleteFunc(slices.Clone(t.ws.Roots()), func(root string) bool { return root != t.ws.Root() && !workspace.Within(root, then...) }))
+	}
 	for path := range t.base {
-		t.cover(path)
+		if workspace.Within(path, t.ws.Roots()...) {
+			t.cover(path)
+		} else {
+			t.remove(path)
+			t.manifest.touch(path)
+		}
 	}
 	return err
 }

@@ -120,7 +120,7 @@ func (w *Workspace) ReadSaved(name string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	return New(w.roots, nil).Read(path)
+	return New(w.Roots(), nil).Read(path)
 }
 
 // ReadAnywhere is [Workspace.Read] for a file that the user chose, which must

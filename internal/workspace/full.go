@@ -69,7 +69,7 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 		i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message })
 		if i >= 0 {
 			before = slices.Delete(before, i, i+1)
-		} else if Within(p.Path, w.roots...) {
+		} else if Within(p.Path, w.Roots()...) {
 			problems = append(problems, fmt.Sprintf("%s:%d: %s", w.Name(p.Path), p.Line, p.Message))
 		}
 	}

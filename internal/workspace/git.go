@@ -12,7 +12,7 @@ import (
 	"belay/internal/git"
 )
 
-func (w *Workspace) git() git.Git { return git.Find(os.Environ(), w.roots) }
+func (w *Workspace) git() git.Git { return git.Find(os.Environ(), w.Roots()) }
 
 // tracked reports whether git tracks a file.
 func (w *Workspace) tracked(ctx context.Context, path string) bool {
@@ -36,9 +36,30 @@ func (w *Workspace) GitBlobs(ctx context.Context, root string, names []string) i
 	return w.git().Blobs(ctx, root, names)
 }
 
-// Head returns the commit and the branch that are checked out, or nothing.
-func (w *Workspace) Head(ctx context.Context) string {
-	return w.git().Text(ctx, w.Root(), "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+// Head returns the commit and the branch that are checked out, or nothing. Those of further
+// folders follow, each after a zero byte and the folder's path.
+func (w *Workspace) Head(ctx context.Context) (head string) {
+	for i, root := range w.Roots() {
+		if i > 0 {
+			head += "\x00" + root + "\x00"
+		}
+		head += w.git().Text(ctx, root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	}
+	return head
+}
+
+// HeadMoved reports whether two results of [Workspace.Head] differ for the folder that holds path.
+func HeadMoved(then, now, path string) bool {
+	headFor := func(all string) string {
+		parts := strings.Split(all, "\x00")
+		for i := 1; i+1 < len(parts); i += 2 {
+			if Within(path, parts[i]) {
+				return parts[i+1]
+			}
+		}
+		return parts[0]
+	}
+	return headFor(then) != headFor(now)
 }
 
 // Status returns the branch, and git's short status of each path that has changed.
@@ -53,7 +74,7 @@ type Commits map[string][]string
 // Commits returns the commits that refs and the reflog name now.
 func (w *Workspace) Commits(ctx context.Context) Commits {
 	all := Commits{}
-	for _, root := range w.roots {
+	for _, root := range w.Roots() {
 		all[root] = strings.Fields(w.git().Text(ctx, root, "rev-list", "--no-walk", "--all", "--reflog"))
 	}
 	return all

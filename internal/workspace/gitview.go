@@ -108,7 +108,7 @@ func (v gitView) includes(name string, isDir bool) bool {
 // if that is only a part of its repository.
 func (w *Workspace) ignoreFileIn(path string) []byte {
 	open := OpenFolder
-	if Within(path, w.roots...) {
+	if Within(path, w.Roots()...) {
 		open = w.folder
 	}
 	dir, err := open(path)

@@ -37,7 +37,7 @@ func (w *Workspace) mayWriteInPlace(path string, info fs.FileInfo) bool {
 		return false
 	}
 	w.links.files = map[uint64]linkedFile{}
-	for _, root := range w.roots {
+	for _, root := range w.Roots() {
 		dir, err := OpenFolder(root)
 		if err == nil {
 			w.links.addFolder(dir, root)

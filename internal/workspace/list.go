@@ -33,7 +33,7 @@ func (w *Workspace) List(path string) (names []string, ok bool) {
 // FewFiles names the files that [Workspace.Walk] finds in the whole project, in
 // order, or none if there are more than most.
 func (w *Workspace) FewFiles(ctx context.Context, most int) (names []string) {
-	for _, root := range w.roots {
+	for _, root := range w.Roots() {
 		err := w.Walk(ctx, root, func(path string) bool {
 			names = append(names, w.Name(path))
 			return len(names) <= most

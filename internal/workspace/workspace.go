@@ -53,7 +53,12 @@ func (e *OutsideError) Error() string { return e.Path + " is outside the project
 
 // A Workspace is a project's folders, and the editor that has them open.
 type Workspace struct {
-	roots  []string
+	roots atomic.Pointer[[]string]
+	*shared
+}
+
+// shared is the part that [Workspace.WithRoots] does not copy.
+type shared struct {
 	editor Editor
 	writes writeLog
 	setups git.Setups
@@ -66,19 +71,39 @@ type Workspace struct {
 // links. Relative paths start at the first. The editor may be nil.
 func New(roots []string, editor Editor) *Workspace {
 	umask() // Reading it changes it briefly, so do that before files or processes are created.
-	w := &Workspace{roots: roots, editor: editor}
+	w := &Workspace{shared: &shared{editor: editor}}
+	w.SetRoots(roots)
 	w.Protect(nil)
 	return w
 }
 
+// WithRoots returns a workspace of other folders, with the same editor and protection.
+func (w *Workspace) WithRoots(roots []string) *Workspace {
+	other := &Workspace{shared: w.shared}
+	other.SetRoots(roots)
+	return other
+}
+
+// SetRoots replaces the folders.
+func (w *Workspace) SetRoots(roots []string) { w.roots.Store(&roots) }
+
+// AddRoots adds those of some folders that the workspace lacks.
+func (w *Workspace) AddRoots(dirs []string) {
+	for _, dir := range dirs {
+		for old := w.roots.Load(); !Within(dir, *old...); old = w.roots.Load() {
+			w.roots.CompareAndSwap(old, new(append(slices.Clip(*old), dir)))
+		}
+	}
+}
+
 // Root returns the first folder, which names the project.
-func (w *Workspace) Root() string { return w.roots[0] }
+func (w *Workspace) Root() string { return w.Roots()[0] }
 
 // HasEditor reports whether the workspace can see buffers.
 func (w *Workspace) HasEditor() bool { return w.editor != nil }
 
 // Roots returns all the folders.
-func (w *Workspace) Roots() []string { return w.roots }
+func (w *Workspace) Roots() []string { return *w.roots.Load() }
 
 // Resolve follows the links and dots in a path, which need not exist, and
 // returns where it leads. That must be inside the project. The other methods
@@ -141,9 +166,30 @@ func Real(path string) (string, error) {
 	return "", errors.New("too many links")
 }
 
+// LinkChain returns the links on the way to an absolute path, each of which could be
+// turned elsewhere, and then where they lead. That need not exist.
+func LinkChain(path string) (steps []string) {
+	const sep = string(filepath.Separator)
+	at, rest := "", filepath.FromSlash(path)
+	for rest != "" && len(steps) < 40 {
+		if filepath.IsAbs(rest) {
+			at = filepath.VolumeName(rest) + sep
+			rest = rest[len(at):]
+		}
+		name, after, _ := strings.Cut(rest, sep)
+		next := filepath.Join(at, name)
+		if target, err := os.Readlink(next); err == nil {
+			steps, rest = append(steps, next), target+sep+after
+		} else {
+			at, rest = next, strings.TrimLeft(after, sep)
+		}
+	}
+	return append(steps, at)
+}
+
 // Split returns the project folder that holds path, and the path from there with slashes.
 func (w *Workspace) Split(path string) (root, rel string, ok bool) {
-	for _, root := range w.roots {
+	for _, root := range w.Roots() {
 		if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
 			return root, filepath.ToSlash(rel), true
 		}

@@ -55,7 +55,7 @@ func New(ws *workspace.Workspace, frontend Frontend, o Options) *Agent {
 func (a *Agent) Session(prefix string) (*Session, error) {
 	a.mu.Lock()
 	if prefix == "" && a.current == nil {
-		a.current = a.open(memory.NewSessionID(), false)
+		a.current = a.open(memory.NewSessionID(), false, nil)
 	}
 	s := a.lookup(prefix)
 	a.mu.Unlock()
@@ -63,7 +63,7 @@ func (a *Agent) Session(prefix string) (*Session, error) {
 		return s, nil
 	}
 
-	found, _, err := a.Store.Find(prefix)
+	found, state, err := a.Store.Find(prefix)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (a *Agent) Session(prefix string) (*Session, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.open(found.ID, true), nil
+	return a.open(found.ID, true, state.Dirs), nil
 }
 
 // lookup returns the open session with an id, or with none the current one. The caller holds mu.
@@ -84,9 +84,9 @@ func (a *Agent) lookup(id string) *Session {
 }
 
 // open returns the session with an id, which it adds if need be. The caller holds mu.
-func (a *Agent) open(id string, stored bool) *Session {
+func (a *Agent) open(id string, stored bool, dirs []string) *Session {
 	if a.sessions[id] == nil {
-		a.sessions[id] = newSession(a, id, stored)
+		a.sessions[id] = newSession(a, id, stored, dirs)
 		_ = a.sessions[id].Subscribe(events.Now, a.frontend) // Only reading the past can fail.
 	}
 	return a.sessions[id]
@@ -141,7 +141,7 @@ func (a *Agent) Use(prefix string) (s *Session, err error) {
 	}
 	a.mu.Lock()
 	if s == nil {
-		s = a.open(memory.NewSessionID(), false)
+		s = a.open(memory.NewSessionID(), false, nil)
 	}
 	previous := a.current
 	a.current, a.chosen = s, true

@@ -164,6 +164,9 @@ func (s *Session) update(ctx context.Context, change func() error) (err error) {
 		return err
 	}
 	defer s.release()
+	if !s.record.InTurn { // Another process may have added a folder.
+		s.project.useDirs(s.record.Dirs, nil)
+	}
 	return change()
 }
 

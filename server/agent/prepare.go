@@ -40,6 +40,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	if err := s.record.Claim(); err != nil {
 		return err
 	}
+	t.storeDirs()
 	s.record.Redact = vault.Redact
 	s.record.HasRead = s.record.HasRead || len(remote) > 0 // Their descriptions are a server's words.
 
@@ -74,7 +75,7 @@ func (p *Project) shell(set config.Settings, box *sandbox.Sandbox, jobs *tools.J
 // readSettings finds the faults that can be found before anything is started.
 func (t *turn) readSettings() error {
 	p := t.session.project
-	for _, root := range p.Workspace.Roots() {
+	for _, root := range p.opened {
 		if err := p.Dirs.CheckProject(root); err != nil {
 			return err
 		}
@@ -91,7 +92,7 @@ func (t *turn) readSettings() error {
 	}
 	t.settings = set
 	p.Workspace.Protect(set.Protect)
-	return nil
+	return t.chooseDirs()
 }
 
 // remoteTools returns the tools of the MCP servers that are ready, or soon will be.

@@ -37,15 +37,21 @@ type Options struct {
 	Warn func(string)
 }
 
-// A Project is what all sessions in a workspace share: the store and the settings. It is
-// safe for concurrent use.
+// A Project is what all sessions in a workspace share: the store and the settings. Each session
+// has a copy whose workspace holds its own added folders. It is safe for concurrent use.
 type Project struct {
 	Workspace *workspace.Workspace
 	Store     *memory.Store
 	Dirs      config.Dirs
 	options   Options
 	blobs     *memory.Blobs
+	opened    []string             // the folders that the front end gave
+	whole     *workspace.Workspace // the front end's, with the added folders of all sessions
+	*choices
+}
 
+// choices are where the settings come from, with what the user has chosen since the start.
+type choices struct {
 	mu      sync.Mutex // guards the rest
 	sources config.Sources
 	mode    policy.Mode // the one that the user has chosen, if any
@@ -54,7 +60,10 @@ type Project struct {
 // NewProject returns a project. It opens nothing.
 func NewProject(ws *workspace.Workspace, o Options) *Project {
 	store := memory.New(o.Sources.Dirs.Data)
-	return &Project{Workspace: ws, Store: store, Dirs: o.Sources.Dirs, options: o, blobs: store.Blobs(), sources: o.Sources}
+	return &Project{
+		Workspace: ws, Store: store, Dirs: o.Sources.Dirs, options: o, blobs: store.Blobs(),
+		opened: ws.Roots(), whole: ws, choices: &choices{sources: o.Sources},
+	}
 }
 
 // Settings reads the settings afresh, so that a changed file needs no restart.
@@ -102,7 +111,12 @@ func (p *Project) Configure(editor config.Values) error {
 	p.mu.Lock()
 	p.sources.Editor = editor
 	p.mu.Unlock()
-	_, _, err := p.Settings()
+	set, _, err := p.Settings()
+	if err != nil {
+		return err
+	}
+	dirs, err := p.resolveDirs(set)
+	p.whole.AddRoots(dirs)
 	return err
 }
 

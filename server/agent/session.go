@@ -61,8 +61,8 @@ type Session struct {
 	left       bool // the user has moved to another session
 }
 
-func newSession(a *Agent, id string, stored bool) *Session {
-	p := a.Project
+func newSession(a *Agent, id string, stored bool, dirs []string) *Session {
+	p := a.forSession(dirs)
 	s := &Session{id: id, agent: a, project: p, seen: tools.NewSeen(), edited: map[string]bool{}, drained: make(chan struct{})}
 	close(s.drained)
 	s.working, s.cancelWork = context.WithCancel(context.Background())

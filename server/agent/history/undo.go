@@ -11,6 +11,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/plain"
 	"belay/internal/snapshot"
+	"belay/internal/workspace"
 	"belay/memory"
 	"belay/server/agent/user"
 )
@@ -82,7 +83,9 @@ func (h *History) confirmMovedHead(ctx context.Context, picked memory.Undo, scop
 		return true
 	}
 	head := h.workspace.Head(ctx)
-	moved := slices.ContainsFunc(picked, func(c memory.Checkpoint) bool { return c.Head != head })
+	moved := slices.ContainsFunc(picked, func(c memory.Checkpoint) bool {
+		return slices.ContainsFunc(c.Changes, func(change snapshot.Change) bool { return workspace.HeadMoved(c.Head, head, change.Path) })
+	})
 	return !moved || h.ask(ctx, "Undo the changes to these files", "git's HEAD has moved since the changes were made", picked) == chat.Allow
 }
 

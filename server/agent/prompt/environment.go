@@ -35,7 +35,10 @@ func (b *Builder) describeEnvironment() string {
 	if roots := b.Env.Workspace.Roots(); b.Small() && len(roots) == 1 { // It would copy a long path, and get it wrong.
 		text += "Paths are relative to the project's top, where commands start."
 	} else {
-		text += "The project is in " + strings.Join(roots, " and ") + ". Relative paths and commands start there."
+		text += "The project is in " + roots[0] + ". Relative paths and commands start there."
+		if len(roots) > 1 {
+			text += " It also takes in " + strings.Join(roots[1:], " and ") + ": to search or work there, give the path."
+		}
 	}
 	if folder := b.startFolder(); folder != "" {
 		text += fmt.Sprintf(" The user is in its folder %s, and so most likely means that part.", plain.Line(b.Env.Workspace.Name(folder)))
