@@ -58,7 +58,9 @@ func (e *engine) startRunner(ctx context.Context, p policy) (box, error) {
 		return nil, err
 	}
 	setup := p.Setup
-	setup.Limits = runner.Limits{} // The engine enforces them.
+	if e.cgroups && !e.rootless { // A rootless engine may find that it has been given no cgroup.
+		setup.Limits = runner.Limits{}
+	}
 	client, err := runner.Connect(ctx, c, setup)
 	if err != nil {
 		return nil, err
@@ -92,13 +94,22 @@ func (e *engine) launch(ctx context.Context, p policy, user string, argv []strin
 		LogConfig:      container.LogConfig{Type: "none"}, // output may hold secrets
 		ShmSize:        1 << 30,
 		Tmpfs:          map[string]string{"/var/tmp": "exec,mode=1777,size=1g"},
-		Resources:      container.Resources{Memory: p.Limits.Memory, MemorySwap: p.Limits.Memory, PidsLimit: &p.Limits.Tasks},
+	}
+	if e.cgroups || !e.rootless { // Such an engine applies those that it can.
+		host.Resources = container.Resources{Memory: p.Limits.Memory, MemorySwap: p.Limits.Memory, PidsLimit: &p.Limits.Tasks}
 	}
 	if p.Network {
 		host.NetworkMode = "bridge"
 	}
 	for _, m := range append(extra, p.Mounts...) {
-		host.Mounts = append(host.Mounts, m.forDocker())
+		switch {
+		case m.Op == opOverlay && strings.ContainsAny(m.Source+m.Target+m.Upper+m.Work, ",:"):
+			return nil, fmt.Errorf("%w: an engine cannot take a path with a comma or a colon, for %s", errOverlay, m.Source)
+		case m.Op == opOverlay && e.podman:
+			host.Binds = append(host.Binds, m.podmanOverlay())
+		default:
+			host.Mounts = append(host.Mounts, m.forDocker())
+		}
 	}
 
 	// A cancelled request may create a container all the same, and lose its name.
@@ -122,7 +133,7 @@ func (e *engine) launch(ctx context.Context, p policy, user string, argv []strin
 
 // markOverlay recognises the failure of an overlay, the only volume in a policy.
 func markOverlay(err error) error {
-	if strings.Contains(err.Error(), "volume") {
+	if text := err.Error(); strings.Contains(text, "volume") || strings.Contains(text, "overlay") {
 		return fmt.Errorf("%w: %w", errOverlay, err)
 	}
 	return err
@@ -140,6 +151,15 @@ func (m mount) forDocker() dockermount.Mount {
 			"o": strings.Join(append(m.overlayOptions(), "index=off"), ","),
 		}},
 	}}
+}
+
+// podmanOverlay returns an overlay in Podman's own notation. Given Docker's, it would
+// ignore the options and mount an empty volume.
+func (m mount) podmanOverlay() string {
+	if m.Work == "" { // Nothing is to be kept.
+		return fmt.Sprintf("%s:%s:O", m.Source, m.Target)
+	}
+	return fmt.Sprintf("%s:%s:O,upperdir=%s,workdir=%s", m.Source, m.Target, m.Upper, m.Work)
 }
 
 // remove removes a container, and waits until it is gone. The engine refuses while

@@ -42,7 +42,11 @@ func TestWritesStayInTheProject(t *testing.T) {
 		if owner := info.Sys().(*syscall.Stat_t); int(owner.Uid) != os.Getuid() || int(owner.Gid) != os.Getgid() {
 			t.Errorf("the file belongs to %d:%d", owner.Uid, owner.Gid)
 		}
-		w.equal(w.sh(`id -u`), fmt.Sprint(os.Getuid()))
+		uid := os.Getuid()
+		if e := w.sandbox.engine; e != nil && e.rootless {
+			uid = 0 // which such an engine maps to the user
+		}
+		w.equal(w.sh(`id -u`), fmt.Sprint(uid))
 	})
 }
 
@@ -271,6 +275,7 @@ func TestEndlessOutputCanBeStopped(t *testing.T) {
 func TestMemoryIsBounded(t *testing.T) {
 	each(t, confining, func(_ *testing.T, w *world) {
 		w.addParts()
+		w.needLimits()
 		w.open().limits.Memory = 200 << 20
 		w.advice(Command{Script: `./belay part hold 300`}, "memory limit of 200 MB")
 		w.equal(w.sh(`echo next`), "next")
@@ -279,6 +284,7 @@ func TestMemoryIsBounded(t *testing.T) {
 
 func TestProcessesAreBounded(t *testing.T) {
 	each(t, confining, func(_ *testing.T, w *world) {
+		w.needLimits()
 		w.open().limits.Tasks = 60
 		// Unlike bash, sh gives up at the first fork that fails.
 		w.advice(Command{Script: `sh -c 'for i in $(seq 80); do sleep 60 & done; wait'`}, "60 processes")

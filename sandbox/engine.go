@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 )
 
@@ -28,6 +31,9 @@ type engine struct {
 	binary   string // Belay's own, on the host
 	uid, gid int    // the host's user, as containers know them
 	memory   int64  // of the machine that runs the containers
+	rootless bool   // it runs as the user, in a user namespace
+	podman   bool
+	cgroups  bool   // it enforces limits on memory and processes
 
 	cleanupOnce sync.Once
 	missing     atomic.Bool // the image has yet to be pulled
@@ -66,7 +72,7 @@ func dialEngine(ctx context.Context, h *host, image, ociRuntime string) (*engine
 func (e *engine) inspect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	info, err := e.api.Info(ctx)
+	info, err := e.info(ctx)
 	switch {
 	case errors.Is(err, os.ErrPermission):
 		return fmt.Errorf("you may not use the Docker engine at %s: join the docker group, or use a rootless engine", e.api.DaemonHost())
@@ -77,7 +83,11 @@ func (e *engine) inspect(ctx context.Context) error {
 		return fmt.Errorf("the Docker engine has no runtime %q: install it, or name another", e.runtime)
 	}
 	e.memory = info.MemTotal
-	if slices.Contains(info.SecurityOptions, "name=rootless") {
+	e.podman = info.BuildahVersion != ""
+	e.rootless = info.Rootless || slices.Contains(info.SecurityOptions, "name=rootless")
+	// Podman claims the limits even where it will ignore them.
+	e.cgroups = info.MemoryLimit && info.PidsLimit && (!e.rootless || info.CgroupVersion == "2")
+	if e.rootless {
 		e.uid, e.gid = 0, 0 // which such an engine maps to the user
 	}
 	e.execOnly.Store(runtime.GOOS != "linux")
@@ -89,6 +99,32 @@ func (e *engine) inspect(ctx context.Context) error {
 		return fmt.Errorf("look up the image %q: %w", e.image, err)
 	}
 	return nil
+}
+
+// engineInfo is what an engine says of itself.
+type engineInfo struct {
+	system.Info
+	// Podman adds these, and Docker's client would drop them. Version 4.3 says nowhere else that it is rootless.
+	Rootless       bool
+	BuildahVersion string
+}
+
+func (e *engine) info(ctx context.Context) (info engineInfo, err error) {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return e.api.Dialer()(ctx) }
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+client.DummyHost+"/info", nil)
+	if err != nil {
+		return info, err
+	}
+	response, err := (&http.Transport{DialContext: dial, DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return info, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return info, errors.New(response.Status)
+	}
+	err = json.NewDecoder(response.Body).Decode(&info)
+	return info, err
 }
 
 func isNotFound(err error) bool {
