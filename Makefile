@@ -7,7 +7,7 @@ VSCODE := editors/vscode
 TEST_PARTS := vscode-test go-test
 LINT_PARTS := go-lint go-mod-lint shell-lint lua-lint lua-types-lint vscode-lint node-lint eval-lint
 
-.PHONY: build install test test-quick lint bench kills soak fuzz $(TEST_PARTS) $(LINT_PARTS)
+.PHONY: build install test test-quick lint bench kills soak rootless fuzz $(TEST_PARTS) $(LINT_PARTS)
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/belay ./cmd/belay
@@ -64,6 +64,10 @@ kills:
 
 soak:
 	TEST_SOAK=1000 .ci/docker go test -count=1 -timeout=1h -v -run TestSoak ./cmd/belay
+
+rootless:
+	CGO_ENABLED=0 go test -c -o bin/sandbox.test ./sandbox
+	for engine in docker podman; do .ci/rootless $$engine bin/sandbox.test -test.run /docker || exit; done
 
 # go test takes one target at a time.
 FUZZTIME ?= 30s

@@ -67,6 +67,19 @@ func (s *Store) Key() (key []byte, err error) {
 	return key, err
 }
 
+// Upgraded returns when the store left format 1, or the zero time if it never had that format.
+func (s *Store) Upgraded() (when time.Time, err error) {
+	err = s.view(func(tx txn) error {
+		meta := tx.bucket(metaBucket)
+		when, _ = time.Parse(time.RFC3339Nano, string(meta.Get([]byte("upgraded"))))
+		if string(meta.Get([]byte("format"))) == "1" {
+			when = time.Now()
+		}
+		return nil
+	})
+	return when, err
+}
+
 func (s *Store) view(f func(txn) error) error   { return s.transact(false, f) }
 func (s *Store) update(f func(txn) error) error { return s.transact(true, f) }
 
@@ -211,6 +224,11 @@ func (tx txn) setFormat() error {
 	meta, current := tx.bucket(metaBucket), strconv.Itoa(format)
 	if string(meta.Get([]byte("format"))) == current {
 		return nil
+	}
+	if string(meta.Get([]byte("format"))) == "1" {
+		if err := meta.Put([]byte("upgraded"), []byte(time.Now().Format(time.RFC3339Nano))); err != nil {
+			return err
+		}
 	}
 	return meta.Put([]byte("format"), []byte(current))
 }

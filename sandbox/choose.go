@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
 )
 
 // choose settles the kind of sandbox, and its backend unless that is unconfined.
@@ -52,12 +53,23 @@ type namespaces struct {
 }
 
 func (s *Sandbox) useNative(ctx context.Context) error {
+	if runtime.GOOS == "darwin" {
+		return s.useSeatbelt(ctx, systemSeatbelt())
+	}
 	n := namespaces{probeCache: filepath.Join(s.cfg.Cache, "probed")}
 	memory, err := n.probe(ctx)
 	if err != nil {
 		return err
 	}
 	s.kind, s.backend, s.limits.Memory = Native, n, memory/2
+	return nil
+}
+
+func (s *Sandbox) useSeatbelt(ctx context.Context, backend seatbelt) error {
+	if err := backend.probe(ctx); err != nil {
+		return fmt.Errorf("the native sandbox failed its trial (%w): use Docker", err)
+	}
+	s.kind, s.backend, s.cfg.NoTrace = Native, backend, true
 	return nil
 }
 

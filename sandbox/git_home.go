@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -17,7 +18,7 @@ func (p *planner) addGitSettings(cmd Command) {
 	var config strings.Builder
 	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
 	if !cmd.GitWrite { // To see whether a file has changed, git-lfs stores a copy of it.
-		config.WriteString("[lfs]\nstorage = /tmp/.git-lfs\n")
+		fmt.Fprintf(&config, "[lfs]\nstorage = %q\n", p.tmp+"/.git-lfs")
 	}
 	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -62,7 +63,9 @@ func (p *planner) maskedIgnoreRules(cmd Command) (rules string) {
 func (p *planner) forceRealGit() {
 	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
 	if p.kind == Native && p.git.Path != "" {
-		p.add(opLink, p.git.Path, "/.git-path/git")
+		bin := p.mkdir(p.TempDir, "git-path")
+		p.check(os.Symlink(p.git.Path, filepath.Join(bin, "git")))
+		p.add(opRead, bin, "/.git-path")
 		p.vars["PATH"] = "/.git-path:" + p.vars["PATH"]
 	}
 }

@@ -14,6 +14,10 @@ import (
 func (p *planner) addHome(cmd Command, overlay bool) {
 	p.vars["HOME"] = p.guest
 	p.vars["GOPATH"] = filepath.Join(p.guest, ".cache/go") // ~/go/bin is on many a PATH, and so read-only
+	// No hard link can lead from a cache into the project. On finding that out, uv would
+	// warn, and pnpm would start a second store in the project.
+	p.vars["UV_LINK_MODE"], p.vars["pnpm_config_store_dir"] = "copy", filepath.Join(p.guest, pnpmStore)
+	p.addSettings(".config/pnpm/rc", "store-dir="+filepath.Join(p.guest, pnpmStore)+"\n")
 	p.addGitSettings(cmd)
 
 	config, cargo := p.dir("XDG_CONFIG_HOME", ".config"), p.dir("CARGO_HOME", ".cargo")
@@ -33,13 +37,20 @@ func (p *planner) addHome(cmd Command, overlay bool) {
 		p.serveGoModules(caches[goModuleCache], cmp.Or(p.env["GOPROXY"], setting(goEnv, "GOPROXY"), "https://proxy.golang.org,direct"))
 		return
 	}
+	if p.kind == Docker { // Its environments are made of the host's programs.
+		delete(caches, preCommitCache)
+	}
 	for name, source := range caches {
 		p.addOverlay(source, name)
 	}
 }
 
-// goModuleCache is where in home commands find Go's modules.
-const goModuleCache = ".cache/go/pkg/mod"
+// These are where in home commands find some of the caches.
+const (
+	goModuleCache  = ".cache/go/pkg/mod"
+	pnpmStore      = ".local/share/pnpm/store"
+	preCommitCache = ".cache/pre-commit"
+)
 
 // packageCaches returns the host's caches, by where in home commands find them.
 func (h *host) packageCaches() map[string]string {
@@ -47,13 +58,25 @@ func (h *host) packageCaches() map[string]string {
 	goVar := func(name string) string { return cmp.Or(h.env[name], setting(goEnv, name)) }
 	goPath, _, _ := strings.Cut(goVar("GOPATH"), ":")
 	cargo := h.dir("CARGO_HOME", ".cargo")
+	cache, gradle := h.dir("XDG_CACHE_HOME", ".cache"), h.dir("GRADLE_USER_HOME", ".gradle")
 	return map[string]string{
-		goModuleCache:     cmp.Or(goVar("GOMODCACHE"), join(cmp.Or(goPath, h.inHome("go")), "pkg/mod")),
-		".cargo/registry": join(cargo, "registry"),
-		".cargo/git":      join(cargo, "git"),
-		".npm/_cacache":   join(h.dir("npm_config_cache", ".npm"), "_cacache"),
-		".cache/pip":      cmp.Or(h.env["PIP_CACHE_DIR"], join(h.dir("XDG_CACHE_HOME", ".cache"), "pip")),
-		".m2/repository":  h.inHome(".m2/repository"),
+		pnpmStore:              join(cmp.Or(h.env["PNPM_HOME"], join(h.dir("XDG_DATA_HOME", ".local/share"), "pnpm")), "store"),
+		".cache/pnpm":          join(cache, "pnpm"),
+		".cache/uv":            cmp.Or(h.env["UV_CACHE_DIR"], join(cache, "uv")),
+		".cache/yarn":          cmp.Or(h.env["YARN_CACHE_FOLDER"], join(cache, "yarn")),
+		".yarn/berry/cache":    h.inHome(".yarn/berry/cache"),
+		".cache/ms-playwright": cmp.Or(h.env["PLAYWRIGHT_BROWSERS_PATH"], join(cache, "ms-playwright")),
+		preCommitCache:         h.inHome(preCommitCache), // It holds its own absolute paths, so it cannot be shown elsewhere.
+		// The rest of Gradle's caches holds what it has built for other projects.
+		".gradle/caches/modules-2": join(gradle, "caches/modules-2"),
+		".gradle/wrapper":          join(gradle, "wrapper"),
+		".gradle/jdks":             join(gradle, "jdks"),
+		goModuleCache:              cmp.Or(goVar("GOMODCACHE"), join(cmp.Or(goPath, h.inHome("go")), "pkg/mod")),
+		".cargo/registry":          join(cargo, "registry"),
+		".cargo/git":               join(cargo, "git"),
+		".npm/_cacache":            join(h.dir("npm_config_cache", ".npm"), "_cacache"),
+		".cache/pip":               cmp.Or(h.env["PIP_CACHE_DIR"], join(cache, "pip")),
+		".m2/repository":           h.inHome(".m2/repository"),
 	}
 }
 

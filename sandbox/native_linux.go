@@ -75,7 +75,11 @@ func (n namespaces) probe(ctx context.Context) (memory int64, err error) {
 	now := probeKey()
 	if readSmall(n.probeCache) != now {
 		if err := buildEmptyJail(ctx); err != nil {
-			return 0, fmt.Errorf("the native sandbox is unavailable (%w): %s", err, nativeFix(err, readSysctl))
+			cause := err
+			if errors.Is(err, unix.ENOSPC) { // The kernel means room for namespaces, and not on a disk.
+				cause = errors.New("this system allows no more user namespaces")
+			}
+			return 0, fmt.Errorf("the native sandbox is unavailable (%w): %s", cause, nativeFix(err, readSysctl))
 		}
 		if filepath.IsAbs(n.probeCache) && os.MkdirAll(filepath.Dir(n.probeCache), 0o700) == nil {
 			_ = os.WriteFile(n.probeCache, []byte(now), 0o600) // it only saves time
@@ -122,10 +126,10 @@ func nativeFix(err error, sysctl func(name string) string) string {
 	case errors.Is(err, unix.ENOSYS) || strings.Contains(err.Error(), unix.ENOSYS.Error()):
 		return "it needs Linux 5.12 or later"
 	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
-		return "give Belay an AppArmor profile that allows userns, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+		return "give Belay its AppArmor profile with `belay doctor --apparmor-profile | sudo tee /etc/apparmor.d/belay && sudo apparmor_parser -r /etc/apparmor.d/belay`"
 	case sysctl("kernel.unprivileged_userns_clone") == "0":
 		return "run `sudo sysctl kernel.unprivileged_userns_clone=1`"
-	case sysctl("user.max_user_namespaces") == "0":
+	case sysctl("user.max_user_namespaces") == "0" || errors.Is(err, unix.ENOSPC):
 		return "run `sudo sysctl user.max_user_namespaces=10000`"
 	}
 	return "it needs user namespaces; if Belay is already in a container, use --sandbox external"

@@ -34,6 +34,7 @@ type planner struct {
 	ctx     context.Context
 	kind    Kind
 	guest   string            // home, as commands see it
+	tmp     string            // and their folder for temporary files
 	store   string            // the host folder that lasts for this project and kind
 	vars    map[string]string // the commands' environment
 	scratch *scratch
@@ -77,6 +78,9 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 
 	if s.kind == Native {
 		p.addSystem()
+		for _, path := range cmd.shown {
+			p.exposeWithPackage(path)
+		}
 	}
 	for _, root := range p.roots {
 		p.add(opWrite, root, root)
@@ -88,6 +92,9 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 
 	// What follows comes from Belay's data, which hideSecrets would have hidden.
 	tmp, home := p.mkdir(scratch, "tmp"), p.mkdir(scratch, "home")
+	if p.tmp = "/tmp"; s.IsSeatbelt() {
+		p.tmp = tmp
+	}
 	if s.cfg.KeepHome {
 		home = p.mkdir(p.store, "home")
 	}

@@ -49,8 +49,8 @@ const (
 	opPin               // keep the folder at Target from being moved
 )
 
-// A backend starts boxes that keep to a policy. There are three, among which
-// [Sandbox.choose] picks: namespaces (native_linux.go), engine for Docker
+// A backend starts boxes that keep to a policy. There are four, among which
+// [Sandbox.choose] picks: namespaces (native_linux.go), seatbelt (seatbelt.go), engine for Docker
 // (container.go), and unconfined (process.go), which applies only the Setup.
 type backend interface {
 	start(ctx context.Context, p policy) (box, error)

@@ -41,6 +41,8 @@ type Command struct {
 	Link *Link
 	// Background marks a command whose servers are offered to its link.
 	Background bool
+
+	shown []string // further paths that it can read
 }
 
 // Run runs cmd, streams its merged output to out, and returns its exit code.
@@ -111,9 +113,11 @@ func (s *Sandbox) runOnce(ctx context.Context, cmd Command, out io.Writer) (int,
 // errOverlay marks a failure to start that doing without overlays may cure.
 var errOverlay = errors.New("cannot overlay the host's package caches")
 
+func (s *Sandbox) hasOverlays() bool { return s.noOverlay.Load() == nil && !s.IsSeatbelt() }
+
 // open starts a box with cmd's view and rights.
 func (s *Sandbox) open(ctx context.Context, cmd Command) (box, *plan, error) {
-	overlay := !s.noOverlay.Load()
+	overlay := s.hasOverlays()
 	p, err := s.plan(ctx, cmd, overlay)
 	if err != nil {
 		return nil, nil, fmt.Errorf("prepare the %s sandbox: %w", s.kind, err)
@@ -130,7 +134,7 @@ func (s *Sandbox) open(ctx context.Context, cmd Command) (box, *plan, error) {
 	err = errors.Join(err, p.discard())
 	if overlay && errors.Is(err, errOverlay) {
 		slog.Warn("the sandbox does without overlays", "err", err)
-		s.noOverlay.Store(true)
+		s.noOverlay.Store(&err)
 		return s.open(ctx, cmd)
 	}
 	return nil, nil, fmt.Errorf("start the %s sandbox: %w", s.kind, err)

@@ -1,5 +1,5 @@
 // Package sandbox runs shell commands where they can harm nothing but the
-// project: in Linux namespaces that Belay sets up itself, or in a container.
+// project: in Linux namespaces that Belay sets up itself, under Seatbelt on macOS, or in a container.
 //
 // A sandbox is a declared policy and a back end that enforces it: see policy.go.
 // Commands start from a long-lived copy of Belay's own binary (internal/runner).
@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"belay/internal/plain"
 	"belay/sandbox/internal/runner"
 )
 
@@ -28,7 +29,7 @@ type Kind string
 const (
 	Auto     Kind = "auto"     // the best that this machine offers
 	Docker   Kind = "docker"   // a container
-	Native   Kind = "native"   // Linux namespaces, with the user's toolchains
+	Native   Kind = "native"   // Linux namespaces or Seatbelt, with the user's toolchains
 	External Kind = "external" // Belay itself already runs in a container
 	None     Kind = "none"     // a clean environment and nothing more
 )
@@ -92,8 +93,8 @@ type Sandbox struct {
 
 	traces    traces
 	scratch   *scratch
-	noOverlay atomic.Bool    // the kernel or engine has refused an overlay
-	aliases   func() []alias // worked out on first use
+	noOverlay atomic.Pointer[error] // why the kernel or engine has refused an overlay
+	aliases   func() []alias        // worked out on first use
 
 	ctx  context.Context // ends with Close
 	stop context.CancelCauseFunc
@@ -135,10 +136,29 @@ func (s *Sandbox) String() string {
 	switch {
 	case s.kind == Docker:
 		return fmt.Sprintf("%s (%s)", s.kind, s.engine.image)
+	case s.IsSeatbelt():
+		return fmt.Sprintf("%s (Seatbelt, untried)", s.kind)
 	case s.fallbackReason != "":
 		return fmt.Sprintf("%s (%s)", s.kind, s.fallbackReason)
 	}
 	return string(s.kind)
+}
+
+// IsSeatbelt reports the native sandbox of macOS, whose commands have $TMPDIR in place of /tmp.
+func (s *Sandbox) IsSeatbelt() bool {
+	_, is := s.backend.(seatbelt)
+	return is
+}
+
+// Notices returns what the user should know of the sandbox so far. Each continues the words "The sandbox".
+func (s *Sandbox) Notices() (notices []string) {
+	if why := s.noOverlay.Load(); why != nil {
+		notices = append(notices, "does without your package caches, so packages other than Go's must be fetched again ("+plain.Brief((*why).Error(), 200)+")")
+	}
+	if s.IsSeatbelt() {
+		notices = append(notices, "uses Seatbelt, and has not been tried on a Mac by Belay's authors. If commands fail in it, use --sandbox docker")
+	}
+	return notices
 }
 
 // Confined reports whether the package itself keeps commands in. It names the

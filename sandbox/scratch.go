@@ -124,7 +124,7 @@ func (s *scratch) remove() error {
 // a command has made a folder of that name in the sandbox.
 func (s *Sandbox) IsScratch(file string) bool {
 	file = path.Clean(file)
-	if !s.Confined() || !within(file, "/tmp") || s.host.inProject(file) {
+	if !s.Confined() || s.IsSeatbelt() || !within(file, "/tmp") || s.host.inProject(file) {
 		return false
 	}
 	name := nameInTmp(file)

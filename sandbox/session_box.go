@@ -139,7 +139,7 @@ func (s *Sandbox) cachesChanged() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, sb := range s.current {
-		sb.stale = !s.noOverlay.Load()
+		sb.stale = s.hasOverlays()
 	}
 }
 

@@ -12,7 +12,9 @@ import (
 const (
 	systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys
 		/nix/store /gnu/store /run/current-system /snap /home/linuxbrew/.linuxbrew
-		/var/lib/dpkg /var/lib/ca-certificates /var/cache/fontconfig`
+		/var/lib/dpkg /var/lib/ca-certificates /var/cache/fontconfig
+		/System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Applications/Xcode.app
+		/Library/Apple /Library/Developer /Library/Frameworks /Library/Java /private/var/db/timezone /private/var/select`
 
 	homeToolchains = `.local/bin .local/lib .tool-versions .nix-profile .linuxbrew
 		sdk .goenv .gvm .rustup .cargo/bin
@@ -113,8 +115,8 @@ func (p *planner) exposeToolchain(dir string) {
 func (p *planner) expose(path string) string {
 	path, links := p.trace(path)
 	tooWide := within(p.home, path) && filepath.Dir(path) != "/" || path == p.home ||
-		slices.Contains([]string{"/", "/home", "/tmp", "/var", "/var/tmp", "/run", "/mnt", "/media"}, path) ||
-		slices.Contains([]string{p.inHome(".config"), p.inHome(".local"), p.inHome(".local/share"), p.inHome(".cache")}, path)
+		slices.Contains([]string{"/", "/home", "/tmp", "/var", "/var/tmp", "/run", "/mnt", "/media", "/Users", "/Volumes", "/private", "/private/tmp", "/private/var"}, path) ||
+		slices.Contains([]string{p.inHome(".config"), p.inHome(".local"), p.inHome(".local/share"), p.inHome(".cache"), p.inHome("Library")}, path)
 	if path == "" || tooWide || withinAny(path, []string{"/proc", "/dev"}) {
 		return ""
 	}

@@ -46,7 +46,7 @@ func readFile(path string) (layer, []byte, error) {
 	if content == nil {
 		return layer{}, nil, err
 	}
-	l := layer{where: func(keys ...string) string { return fmt.Sprintf("%s:%d", path, lineOf(content, keys)) }}
+	l := layer{file: path, where: func(keys ...string) string { return fmt.Sprintf("%s:%d", path, lineOf(content, keys)) }}
 	if err := toml.Unmarshal(content, &l.values); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := at.Position()

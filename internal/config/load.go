@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,6 +39,7 @@ func (src Sources) WithChat(more Values) Sources {
 type layer struct {
 	values     Values
 	where      func(path ...string) string
+	file       string // empty unless it is one
 	folder     string // where its relative paths start, if it may have any
 	isUserFile bool
 	untrusted  bool
@@ -65,6 +67,7 @@ func (src Sources) merge(layers []layer, project string) (s Settings, notices []
 	s, keys := defaults(), Keys()
 	for _, l := range layers {
 		var ignored []string
+		inherited := s.MCP
 		for _, name := range slices.Sorted(maps.Keys(l.values)) {
 			k, err := lookUp(name, keys)
 			if err != nil {
@@ -85,6 +88,11 @@ func (src Sources) merge(layers []layer, project string) (s Settings, notices []
 				ignored = append(ignored, k.Name)
 			default:
 				s = next
+			}
+		}
+		for i, server := range s.MCP {
+			if !slices.ContainsFunc(inherited, func(have MCPServer) bool { return reflect.DeepEqual(have, server) }) {
+				s.MCP[i].File = l.file
 			}
 		}
 		if !l.untrusted && l.text("base-url") != "" && l.text("provider") == "" {

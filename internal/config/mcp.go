@@ -25,6 +25,10 @@ type MCPServer struct {
 	Env     map[string]string
 	// Dir is where the program starts, if not in a neutral folder.
 	Dir string
+	// Sandbox says whether the program runs in the sandbox. It is nil if the user has not said.
+	Sandbox *bool
+	// File is the one that names the server, if a file does.
+	File string
 
 	URL     string
 	Headers map[string]string
@@ -32,10 +36,13 @@ type MCPServer struct {
 	disabled bool // it only keeps a .mcp.json from using its name
 }
 
+// Confined reports whether the program is to run in the sandbox.
+func (m MCPServer) Confined() bool { return m.Command != "" && m.Sandbox != nil && *m.Sandbox }
+
 func mcpFile(project string) string { return filepath.Join(project, ".mcp.json") }
 
 func mcpKeys() []string {
-	return []string{"command", "args", "env", "cwd", "url", "headers", "type", "disabled", "enabled", "serverurl", "httpurl"}
+	return []string{"command", "args", "env", "cwd", "sandbox", "url", "headers", "type", "disabled", "enabled", "serverurl", "httpurl"}
 }
 
 // addMCPServer adds a server, or replaces the one of that name. It also accepts
@@ -52,6 +59,9 @@ func addMCPServer(s *Settings, name string, table Values) (err error) {
 			server.Env, err = pairs(v)
 		case "cwd":
 			server.Dir, err = text(v)
+		case "sandbox":
+			server.Sandbox = new(false)
+			*server.Sandbox, err = boolean(v)
 		case "url", "serverurl", "httpurl":
 			server.URL, err = text(v)
 		case "headers":
@@ -101,7 +111,10 @@ func parseMCPFile(path string, content []byte) ([]MCPServer, error) {
 	}
 	var s Settings
 	err = tables(top, func(s *Settings, name string, table Values) error {
-		maps.DeleteFunc(table, func(key string, v any) bool { return v == nil || !slices.Contains(mcpKeys(), strings.ToLower(key)) })
+		maps.DeleteFunc(table, func(key string, v any) bool {
+			_, isTable := v.(map[string]any) // VS Code has a table of that name.
+			return v == nil || !slices.Contains(mcpKeys(), strings.ToLower(key)) || key == "sandbox" && isTable
+		})
 		return addMCPServer(s, name, table)
 	}).set(&s, servers, origin{})
 	if err != nil {
@@ -131,7 +144,7 @@ func (src Sources) completeMCP(s *Settings, project string) (notices []string) {
 	}
 	for _, server := range shared {
 		if !slices.ContainsFunc(s.MCP, func(own MCPServer) bool { return own.Name == server.Name }) {
-			server.Dir = cmp.Or(server.Dir, ".")
+			server.Dir, server.File = cmp.Or(server.Dir, "."), path
 			s.MCP = append(s.MCP, server)
 		}
 	}

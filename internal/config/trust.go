@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // A File is a project's file as it stood when it was trusted.
@@ -72,6 +73,21 @@ func (d Dirs) PinVersion(project, tool, version string) (string, error) {
 		return version, writePrivate(path, []byte(version))
 	}
 	return string(first), err
+}
+
+// SetUpBefore reports whether an MCP server was in its file before some time. Once that has
+// been so, it stays so when the file is edited. A server from no file has no age, and counts.
+func (d Dirs) SetUpBefore(s MCPServer, then time.Time) bool {
+	record := filepath.Join(d.Data, "trust", fmt.Sprintf("server.%.16s", digest([]byte(s.File+"\x00"+s.Name))))
+	if _, err := os.Stat(record); err == nil || s.File == "" {
+		return true
+	}
+	info, err := os.Stat(s.File)
+	if err != nil || !info.ModTime().Before(then) {
+		return false
+	}
+	_ = writePrivate(record, nil) // Without it, the answer holds until the file changes.
+	return true
 }
 
 func writePrivate(path string, content []byte) error {

@@ -56,7 +56,7 @@ func runConcern(c *Command, s Situation) concern {
 	}
 	run := concern{class: classSandboxed, reason: "it runs a command"}
 	if reasons := rights.externalAccess(); len(reasons) > 0 {
-		run = concern{class: classExternal, reason: "it " + strings.Join(reasons, " and ")}
+		run = concern{class: classExternal, reason: "it " + strings.Join(reasons, " and "), unconfined: rights.NoSandbox}
 	}
 	if len(c.GitHosts) > 0 && !c.Network {
 		run.reason += ", and may connect to " + strings.Join(c.GitHosts, " and ")

@@ -16,6 +16,8 @@ type concern struct {
 	needs []Rule
 	// lift is the setting that lifts a prohibition.
 	lift string
+	// unconfined reports a command that would run with no sandbox.
+	unconfined bool
 }
 
 func (c concern) coveredBy(rules []Rule) bool {
@@ -89,7 +91,7 @@ func fetchConcern(address string, s Situation) concern {
 }
 
 func remoteConcern(call *Remote, s Situation) concern {
-	c := concern{class: classExternal, reason: "it calls an MCP server, which is outside the sandbox", needs: []Rule{{Tool: call.Tool, Version: call.Version}}}
+	c := concern{class: classExternal, reason: "it calls an MCP server, which can reach outside the sandbox", needs: []Rule{{Tool: call.Tool, Version: call.Version}}}
 	if slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Tool == call.Tool }) && !c.coveredBy(s.Rules) {
 		c.reason = "the tool's description has changed since you allowed it"
 	}
@@ -126,10 +128,15 @@ func (d *Decision) explain(deciding []concern, mode Mode) {
 		}
 	}
 	for _, m := range Modes() {
-		if !slices.ContainsFunc(deciding, func(c concern) bool { return c.class.verdictIn(m) != Allow }) {
-			lifts = append(lifts, "--mode "+string(m))
-			break
+		if slices.ContainsFunc(deciding, func(c concern) bool { return c.class.verdictIn(m) != Allow }) {
+			continue
 		}
+		lift := "--mode " + string(m)
+		if slices.ContainsFunc(deciding, func(c concern) bool { return c.unconfined }) { // Nothing would hold the command in.
+			lift = "--mode auto once a sandbox works (`belay doctor` gives the step)"
+		}
+		lifts = append(lifts, lift)
+		break
 	}
 	d.Lift = strings.Join(lifts, " or ")
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -52,6 +53,13 @@ func (v *Vault) placeholder(secret string) string {
 // Redact replaces each secret in text by a placeholder, one for each of its
 // lines. Every other byte stays, and a second Redact changes nothing.
 func (v *Vault) Redact(text string) string { return v.redact(text).text }
+
+// ForPrograms returns redacted text that programs can still parse. In a URL, a placeholder's
+// brackets would mark an IPv6 address, so there it has letters, digits and a dash alone.
+func ForPrograms(redacted string) string {
+	placeholder := regexp.MustCompile(`\[(REDACTED):([0-9a-f]{8})\]`)
+	return regexp.MustCompile(`://\S*`).ReplaceAllStringFunc(redacted, func(url string) string { return placeholder.ReplaceAllString(url, "$1-$2") })
+}
 
 // Restore returns edited, a changed copy of Redact(original), with the secrets
 // put back. Its error, for a placeholder from elsewhere, is meant for the model.

@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"cmp"
+	"context"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +13,10 @@ import (
 
 // Servers returns the MCP servers to use: the client's, and those of the settings.
 func (p *Project) Servers(set config.Settings) (all []config.MCPServer) {
-	for _, s := range slices.Concat(p.options.MCP, set.MCP) {
+	for i, s := range slices.Concat(p.options.MCP, set.MCP) {
+		if i < len(p.options.MCP) { // A client has no way to say what its servers need, and they often need the client.
+			s.Sandbox = new(false)
+		}
 		offline := s.URL != "" && set.Network == policy.NetworkNone
 		if !offline && !slices.ContainsFunc(all, func(have config.MCPServer) bool { return have.Name == s.Name }) {
 			all = append(all, s)
@@ -22,17 +25,18 @@ func (p *Project) Servers(set config.Settings) (all []config.MCPServer) {
 	return all
 }
 
-// StartServers starts MCP servers in the background. They run outside the sandbox,
-// so by default not in the project, where npx or python -m would pick up its code.
-func (p *Project) StartServers(servers []config.MCPServer) *mcp.Pool {
-	if len(servers) > 0 {
-		_ = os.MkdirAll(p.Dirs.Config, 0o700) // If this fails, each server says so.
-	}
-	servers = slices.Clone(servers)
+// StartServers starts MCP servers in the background, and says which run outside the sandbox. By
+// default they do not start in the project, where npx or python -m would pick up its code.
+func (p *Project) StartServers(ctx context.Context, set config.Settings) (_ *mcp.Pool, notices []string) {
+	servers := p.Servers(set)
+	notices = p.placeServers(ctx, set, servers)
 	for i, s := range servers {
-		servers[i].Dir = cmp.Or(s.Dir, p.Dirs.Config)
+		if !s.Confined() && s.Dir == "" {
+			_ = os.MkdirAll(p.Dirs.Config, 0o700) // If this fails, the server says so.
+			servers[i].Dir = p.Dirs.Config
+		}
 	}
-	return mcp.Start(servers, mcp.Options{Dir: p.Workspace.Root(), Environ: p.options.Environ, Version: p.options.Version})
+	return mcp.Start(servers, mcp.Options{Dir: p.Workspace.Root(), Environ: p.options.Environ, Version: p.options.Version, Launch: p.launcher(set)}), notices
 }
 
 // serverVariables returns what servers are given, in the form of an environment,

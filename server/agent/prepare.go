@@ -104,6 +104,9 @@ func (t *turn) remoteTools(ctx context.Context) tools.Set {
 	var offered []mcp.Tool
 	var faults []error
 	s.record.Unlocked(func() { offered, faults = pool.Tools(ctx) })
+	for _, notice := range s.resources.serverNotices {
+		s.user.NotifyOnce(notice)
+	}
 	for _, fault := range faults {
 		s.user.NotifyOnce(redact(fault.Error()))
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"belay/internal/config"
+	"belay/internal/policy"
 	"belay/internal/secrets"
 	"belay/sandbox"
 	"belay/tools/mcp"
@@ -17,13 +18,16 @@ type resources struct {
 	vault   cached[*secrets.Vault]
 	model   cached[Model]
 	sandbox cached[*sandbox.Sandbox]
+
+	serverNotices []string
 }
 
 // update makes the resources that settings call for.
 func (r *resources) update(ctx context.Context, p *Project, set config.Settings, sessionID string) error {
 	servers := p.Servers(set)
-	_ = r.servers.update(servers, func() (*mcp.Pool, func(), error) {
-		pool := p.StartServers(servers)
+	walls := []any{set.Sandbox, set.Network == policy.NetworkNone, set.UnmaskDotenv, set.Protect, p.Workspace.Roots()}
+	_ = r.servers.update(append(walls, servers), func() (pool *mcp.Pool, _ func(), _ error) {
+		pool, r.serverNotices = p.StartServers(ctx, set)
 		return pool, pool.Close, nil
 	})
 	err := r.vault.update([]any{set.APIKeyEnv, set.NotSecret, servers}, func() (*secrets.Vault, func(), error) {

@@ -148,10 +148,13 @@ func (d doctor) sandbox(ctx context.Context, set config.Settings) {
 		err = fmt.Errorf("%s cannot run a command (%w); choose another with --sandbox or --image", box, cmp.Or(err, errors.New(plain.Brief(out.String(), 200))))
 	}
 	if err == nil && box.Kind() == sandbox.None {
-		d.warn("sandbox", box.String()+": commands run unconfined, so each asks first; use --sandbox native or docker")
+		d.warn("sandbox", "commands run unconfined, so each asks first; use --sandbox native or docker. The sandbox is "+box.String())
 		return
 	}
 	d.check("sandbox", box.String()+" ran a command", err)
+	for _, notice := range box.Notices() {
+		d.warn("sandbox", "it "+notice)
+	}
 }
 
 func (d doctor) guides(set config.Settings) {
@@ -170,8 +173,9 @@ func (d doctor) guides(set config.Settings) {
 
 func (d doctor) mcp(ctx context.Context, set config.Settings) {
 	servers := d.Servers(set)
-	pool := d.StartServers(servers)
+	pool, notices := d.StartServers(ctx, set)
 	defer pool.Close()
+	d.warn("mcp", notices...)
 	offered, faults := pool.Tools(ctx)
 	for _, fault := range faults {
 		d.check("mcp", "", fault)

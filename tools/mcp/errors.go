@@ -51,6 +51,9 @@ func (c *conn) explain(err error) error {
 	if stderr := clean(c.stderr.String()); stderr != "" {
 		text += "; it last printed: " + plain.Tail(stderr, shownText)
 	}
+	if c.spec.Confined() && errors.As(err, new(exitError)) {
+		text += " (it runs in the sandbox: if it needs more of your files, set sandbox = false for it)"
+	}
 	return failure{text, err}
 }
 

@@ -37,6 +37,7 @@ type Options struct {
 	Dir     string   // the project, where a program runs unless it has a Dir of its own
 	Environ []string // programs inherit only a few essential variables from it
 	Version string   // Belay's
+	Launch  Launcher // for the programs that are to be confined
 }
 
 // A Pool is a set of servers. It is safe for concurrent use.

@@ -43,37 +43,27 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 		return nil, err
 	}
 	stdout, out := io.Pipe()
-	cmd := exec.Command(path, c.spec.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, env, out, &c.stderr, grace
-	tree, err := newProcessTree()
-	if err != nil {
-		return nil, err
-	}
 	p := &program{conn: c, exited: make(chan struct{})}
-	p.stdin, err = cmd.StdinPipe()
-	if err == nil {
-		err = tree.start(cmd)
-	}
-	if err != nil {
-		tree.kill()
-		return nil, err
+	var terminate, kill func()
+	if c.spec.Confined() {
+		terminate, kill = p.startConfined(o.Launch, path, out)
+	} else {
+		cmd := exec.Command(path, c.spec.Args...)
+		cmd.Dir, cmd.Env = dir, env
+		if terminate, kill, err = p.startOnHost(cmd, out); err != nil {
+			return nil, err
+		}
 	}
 
 	c.spawn(func() {
-		_ = cmd.Wait() // the state says how it ended
-		p.exit = exitError{cmd.ProcessState.String()}
-		close(p.exited)
-		out.CloseWithError(p.exit)
-	})
-	c.spawn(func() {
-		defer tree.kill()
+		defer kill()
 		select {
 		case <-p.exited:
 		case <-c.ctx.Done():
 			stdout.Close()
 			p.Close()
 			if !p.waitForExit() {
-				tree.terminate()
+				terminate()
 				p.waitForExit()
 			}
 		}
@@ -85,6 +75,35 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 		return slices.Concat(line, []byte("\n"))
 	})
 	return &sdk.IOTransport{Reader: messages, Writer: p}, nil
+}
+
+// startOnHost starts cmd, whose output goes to out.
+func (p *program) startOnHost(cmd *exec.Cmd, out *io.PipeWriter) (terminate, kill func(), err error) {
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = out, &p.conn.stderr, grace
+	tree, err := newProcessTree()
+	if err != nil {
+		return nil, nil, err
+	}
+	p.stdin, err = cmd.StdinPipe()
+	if err == nil {
+		err = tree.start(cmd)
+	}
+	if err != nil {
+		tree.kill()
+		return nil, nil, err
+	}
+	p.conn.spawn(func() {
+		_ = cmd.Wait() // the state says how it ended
+		p.end(cmd.ProcessState.String(), out)
+	})
+	return tree.terminate, tree.kill, nil
+}
+
+// end notes that the program has exited.
+func (p *program) end(status string, out *io.PipeWriter) {
+	p.exit = exitError{status}
+	close(p.exited)
+	out.CloseWithError(p.exit)
 }
 
 // Write waits for the exit if it fails, so that the error has the status and all of stderr.

@@ -58,6 +58,9 @@ func (g *Gate) runReadOnly(ctx context.Context, s *step) (result tools.Result, e
 // runUnlocked runs a step's action, and lets other operations on the session go on meanwhile.
 func (g *Gate) runUnlocked(ctx context.Context, s *step) (result tools.Result, err error) {
 	g.Record.Unlocked(func() { result, err = s.action.Run(ctx) })
+	for _, notice := range g.Sandbox.Notices() {
+		g.User.NotifyOnce("The sandbox " + notice + ".")
+	}
 	if result.TimedOut > 0 {
 		g.Record.Log("tool_timeout", audit.Fields{"call": s.call.ID, "seconds": result.TimedOut.Seconds()})
 	}

@@ -10,8 +10,10 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/config"
 	"belay/internal/policy"
 	"belay/internal/secrets"
+	"belay/internal/snapshot"
 	"belay/internal/workspace"
 	"belay/sandbox"
 	"belay/server/agent/user"
@@ -45,14 +47,30 @@ func (g *Gate) UpdateGuard(ctx context.Context) error {
 		}
 		g.locked = slices.DeleteFunc(g.locked, func(path string) bool { return policy.HasRule(rules, policy.Rule{Path: g.Env.Workspace.Name(path)}) })
 	}
+	g.setView(ctx, g.Env.Workspace, g.Env.Vault, survey, g.Settings)
+	g.warnOfUnguarded()
+	return nil
+}
+
+// ViewOf returns how the project is to look to a program that runs beside the session.
+func ViewOf(ctx context.Context, ws *workspace.Workspace, vault *secrets.Vault, survey snapshot.Survey, set config.Settings) sandbox.View {
+	g := guard{staged: map[string]string{}, locked: survey.Oversized}
+	g.setView(ctx, ws, vault, survey, set)
+	return g.view
+}
+
+func (g *guard) setView(ctx context.Context, ws *workspace.Workspace, vault *secrets.Vault, survey snapshot.Survey, set config.Settings) {
 	// Only what exists can be mounted. The rest is quarantined if a command creates it.
 	existing := slices.DeleteFunc(slices.Clone(survey.Protected), func(path string) bool {
 		_, err := os.Lstat(path)
 		return err != nil
 	})
-	g.view = sandbox.View{ReadOnly: append(existing, g.locked...), Masked: g.mask(ctx, survey.Dotenv)}
-	g.warnOfUnguarded()
-	return nil
+	g.view.ReadOnly = append(existing, g.locked...)
+	files := LearnSecrets(ws, vault, survey.Dotenv)
+	unchanged := slices.EqualFunc(files, g.dotenv, func(a, b workspace.File) bool { return a.Path == b.Path && a.Same(b) })
+	if !unchanged && !set.UnmaskDotenv { // To mask a large file again would slow every command.
+		g.dotenv, g.view.Masked = files, g.mask(ctx, ws, vault)
+	}
 }
 
 // warnOfUnguarded tells the user of the paths that the sandbox cannot guard in every spelling.
@@ -73,25 +91,19 @@ func (g *Gate) warnOfUnguarded() {
 		"To rule that out, keep the project on a file system that tells cases apart.", strings.Join(names, ", ")))
 }
 
-// mask learns the secrets in .env files. It returns what commands are to see of those
-// files that hold a secret which git does not.
-func (g *Gate) mask(ctx context.Context, paths []string) map[string][]byte {
-	vault, masked := g.Env.Vault, map[string][]byte{}
-	files := LearnSecrets(g.Env.Workspace, vault, paths)
-	if slices.EqualFunc(files, g.dotenv, func(a, b workspace.File) bool { return a.Path == b.Path && a.Same(b) }) {
-		return g.view.Masked // To mask a large file again would slow every command.
-	}
-	g.dotenv = files
-	for _, f := range files {
+// mask returns what commands are to see of the .env files that hold a secret which git does not.
+func (g *guard) mask(ctx context.Context, ws *workspace.Workspace, vault *secrets.Vault) map[string][]byte {
+	masked := map[string][]byte{}
+	for _, f := range g.dotenv {
 		hidden := vault.Redact(f.Text)
-		if hidden == f.Text || g.Settings.UnmaskDotenv {
+		if hidden == f.Text {
 			continue
 		}
 		if _, known := g.staged[f.Path]; !known {
-			g.staged[f.Path] = g.Env.Workspace.Staged(ctx, f.Path)
+			g.staged[f.Path] = ws.Staged(ctx, f.Path)
 		}
 		if !vault.AllIn(f.Text, g.staged[f.Path]) {
-			f.Text = hidden
+			f.Text = secrets.ForPrograms(hidden)
 			masked[f.Path] = f.Bytes()
 		}
 	}

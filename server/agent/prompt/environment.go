@@ -80,7 +80,11 @@ func (b *Builder) describeSandbox() string {
 	if b.Small() { // If it were told of /tmp, it would put new files there.
 		return "Commands are sandboxed, and have " + network + "."
 	}
-	return "Commands are sandboxed: they write only in the project and /tmp, and have " + network + "."
+	tmp := "/tmp"
+	if b.Sandbox.IsSeatbelt() {
+		tmp = "$TMPDIR"
+	}
+	return "Commands are sandboxed: they write only in the project and " + tmp + ", and have " + network + "."
 }
 
 // startFolder returns the folder below the project's top where the user started, if any.
