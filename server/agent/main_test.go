@@ -25,6 +25,7 @@ import (
 	"belay/sandbox"
 	"belay/server/agent"
 	"belay/server/command"
+	"belay/tools"
 )
 
 func TestMain(m *testing.M) {
@@ -48,6 +49,9 @@ type bench struct {
 	editor   *editor
 	// wrap, if set, changes the model that the agent gets.
 	wrap func(agent.Model) agent.Model
+	// web and environ take effect at the next restart.
+	web     tools.Web
+	environ []string
 	// whileAsked, if set, runs before each answer.
 	whileAsked func(context.Context, chat.Ask)
 
@@ -94,7 +98,8 @@ func (b *bench) restart() {
 	b.Agent = agent.New(b.editor.workspace, b, agent.Options{
 		Sources: config.Sources{Dirs: b.dirs, Getenv: noEnv, Flags: b.settings},
 		Folder:  b.folder,
-		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home},
+		Environ: append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home}, b.environ...),
+		Web:     b.web,
 		Connect: func(ctx context.Context, s config.Settings) (agent.Model, error) {
 			m, err := model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn, PriceOut: s.PriceOut})
 			if b.wrap != nil {
