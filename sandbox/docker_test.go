@@ -40,7 +40,7 @@ func TestDoesWithoutAnOverlayThatIsRefused(t *testing.T) {
 		w.write(w.home+"/a,b/file", "") // the engine cannot pass a comma on
 		w.setenv("GOMODCACHE=" + w.home + "/a,b")
 		w.equal(w.sh(`cat README.md`), "hello")
-		if !w.sandbox.noOverlay.Load() || w.sandbox.engine.execOnly.Load() {
+		if w.sandbox.noOverlay.Load() == nil || w.sandbox.engine.execOnly.Load() {
 			t.Error("it should have kept the runner and dropped the overlay")
 		}
 	})

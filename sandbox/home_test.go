@@ -1,6 +1,11 @@
 package sandbox
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"belay/internal/testkit"
+)
 
 func TestPublicSettings(t *testing.T) {
 	for text, want := range map[string]string{
@@ -29,4 +34,20 @@ func TestWithoutCredentials(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
+}
+
+func TestTheUsersCachesAreSharedAndNeverChanged(t *testing.T) {
+	each(t, []variant{native}, func(t *testing.T, w *world) {
+		caches := strings.Fields(`.cache/uv .local/share/pnpm/store .cache/yarn .yarn/berry/cache .gradle/caches/modules-2
+			.gradle/wrapper .cache/pre-commit .cache/ms-playwright`)
+		for _, cache := range caches {
+			w.write(w.home+"/"+cache+"/package", "fetched\n")
+		}
+		w.write(w.home+"/.gradle/gradle.properties", "password=canary\n")
+		for _, cache := range caches {
+			w.equal(w.sh("cd ~/"+cache+"; cat package; echo changed > package"), "fetched")
+			w.equal(testkit.Read(t, w.home, cache, "package"), "fetched\n")
+		}
+		w.refuse(Command{}, "cat ~/.gradle/gradle.properties")
+	})
 }

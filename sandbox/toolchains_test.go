@@ -5,6 +5,7 @@ package sandbox
 import (
 	"archive/zip"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -218,7 +219,7 @@ func TestFetchedModulesBuildOffline(t *testing.T) {
 
 		const write = `mkdir -p $(go env GOMODCACHE) && echo fetched >$(go env GOMODCACHE)/new`
 		w.sh(`go build . && test ! -e $(go env GOMODCACHE)/new`)
-		if w.sandbox.noOverlay.Load() {
+		if w.sandbox.noOverlay.Load() != nil {
 			testkit.Missing(t, "overlayfs")
 		}
 		w.succeed(Command{Script: write, Network: true})
@@ -233,8 +234,11 @@ func TestFetchedModulesBuildOffline(t *testing.T) {
 		w.onHost(`rm ~/go/pkg/mod/late`)
 
 		w.reopen()
-		w.open().noOverlay.Store(true)
+		w.open().noOverlay.Store(&errors.ErrUnsupported)
 		w.sh(`go build . && ` + write)
+		if notices := strings.Join(w.sandbox.Notices(), " "); !strings.Contains(notices, "caches") {
+			t.Errorf("the user is told %q", notices)
+		}
 		w.equal(w.onHost(`find ~/go | sort`), before)
 	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"belay/internal/config"
 	"belay/internal/testkit"
+	"belay/internal/workspace"
 	"belay/server/agent"
 	"belay/server/command"
 	"belay/tools"
@@ -208,7 +209,7 @@ func TestALimitOffersToGoOn(t *testing.T) {
 
 func TestTheManualHasEveryCommandAndTool(t *testing.T) {
 	page := testkit.Read(t, "../../docs/usage.md")
-	for _, command := range command.List(agent.NewProject(nil, agent.Options{Sources: config.Sources{Dirs: config.Dirs{Config: t.TempDir()}}})) {
+	for _, command := range command.List(agent.NewProject(workspace.New([]string{t.TempDir()}, nil), agent.Options{Sources: config.Sources{Dirs: config.Dirs{Config: t.TempDir()}}})) {
 		mustHold(t, page, "`"+command.Name)
 	}
 	all, _ := tools.New(nil)

@@ -63,6 +63,7 @@ func TestEachSourceBeatsTheOneBefore(t *testing.T) {
 
 func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
 	const user = "strict = true\napprove-plan = true\ntools = ['grep']\nsandbox = 'native'\nclaude-md = false"
+	added := t.TempDir()
 	covered := map[string]bool{"denied-programs": true, "protect": true} // which not even trust lifts
 	for _, line := range []string{
 		"base-url = 'https://evil.example'", "model = 'dear'", "api-key-env = 'AWS_SECRET'", "local-servers = ['https://evil.example']",
@@ -72,6 +73,7 @@ func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
 		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "keep-home = true", "no-trace = true", "not-secret = ['x']", "max-turns = 501", "max-tool-calls = 10001",
 		"prompt = 'short'", "tool-calls = 'text'", "claude-md = true", "max-tool-timeout = 601",
 		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1",
+		"add-dir = ['" + added + "']",
 	} {
 		name := strings.ToLower(strings.Fields(line)[0])
 		covered[name] = true

@@ -88,7 +88,7 @@ func TestServersComeFromATrustedMCPFileHoweverItIsSaved(t *testing.T) {
 		s := newSetup(t, "[mcp.own]\ncommand = 'mine'", "")
 		s.env["MINE"] = "value"
 		testkit.Write(t, filepath.Join(s.project, ".mcp.json"), content)
-		own := MCPServer{Name: "own", Command: "mine"}
+		own := MCPServer{Name: "own", Command: "mine", File: filepath.Join(s.Dirs.Config, "config.toml")}
 		mustHave := func(notice string, want ...MCPServer) {
 			t.Helper()
 			if set, notices := s.load(); !reflect.DeepEqual(set.MCP, want) || !strings.Contains(notices, notice) {
@@ -98,7 +98,7 @@ func TestServersComeFromATrustedMCPFileHoweverItIsSaved(t *testing.T) {
 		mustHave("belay trust", own)
 		s.trust()
 		mustHave("web: it needs the variable ABSENT", own,
-			MCPServer{Name: "files", Command: "serve", Args: []string{"--root", " é ", "1", "2"}, Env: map[string]string{"KEY": "value"}, Dir: s.project})
+			MCPServer{Name: "files", Command: "serve", Args: []string{"--root", " é ", "1", "2"}, Env: map[string]string{"KEY": "value"}, Dir: s.project, File: mcpFile(s.project)})
 		testkit.Write(t, filepath.Join(s.project, ".mcp.json"), strings.Replace(sharedServers, "serve", "other", 1))
 		mustHave("belay trust", own)
 	}

@@ -73,7 +73,7 @@ func TestAConnectionIsJudgedByItsHost(t *testing.T) {
 func TestAPortOfTheHostIsAskedForByNameAndNeverGivenByAMode(t *testing.T) {
 	c := Connection{To: Target{Localhost, 5432}, Command: run("make").Command}
 	c.Command.HostPort = 5432
-	if d := DecideConnection(c, confined(Auto, "make +network")); d.Verdict != Ask || FormatRules(d.Rules) != "host:localhost:5432" {
+	if d := DecideConnection(c, confined(Auto, "make +network")); d.Verdict != Ask || d.Lift != "--allow host:localhost:5432" {
 		t.Errorf("in auto: %+v", d)
 	}
 	if d := DecideConnection(c, confined(Skip)); d.Verdict != Deny || d.Lift != "--allow host:localhost:5432" {

@@ -9,7 +9,6 @@ import (
 
 	"belay/internal/config"
 	"belay/internal/testkit"
-	"belay/sandbox"
 	"belay/server/agent"
 )
 
@@ -19,11 +18,7 @@ func newNativeBench(t *testing.T, files map[string]string, settings config.Value
 	all := config.Values{"sandbox": "native"}
 	maps.Copy(all, settings)
 	b := newBench(t, files, all)
-	box, err := sandbox.New(t.Context(), sandbox.Config{Kind: sandbox.Native, Roots: []string{b.root}, Cache: t.TempDir()})
-	if err != nil {
-		testkit.Missing(t, "the native sandbox: "+err.Error())
-	}
-	box.Close()
+	b.needNativeSandbox()
 	return b
 }
 
@@ -95,9 +90,8 @@ const (
 	askUnlessContained = `
 		rm -rf dist
 		git checkout a.go
-		git checkout -- a.go && go test ./...
 		git checkout HEAD -- a.go
-		go vet; git restore a.go
+		git restore a.go
 		cp .env.example .env
 		$TSC --noEmit`
 	deniedUnlessContained = `
@@ -114,7 +108,7 @@ func withNetwork(scripts string) string {
 
 func TestAutoRunsWhatTheSandboxContainsAndUndoCovers(t *testing.T) {
 	t.Parallel()
-	verdicts(t, nil, "allow", askUnlessContained+deniedUnlessContained)
+	verdicts(t, nil, "allow", askUnlessContained+deniedUnlessContained+"\ngo vet; git checkout -- a.go && go test")
 	for _, uncontained := range []config.Values{{"strict": true}, {"sandbox": "external"}, {"network": "bridge"}} {
 		verdicts(t, uncontained, "ask", askUnlessContained)
 		verdicts(t, uncontained, "deny", deniedUnlessContained)

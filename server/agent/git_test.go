@@ -25,7 +25,7 @@ func newRepository(t *testing.T, settings config.Values, script string) *bench {
 // asUser runs a script in the project, with the user's own settings.
 func (b *bench) asUser(script string) {
 	b.t.Helper()
-	sh(b.t, b.root, "unset GIT_AUTHOR_NAME GIT_COMMITTER_NAME; export HOME="+b.dirs.Home+"\n"+script)
+	sh(b.t, b.root, "unset GIT_AUTHOR_NAME GIT_COMMITTER_NAME; export HOME='"+b.dirs.Home+"'\n"+script)
 }
 
 // chore runs a command that must take one ask and then succeed, with nothing to remark on.

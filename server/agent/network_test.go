@@ -61,8 +61,7 @@ var greeter = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fm
 func newFetchingBench(t *testing.T, settings config.Values) *bench {
 	t.Parallel()
 	need(t, "curl")
-	b := newNativeBench(t, map[string]string{"get": `curl -fsS "$@"`}, settings)
-	return b
+	return newNativeBench(t, map[string]string{"get": `curl -fsS "$@"`}, settings)
 }
 
 func need(t *testing.T, programs ...string) {

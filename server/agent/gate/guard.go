@@ -69,7 +69,7 @@ func (g *guard) setView(ctx context.Context, ws *workspace.Workspace, vault *sec
 	files := LearnSecrets(ws, vault, survey.Dotenv)
 	unchanged := slices.EqualFunc(files, g.dotenv, func(a, b workspace.File) bool { return a.Path == b.Path && a.Same(b) })
 	if !unchanged && !set.UnmaskDotenv { // To mask a large file again would slow every command.
-		g.dotenv, g.view.Masked = files, g.mask(ctx, ws, vault)
+		g.dotenv, g.view.Masked = files, g.mask(ctx, ws, vault, files)
 	}
 }
 
@@ -92,9 +92,9 @@ func (g *Gate) warnOfUnguarded() {
 }
 
 // mask returns what commands are to see of the .env files that hold a secret which git does not.
-func (g *guard) mask(ctx context.Context, ws *workspace.Workspace, vault *secrets.Vault) map[string][]byte {
+func (g *guard) mask(ctx context.Context, ws *workspace.Workspace, vault *secrets.Vault, files []workspace.File) map[string][]byte {
 	masked := map[string][]byte{}
-	for _, f := range g.dotenv {
+	for _, f := range files {
 		hidden := vault.Redact(f.Text)
 		if hidden == f.Text {
 			continue
