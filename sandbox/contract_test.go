@@ -217,7 +217,7 @@ func TestProtectedPathsAreReadOnly(t *testing.T) {
 		}
 		w.equal(testkit.Read(t, w.root, "AGENTS.md")+testkit.Read(t, w.root, "app/.env"), "rulesKEY=canary")
 
-		w.advice(Command{Script: `git add README.md`}, "nothing but git commands")
+		w.advice(Command{Script: `git add README.md`}, "Run git itself")
 		w.advice(Command{Script: `echo x >AGENTS.md`}, "protected")
 		w.advice(Command{Script: `echo x >app/.env`}, "masked")
 	})

@@ -5,9 +5,21 @@ package sandbox
 import (
 	"strings"
 	"testing"
+
+	"belay/internal/testkit"
 )
 
 func gitWrite(script string) Command { return Command{Script: script, GitWrite: true} }
+
+// refuseSetting checks that a command with git writes cannot add a setting to a config file.
+func (w *world) refuseSetting(config string) {
+	w.Helper()
+	before := testkit.Read(w, config)
+	for _, script := range []string{`git config -f ` + config + ` core.pager x`, `echo x >>` + config} {
+		w.advice(gitWrite(script), "unsandboxed: true")
+		w.equal(testkit.Read(w, config), before)
+	}
+}
 
 func TestGitWrites(t *testing.T) {
 	each(t, confining, func(t *testing.T, w *world) {
@@ -21,10 +33,14 @@ func TestGitWrites(t *testing.T) {
 		w.succeed(gitWrite(`git commit -qam third && git checkout -q other`))
 		w.equal(w.onHost(`git log -1 --format='%s by %an <%ae>' main; cat AGENTS.md`), "third by Ada Lovelace <ada@example.com>\nnew")
 		w.refuse(Command{}, `echo x >AGENTS.md`, `git branch x`, `git config --list | grep canary`)
-		w.refuse(gitWrite(""),
-			`git config core.pager x`, `echo x >>.git/config`, `touch .git/hooks/pre-commit`, `mv .git/hooks .git/moved`,
-			`mv .git moved`, `echo x >.envrc`)
-		w.advice(gitWrite(`git remote add origin nowhere`), "config and hooks")
+		w.refuse(gitWrite(""), `touch .git/hooks/pre-commit`, `mv .git/hooks .git/moved`, `rm .git/config`, `mv .git moved`, `echo x >.envrc`)
+		w.refuseSetting(w.root + "/.git/config")
+		if w.exec { // With no runner, git cannot replace its config.
+			w.advice(gitWrite(`git remote add origin nowhere`), "config and hooks")
+		} else {
+			w.succeed(gitWrite(`git remote add origin nowhere`))
+			w.equal(w.onHost(`git remote get-url origin`), "nowhere")
+		}
 
 		// What did not exist could not be guarded, and is taken out again.
 		out := w.succeed(gitWrite(`cd .git && mkdir -p modules/a/b rebase-merge && touch modules/a/b/{HEAD,config} config.worktree &&
@@ -75,9 +91,9 @@ func TestWorktree(t *testing.T) {
 		w.refuse(Command{}, `git add new`, `cat ../main/notes`, `echo x >.git`)
 		w.succeed(gitWrite(`git add new && git commit -qm second`))
 		w.equal(w.onHost(`git log -1 --format=%s`), "second")
-		w.refuse(gitWrite(""), `echo x >.git`, `cat ../main/notes`,
-			`echo x >>`+common+`/config`, `touch `+common+`/hooks/x`,
+		w.refuse(gitWrite(""), `echo x >.git`, `cat ../main/notes`, `touch `+common+`/hooks/x`,
 			`echo x >`+common+`/worktrees/third/commondir`, `mv `+common+`/worktrees `+common+`/moved`)
+		w.refuseSetting(common + "/config")
 	})
 }
 
@@ -88,7 +104,8 @@ func TestSubmodule(t *testing.T) {
 		modules := w.root + "/.git/modules"
 		check := func(script string) {
 			w.succeed(gitWrite(script + `git commit -q --allow-empty -m more`))
-			w.refuse(gitWrite(""), `echo x >>`+modules+`/libs/one/config`, `touch `+modules+`/libs/one/hooks/x`)
+			w.refuse(gitWrite(""), `touch `+modules+`/libs/one/hooks/x`)
+			w.refuseSetting(modules + "/libs/one/config")
 		}
 
 		w.protect(".git", "libs/one/.git")

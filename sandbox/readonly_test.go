@@ -9,14 +9,14 @@ import (
 	"belay/internal/testkit"
 )
 
-func TestTheReadOnlyViewShowsAllAndLetsNothingLast(t *testing.T) {
+func TestTheReadOnlyViewShowsAllAndChangesNeitherProjectNorHome(t *testing.T) {
 	each(t, confining, func(t *testing.T, w *world) {
 		w.view.Masked = map[string][]byte{w.write(".env", "KEY=canary\n"): []byte("KEY=masked\n")}
 		w.sh("echo scratch > /tmp/log; mkdir -p ~/.cache; echo cached > ~/.cache/file")
 		w.equal(w.succeed(Command{ReadOnly: true, Script: "cat README.md .env /tmp/log ~/.cache/file"}), "hello\nKEY=masked\nscratch\ncached")
 		w.refuse(Command{ReadOnly: true},
 			"echo x > README.md", "touch new", "mkdir new", "rm README.md", "chmod 600 README.md", "touch README.md", "ln -s README.md link",
-			"echo x > ~/.cache/file", "touch ~/.profile", "echo x > /tmp/log", "mount -o remount,rw .")
+			"echo x > ~/.cache/file", "touch ~/.profile", "mount -o remount,rw .")
 		w.equal(testkit.Read(t, w.root, "README.md"), "hello\n")
 		w.advice(Command{ReadOnly: true, Script: "touch new"}, "read-only")
 

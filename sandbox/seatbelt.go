@@ -41,11 +41,11 @@ func (s seatbelt) start(ctx context.Context, p policy) (box, error) {
 			return nil, err
 		}
 	}
-	profile := filepath.Join(p.TempDir, "profile.sb")
-	if err := os.WriteFile(profile, []byte(l.profile(resolve(cmd.Path), taken)), 0o600); err != nil {
+	binary, profile := resolve(cmd.Path), filepath.Join(p.TempDir, "profile.sb")
+	if err := os.WriteFile(profile, []byte(l.profile(binary, taken)), 0o600); err != nil {
 		return nil, err
 	}
-	cmd.Path, cmd.Args = s.program, []string{s.program, "-f", profile, cmd.Path, runnerArg}
+	cmd.Path, cmd.Args = s.program, []string{s.program, "-f", profile, binary, runnerArg}
 	cmd.Dir = p.Dir
 	b, err := connect(ctx, cmd, runner.Setup{Dir: p.Dir, Env: l.env()})
 	if err != nil {

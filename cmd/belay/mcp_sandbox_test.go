@@ -51,7 +51,7 @@ func (u *user) configureServer(more string) {
 func (u *user) callServer(script string, parts ...string) {
 	u.t.Helper()
 	u.model.Add(testkit.Call("mcp__sh__run", object{"script": script}), testkit.Say("Done."))
-	u.expect(0, "run --mode auto --allow tool:mcp__sh__run go", parts...)
+	u.expect(0, "run --mode auto --allow tool:mcp__sh__run .env", parts...)
 }
 
 func TestAnMCPServerRunsInTheSandboxUnlessTheUserSaysOtherwise(t *testing.T) {
