@@ -56,7 +56,7 @@ type backend interface {
 	start(ctx context.Context, p policy) (box, error)
 }
 
-// A box is one running sandbox.
+// A box is one running sandbox. Boxes are keys of maps, so each kind is a pointer.
 type box interface {
 	Run(ctx context.Context, cmd runner.Command, out io.Writer) (exit int, err error)
 	// Trace returns what commands have written since the last call.

@@ -51,7 +51,7 @@ func (s seatbelt) start(ctx context.Context, p policy) (box, error) {
 	if err != nil {
 		return nil, err
 	}
-	return seatbeltBox{b, l}, nil
+	return &seatbeltBox{b, l}, nil
 }
 
 // listeningPorts lists the ports of the user's own services, with which commands share the loopback.
@@ -117,11 +117,11 @@ type seatbeltBox struct {
 	layout layout
 }
 
-func (b seatbeltBox) Resolve(ctx context.Context, path string) (string, error) {
+func (b *seatbeltBox) Resolve(ctx context.Context, path string) (string, error) {
 	resolved, err := b.box.Resolve(ctx, b.layout.onHost(path))
 	return b.layout.inPolicy(resolved), err
 }
 
-func (b seatbeltBox) Read(ctx context.Context, path string) (runner.File, error) {
+func (b *seatbeltBox) Read(ctx context.Context, path string) (runner.File, error) {
 	return b.box.Read(ctx, b.layout.onHost(path))
 }
