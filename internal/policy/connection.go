@@ -1,13 +1,16 @@
 package policy
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 )
 
 // A Connection is a running command's attempt to reach beyond the sandbox.
 type Connection struct {
-	To         Target
+	To Target
+	// Private is set once the host has been allowed by its name, and has turned out to have this address.
+	Private    netip.Addr
 	Command    *Command
 	Registries Registries
 	// Answered are the rules that the user has allowed for this command alone.
@@ -45,11 +48,13 @@ func DecideConnection(c Connection, s Situation) (d ConnectionDecision) {
 		return decided(Deny, whole.Reason)
 	}
 
-	d.MayBePrivate = slices.Contains(NamedPorts(slices.Concat(s.Rules, c.Answered)), c.To) || slices.Contains(c.Registries.OwnTargets(), c.To)
-	private := c.To.looksPrivate()
+	d.MayBePrivate = slices.Contains(NamedPorts(slices.Concat(s.Rules, c.Answered)), c.To) || c.Registries.has(c.To)
+	private := c.To.looksPrivate() || c.Private.IsValid()
 	lacksLeave := private && !d.MayBePrivate
+	// A command that probes the user's network gets no ask for each address.
+	mayAsk := (c.To == Target{Localhost, c.Command.HostPort} || c.Private.IsValid()) && s.Mode != Skip
 	switch {
-	case lacksLeave && (c.To != Target{Localhost, c.Command.HostPort} || s.Mode == Skip):
+	case lacksLeave && !mayAsk:
 		d.Lift = c.To.Rule().Flag()
 		return decided(Deny, "it is not a public host")
 	case lacksLeave:
@@ -92,5 +97,9 @@ func DecideConnection(c Connection, s Situation) (d ConnectionDecision) {
 	} else if !lacksLeave {
 		d.Lift = "--mode " + string(Skip)
 	}
-	return decided(Ask, strings.Join(append([]string{"a command connects to " + c.To.String()}, doubts...), "; "))
+	what := "a command connects to " + c.To.String()
+	if c.Private.IsValid() {
+		what += ", at the private address " + c.Private.String()
+	}
+	return decided(Ask, strings.Join(append([]string{what}, doubts...), "; "))
 }

@@ -81,6 +81,26 @@ func TestAPortOfTheHostIsAskedForByNameAndNeverGivenByAMode(t *testing.T) {
 	}
 }
 
+func TestAPrivateAddressBehindANameTakesLeaveUnlessItIsARegistrys(t *testing.T) {
+	for _, c := range []struct {
+		to    string
+		given Situation
+		want  Verdict
+	}{
+		{"git.example.com:443", confined(Auto, "host:git.example.com"), Ask},
+		{"git.example.com:443", confined(Auto, "make +network"), Ask},
+		{"git.example.com:443", confined(Skip), Deny},
+		{"git.example.com:443", confined(Auto, "host:git.example.com:443"), Allow},
+		{"pypi.org:443", confined(Auto, "host:pypi.org"), Allow},
+		{"pypi.org:22", confined(Auto, "host:pypi.org"), Ask},
+	} {
+		d := DecideConnection(Connection{To: target(t, c.to), Private: netip.MustParseAddr("10.0.0.7"), Command: run("make").Command}, c.given)
+		if d.Verdict != c.want || d.MayBePrivate != (c.want == Allow) {
+			t.Errorf("%s with %v: %+v, want %s", c.to, c.given.Rules, d, c.want)
+		}
+	}
+}
+
 func TestOneAnswerCoversTheProjectsRegistries(t *testing.T) {
 	mirror := map[string][]string{"npm": {"https://npm.corp.example.com/all/"}}
 	for _, c := range []struct {

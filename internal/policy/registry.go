@@ -41,6 +41,13 @@ func (r Registries) OwnTargets() (all []Target) {
 	return all
 }
 
+// has reports whether a target is a registry that the user or Belay has named. No command can
+// choose what such a name leads to, so a private address there is the user's mirror or VPN.
+func (r Registries) has(t Target) bool {
+	isPublic := func(e ecosystem) bool { return t.Port == 443 && slices.Contains(strings.Fields(e.hosts), t.Host) }
+	return slices.ContainsFunc(ecosystems(), isPublic) || slices.Contains(r.OwnTargets(), t)
+}
+
 func (r Registries) ownOf(e ecosystem) (targets []Target) {
 	for _, address := range r.Own[e.name] {
 		u, err := url.Parse(address)

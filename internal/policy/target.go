@@ -117,8 +117,10 @@ func (t Target) checkNever() error {
 	return nil
 }
 
-// ErrPrivate marks an address that a rule with a port would allow.
-var ErrPrivate = errors.New("not a public address")
+// A PrivateError names an address that a rule with a port would allow.
+type PrivateError struct{ Addr netip.Addr }
+
+func (e PrivateError) Error() string { return e.Addr.String() + " is not a public address" }
 
 // CheckDial judges an address that the proxy is about to dial.
 func CheckDial(addr netip.Addr, mayBePrivate bool) error {
@@ -136,7 +138,7 @@ func CheckDial(addr netip.Addr, mayBePrivate bool) error {
 	case !addr.IsValid() || addr.IsUnspecified() || addr.IsMulticast():
 		return fmt.Errorf("%s is not the address of a host", addr)
 	case !mayBePrivate && CheckAddr(addr) != nil:
-		return fmt.Errorf("%s is %w", addr, ErrPrivate)
+		return PrivateError{addr}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/netip"
 
 	"belay/internal/policy"
 	"belay/internal/splice"
@@ -19,7 +20,8 @@ import (
 type Proxy struct {
 	Dialer *Dialer
 	// Permit returns nil if the command may connect to a target. It may take as long as the user does.
-	Permit func(context.Context, policy.Target) (mayBePrivate bool, err error)
+	// If the target then turns out to have a private address, it is called again with that.
+	Permit func(ctx context.Context, to policy.Target, private netip.Addr) (mayBePrivate bool, err error)
 	// Failed is told why a target that was permitted was not reached. That may be a [Refusal].
 	Failed func(context.Context, policy.Target, error)
 }
@@ -54,11 +56,20 @@ func (p *Proxy) Forward(ctx context.Context, to policy.Target, conn io.ReadWrite
 
 // open makes a connection, if it is permitted.
 func (p *Proxy) open(ctx context.Context, to policy.Target, how route) (io.ReadWriteCloser, error) {
-	mayBePrivate, err := p.Permit(ctx, to)
+	mayBePrivate, err := p.Permit(ctx, to, netip.Addr{})
 	if err != nil {
 		return nil, Refusal{err}
 	}
 	conn, err := p.Dialer.connect(ctx, to, mayBePrivate, how)
+	if private, ok := errors.AsType[policy.PrivateError](err); ok {
+		allowed, refusal := p.Permit(ctx, to, private.Addr)
+		if refusal != nil {
+			return nil, Refusal{refusal}
+		}
+		if allowed {
+			conn, err = p.Dialer.connect(ctx, to, true, how)
+		}
+	}
 	if err != nil && ctx.Err() == nil {
 		p.Failed(ctx, to, err)
 	}

@@ -72,7 +72,7 @@ func newRig(t *testing.T, routes map[string]string, environ ...string) *rig {
 				return nil, errors.New("connection refused")
 			},
 		},
-		Permit: func(_ context.Context, to policy.Target) (bool, error) {
+		Permit: func(_ context.Context, to policy.Target, _ netip.Addr) (bool, error) {
 			if to.Host == "refused.example.com" {
 				return false, errors.New("the user said no")
 			}
@@ -175,7 +175,7 @@ func TestANameWithAPrivateAddressIsRefused(t *testing.T) {
 			failure := make(chan error, 1)
 			r.Failed = func(_ context.Context, _ policy.Target, err error) { failure <- err }
 			r.post(proxy, scheme+"://rebound.example.com/")
-			if err := <-failure; !errors.Is(err, policy.ErrPrivate) || !isRefusal(err) {
+			if err := <-failure; !errors.As(err, new(policy.PrivateError)) || !isRefusal(err) {
 				t.Errorf("it failed with %v", err)
 			}
 			r.mustHaveUsed("rebound.example.com", "")

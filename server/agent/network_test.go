@@ -33,7 +33,7 @@ func (b *bench) online(handler http.Handler, local ...*httptest.Server) *atomic.
 		handler.ServeHTTP(w, r)
 	}))
 	b.t.Cleanup(internet.Close)
-	routes := map[string]string{"93.184.216.34:80": internet.Listener.Addr().String()}
+	routes := map[string]string{"93.184.216.34:80": internet.Listener.Addr().String(), "192.168.1.9:80": internet.Listener.Addr().String()}
 	for _, server := range local {
 		routes[server.Listener.Addr().String()] = server.Listener.Addr().String()
 	}
@@ -117,14 +117,14 @@ func TestTheTimeOfAnAskIsNotTheCommands(t *testing.T) {
 }
 
 func TestOnlyTheProxyLeadsOutAndNotToTheUsersOwnNetwork(t *testing.T) {
-	b := newFetchingBench(t, config.Values{"allow": "host:a.example.com, host:nas.example.com"})
+	b := newFetchingBench(t, config.Values{"allow": "host:a.example.com"})
 	local := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a command reached the host's loopback") }))
 	defer local.Close()
 	requests := b.online(greeter, local)
 	for script, want := range map[string]string{
 		"sh get " + local.URL:              "Exit code 7",
 		"sh get --noproxy '' " + local.URL: "the rule `host:" + strings.Replace(local.Listener.Addr().String(), "127.0.0.1", "localhost", 1),
-		"sh get nas.example.com":           "192.168.1.9 is not a public address. The user can allow it with the rule `host:nas.example.com:80`",
+		"sh get 192.168.1.9":               "It is not a public host. The user can allow it with the rule `host:192.168.1.9:80`",
 		"tail -n +3 /proc/net/dev | wc -l; tail -n +2 /proc/net/route | grep -c .": "\n0\n",
 	} {
 		b.turn(bash(script))
@@ -133,6 +133,24 @@ func TestOnlyTheProxyLeadsOutAndNotToTheUsersOwnNetwork(t *testing.T) {
 	b.mustHaveAsked()
 	if requests.Load() != 0 {
 		t.Error("a request came through")
+	}
+}
+
+func TestAnAllowedHostWithAPrivateAddressIsAskedAboutAgain(t *testing.T) {
+	b := newFetchingBench(t, config.Values{"allow": "host:nas.example.com"})
+	requests := b.online(greeter)
+	b.answers = []string{chat.Deny, chat.AllowSession}
+	b.turn(bash("sh get nas.example.com nas.example.com"))
+	contains(t, b.asks[0].Reason, "at the private address 192.168.1.9", "`host:nas.example.com:80`")
+	b.mustHaveAsked("Connect to nas.example.com:80")
+	if requests.Load() != 0 {
+		t.Error("a request came through")
+	}
+
+	b.turn(bash("sh get nas.example.com nas.example.com"), bash("sh get nas.example.com"))
+	b.mustHaveAsked("Connect to nas.example.com:80")
+	if requests.Load() != 3 {
+		t.Errorf("%d requests came through, want 3", requests.Load())
 	}
 }
 

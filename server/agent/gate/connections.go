@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -42,12 +43,18 @@ type connections struct {
 	refusals int
 
 	mu         sync.Mutex // guards the rest
-	verdicts   map[policy.Target]verdict
+	verdicts   map[question]verdict
 	notes      []string // for the model
 	unanswered bool
 }
 
-// A verdict is what was decided about a target. It holds until the command ends.
+// A question is whether a command may reach a target by its name or, after that, at a private address.
+type question struct {
+	to      policy.Target
+	private bool
+}
+
+// A verdict is the answer to a question. It holds until the command ends.
 type verdict struct {
 	mayBePrivate bool
 	refusal      error
@@ -60,7 +67,7 @@ func (g *Gate) hasProxy() bool {
 
 // newConnections is called without the lock, as a permitted command starts.
 func (g *Gate) newConnections(s *step, command *policy.Command, pause func() func()) *connections {
-	c := &connections{gate: g, callID: s.call.ID, command: command, pause: pause, verdicts: map[policy.Target]verdict{}}
+	c := &connections{gate: g, callID: s.call.ID, command: command, pause: pause, verdicts: map[question]verdict{}}
 	own := g.ownRegistries()
 	c.registries = sync.OnceValue(func() policy.Registries {
 		files, _ := g.Env.Workspace.List(g.Env.Workspace.Root()) // With none, an answer covers only the one ecosystem.
@@ -93,17 +100,18 @@ func (c *connections) Link() *sandbox.Link {
 }
 
 // permit returns nil if the command may connect to a target.
-func (c *connections) permit(ctx context.Context, to policy.Target) (mayBePrivate bool, err error) {
-	if v, ok := c.known(to); ok { // It need not wait behind an ask about another host.
+func (c *connections) permit(ctx context.Context, to policy.Target, private netip.Addr) (mayBePrivate bool, err error) {
+	q := question{to, private.IsValid()}
+	if v, ok := c.known(q); ok { // It need not wait behind an ask about another host.
 		return v.mayBePrivate, v.refusal
 	}
 	c.judging.Lock()
 	defer c.judging.Unlock()
-	if v, ok := c.known(to); ok {
+	if v, ok := c.known(q); ok {
 		return v.mayBePrivate, v.refusal
 	}
 
-	v, answer := c.judge(ctx, to)
+	v, answer := c.judge(ctx, to, private)
 	if v.refusal != nil && ctx.Err() == nil {
 		c.note("The connection to %s was refused. %v", to, v.refusal)
 	}
@@ -111,15 +119,15 @@ func (c *connections) permit(ctx context.Context, to policy.Target) (mayBePrivat
 	defer c.mu.Unlock()
 	c.unanswered = c.unanswered || answer == user.NoOneToAsk
 	if answer != user.NoAnswer { // Otherwise a later turn may ask again.
-		c.verdicts[to] = v
+		c.verdicts[q] = v
 	}
 	return v.mayBePrivate, v.refusal
 }
 
-func (c *connections) known(to policy.Target) (verdict, bool) {
+func (c *connections) known(q question) (verdict, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	v, ok := c.verdicts[to]
+	v, ok := c.verdicts[q]
 	if !ok && len(c.verdicts) >= maxTargets {
 		return verdict{refusal: fmt.Errorf("one command may try only %d hosts", maxTargets)}, true
 	}
@@ -127,12 +135,12 @@ func (c *connections) known(to policy.Target) (verdict, bool) {
 }
 
 // judge decides on a target, asks if need be, and audits the outcome.
-func (c *connections) judge(ctx context.Context, to policy.Target) (v verdict, answer string) {
+func (c *connections) judge(ctx context.Context, to policy.Target, private netip.Addr) (v verdict, answer string) {
 	g := c.gate
 	var d policy.ConnectionDecision
 	err := c.locked(ctx, func() error {
 		s, err := g.situationFor(policy.Effects{Command: c.command})
-		d = policy.DecideConnection(policy.Connection{To: to, Command: c.command, Registries: c.registries(), Answered: c.answered}, s)
+		d = policy.DecideConnection(policy.Connection{To: to, Private: private, Command: c.command, Registries: c.registries(), Answered: c.answered}, s)
 		return err
 	})
 	if err != nil {
@@ -199,11 +207,7 @@ func (c *connections) failed(ctx context.Context, to policy.Target, err error) {
 		c.note("%s could not be reached: %v", to, err)
 		return
 	}
-	advice := ""
-	if errors.Is(err, policy.ErrPrivate) {
-		advice = fmt.Sprintf(". The user can allow it with the rule `%s`", to.Rule())
-	}
-	if c.note("The connection to %s was refused, as %v%s", to, err, advice) {
+	if c.note("The connection to %s was refused, as %v", to, err) {
 		request := user.Request{Why: err.Error(), Audit: audit.Fields{"call": c.callID, "connect": to.String(), "policy": policy.Deny.String()}}
 		_ = c.locked(ctx, func() error { return c.gate.User.Audit(request, "", err) }) // It is refused already.
 	}
