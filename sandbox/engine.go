@@ -33,7 +33,7 @@ type engine struct {
 	memory   int64  // of the machine that runs the containers
 	rootless bool   // it runs as the user, in a user namespace
 	podman   bool
-	cgroups  bool   // it enforces limits on memory and processes
+	cgroups  bool // it enforces limits on memory and processes
 
 	cleanupOnce sync.Once
 	missing     atomic.Bool // the image has yet to be pulled

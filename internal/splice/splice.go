@@ -3,6 +3,7 @@ package splice
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 )
@@ -38,7 +39,7 @@ func pass(to, from io.ReadWriteCloser) {
 		if err == nil {
 			continue
 		}
-		if half, ok := to.(interface{ CloseWrite() error }); ok && err == io.EOF {
+		if half, ok := to.(interface{ CloseWrite() error }); ok && errors.Is(err, io.EOF) {
 			_ = half.CloseWrite() // If it has gone, the other direction finds that out.
 		} else {
 			to.Close()

@@ -14,12 +14,6 @@ import (
 
 func (w *Workspace) git() git.Git { return git.Find(os.Environ(), w.Roots()) }
 
-// tracked reports whether git tracks a file.
-func (w *Workspace) tracked(ctx context.Context, path string) bool {
-	root, rel, _ := w.Split(path)
-	return w.git().Text(ctx, root, "ls-files", "--", rel) != ""
-}
-
 // Staged returns the text that git's index holds for a file, or nothing.
 func (w *Workspace) Staged(ctx context.Context, path string) string {
 	root, rel, _ := w.Split(path)

@@ -11,7 +11,7 @@ func (w *Workspace) HasRef(ctx context.Context, dir, name string) bool {
 	if !Within(dir, w.Roots()...) {
 		return false
 	}
-	for _, ref := range strings.Fields(w.git().Text(ctx, dir, "for-each-ref", "--format=%(refname)")) {
+	for ref := range strings.FieldsSeq(w.git().Text(ctx, dir, "for-each-ref", "--format=%(refname)")) {
 		if strings.HasSuffix(ref, "/"+name) {
 			return true
 		}

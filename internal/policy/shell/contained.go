@@ -55,7 +55,7 @@ func fetchesLoopback(args []word) bool {
 	// --head is an option of its own, and no short way to write --header.
 	args = slices.DeleteFunc(slices.Clone(args), func(w word) bool { return w.value == "--head" })
 	opts, operands := parseOptions(args, valued)
-	urls := append(operands, opts.values("--url")...)
+	urls := slices.Concat(operands, opts.values("--url"))
 	rerouted := slices.ContainsFunc(opts, func(o option) bool { return o.is(reroutes) || strings.HasPrefix(o.name, "--socks") })
 	return len(urls) > 0 && !rerouted && !slices.ContainsFunc(urls, func(w word) bool { return !loopbackURL().MatchString(w.value) })
 }

@@ -65,7 +65,7 @@ func (g *guard) setView(ctx context.Context, ws *workspace.Workspace, vault *sec
 		_, err := os.Lstat(path)
 		return err != nil
 	})
-	g.view.ReadOnly = append(existing, g.locked...)
+	g.view.ReadOnly = slices.Concat(existing, g.locked)
 	files := LearnSecrets(ws, vault, survey.Dotenv)
 	unchanged := slices.EqualFunc(files, g.dotenv, func(a, b workspace.File) bool { return a.Path == b.Path && a.Same(b) })
 	if !unchanged && !set.UnmaskDotenv { // To mask a large file again would slow every command.
