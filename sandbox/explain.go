@@ -19,10 +19,11 @@ const (
 		`terminal prompts disabled|fatal: authentication failed|gpg failed to sign|failed to write commit object|` +
 		`no secret key|\bE401\b|ENEEDAUTH|reading https://\S+ 40[13] |unable to locate credentials|` +
 		`/\.(ssh|aws|kube|gnupg|docker|netrc)\b.*no such file`
-	signsOfNoServer = `connection refused|ECONNREFUSED|failed to connect to (localhost|127\.0\.0\.1)`
-	signsOfReadOnly = `read-only file system|EROFS|resource busy|EBUSY`
-	signsOfMemory   = `sandbox's memory limit|out of memory|cannot allocate memory|signal: killed`
-	signsOfTasks    = `sandbox's process limit|fork: (retry: )?resource temporarily|can(no|')t fork|failed to create new OS thread`
+	signsOfNoServer  = `connection refused|ECONNREFUSED|failed to connect to (localhost|127\.0\.0\.1)`
+	signsOfReadOnly  = `read-only file system|EROFS|resource busy|EBUSY`
+	signsOfStaleFile = `unable to (unlink|create file|rmdir) .*(Read-only file system|resource busy)`
+	signsOfMemory    = `sandbox's memory limit|out of memory|cannot allocate memory|signal: killed`
+	signsOfTasks     = `sandbox's process limit|fork: (retry: )?resource temporarily|can(no|')t fork|failed to create new OS thread`
 )
 
 // Explain returns a sentence or two for the model on what to ask for, if a
@@ -32,6 +33,7 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 	if cmd.Unsandboxed || !s.Confined() {
 		return ""
 	}
+	output = s.asOnLinux(output)
 	if cmd.ReadOnly {
 		return explainReadOnlyView(exit, output)
 	}
@@ -39,6 +41,10 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 		advice = s.explainFailure(cmd, exit, output)
 	} else if strings.Contains(cmd.Script, "|") && s.lackedNetwork(cmd, plain.Tail(output, 2<<10)) { // a pipe hides the exit code
 		advice = askForNetwork
+	}
+	if cmd.GitWrite && cmd.KeepProtected && regexp.MustCompile(signsOfStaleFile).MatchString(output) { // Git exits with 0 all the same.
+		advice = "Git could not update those protected files, as the line also runs other programs or applies a patch. " +
+			"They still hold their old content: run `git status`, and then `git restore` or `git rm` on them in a line of nothing but git commands."
 	}
 	if advice == askForNetwork { // the user may now fetch on the host what was missing
 		s.cachesChanged()
@@ -50,6 +56,14 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 		advice = "The project's .git was read-only to this line, because " + cmd.NoGitWrite + ". " + cmp.Or(advice, "Use a line of nothing but plain git commands, or `unsandboxed: true`.")
 	}
 	return strings.TrimSpace(advice)
+}
+
+// asOnLinux words Seatbelt's refusals as those of a read-only mount.
+func (s *Sandbox) asOnLinux(output string) string {
+	if !s.IsSeatbelt() {
+		return output
+	}
+	return regexp.MustCompile(`(?i)operation not permitted|\bEPERM\b`).ReplaceAllString(output, "Read-only file system")
 }
 
 // explainReadOnlyView covers a wrong guess that a command only reads.
@@ -78,6 +92,8 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 		}
 	}
 	switch {
+	case lines(`belay: the worktree .* did not last`) != "":
+		return "Choose a folder inside the project, or run the command again with `unsandboxed: true`."
 	case lines(`belay: did not keep`) != "":
 		return "If git's config must change in that way, run the command again with `unsandboxed: true`."
 	case s.lackedNetwork(cmd, output):

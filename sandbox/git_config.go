@@ -80,6 +80,9 @@ func (p *plan) keepChanges(ctx context.Context, c configCopy, script string) err
 // that the user was not shown.
 func checkChange(key string, before, after git.Settings, script string) error {
 	name := plain.Brief(key, 100)
+	if after[key] == nil && gitconfig.MayRemove(key) {
+		return nil
+	}
 	if !gitconfig.Harmless(key, "") {
 		return fmt.Errorf("%s could make git run code outside the sandbox", name)
 	}

@@ -133,3 +133,73 @@ func TestAGitFileCannotNameAnyFolder(t *testing.T) {
 		w.refuse(gitWrite(""), `test -e `+other)
 	})
 }
+
+func TestTheFolderOfASubmoduleOrWorktreeCannotBeSwapped(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q ../lib && git -C ../lib commit -q --allow-empty -m first
+			git init -q . && git -c protocol.file.allow=always submodule -q add "$HOME/lib" libs/one
+			git commit -qm first && git worktree add -q wt`)
+		w.protect(".git", "libs/one/.git", "wt/.git")
+		w.refuse(gitWrite(""), `mv .git/modules .git/moved`, `mv .git/modules/libs .git/moved`, `mv .git/worktrees .git/moved`, `mv libs moved`)
+	})
+}
+
+func TestTheProjectsOwnFolderCannotBeMadeTheRepository(t *testing.T) {
+	each(t, confining, func(t *testing.T, w *world) {
+		w.onHost(`git init -qb main . && git commit -q --allow-empty -m first && cp -r .git/HEAD .git/objects .git/refs .`)
+		w.protect(".git")
+		w.refuse(gitWrite(""), `mv .git/objects .git/moved`, `mv .git/refs .git/moved`)
+		for _, script := range []string{`echo x >.git/HEAD`, `rm .git/HEAD`, `ln -sf ../HEAD .git/HEAD`, `rm .git/HEAD && mkdir .git/HEAD`} {
+			if out := w.succeed(gitWrite(script)); !strings.Contains(out, "restored") {
+				t.Errorf("%s: %q", script, out)
+			}
+			w.equal(w.onHost(`git rev-parse --git-dir; git branch --show-current`), ".git\nmain")
+		}
+		w.succeed(gitWrite(`chmod 0 .git/objects .git/refs`))
+		w.equal(w.onHost(`stat -c %a .git/objects .git/refs`), "700\n700")
+	})
+}
+
+func TestANewGitFileIsHarmlessOnlyIfItLeadsIntoTheProjectsRepository(t *testing.T) {
+	each(t, []variant{native}, func(t *testing.T, w *world) {
+		w.onHost(`git init -q ../main && cd ../main && git commit -q --allow-empty -m first
+			rm ../project/README.md && git worktree add -q ../project && git worktree add -q ../project/own
+			mkdir ../project/foreign && git init -q --separate-git-dir ../elsewhere ../project/foreign
+			git -C ../elsewhere config core.worktree ../project/foreign`)
+		for name, want := range map[string]bool{"own": true, "foreign": false} {
+			if got := w.open().IsHarmlessRepository(t.Context(), w.root+"/"+name+"/.git"); got != want {
+				t.Errorf("%s counts as harmless: %v", name, got)
+			}
+		}
+	})
+}
+
+func TestAWorktreeThatDoesNotLastIsAFailure(t *testing.T) {
+	each(t, confining, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q . && git commit -q --allow-empty -m first`)
+		w.protect(".git")
+		w.advice(gitWrite(`git worktree add -q /dev/shm/lost`), "inside the project")
+		w.succeed(gitWrite(`git worktree add -q /tmp/scratch`))
+		w.equal(w.onHost(`ls .git/worktrees`), "scratch")
+	})
+}
+
+func TestABranchGoesWithAllItsSettings(t *testing.T) {
+	each(t, []variant{native}, func(_ *testing.T, w *world) {
+		w.onHost(`git init -q . && git commit -q --allow-empty -m first && git branch old && git config branch.old.some-tool 7`)
+		w.succeed(gitWrite(`git branch -D old`))
+		w.equal(w.onHost(`git config branch.old.some-tool || echo gone`), "gone")
+	})
+}
+
+func TestTheModelIsToldOfAProtectedFileThatGitLeftStale(t *testing.T) {
+	each(t, confining, func(t *testing.T, w *world) {
+		w.onHost(`git init -qb main . && echo old >AGENTS.md && git add . && git commit -qm first
+			git checkout -qb other && echo new >AGENTS.md && git commit -qam second && git checkout -q main`)
+		w.protect(".git", "AGENTS.md")
+		cmd := Command{Script: `git checkout other; true`, GitWrite: true, KeepProtected: true}
+		if advice := w.open().Explain(cmd, 0, w.succeed(cmd)); !strings.Contains(advice, "still hold their old content") {
+			t.Errorf("the advice is %q", advice)
+		}
+	})
+}

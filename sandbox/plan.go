@@ -18,12 +18,14 @@ import (
 type plan struct {
 	policy
 
-	tracked     map[string]fs.FileInfo // what was mounted in the project
-	openFiles   []*os.File             // the same files, kept open
-	gitDirs     []string               // the git folders that are writable
-	knownUnsafe []string               // the unsafe paths that those held at the start
-	configs     []configCopy           // the copies that stand in for their config files
-	git         git.Git
+	tracked        map[string]fs.FileInfo // what was mounted in the project
+	openFiles      []*os.File             // the same files, kept open
+	gitDirs        []string               // the git folders that are writable
+	knownUnsafe    []string               // the unsafe paths that those held at the start
+	heads          map[string]string      // the text of each one's HEAD at the start
+	knownWorktrees []string               // and their records of worktrees
+	configs        []configCopy           // the copies that stand in for their config files
+	git            git.Git
 }
 
 // A planner draws up a plan. It keeps the first error, so that its steps need
@@ -66,7 +68,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		return nil, err
 	}
 	p := &planner{
-		plan:    &plan{policy: policy{Network: cmd.Network || s.cfg.Network && !cmd.ReadOnly, TempDir: dir}, tracked: map[string]fs.FileInfo{}},
+		plan:    &plan{policy: policy{Network: cmd.Network || s.cfg.Network && !cmd.ReadOnly, TempDir: dir}, tracked: map[string]fs.FileInfo{}, heads: map[string]string{}},
 		host:    s.host,
 		ctx:     ctx,
 		kind:    s.kind,

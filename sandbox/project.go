@@ -62,12 +62,12 @@ func (p *planner) pinParents() {
 		}
 	}
 	for _, path := range guarded {
-		for dir := filepath.Dir(path); !taken[dir] && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			taken[dir] = true
-			if !withinAny(dir, guarded) {
+		for dir := filepath.Dir(path); p.inProject(dir) || withinAny(dir, p.gitDirs); dir = filepath.Dir(dir) {
+			if !taken[dir] && !withinAny(dir, guarded) {
 				p.add(opPin, dir, dir)
 				p.track(dir)
 			}
+			taken[dir] = true
 		}
 	}
 }

@@ -103,7 +103,10 @@ func (s *Sandbox) runOnce(ctx context.Context, cmd Command, out io.Writer) (int,
 	if !p.keepGitSettings(ctx, cmd.Script, out) {
 		exit = cmp.Or(exit, 1)
 	}
-	closeErr = errors.Join(closeErr, s.removeNewUnsafeGitPaths(ctx, p, out), p.discard())
+	closeErr = errors.Join(closeErr, s.checkGitDirs(ctx, p, out), p.discard())
+	if s.dropLostWorktrees(p, out) {
+		exit = cmp.Or(exit, 1)
+	}
 	if cmd.Network || cmd.Unsandboxed {
 		s.cachesChanged()
 	}

@@ -52,7 +52,8 @@ func (l layout) inPolicy(path string) string {
 
 // env returns the policy's variables, with each path in them as the host has it.
 func (l layout) env() []string {
-	env := []string{"TMPDIR=" + l.onHost("/tmp")}
+	tmp := l.onHost("/tmp")
+	env := []string{"TMPDIR=" + tmp, "xcrun_db=" + tmp + "/xcrun_db"} // Apple's git and compilers keep a cache there.
 	for _, pair := range l.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		parts := strings.Split(value, ":")
@@ -83,16 +84,19 @@ func (l layout) makeHome() error {
 }
 
 // profileBase lets programs start and run. Any service that is not named here, such as the
-// keychain, the clipboard or the one that opens apps, is out of reach.
+// keychain, the clipboard or the one that opens apps, is out of reach. The default does not cover
+// process-info, by which a command could read Belay's environment. The service that checks certificates
+// fetches addresses that they name, so only a command with the whole network has it.
 const profileBase = `(version 1)
 (deny default)
 (allow process-fork process-exec ipc-posix-sem ipc-posix-shm pseudo-tty)
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
 	(sysctl-name-prefix "kern.max") (sysctl-name-prefix "net.routetable.")
 	(sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ipc.somaxconn" "kern.usrstack64" "kern.version" "vm.loadavg"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership"
-	"com.apple.bsd.dirhelper" "com.apple.trustd.agent"))
+	"com.apple.bsd.dirhelper"))
 (allow file-read-metadata)
 (allow file-read* (literal "/" "/dev/random" "/dev/urandom"))
 (allow file-read* file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))
@@ -107,7 +111,8 @@ const (
 	profileOnline = `(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
-(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"
+	"com.apple.trustd.agent"))
 `
 )
 

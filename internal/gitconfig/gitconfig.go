@@ -15,6 +15,7 @@ const (
 		core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.whitespace core.longpaths core.abbrev
 		core.sparsecheckout core.sparsecheckoutcone extensions.objectformat extensions.refstorage init.defaultbranch
 		branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base branch.autosetupmerge branch.sort
+		branch.*.gh-merge-base branch.*.github-pr-owner-number branch.*.github-pr-base-branch
 		remote.*.fetch remote.*.tagopt remote.*.prune remote.*.gh-resolved fetch.prune
 		pull.rebase pull.ff push.default push.autosetupremote push.followtags merge.ff merge.conflictstyle
 		rebase.autostash rebase.autosquash rebase.updaterefs rerere.enabled commit.gpgsign commit.verbose tag.gpgsign tag.sort
@@ -32,6 +33,11 @@ func Harmless(key, value string) bool {
 		return !strings.HasPrefix(value, "-") && !namesHelper(value)
 	}
 	return listed(key, plain)
+}
+
+// MayRemove reports whether a setting is one of those that git removes with their branch or remote.
+func MayRemove(key string) bool {
+	return strings.Count(key, ".") > 1 && (strings.HasPrefix(key, "branch.") || strings.HasPrefix(key, "remote."))
 }
 
 // IsDestination reports whether a setting says where pushes go. A push to a folder runs the

@@ -148,7 +148,8 @@ func (l *loopback) accept(listener net.Listener, port int) {
 	}
 }
 
-// caller returns the command that made a connection, or nil if that has ended or has no link.
+// caller returns the command that made a connection, or nil if that has ended, has no link
+// or cannot be told. Each command has its own leave, so none may get a connection by a guess.
 func (l *loopback) caller(conn net.Conn, port int) *linkedCommand {
 	l.mu.Lock()
 	users := l.users(port)
@@ -157,7 +158,10 @@ func (l *loopback) caller(conn net.Conn, port int) *linkedCommand {
 		return nil
 	}
 	latest := users[len(users)-1]
-	if l.server.runsOnly(latest.id) {
+	l.server.starting.Lock() // A command can connect before it is listed as running.
+	alone := l.server.runsOnly(latest.id)
+	l.server.starting.Unlock()
+	if alone || !knowsSockets {
 		return latest
 	}
 	socket := clientSocket(netip.MustParseAddrPort(conn.RemoteAddr().String()).Port(), netip.MustParseAddrPort(conn.LocalAddr().String()).Port())
@@ -169,7 +173,7 @@ func (l *loopback) caller(conn net.Conn, port int) *linkedCommand {
 			return nil
 		}
 	}
-	return latest // It has only just started, or hides its files.
+	return nil // It has closed the socket already, or hides its files.
 }
 
 // reportServers tells the client of each port on which a command comes to listen.

@@ -99,7 +99,8 @@ type server struct {
 	dir, shell string
 	supervisor *supervisor
 	tracer     *tracer
-	running    sync.Map // request ID -> *job
+	running    sync.Map   // request ID -> *job
+	starting   sync.Mutex // held from a command's start until it is in running
 	streams    streams
 	loopback   loopback
 
@@ -148,6 +149,8 @@ func (s *server) start(req request) error {
 			return err
 		}
 	}
+	s.starting.Lock()
+	defer s.starting.Unlock()
 	proxyVars, unlink := s.loopback.join(req)
 	cmd.Env = slices.Concat(cmd.Environ(), proxyVars, req.Env)
 	var job *job

@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const knowsSockets = true
+
 // tcpSockets lists the sandbox's TCP sockets that some process has open.
 func tcpSockets() (list []socket) {
 	port := func(address string) int {

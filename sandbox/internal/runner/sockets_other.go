@@ -3,6 +3,7 @@
 package runner
 
 // Only Linux says which process has which socket.
+const knowsSockets = false
 
 func tcpSockets() []socket { return nil }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -175,9 +176,9 @@ func (g *Gate) offerToUnlock(ctx context.Context, locked []string, output string
 
 // refusedWrite reports whether a line of output says that a name is read-only.
 func refusedWrite(output, name string) bool {
+	refusal := regexp.MustCompile(`(?i)read-only file system|resource busy|operation not permitted`)
 	for line := range strings.Lines(output) {
-		lower := strings.ToLower(line)
-		if strings.Contains(line, name) && (strings.Contains(lower, "read-only file system") || strings.Contains(lower, "resource busy")) {
+		if strings.Contains(line, name) && refusal.MatchString(line) {
 			return true
 		}
 	}
