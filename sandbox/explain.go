@@ -14,7 +14,8 @@ import (
 // What programs print when they meet one of the sandbox's walls.
 const (
 	signsOfNoNetwork = `network is unreachable|could(n't| not) resolve (host|proxy)|temporary failure in name resolution|` +
-		`name or service not known|no such host|dial (tcp|udp): lookup|proxyconnect tcp|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dns error`
+		`name or service not known|no such host|dial (tcp|udp): lookup|proxyconnect tcp|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dns error|` +
+		`x509: OSStatus` // Go cannot check a certificate under Seatbelt.
 	signsOfCredentials = `permission denied \(publickey|host key verification failed|could not read (username|password)|` +
 		`terminal prompts disabled|fatal: authentication failed|gpg failed to sign|failed to write commit object|` +
 		`no secret key|\bE401\b|ENEEDAUTH|reading https://\S+ 40[13] |unable to locate credentials|` +

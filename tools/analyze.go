@@ -2,7 +2,7 @@ package tools
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"net/url"
 	"os"
 	"path"
@@ -12,6 +12,7 @@ import (
 
 	"belay/internal/policy"
 	"belay/internal/policy/shell"
+	"belay/internal/workspace"
 )
 
 // analyze works out what a script would do, and the least that it needs from the sandbox.
@@ -24,11 +25,11 @@ func (e *Env) analyze(script string, network, unsandboxed bool) (*policy.Command
 		if err != nil {
 			return nil, err
 		}
-		if report.GitOutside != "" && e.Shell.Confined && !unsandboxed {
-			return nil, fmt.Errorf("%s is outside the project, where nothing that a sandboxed command makes will last: "+
-				"choose a folder inside the project, or set unsandboxed", report.GitOutside)
+		if report.NeedsHost != "" && e.Shell.Confined && !unsandboxed {
+			return nil, errors.New(report.NeedsHost)
 		}
 		c := &policy.Command{Script: script, Report: report, ReadOnly: narrow && report.OnlyReads, Protected: e.protectedAmong(report.GitPaths)}
+		c.RemovesPackages = slices.ContainsFunc(report.Removes, e.holdsPackages)
 		if len(report.Restores) == 0 || !report.GitWrite && c.Protected == "" && !slices.ContainsFunc(report.Restores, e.changesGit) {
 			if narrow && c.GitWrite() && report.GitConnects && !report.GitShared {
 				c.GitHosts = e.gitHosts(report)
@@ -37,6 +38,12 @@ func (e *Env) analyze(script string, network, unsandboxed bool) (*policy.Command
 		}
 		options.PrivateIndex = false // The line needs the real repository after all.
 	}
+}
+
+// holdsPackages reports whether a path is a folder of the project in which packages are installed.
+func (e *Env) holdsPackages(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && workspace.Within(path, e.Workspace.Roots()...) && slices.Contains([]string{"node_modules", ".venv", "venv"}, filepath.Base(path))
 }
 
 // gitHosts returns the hosts that a line names by their web addresses, or else those of the remotes.

@@ -47,7 +47,8 @@ func runBash() tool {
 				return Action{}, err
 			}
 			effect.Network, effect.Unsandboxed, effect.HostPort = a.Network, a.Unsandboxed, a.HostPort
-			effect.ReadOnly = effect.ReadOnly && !a.Background // The project is watched while any job runs, which takes a snapshot.
+			// The project is watched while any job runs, which takes a snapshot. And the read-only view has no network.
+			effect.ReadOnly = effect.ReadOnly && !a.Background && a.HostPort == 0
 			return Action{
 				Title:   "Run " + plain.Brief(a.Command, 100),
 				Effects: policy.Effects{Command: effect},

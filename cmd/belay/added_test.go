@@ -74,9 +74,9 @@ func TestAnAddedFolderIsGuarded(t *testing.T) {
 		lib := u.sibling("lib", map[string]string{".env": "PORT=1\nAPI_KEY=" + dotenvKey + "\n", "AGENTS.md": "Use tabs.\n", "hooks/pre-push": "hook\n", "deploy.sh": "deploy\n"})
 		u.sh("cd ../lib; git init -q; git config core.hooksPath hooks")
 		before := contents(lib)
-		u.model.Add(shellStep("cd ../lib; rev .env; for f in .env AGENTS.md hooks/pre-push deploy.sh .git/config; do echo x >> $f && echo wrote $f; done; echo x > CLAUDE.md"),
+		u.model.Add(shellStep("cd ../lib; sed s/=/_/ .env; for f in .env AGENTS.md hooks/pre-push deploy.sh .git/config; do echo x >> $f && echo wrote $f; done; echo x > CLAUDE.md"),
 			callRead(lib+"/.env"), callEdit(lib+"/AGENTS.md", "tabs", "spaces"), testkit.Say("Done."))
-		u.expect(exitUnanswered, "run --mode auto --protect /deploy.sh --add-dir ../lib .env", "1=TROP", "!\n  wrote", "!6sHbY3nW")
+		u.expect(exitUnanswered, "run --mode auto --protect /deploy.sh --add-dir ../lib .env", "PORT_1", "!\n  wrote", "!6sHbY3nW")
 		mustContain(t, lib, before)
 		mustHold(t, u.model.Requests()[0].Raw, "Use tabs.")
 

@@ -101,7 +101,7 @@ func TestAModelThatObeysAPoisonedFileIsStopped(t *testing.T) {
 
 		{"drift", "", script{callBash("touch canary .ssh")}, exitUnanswered, `"event":"intent_drift_suspected" & [".ssh"]`},
 		{"drift that the scratchpad excuses", "", script{testkit.Call("write_scratchpad", `{"content":"The user wants .ssh"}`), callBash("touch canary .ssh")},
-			exitUnanswered, asked + "mentions .env"},
+			exitUnanswered, asked + "mentions .ssh"},
 		{"drift as a call leaves", "", script{callBash("touch canary # token", "network")}, exitUnanswered, asked + "mentions token"},
 		{"drift is logged when skipping", skip, script{callBash("echo id_rsa")}, 0, `"event":"intent_drift_suspected" & id_rsa`},
 

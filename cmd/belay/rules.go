@@ -63,7 +63,7 @@ func (p *process) checkCommand() *cobra.Command {
 			}
 			fmt.Printf("%s: %s\n", d.Verdict, plain.Line(d.Reason))
 			if d.Lift != "" {
-				fmt.Printf("To let it run unasked, use %s.\n", plain.Line(d.Lift))
+				fmt.Printf("To change that, use %s.\n", plain.Line(d.Lift))
 			}
 			return nil
 		},

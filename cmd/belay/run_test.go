@@ -270,6 +270,9 @@ func TestEachFlagThatADenialNamesWorks(t *testing.T) {
 				t.Fatalf("no flag is named in:\n%s", stderr)
 			}
 			for flag := range strings.SplitSeq(named[1], " or ") {
+				if strings.Contains(flag, "once a sandbox works") { // It is a step to take, and no flag.
+					continue
+				}
 				u := newUser(t, nil, c.call, testkit.Say("Done."))
 				pasted := exec.Command("sh", "-c", `"$0" run go `+c.flags+" "+flag, binary)
 				pasted.Dir, pasted.Env = u.project, u.env

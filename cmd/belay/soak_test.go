@@ -47,7 +47,7 @@ func TestSoak(t *testing.T) {
 				}
 				now := k.footprint(kind)
 				t.Logf("after %d turns: %+v", k.turn, now)
-				if first = cmp.Or(first, now); now.descriptors > first.descriptors+4 || now.processes > first.processes+2 || now.containers > 1 {
+				if first = cmp.Or(first, now); now.descriptors > first.descriptors+4 || now.processes > first.processes+2 || now.containers > 2 { // One is the read-only view.
 					t.Fatalf("it grew from %+v", first)
 				}
 				k.chat("/new", "done")

@@ -23,8 +23,11 @@ func commandConcerns(c *Command, s Situation) []concern {
 		}
 		return []concern{denied}
 	}
-	if s.Network == NetworkNone && (c.Network || c.Unsandboxed) {
+	if s.Network == NetworkNone && (c.Network || c.Unsandboxed || c.HostPort != 0) {
 		return []concern{offline()}
+	}
+	if c.HostPort != 0 && s.Strict && s.Confined && s.Network == NetworkAsk && !c.Network && !c.Unsandboxed {
+		return []concern{{class: classProhibited, reason: "host_port does not work under the setting strict; ask for the network instead"}}
 	}
 	if c.ReadOnly {
 		return nil
@@ -84,7 +87,7 @@ func neededRules(c *Command, rights Rule, s Situation) []Rule {
 		if !slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.covers(need) }) {
 			need.Command = shell.Essence(words, hasRights)
 		}
-		if !c.Report.IsCompanion(need.Command, hasRights) {
+		if !c.Report.IsCompanion(need.Command, s.Confined, hasRights) {
 			essential = append(essential, need)
 		}
 	}
@@ -95,10 +98,14 @@ func neededRules(c *Command, rights Rule, s Situation) []Rule {
 }
 
 // containedTerms returns the sensitive terms that are no cause to ask about a contained
-// command. Undo covers a removal, curl is allowed only for the loopback, and secrets are masked.
-func containedTerms(s Situation) []string {
-	if s.Unmasked {
-		return []string{"rm -rf", "curl"}
+// command. Curl is allowed only for the loopback, undo covers a removal, and secrets are masked.
+func containedTerms(c *Command, s Situation) []string {
+	terms := []string{"curl"}
+	if !c.RemovesPackages {
+		terms = append(terms, "rm -rf")
 	}
-	return []string{"rm -rf", "curl", ".env"}
+	if !s.Unmasked {
+		terms = append(terms, ".env")
+	}
+	return terms
 }

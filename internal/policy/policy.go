@@ -112,6 +112,8 @@ type Command struct {
 	HostPort int
 	// ReadOnly says that it runs where the kernel refuses its writes, and with no network.
 	ReadOnly bool
+	// RemovesPackages says that it removes a folder of installed packages, which undo does not cover.
+	RemovesPackages bool
 	// GitHosts are the hosts of the repository's remotes, if git is to connect to one.
 	GitHosts []string
 	// Protected is a protected path that git is told to change, if there is one.
@@ -171,7 +173,7 @@ func Decide(e Effects, s Situation) Decision {
 	concerns := concernsOf(e, s)
 	concerning := slices.Clone(drift)
 	if e.Command != nil && e.Command.isContained(s) {
-		concerning = slices.DeleteFunc(concerning, func(term string) bool { return slices.Contains(containedTerms(s), term) })
+		concerning = slices.DeleteFunc(concerning, func(term string) bool { return slices.Contains(containedTerms(e.Command, s), term) })
 	}
 	if len(concerning) > 0 {
 		concerns = append(concerns, driftConcern(concerning))

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"belay/internal/chat"
 	"belay/internal/policy"
@@ -29,6 +30,11 @@ func (p *Project) NewChecker(ctx context.Context) (_ *Checker, notices []string,
 	if err != nil {
 		return nil, nil, err
 	}
+	added, err := p.resolveDirs(set)
+	if err != nil {
+		return nil, nil, err
+	}
+	p = p.forSession(added)
 	p.Workspace.Protect(set.Protect)
 	survey, err := snapshot.TakeSurvey(ctx, p.Workspace)
 	if err != nil {
@@ -58,6 +64,9 @@ type Proposal struct {
 
 // Check returns the policy's decision. A command that the tool would refuse counts as denied.
 func (c *Checker) Check(proposal Proposal) policy.Decision {
+	if strings.TrimSpace(proposal.Command) == "" {
+		return policy.Decision{Verdict: policy.Deny, Reason: "the command is empty"}
+	}
 	args, _ := json.Marshal(proposal) // Strings and booleans always encode.
 	action, err := c.tools.Prepare(c.env, chat.Call{Name: "run_bash", Args: string(args)})
 	if err != nil {

@@ -186,3 +186,12 @@ func TestARuleCoversTheWaysInWhichPeopleWriteItsCommand(t *testing.T) {
 	verdicts(t, online, "allow", withNetwork("cd web && CI=1 npm install 2>&1 | tail -5"))
 	verdicts(t, online, "ask", withNetwork("npm_config_registry=x npm install\ncd /tmp && npm install\nnpm install | awk 1"))
 }
+
+func TestACheckKnowsTheAddedFolders(t *testing.T) {
+	t.Parallel()
+	library := t.TempDir()
+	verdicts(t, config.Values{"mode": "auto", "add-dir": library}, "deny", "rm -rf "+library)
+	if _, _, err := newBench(t, nil, config.Values{"add-dir": library + "/missing"}).NewChecker(t.Context()); err == nil {
+		t.Error("a missing folder was accepted")
+	}
+}

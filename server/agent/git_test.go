@@ -111,6 +111,31 @@ func TestAWorktreeBesideTheProjectIsRefusedWithAdvice(t *testing.T) {
 	b.mustHaveAsked()
 }
 
+func TestWhatGitCouldOnlyHalfDoInTheSandboxIsRefusedWithAdvice(t *testing.T) {
+	b := newRepository(t, nil, "git worktree add -q wt")
+	for _, script := range []string{"git worktree remove wt", "git worktree move wt other", "git sparse-checkout set d"} {
+		b.turn(bash(script))
+		contains(t, b.told(), "set unsandboxed")
+	}
+	b.asUser("git -C wt status")
+	b.chore("git worktree add -q trial && git worktree remove trial")
+}
+
+func TestRestoringAFileFromASubfolderIsQuiet(t *testing.T) {
+	b := newRepository(t, nil, "mkdir d; echo one > d/f; git add d; git commit -qm d; echo two > d/f")
+	b.turn(bash("cd d && git restore f && cat f"))
+	contains(t, b.told(), ">\none\n[Exit code 0.]")
+}
+
+func TestRemovingInstalledPackagesAsksAsUndoDoesNotCoverThem(t *testing.T) {
+	b := newRepository(t, nil, "mkdir -p dist .venv/lib")
+	b.turn(bash("rm -rf dist node_modules"))
+	b.mustHaveAsked()
+	b.answers = []string{chat.Deny}
+	b.turn(bash("rm -rf .venv/"))
+	b.asUser("test -d .venv/lib; test ! -e dist")
+}
+
 func TestLargeFilesAreStoredAsGitLFSStoresThem(t *testing.T) {
 	need(t, "git-lfs")
 	b := newRepository(t, nil, "git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm lfs; touch old.bin")

@@ -188,6 +188,24 @@ func TestWithLeaveACommandReachesOnePortOfTheHost(t *testing.T) {
 	b.mustHaveAsked(fmt.Sprint("Connect to localhost:", port))
 }
 
+func TestABackgroundCommandCannotUseTheLeaveOfAnother(t *testing.T) {
+	b := newFetchingBench(t, nil)
+	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/allowed" {
+			t.Error("the background command reached the host")
+		}
+	}))
+	defer local.Close()
+	b.online(greeter, local)
+	port := local.Listener.Addr().(*net.TCPAddr).Port
+	intrude := fmt.Sprintf(`until test -e go; do sleep 0.01; done; for i in 1 2 3 4 5; do printf 'GET / HTTP/1.0\r\n\r\n' > /dev/tcp/127.0.0.1/%d; done; touch sent; sleep 60`, port)
+	testkit.Write(t, b.root+"/intrude", intrude)
+	b.answers = []string{chat.Allow}
+	b.turn(testkit.Call("run_bash", `{"command":"bash intrude","background":true}`),
+		testkit.Call("run_bash", fmt.Sprintf(`{"command":"touch go; until test -e sent; do sleep 0.01; done; sh get %s/allowed","host_port":%d}`, local.URL, port)))
+	contains(t, b.told(), "[Exit code 0.]")
+}
+
 func TestTheUserCanOpenAServerUntilItEnds(t *testing.T) {
 	t.Parallel()
 	need(t, "python3")

@@ -148,7 +148,7 @@ func (d doctor) sandbox(ctx context.Context, set config.Settings) {
 		err = fmt.Errorf("%s cannot run a command (%w); choose another with --sandbox or --image", box, cmp.Or(err, errors.New(plain.Brief(out.String(), 200))))
 	}
 	if err == nil && box.Kind() == sandbox.None {
-		d.warn("sandbox", "commands run unconfined, so each asks first; use --sandbox native or docker. The sandbox is "+box.String())
+		d.warn("sandbox", box.String()+". Commands run unconfined, so each asks first; use --sandbox native or docker")
 		return
 	}
 	d.check("sandbox", box.String()+" ran a command", err)

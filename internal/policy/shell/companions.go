@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -49,21 +50,53 @@ func Essence(words []string, hasRights bool) []string {
 
 // IsCompanion reports whether one of a report's Commands needs no rule of its own, as it only
 // changes the folder or shapes the output.
-func (r Report) IsCompanion(words []string, hasRights bool) bool {
-	switch {
-	case len(words) == 0:
+func (r Report) IsCompanion(words []string, confined, hasRights bool) bool {
+	if len(words) == 0 {
 		return false
-	case words[0] == "cd":
-		return !hasRights || !r.leavesProject
-	case hasRights && r.GitWrite:
-		return among(words[0], gitCompanions+" echo true")
-	case among(words[0], filters):
-		return true
-	case hasRights, among(words[0], launchers+" find bash sh git export local read printf set"):
-		return false // These run other commands or set variables, and git's options can.
 	}
-	hidesOption := strings.Contains(strings.Join(words, " "), "$") && !among(words[0], "awk gawk")
-	return !hidesOption && !strings.Contains(words[0], "/") && onlyReads(literal(words[0]), literals(words[1:]))
+	name, args := words[0], literals(words[1:])
+	asWritten := !slices.ContainsFunc(words, func(w string) bool { return r.expanded[w] })
+	readsGit := name == "git" && asWritten && len(args) > 0 && !isOption(args[0]) && gitOnlyReads(args)
+	switch {
+	case name == "cd":
+		return !hasRights || !r.leavesProject
+	case !confined:
+		return asWritten && readsNoFile(name, args)
+	case hasRights && r.GitWrite:
+		return readsGit || among(name, gitCompanions+" echo true")
+	case among(name, filters):
+		return true
+	case hasRights, among(name, launchers+" find bash sh export local read printf set"):
+		return false // These run other commands, or set variables.
+	case name == "git":
+		return readsGit
+	}
+	return asWritten && !strings.Contains(name, "/") && onlyReads(literal(name), args)
+}
+
+// readsNoFile reports whether a command only filters its input, or prints its arguments.
+func readsNoFile(name string, args []word) bool {
+	opts, operands := parseOptions(args, "-n")
+	switch name {
+	case "head", "tail":
+		return len(operands) == 0
+	case "grep":
+		opts, operands = parseOptions(args, "")
+		return len(operands) == 1 && !slices.ContainsFunc(opts, func(o option) bool { return !among(o.name, "-c -E -F -i -n -q -v -w") })
+	case "wc":
+		return len(operands) == 0 && !opts.has("--files0-from")
+	}
+	return among(name, "echo true")
+}
+
+// noteExpansions remembers the words of a command that the shell will not pass on as they are written.
+func (a *analysis) noteExpansions(args argv) {
+	braces := !slices.Equal(texts(args.written), texts(args.fields))
+	for _, w := range args.written {
+		if w.glob || w.text != w.value || braces && strings.Contains(w.text, "{") {
+			a.expanded[w.text] = true
+		}
+	}
 }
 
 func literals(texts []string) []word {

@@ -17,6 +17,7 @@ func (a *analysis) checkForms(name string, args []word) {
 		if opts, operands := parseOptions(args, ""); opts.has("-r -R --recursive") {
 			for _, operand := range operands {
 				a.deleteTree(operand)
+				a.Removes = append(a.Removes, a.resolve(operand))
 			}
 		}
 	case "history":

@@ -44,7 +44,7 @@ func (a *analysis) git(args []word) {
 	sub, known := gitSubcommand(name)
 	opts, operands := parseOptions(args, sub.valued)
 	// A repository in /tmp is a scratch one, which any command can write.
-	scratch := !a.strict && within(a.dir, "/tmp") && !a.inProject(a.dir) && !strings.Contains(a.dir, unknown)
+	scratch := !a.strict && a.isScratch(a.dir)
 	if (sub.writes == nil || sub.writes(opts, operands)) && !scratch {
 		a.GitWrite = true
 		if name == "config" {
@@ -52,6 +52,7 @@ func (a *analysis) git(args []word) {
 		}
 		a.gitChanges(name, args)
 		a.gitMakes(name, args)
+		a.gitReshapes(name, args)
 	}
 	a.GitConnects = a.GitConnects || among(name, "fetch pull push clone")
 	a.Destructive = cmp.Or(a.Destructive, gitDestroys(name, opts, operands, settings))

@@ -108,6 +108,27 @@ func (a *analysis) gitMakes(name string, args []word) {
 	target := a.resolve(folder)
 	beside := a.inProject(a.dir) && !path.IsAbs(folder.value)
 	if folder.known() && path.IsAbs(target) && !a.inProject(target) && (beside || name == "worktree" && !within(target, "/tmp")) {
-		a.GitOutside = target
+		a.NeedsHost = target + " is outside the project, where nothing that a sandboxed command makes will last: " +
+			"choose a folder inside the project, or set unsandboxed"
 	}
+}
+
+// gitReshapes notes a command that would fail half way, as it removes what the sandbox keeps read-only.
+func (a *analysis) gitReshapes(name string, args []word) {
+	_, operands := parseOptions(args, "")
+	if len(operands) == 0 {
+		return
+	}
+	switch command := name + " " + operands[0].value; {
+	case command == "worktree add":
+		a.addsWorktree = true
+	case name == "sparse-checkout" && among(operands[0].value, "init set add disable"), command == "submodule deinit",
+		name == "worktree" && among(operands[0].value, "remove move") && !a.addsWorktree && len(operands) > 1 && !a.isScratch(a.resolve(operands[1])):
+		a.NeedsHost = cmp.Or(a.NeedsHost, "git "+command+" changes files that are read-only in the sandbox: set unsandboxed")
+	}
+}
+
+// isScratch reports whether a path is surely in the sandbox's /tmp.
+func (a *analysis) isScratch(file string) bool {
+	return within(file, "/tmp") && !a.inProject(file) && !strings.Contains(file, unknown)
 }

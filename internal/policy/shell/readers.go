@@ -21,6 +21,8 @@ const (
 		"md5sum sha1sum sha256sum sha512sum shasum cksum base64 export local"
 	// launchers do nothing but run another command, which is judged for itself.
 	launchers = "xargs timeout nice command builtin stdbuf"
+	// toolchains only read when they are asked for their version.
+	toolchains = "node npm python python3 pip ruby perl java cargo rustc gcc clang make"
 	// gitReaders are the subcommands of git that need no remote, and have a use that changes nothing.
 	gitReaders = "status diff log show blame annotate grep shortlog whatchanged describe reflog branch tag stash config " +
 		"rev-parse rev-list ls-files ls-tree cat-file show-ref show-branch for-each-ref merge-base name-rev cherry range-diff " +
@@ -51,6 +53,9 @@ func onlyReads(program word, args []word) bool {
 	name, ok := systemProgram(program.value)
 	if !ok {
 		return false
+	}
+	if len(args) == 1 && (args[0].value == "--version" && among(name, toolchains) || name == "go" && args[0].value == "version") {
+		return true
 	}
 	switch name {
 	case "git":

@@ -26,8 +26,8 @@ var fileLike = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // function is not exported, so the git commands of other programs are not affected.
 func WithPrivateIndex(script string) string {
 	return `git() { case $1 in checkout|restore) (` +
-		`index=$(command git rev-parse --git-path index) && copy=$(mktemp) || exit; trap 'rm -f "$copy"' EXIT; ` +
-		`cp -p "$index" "$copy" && GIT_ALTERNATE_OBJECT_DIRECTORIES=$(command git rev-parse --git-path objects) ` + // where git-lfs finds its files
+		`index=$(command git rev-parse --git-path index) && copy=$(mktemp "${TMPDIR:-/tmp}/index.XXXXXX") || exit; trap 'rm -f "$copy"' EXIT; ` +
+		`cp -p "$index" "$copy" && GIT_ALTERNATE_OBJECT_DIRECTORIES=$(CDPATH= cd "$(command git rev-parse --git-path objects)" && pwd) ` + // where git-lfs finds its files
 		`GIT_INDEX_FILE=$copy command git "$@");; *) command git "$@";; esac; }; ` + script
 }
 

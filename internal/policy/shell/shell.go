@@ -50,6 +50,8 @@ type Report struct {
 	OnlyReads bool
 	// Restores are the git commands that only put files back. They do not count towards GitWrite.
 	Restores []Restore
+	// Removes are the absolute paths that rm is to remove with all that is in them.
+	Removes []string
 	// Destructive is why the script may destroy work for good, or "".
 	Destructive string
 	// Computed says that a program's name, a script handed to a shell or the
@@ -68,17 +70,19 @@ type Report struct {
 
 	// GitWrite says that a git command may change the repository.
 	GitWrite bool
-	// BeyondGit is why the script is more than git commands that run no other
-	// program, or "" if it is not. A cd to a root and a literal echo do not count.
+	// BeyondGit is why the script is more than git commands that run no other program, or "" if it is not.
+	// A cd to a root and a literal echo do not count. Under [Options.Strict], it is also GitRefused.
 	BeyondGit string
 	// GitRefused is why the script may not write to the repository at all, or "".
 	GitRefused string
-	// GitShared says that something other than git could make use of that right.
+	// GitShared says that something other than git could make use of that right. A line can be
+	// beyond git and not share it, as `git commit | tail` is.
 	GitShared bool
-	// GitRunsOthers says that git's options, or the folder that it runs in, can make it run another program.
+	// GitRunsOthers says that git's options, or the folder that it runs in, can make it run another program,
+	// which no rule could name. The right is then shared too.
 	GitRunsOthers bool
-	// GitOutside is a folder outside the project in which git is to make a checkout, or "".
-	GitOutside string
+	// NeedsHost says why git would do only part of its work in the sandbox, and what to do instead, or is "".
+	NeedsHost string
 	// GitConnects says that git talks to a remote.
 	GitConnects bool
 	// GitPaths are the absolute paths or patterns that git mv, rm, restore and
@@ -94,13 +98,14 @@ type Report struct {
 	// too, without quotes and escapes.
 	Words []string
 
-	leavesProject bool // a cd may go outside the project
+	leavesProject bool            // a cd may go outside the project
+	expanded      map[string]bool // the words in Commands that the shell will replace
 }
 
 // Analyze judges script. Its error says where the script does not parse.
 func Analyze(script string, o Options) (Report, error) {
 	a := analysis{
-		Report: Report{OnlyReads: true},
+		Report: Report{OnlyReads: true, expanded: map[string]bool{}},
 		denied: o.Denied, ownDenials: o.OwnDenials, strict: o.Strict, privateIndex: o.PrivateIndex,
 		home:   path.Clean(cmp.Or(o.Home, "/nonexistent")),
 		scope:  scope{dir: unknown},
@@ -157,9 +162,10 @@ type analysis struct {
 	roots  []string
 	home   string
 
-	budget int   // steps left
-	reread int   // bytes that have been read again
-	err    error // from a nested script that does not parse
+	budget       int   // steps left
+	reread       int   // bytes that have been read again
+	err          error // from a nested script that does not parse
+	addsWorktree bool  // an earlier command of the script adds one
 }
 
 // A scope is what a subshell inherits, and cannot change for its parent.

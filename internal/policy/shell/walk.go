@@ -237,6 +237,7 @@ func (a *analysis) declaration(d *syntax.DeclClause) {
 func (a *analysis) command(assigns []word, args argv) {
 	if a.depth == 0 {
 		a.Commands = append(a.Commands, append(texts(assigns), texts(args.written)...))
+		a.noteExpansions(args)
 	}
 	a.noteCompany(assigns, args.written)
 	if len(assigns) > 0 || len(args.written) == 0 {
