@@ -38,7 +38,7 @@ func BenchmarkScale(b *testing.B) {
 		}},
 		{"files,later", 10_000, func(u *user, n int) []testkit.Step {
 			files(u, n)
-			u.model.Add(bash("true"), testkit.Say("Done."))
+			u.model.Add(bash("touch /tmp/x"), testkit.Say("Done.")) // A command that only reads would take no snapshot.
 			u.belay(0, "run", "--mode", "auto", "go")
 			return edit
 		}},

@@ -15,8 +15,8 @@ const headLength = 3
 // file, and has to be built again for each value that is learnt later.
 type needleSet struct {
 	byText  map[string][]needle
-	lengths map[string][]int     // by head
-	starts  [1 << 16 / 64]uint64 // a bit for the first two bytes of each, which rules out most places
+	lengths map[string][]int // by head
+	starts  *[1 << 16]bool   // by the first two bytes of each, which rules out most places
 }
 
 func (set *needleSet) add(n needle) {
@@ -25,30 +25,28 @@ func (set *needleSet) add(n needle) {
 		return
 	}
 	if set.byText == nil {
-		set.byText, set.lengths = map[string][]needle{}, map[string][]int{}
+		set.byText, set.lengths, set.starts = map[string][]needle{}, map[string][]int{}, new([1 << 16]bool)
 	}
 	set.byText[text] = append(set.byText[text], n)
 	head := text[:headLength]
 	if !slices.Contains(set.lengths[head], len(text)) {
 		set.lengths[head] = append(set.lengths[head], len(text))
 	}
-	word, bit := startBit(text)
-	set.starts[word] |= bit
-}
-
-func startBit(text string) (word int, bit uint64) {
-	pair := int(text[0])<<8 | int(text[1])
-	return pair / 64, 1 << (pair % 64)
+	set.starts[uint16(text[0])<<8|uint16(text[1])] = true
 }
 
 // find returns the place of each secret in text. Places may overlap.
 func (set *needleSet) find(text string) (spans []span) {
-	for at := 0; at+headLength <= len(text); at++ {
-		rest := text[at:]
-		word, bit := startBit(rest)
-		if set.starts[word]&bit == 0 {
+	if len(set.byText) == 0 {
+		return nil
+	}
+	var pair uint16
+	for end := range len(text) - 1 {
+		if pair = pair<<8 | uint16(text[end]); end == 0 || !set.starts[pair] {
 			continue
 		}
+		at := end - 1
+		rest := text[at:]
 		for _, length := range set.lengths[rest[:headLength]] {
 			if length > len(rest) {
 				continue
