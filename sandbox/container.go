@@ -108,7 +108,7 @@ func (e *engine) launch(ctx context.Context, p policy, user string, argv []strin
 		case m.Op == opOverlay && e.podman:
 			host.Binds = append(host.Binds, m.podmanOverlay())
 		default:
-			host.Mounts = append(host.Mounts, m.forDocker())
+			host.Mounts = append(host.Mounts, m.forDocker(e.rootless))
 		}
 	}
 
@@ -139,16 +139,20 @@ func markOverlay(err error) error {
 	return err
 }
 
-func (m mount) forDocker() dockermount.Mount {
+func (m mount) forDocker(rootless bool) dockermount.Mount {
 	if m.Op != opOverlay {
 		return dockermount.Mount{Type: dockermount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.Op == opRead || m.Op == opGuard}
+	}
+	options := strings.Join(append(m.overlayOptions(), "index=off"), ",")
+	if rootless { // Without this, an overlay in a user namespace cannot remove a folder.
+		options += ",userxattr"
 	}
 	// A volume with no name goes with its container.
 	return dockermount.Mount{Type: dockermount.TypeVolume, Target: m.Target, VolumeOptions: &dockermount.VolumeOptions{
 		NoCopy: true,
 		DriverConfig: &dockermount.Driver{Name: "local", Options: map[string]string{
 			"type": "overlay", "device": "overlay",
-			"o": strings.Join(append(m.overlayOptions(), "index=off"), ","),
+			"o": options,
 		}},
 	}}
 }

@@ -140,7 +140,7 @@ func TestTheFolderOfASubmoduleOrWorktreeCannotBeSwapped(t *testing.T) {
 			git init -q . && git -c protocol.file.allow=always submodule -q add "$HOME/lib" libs/one
 			git commit -qm first && git worktree add -q wt`)
 		w.protect(".git", "libs/one/.git", "wt/.git")
-		w.refuse(gitWrite(""), `mv .git/modules .git/moved`, `mv .git/modules/libs .git/moved`, `mv .git/worktrees .git/moved`, `mv libs moved`)
+		w.refuse(gitWrite(""), `mv .git/modules .git/moved`, `mv .git/modules/libs .git/modules/moved`, `mv .git/worktrees .git/moved`, `mv libs moved`)
 	})
 }
 
