@@ -183,8 +183,12 @@ func TestCommandsHaveNoPrivileges(t *testing.T) {
 		w.equal(w.sh(`grep -E '^Cap(Inh|Prm|Eff|Bnd|Amb)' /proc/self/status | cut -f2 | uniq; grep NoNewPrivs /proc/self/status`),
 			"0000000000000000\nNoNewPrivs:\t1")
 		w.refuse(Command{},
-			`./belay part unmount AGENTS.md`, `./belay part trace`, `unshare --user true`,
+			`./belay part unmount AGENTS.md`, `./belay part trace`,
 			`: >/proc/1/fd/0`, `: </proc/1/fd/1`, `cat /proc/1/environ`, `: </proc/1/mem`)
+		if e := w.open().engine; e == nil || !e.podman { // Podman's own filter allows it.
+			w.refuse(Command{}, `unshare --user true`)
+		}
+		w.refuse(Command{}, `unshare --user --map-root-user --mount ./belay part unmount AGENTS.md`)
 		w.equal(w.sh(`ls /proc/self/fd | xargs`), "0 1 2 3") // the last is the listing itself
 	})
 }

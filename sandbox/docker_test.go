@@ -64,6 +64,9 @@ func TestAContainerHasItsOwnDependencies(t *testing.T) {
 
 func TestPull(t *testing.T) {
 	each(t, []variant{docker}, func(t *testing.T, w *world) {
+		if w.open().engine.podman {
+			t.Skip("Podman pulls from no registry without TLS, even on the loopback")
+		}
 		registry := w.startRegistry()
 		w.reopen()
 

@@ -115,8 +115,11 @@ func listArchive(archive *tar.Reader, top string) (runner.File, error) {
 			return runner.File{}, err
 		}
 		size += headerSize + header.Size
-		name := strings.TrimPrefix(header.Name, top)
-		if !strings.Contains(strings.TrimSuffix(name, "/"), "/") {
+		parent, name := path.Split(path.Clean(header.Name)) // Docker ends a folder's name in a slash, and Podman does not.
+		if header.Typeflag == tar.TypeDir {
+			name += "/"
+		}
+		if path.Clean(parent) == path.Clean(top) {
 			folder.Names = append(folder.Names, name)
 		}
 	}
