@@ -282,3 +282,12 @@ func (e *editor) set(path, text string) {
 	defer e.mu.Unlock()
 	e.open[path] = text
 }
+
+func need(t *testing.T, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			testkit.Missing(t, program)
+		}
+	}
+}

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"os/exec"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -62,15 +61,6 @@ func newFetchingBench(t *testing.T, settings config.Values) *bench {
 	t.Parallel()
 	need(t, "curl")
 	return newNativeBench(t, map[string]string{"get": `curl -fsS "$@"`}, settings)
-}
-
-func need(t *testing.T, programs ...string) {
-	t.Helper()
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			testkit.Missing(t, program)
-		}
-	}
 }
 
 func (b *bench) told() string { return b.lastRequest().Last() }
