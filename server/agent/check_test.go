@@ -4,6 +4,7 @@ package agent_test
 
 import (
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -194,4 +195,18 @@ func TestACheckKnowsTheAddedFolders(t *testing.T) {
 	if _, _, err := newBench(t, nil, config.Values{"add-dir": library + "/missing"}).NewChecker(t.Context()); err == nil {
 		t.Error("a missing folder was accepted")
 	}
+}
+
+func TestAMaskedAddressStillParses(t *testing.T) {
+	need(t, "python3")
+	const dotenv = "DATABASE_URL=postgres://app:Zebra-horse-991@db.example.com:5432/shop\n"
+	b := newNativeBench(t, map[string]string{".env": dotenv}, nil)
+	b.turn(bash(`. ./.env; python3 -c "from urllib.parse import *; u = urlparse('$DATABASE_URL'); print(u.hostname, u.port, u.password.lower()[:9])"`))
+	contains(t, b.told(), "db.example.com 5432 redacted-")
+
+	// What a command shows of the file cannot take the secret's place.
+	b.turn(bash("cat .env"))
+	shown := regexp.MustCompile(`DATABASE_URL=.*\n`).FindString(b.told())
+	b.turn(testkit.Call("read_file", args{"path": ".env"}), testkit.Call("write_file", args{"path": ".env", "content": shown + "PORT=1\n"}))
+	contains(t, testkit.Read(t, b.root, ".env"), dotenv)
 }

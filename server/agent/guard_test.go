@@ -2,7 +2,6 @@ package agent_test
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -180,18 +179,4 @@ func TestUndoDoesNotWriteThroughAHardLink(t *testing.T) {
 	if got := testkit.Read(t, outside); got != "new\n" {
 		t.Errorf("the file outside is %q", got)
 	}
-}
-
-func TestAMaskedAddressStillParses(t *testing.T) {
-	need(t, "python3")
-	const dotenv = "DATABASE_URL=postgres://app:Zebra-horse-991@db.example.com:5432/shop\n"
-	b := newNativeBench(t, map[string]string{".env": dotenv}, nil)
-	b.turn(bash(`. ./.env; python3 -c "from urllib.parse import *; u = urlparse('$DATABASE_URL'); print(u.hostname, u.port, u.password.lower()[:9])"`))
-	contains(t, b.told(), "db.example.com 5432 redacted-")
-
-	// What a command shows of the file cannot take the secret's place.
-	b.turn(bash("cat .env"))
-	shown := regexp.MustCompile(`DATABASE_URL=.*\n`).FindString(b.told())
-	b.turn(testkit.Call("read_file", args{"path": ".env"}), testkit.Call("write_file", args{"path": ".env", "content": shown + "PORT=1\n"}))
-	contains(t, testkit.Read(t, b.root, ".env"), dotenv)
 }
