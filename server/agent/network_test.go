@@ -180,7 +180,7 @@ func TestWithLeaveACommandReachesOnePortOfTheHost(t *testing.T) {
 
 func TestABackgroundCommandCannotUseTheLeaveOfAnother(t *testing.T) {
 	b := newFetchingBench(t, nil)
-	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	local := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/allowed" {
 			t.Error("the background command reached the host")
 		}
