@@ -44,7 +44,7 @@ func (s *Sandbox) Explain(cmd Command, exit int, output string) (advice string) 
 		advice = askForNetwork
 	}
 	if cmd.GitWrite && cmd.KeepProtected && regexp.MustCompile(signsOfStaleFile).MatchString(output) { // Git exits with 0 all the same.
-		advice = "Git could not update those protected files, as the line also runs other programs or applies a patch. " +
+		advice = "Those protected files were read-only to git, as the line also runs other programs or applies a patch. " +
 			"They still hold their old content: run `git status`, and then `git restore` or `git rm` on them in a line of nothing but git commands."
 	}
 	if advice == askForNetwork { // the user may now fetch on the host what was missing
