@@ -47,6 +47,12 @@ func (t *Tracker) Survey() (s Survey) {
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
+	for _, names := range t.hardLinks() { // A write under one name would reach the others.
+		isProtected := func(path string) bool { return workspace.Within(path, s.Protected...) }
+		if slices.ContainsFunc(names, isProtected) {
+			s.Protected = append(s.Protected, slices.DeleteFunc(names, isProtected)...)
+		}
+	}
 	for _, paths := range [][]string{s.Protected, s.Oversized, s.Dotenv} {
 		slices.Sort(paths)
 	}
@@ -54,15 +60,20 @@ func (t *Tracker) Survey() (s Survey) {
 	return s
 }
 
-// InnerLinks returns the hard links whose names the latest scan has all found.
-func (t *Tracker) InnerLinks() (paths []string) {
+// hardLinks returns the names that the latest scan has found for each file that has several.
+func (t *Tracker) hardLinks() map[uint64][]string {
 	names := map[uint64][]string{}
 	for _, it := range t.seen {
 		if it.Shared != 0 {
 			names[it.Shared] = append(names[it.Shared], it.Path)
 		}
 	}
-	for _, found := range names {
+	return names
+}
+
+// InnerLinks returns the hard links whose names the latest scan has all found.
+func (t *Tracker) InnerLinks() (paths []string) {
+	for _, found := range t.hardLinks() {
 		if len(found) > 1 && workspace.CountNames(found[0]) == len(found) {
 			paths = append(paths, found...)
 		}

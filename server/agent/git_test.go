@@ -168,3 +168,15 @@ func TestPlanModeReadsGitWithoutAnAsk(t *testing.T) {
 	contains(t, b.told(), " M a.txt\n+two\n[Exit code 0.]")
 	b.mustHaveAsked()
 }
+
+func TestAHardLinkToAProtectedFileIsProtectedToo(t *testing.T) {
+	b := newRepository(t, nil, "mkdir hooks; echo old > hooks/pre-push; git config core.hooksPath hooks; ln hooks/pre-push hook; ln .vscode/settings.json settings")
+	b.answers = []string{chat.Deny}
+	b.turn(bash("echo new >> hook; echo new >> settings"), testkit.Call("read_file", `{"path":"hook"}`),
+		testkit.Call("edit_file", `{"path":"hook","old_string":"old","new_string":"new"}`))
+	b.asUser(`test "$(cat hooks/pre-push .vscode/settings.json)" = "old
+{}"`)
+	if len(b.asks) != 1 {
+		t.Errorf("the asks were %v, want one about the edit", b.asks)
+	}
+}
