@@ -22,9 +22,10 @@ type Run struct {
 	// Entries is the transcript.
 	Entries []Entry
 
-	store *Store
-	lock  *flock.Flock
-	inUse *flock.Flock // keeps [Store.Sweep] from content that is not on record yet
+	store  *Store
+	lock   *flock.Flock
+	inUse  *flock.Flock // keeps [Store.Sweep] from content that is not on record yet
+	staged *Checkpoint  // waits for the next commit
 }
 
 // NewSessionID returns a random id for [Store.Create].
@@ -109,10 +110,15 @@ func (r *Run) commit(entries []Entry, also func(txn) error) error {
 			}
 			next.Messages++
 		}
+		if r.staged != nil {
+			if err := tx.putCheckpoint(r.ID, *r.staged); err != nil {
+				return err
+			}
+		}
 		return errors.Join(put(tx.bucket(sessionsBucket), id, next), put(tx.bucket(statesBucket), id, r.State), also(tx))
 	})
 	if err == nil {
-		r.Session, r.Entries = next, append(r.Entries, entries...)
+		r.Session, r.Entries, r.staged = next, append(r.Entries, entries...), nil
 	}
 	return err
 }

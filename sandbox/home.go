@@ -108,12 +108,12 @@ func (p *planner) addOverlay(source, name string) {
 // or showing it would show more than packages.
 func (p *planner) cacheDir(dir string) string {
 	dir, _ = p.trace(dir)
-	for _, private := range append(p.secrets(), p.home) {
+	for _, private := range append(p.secret, p.home) {
 		if within(private, dir) {
 			return ""
 		}
 	}
-	if !isDir(dir) || withinAny(dir, p.secrets()) {
+	if !isDir(dir) || withinAny(dir, p.secret) {
 		return ""
 	}
 	return dir

@@ -40,6 +40,7 @@ type planner struct {
 	store   string            // the host folder that lasts for this project and kind
 	vars    map[string]string // the commands' environment
 	scratch *scratch
+	secret  []string // see [host.secrets]
 	err     error
 }
 
@@ -75,6 +76,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		guest:   s.guestHome(),
 		store:   filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
 		scratch: s.scratch,
+		secret:  slices.Clip(s.host.secrets()),
 	}
 	p.git, p.vars = git.Find(s.cfg.Environ, s.cfg.Roots), s.cleanEnv(p.Network)
 
@@ -193,7 +195,7 @@ func (p *planner) shows(path string) bool {
 // hideSecrets covers the secrets that the mounts so far would show, and puts
 // masked content in place of its files.
 func (p *planner) hideSecrets(masked map[string][]byte) {
-	for _, path := range p.secrets() {
+	for _, path := range p.secret {
 		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return within(m.Target, path) })
 		switch {
 		case !p.shows(path):

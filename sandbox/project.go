@@ -26,7 +26,7 @@ func (p *planner) addProject(cmd Command) {
 	}
 
 	// What is to be masked or hidden must stay where it is, too.
-	covered := slices.AppendSeq(p.secrets(), maps.Keys(cmd.View.Masked))
+	covered := slices.AppendSeq(p.secret, maps.Keys(cmd.View.Masked))
 	for _, path := range slices.Concat(protected, covered, p.addGit(dotGits, cmd.GitWrite)) {
 		p.guard(path)
 	}

@@ -167,6 +167,9 @@ func (s *Session) update(ctx context.Context, change func() error) (err error) {
 	if !s.record.InTurn { // Another process may have added a folder.
 		s.project.useDirs(s.record.Dirs, nil)
 	}
+	if err := s.record.Flush(); err != nil { // The history is read from the store.
+		return err
+	}
 	return change()
 }
 

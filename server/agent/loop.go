@@ -96,11 +96,11 @@ func (l *loop) nextReply(ctx context.Context, textOnly bool) (chat.Reply, error)
 	if err != nil || isEmpty(reply.Message) {
 		return reply, err
 	}
-	return reply, l.commitReply(reply.Message)
+	return reply, l.record.Commit(l.redacted(reply.Message))
 }
 
 // send makes one request for the conversation, and shows the reply as it comes. If the
-// user stops it, the part that they have seen is committed, so that they can refer to it.
+// user stops it, the part that they have seen is kept, so that they can refer to it.
 func (l *loop) send(ctx context.Context, textOnly bool) (chat.Reply, error) {
 	before := l.record.Context
 	if err := l.prompt.Fit(ctx); err != nil {
@@ -126,17 +126,17 @@ func (l *loop) send(ctx context.Context, textOnly bool) (chat.Reply, error) {
 		l.user.Emit(e)
 	})
 	if partial := (chat.Message{Role: chat.Assistant, Text: shown.String()}); err != nil && ctx.Err() != nil && !isEmpty(partial) {
-		err = cmp.Or(l.commitReply(partial, record.Note("The user stopped your reply there.")), err)
+		l.record.Defer(l.redacted(partial), record.Note("The user stopped your reply there."))
 	}
 	return reply, err
 }
 
-// commitReply commits a reply without any secret, even one that the model worked out itself.
-func (l *loop) commitReply(m chat.Message, after ...memory.Entry) error {
+// redacted returns a reply without any secret, even one that the model worked out itself.
+func (l *loop) redacted(m chat.Message) memory.Entry {
 	redact := l.gate.Env.Vault.Redact
 	m.Text, m.Calls = redact(m.Text), slices.Clone(m.Calls)
 	for i, call := range m.Calls {
 		m.Calls[i].Args = redact(call.Args)
 	}
-	return l.record.Commit(append([]memory.Entry{{Message: m}}, after...)...)
+	return memory.Entry{Message: m}
 }

@@ -99,7 +99,7 @@ func (t *turn) replaceSelection(ctx context.Context, instruction string) (report
 
 	args, _ := json.Marshal(map[string]string{"path": t.env.Workspace.Name(t.env.Selection.Path), "old_string": selected, "new_string": replacement})
 	calls := []chat.Call{{ID: rand.Text()[:9], Name: "edit_file", Args: string(args)}}
-	err = t.commitReply(chat.Message{Role: chat.Assistant, Calls: calls})
+	err = t.record.Commit(t.redacted(chat.Message{Role: chat.Assistant, Calls: calls}))
 	if err == nil {
 		err = t.gate.Run(ctx, calls, t.prompt.Budget(1))
 	}

@@ -126,7 +126,7 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 func (t *turn) compact(ctx context.Context) (string, error) {
 	err := t.prompt.Compact(ctx, true)
 	if errors.Is(err, prompt.ErrCannotCompact) {
-		return "The context is as small as it gets.", cmp.Or(t.record.CommitDeferred(), t.record.Commit())
+		return "The context is as small as it gets.", t.record.CommitAll()
 	}
 	return "Compacted.", cmp.Or(err, t.record.CommitDeferred())
 }
@@ -253,14 +253,14 @@ func (t *turn) end(err error) error {
 	}
 	changed, unrecorded := t.session.checkpoints.End()
 	tidyErr := t.record.CloseOpenCalls("Not run: the turn was stopped first.")
-	if tidyErr == nil && t.hasMessage() {
-		tidyErr = t.commitMessages(late)
+	if tidyErr == nil && t.hasMessage() && len(late) > 0 {
+		tidyErr = cmp.Or(t.record.CommitDeferred(), t.commitMessages(late))
 	}
 	if !t.hasMessage() {
 		t.record.Turns--
 	}
 	if len(t.record.Entries) > 0 { // A session in which nothing was said is not kept.
-		tidyErr = cmp.Or(tidyErr, t.record.CommitDeferred(), t.record.Commit())
+		tidyErr = cmp.Or(tidyErr, t.record.CommitAll())
 	}
 
 	t.changed, err = changed, cmp.Or(err, unrecorded, tidyErr)

@@ -146,18 +146,35 @@ func (r *Recorder) Journal(deltas []workspace.Delta) (retract func(), err error)
 
 // add stores changes in the checkpoint, durably.
 func (r *Recorder) add(changes []snapshot.Change) error {
+	if err := r.blobs.Sync(); err != nil {
+		return err
+	}
+	next := r.with(changes)
+	if err := r.record.CommitCheckpoint(next); err != nil {
+		return err
+	}
+	r.checkpoint, r.unstored = next, nil
+	return nil
+}
+
+// stage leaves what commands changed to the session's next commit. The watch stays on
+// record until then, so a crash loses nothing.
+func (r *Recorder) stage() error {
+	if err := r.blobs.Sync(); err != nil {
+		return err
+	}
+	r.checkpoint, r.unstored = r.with(nil), nil
+	r.record.StageCheckpoint(r.checkpoint)
+	return nil
+}
+
+// with returns the checkpoint with all that has been found, and then changes.
+func (r *Recorder) with(changes []snapshot.Change) memory.Checkpoint {
 	next := r.checkpoint
 	next.Changes, next.Head = slices.Concat(next.Changes, r.unstored, changes), r.head()
 	steer := r.record.Steers()
 	for i := len(r.checkpoint.Changes); i < len(next.Changes); i++ {
 		next.Changes[i].Steer = steer
 	}
-	if err := r.blobs.Sync(); err != nil {
-		return err
-	}
-	if err := r.record.CommitCheckpoint(next); err != nil {
-		return err
-	}
-	r.checkpoint, r.unstored = next, nil
-	return nil
+	return next
 }

@@ -53,6 +53,9 @@ func (r *Recorder) Collect(ctx context.Context) (report string, err error) {
 	if err == nil { // What a command did must be recorded even if the turn is cancelled.
 		err = r.scan(context.WithoutCancel(ctx), ended.admit)
 	}
+	if err == nil && r.quarantined != nil { // The user may want to see the changes before they answer.
+		err = r.record.Flush()
+	}
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +73,10 @@ func (r *Recorder) CollectSoFar(ctx context.Context) error {
 	if r.first.err != nil {
 		return r.first.err
 	}
-	return r.scan(context.WithoutCancel(ctx), cmp.Or(r.command, &command{}).admit)
+	if err := r.scan(context.WithoutCancel(ctx), cmp.Or(r.command, &command{}).admit); err != nil {
+		return err
+	}
+	return r.record.Flush()
 }
 
 // scan brings the snapshot up to date. While the project is watched, what has changed is
@@ -105,7 +111,7 @@ func (r *Recorder) scan(ctx context.Context, admit func(path string) bool) error
 	// The tracker has moved on, so if they cannot be stored now, the next scan tries again.
 	r.unstored = append(r.unstored, changes...)
 	if len(r.unstored) > 0 {
-		if err := r.add(nil); err != nil {
+		if err := r.stage(); err != nil {
 			return err
 		}
 	}

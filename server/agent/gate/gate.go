@@ -251,10 +251,11 @@ func (g *Gate) deliver(s *step) error {
 	if len(action.Diff) <= maxStoredDiff {
 		shown.Diff = redact(action.Diff)
 	}
-	g.User.Emit(chat.Event{
+	event := chat.Event{
 		Type: chat.EventToolResult, CallID: call.ID, Tool: call.Name, Text: text,
 		Failed: result.Failed, Denied: shown.Denied, Fault: shown.Fault, Diff: action.Diff, Edits: action.Edits,
-	})
+	}
+	defer g.User.Emit(event) // After the commit, as a front end may then ask what the call changed.
 
 	warning := g.LoopGuard.observe(call, text, result, shown.Denied)
 	g.Record.HasRead = g.Record.HasRead || g.Tools.Informs(call.Name)

@@ -128,13 +128,26 @@ func (r *Record) CommitHistory(history memory.History, notes ...memory.Entry) er
 	return r.withAuditHead(func() error { return r.Run.CommitHistory(history, notes...) })
 }
 
-// CommitDeferred commits the notes that were left during the turn's last step.
+// Defer leaves entries to [Record.CommitDeferred]. A sub-agent's are dropped, as nothing would read them.
+func (r *Record) Defer(entries ...memory.Entry) {
+	if r.scratch == nil {
+		r.deferred = append(r.deferred, entries...)
+	}
+}
+
+// CommitDeferred commits the entries that were left during the turn's last step, if any.
 func (r *Record) CommitDeferred() error {
-	notes := r.deferred
-	if r.deferred = nil; notes == nil {
+	if r.deferred == nil {
 		return nil
 	}
-	return r.Commit(notes...)
+	return r.CommitAll()
+}
+
+// CommitAll is [Record.CommitDeferred], but stores the session even if no entry waits.
+func (r *Record) CommitAll() error {
+	entries := r.deferred
+	r.deferred = nil
+	return r.Commit(entries...)
 }
 
 func (r *Record) withAuditHead(commit func() error) (err error) {
