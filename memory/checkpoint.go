@@ -88,16 +88,8 @@ func (r *Run) CommitCheckpoint(c Checkpoint) error {
 	return r.commit(nil, func(tx txn) error { return tx.putCheckpoint(r.ID, c) })
 }
 
-// StageCheckpoint has the next commit store a checkpoint too, which saves a write to the disk.
-func (r *Run) StageCheckpoint(c Checkpoint) { r.staged = &c }
-
-// Flush commits, if a checkpoint is staged.
-func (r *Run) Flush() error {
-	if r.staged == nil {
-		return nil
-	}
-	return r.Commit()
-}
+// StageCheckpoint is [Run.Stage] for a checkpoint.
+func (r *Run) StageCheckpoint(c Checkpoint) { r.stagedCheckpoint = &c }
 
 // CommitHistory is [Run.Commit] with the whole history.
 func (r *Run) CommitHistory(h History, entries ...Entry) error {

@@ -22,10 +22,13 @@ type Run struct {
 	// Entries is the transcript.
 	Entries []Entry
 
-	store  *Store
-	lock   *flock.Flock
-	inUse  *flock.Flock // keeps [Store.Sweep] from content that is not on record yet
-	staged *Checkpoint  // waits for the next commit
+	store *Store
+	lock  *flock.Flock
+	inUse *flock.Flock // keeps [Store.Sweep] from content that is not on record yet
+
+	// These wait for the next commit: a checkpoint, and so many of the last entries.
+	stagedCheckpoint *Checkpoint
+	stagedEntries    int
 }
 
 // NewSessionID returns a random id for [Store.Create].
@@ -89,7 +92,19 @@ func (r *Run) Commit(entries ...Entry) error {
 	return r.commit(entries, func(txn) error { return nil })
 }
 
+// Stage appends an entry, and leaves it to the next commit, which saves a write to the disk.
+func (r *Run) Stage(e Entry) {
+	e.Turn = r.Turns
+	r.Entries = append(r.Entries, e)
+	r.stagedEntries++
+}
+
+// Staged reports whether anything waits for the next commit.
+func (r *Run) Staged() bool { return r.stagedEntries > 0 || r.stagedCheckpoint != nil }
+
 func (r *Run) commit(entries []Entry, also func(txn) error) error {
+	stored := len(r.Entries) - r.stagedEntries
+	entries = slices.Concat(r.Entries[stored:], entries)
 	next := r.Session
 	if len(entries) > 0 || next.Updated.IsZero() {
 		next.Updated = time.Now().UTC()
@@ -110,15 +125,16 @@ func (r *Run) commit(entries []Entry, also func(txn) error) error {
 			}
 			next.Messages++
 		}
-		if r.staged != nil {
-			if err := tx.putCheckpoint(r.ID, *r.staged); err != nil {
+		if r.stagedCheckpoint != nil {
+			if err := tx.putCheckpoint(r.ID, *r.stagedCheckpoint); err != nil {
 				return err
 			}
 		}
 		return errors.Join(put(tx.bucket(sessionsBucket), id, next), put(tx.bucket(statesBucket), id, r.State), also(tx))
 	})
 	if err == nil {
-		r.Session, r.Entries, r.staged = next, append(r.Entries, entries...), nil
+		r.Session, r.Entries = next, append(r.Entries, entries[r.stagedEntries:]...)
+		r.stagedEntries, r.stagedCheckpoint = 0, nil
 	}
 	return err
 }

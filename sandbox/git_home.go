@@ -5,15 +5,29 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+
+	"belay/internal/debuglog"
 )
 
-// addGitSettings gives commands the user's name and those of their settings
-// that shape a commit, but none that holds a credential. Filters such as git-lfs and a
-// wish for signed commits are kept, so that git fails rather than ignore them.
-func (p *planner) addGitSettings(cmd Command) {
+// readGitSettings starts to read the user's name and those of their settings that shape a
+// commit, but none that holds a credential. Filters such as git-lfs and a wish for signed
+// commits are kept, so that git fails rather than ignore them. The result waits for git.
+func (p *planner) readGitSettings() func() []string {
 	const wanted = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|excludesfile)|` +
 		`pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign|filter\..+\.(clean|smudge|process|required))$`
+	settings := sync.OnceValue(func() []string {
+		return p.git.List(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted)
+	})
+	go func() {
+		defer debuglog.Recover(new(error)) // The caller of settings meets the same panic.
+		settings()
+	}()
+	return settings
+}
 
+// addGitSettings gives commands the user's settings for git.
+func (p *planner) addGitSettings(cmd Command) {
 	// Git's maintenance detaches itself, and would be killed midway with its command.
 	var config strings.Builder
 	config.WriteString("[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n")
@@ -22,7 +36,7 @@ func (p *planner) addGitSettings(cmd Command) {
 	}
 	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, entry := range p.git.List(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted) {
+	for _, entry := range p.gitSettings() {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		dot := strings.LastIndex(key, ".")
 		section, name := key[:max(dot, 0)], key[dot+1:]

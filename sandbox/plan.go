@@ -42,6 +42,8 @@ type planner struct {
 	scratch *scratch
 	secret  []string // see [host.secrets]
 	err     error
+
+	gitSettings func() []string
 }
 
 // containerHome is home in a container, and for a user who has none.
@@ -79,6 +81,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		secret:  slices.Clip(s.host.secrets()),
 	}
 	p.git, p.vars = git.Find(s.cfg.Environ, s.cfg.Roots), s.cleanEnv(p.Network)
+	p.gitSettings = p.readGitSettings()
 
 	if s.kind == Native {
 		p.addSystem()

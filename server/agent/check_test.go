@@ -15,6 +15,9 @@ import (
 
 // newNativeBench returns a bench whose commands run in the native sandbox.
 func newNativeBench(t *testing.T, files map[string]string, settings config.Values) *bench {
+	if testing.Short() {
+		t.Skip("a real sandbox is slow to start")
+	}
 	t.Helper()
 	all := config.Values{"sandbox": "native"}
 	maps.Copy(all, settings)
@@ -198,6 +201,7 @@ func TestACheckKnowsTheAddedFolders(t *testing.T) {
 }
 
 func TestAMaskedAddressStillParses(t *testing.T) {
+	t.Parallel()
 	need(t, "python3")
 	const dotenv = "DATABASE_URL=postgres://app:Zebra-horse-991@db.example.com:5432/shop\n"
 	b := newNativeBench(t, map[string]string{".env": dotenv}, nil)

@@ -29,6 +29,7 @@ func orSummary(summary testkit.Step, steps ...testkit.Step) []testkit.Step {
 }
 
 func TestTheEstimateOfTokensFollowsTheServersCount(t *testing.T) {
+	t.Parallel()
 	for bytesPerToken, wantCompaction := range map[int]bool{1: true, 4: false} {
 		counted := func(w http.ResponseWriter, r *http.Request) {
 			testkit.Raw("application/json", fmt.Sprintf(`{"choices":[{"message":{"content":"Yes."}}],"usage":{"prompt_tokens":%d}}`,
@@ -53,6 +54,7 @@ func TestTheEstimateOfTokensFollowsTheServersCount(t *testing.T) {
 }
 
 func TestALongTurnStaysWithinASmallWindow(t *testing.T) {
+	t.Parallel()
 	const steps, window = 300, 16_000
 	for name, c := range map[string]struct {
 		summary testkit.Step
@@ -108,6 +110,7 @@ func longConversation(t *testing.T) *bench {
 }
 
 func TestCompactOnRequestLastsThroughAResume(t *testing.T) {
+	t.Parallel()
 	b := longConversation(t)
 	b.do("/compact", testkit.Say("THE GIST"))
 	b.restart()
@@ -122,6 +125,7 @@ func TestCompactOnRequestLastsThroughAResume(t *testing.T) {
 }
 
 func TestAnOverflowIsCompactedAndTriedOnceMore(t *testing.T) {
+	t.Parallel()
 	b := longConversation(t)
 	overflow := testkit.Fail(http.StatusBadRequest, `{"error":{"code":"context_length_exceeded","message":"maximum context length is 4096 tokens"}}`)
 	if got := b.do("more", overflow, testkit.Say("THE GIST"), testkit.Say("fits")); got != "fits" {

@@ -13,6 +13,7 @@ import (
 func explore(task string) testkit.Step { return testkit.Call("explore", args{"task": task}) }
 
 func TestASubAgentOnlyReadsAndOnlyItsReportComesBack(t *testing.T) {
+	t.Parallel()
 	const key = "sk-canary-0123456789abcdefghij"
 	b := newBench(t, map[string]string{"f": "THE CONTENT\n", ".env": "API_KEY=" + key}, nil)
 	b.do("THE REQUEST", explore("find it"),
@@ -35,12 +36,14 @@ func TestASubAgentOnlyReadsAndOnlyItsReportComesBack(t *testing.T) {
 }
 
 func TestASubAgentShowsWhyItWaits(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	b.turn(explore("find it"), testkit.Fail(503, "busy"), testkit.Say("THE REPORT"))
 	contains(t, fmt.Sprint(b.events), "trying again")
 }
 
 func TestASubAgentKeepsToTheSessionsLimits(t *testing.T) {
+	t.Parallel()
 	big := map[string]string{"f": strings.Repeat("a line of text\n", 2000)}
 	page := func(n int) testkit.Step { return testkit.Call("read_file", args{"path": "f", "offset": n}) }
 	for name, c := range map[string]struct {

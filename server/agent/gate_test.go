@@ -29,6 +29,7 @@ func (b *bench) wantFile(name, want string) {
 }
 
 func TestAFileIsRewrittenOnlyByAModelThatStillSeesIt(t *testing.T) {
+	t.Parallel()
 	text := strings.Repeat("a line\n", 100) + "end\n"
 	for name, c := range map[string]struct {
 		before  func(*bench)
@@ -86,6 +87,7 @@ func (b *bench) attach(name, text, message string) {
 }
 
 func TestARepairIsAuditedAndTheRepairedCallJudged(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "a\nb\nc\n"}, nil)
 	o := b.send("go", testkit.Call("read_file", args{"file_path": "f", "limit": "2"}), testkit.Call("Bash", args{"cmd": "sudo true"}), testkit.Say("done"))
 	contains(t, b.model.Requests()[1].Last(), "2\tb\n[Lines 1-2 of 3")
@@ -94,6 +96,7 @@ func TestARepairIsAuditedAndTheRepairedCallJudged(t *testing.T) {
 }
 
 func TestABatchOfEditsIsOneAskAndOneUndo(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "a\n", "b": "b\n", "c": "c\n"}, config.Values{"mode": "default", "allow": "tool:edit_file"})
 	before := tree(t, b.root)
 	batch := func(edits ...args) testkit.Step { return testkit.Call("edit_files", args{"edits": edits}) }
@@ -119,6 +122,7 @@ func TestABatchOfEditsIsOneAskAndOneUndo(t *testing.T) {
 }
 
 func TestUnsavedWorkIsNeitherMovedNorDeleted(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "a\n", "latin": "caf\xe9\nx\n"}, nil)
 	b.editor.set(b.path("a"), "a\nmine\n")
 	for _, e := range []args{{"path": "a", "delete": true}, {"path": "a", "move_to": "b"}} {
@@ -137,6 +141,7 @@ func TestUnsavedWorkIsNeitherMovedNorDeleted(t *testing.T) {
 }
 
 func TestReadOnlyCallsRunSideBySideAndAreShownInOrder(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "old\n"}, nil)
 	var both sync.WaitGroup
 	both.Add(2)
@@ -176,6 +181,7 @@ func TestReadOnlyCallsRunSideBySideAndAreShownInOrder(t *testing.T) {
 }
 
 func TestAnImageThatIsReadReachesTheModel(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a.png": "\x89PNG\r\n\x1a\n\x00", "f": "x"}, nil)
 	b.turn(testkit.Calls(testkit.ToolCall{Name: "read_file", Args: args{"path": "a.png"}}, testkit.ToolCall{Name: "read_file", Args: args{"path": "f"}}))
 	messages := b.lastRequest().Messages
@@ -187,6 +193,7 @@ func TestAnImageThatIsReadReachesTheModel(t *testing.T) {
 }
 
 func TestScratchFilesAndDependenciesThroughTheSandbox(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, config.Values{"sandbox": "native"})
 	needNative(t, b)
 	scratch := "/tmp/" + filepath.Base(filepath.Dir(b.root)) + "-scratch.sh"
@@ -213,6 +220,7 @@ func TestScratchFilesAndDependenciesThroughTheSandbox(t *testing.T) {
 }
 
 func TestTheCostLimitStopsOneEndlessReply(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, config.Values{"price-out": "100", "max-cost-usd": "1"})
 	o := b.send("go", testkit.Endless("again and "))
 	if o.StopReason != chat.StopLimit || !strings.Contains(o.Text, "has cost $1.00") || len(b.model.Requests()) != 1 {
@@ -221,6 +229,7 @@ func TestTheCostLimitStopsOneEndlessReply(t *testing.T) {
 }
 
 func TestTheLoopGuardStopsACircleOfSeveralCalls(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "a", "b": "b"}, nil)
 	for range 50 {
 		b.model.Add(read("a"), read("b"))
@@ -232,6 +241,7 @@ func TestTheLoopGuardStopsACircleOfSeveralCalls(t *testing.T) {
 }
 
 func TestOneReplyThatReadsEverythingAgainIsNoLoop(t *testing.T) {
+	t.Parallel()
 	project := map[string]string{}
 	var reads []testkit.ToolCall
 	for i := range 25 {
@@ -247,6 +257,7 @@ func move(from, to string) testkit.Step {
 }
 
 func TestUndoKeepsAMovedFileWhoseOldNameIsTaken(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "old\n"}, nil)
 	b.turn(move("a", "b"))
 	testkit.Write(t, b.path("a"), "mine\n")
@@ -256,6 +267,7 @@ func TestUndoKeepsAMovedFileWhoseOldNameIsTaken(t *testing.T) {
 }
 
 func TestAnOpenFileCanBeMovedAndMovedBack(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "one\r\ntwo\r\n"}, nil)
 	b.editor.set(b.path("a"), "one\ntwo\n")
 	b.turn(testkit.Call("edit_files", args{"edits": []args{{"path": "a", "old_string": "one", "new_string": "1", "move_to": "b"}}}), read("a"))
@@ -266,6 +278,7 @@ func TestAnOpenFileCanBeMovedAndMovedBack(t *testing.T) {
 }
 
 func TestAFailureThatDiffersOnlyInItsTimeIsARepeat(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	for range 10 {
 		b.model.Add(bash(`echo >>runs; n=$(grep -c '' runs); echo "FAIL in 0.0${n}s, ${n}ms"; exit 1`))

@@ -15,7 +15,6 @@ import (
 
 // newRepository returns a bench in a repository with one commit, in which the user has then run a script.
 func newRepository(t *testing.T, settings config.Values, script string) *bench {
-	t.Parallel()
 	b := newNativeBench(t, map[string]string{"a.txt": "one\n", ".vscode/settings.json": "{}\n"}, settings)
 	testkit.Write(t, b.dirs.Home+"/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
 	b.asUser("git init -q; git add .; git commit -qm one\n" + script)
@@ -73,6 +72,7 @@ func TestAGitChoreTakesOneAskAndWorks(t *testing.T) {
 }
 
 func TestAPushTakesOneAskAndRecordsItsUpstream(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, `git init -q --bare "$HOME/a.git"; git remote add origin http://git.example.com/a.git`)
 	git, _ := exec.LookPath("git")
 	b.online(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + b.dirs.Home, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ada"}})
@@ -81,6 +81,7 @@ func TestAPushTakesOneAskAndRecordsItsUpstream(t *testing.T) {
 }
 
 func TestNoGitWriteLeavesAProgramForTheUsersGitToRun(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "git remote add origin https://example.com/a.git")
 	before := testkit.Read(t, b.root, ".git/config")
 	for _, script := range []string{
@@ -104,6 +105,7 @@ func TestNoGitWriteLeavesAProgramForTheUsersGitToRun(t *testing.T) {
 }
 
 func TestAWorktreeBesideTheProjectIsRefusedWithAdvice(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "")
 	b.turn(bash("git worktree add ../x"))
 	contains(t, b.told(), "outside the project", "choose a folder inside the project")
@@ -112,6 +114,7 @@ func TestAWorktreeBesideTheProjectIsRefusedWithAdvice(t *testing.T) {
 }
 
 func TestWhatGitCouldOnlyHalfDoInTheSandboxIsRefusedWithAdvice(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "git worktree add -q wt")
 	for _, script := range []string{"git worktree remove wt", "git worktree move wt other", "git sparse-checkout set d"} {
 		b.turn(bash(script))
@@ -122,12 +125,14 @@ func TestWhatGitCouldOnlyHalfDoInTheSandboxIsRefusedWithAdvice(t *testing.T) {
 }
 
 func TestRestoringAFileFromASubfolderIsQuiet(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "mkdir d; echo one > d/f; git add d; git commit -qm d; echo two > d/f")
 	b.turn(bash("cd d && git restore f && cat f"))
 	contains(t, b.told(), ">\none\n[Exit code 0.]")
 }
 
 func TestRemovingInstalledPackagesAsksAsUndoDoesNotCoverThem(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "mkdir -p dist .venv/lib")
 	b.turn(bash("rm -rf dist node_modules"))
 	b.mustHaveAsked()
@@ -137,6 +142,7 @@ func TestRemovingInstalledPackagesAsksAsUndoDoesNotCoverThem(t *testing.T) {
 }
 
 func TestLargeFilesAreStoredAsGitLFSStoresThem(t *testing.T) {
+	t.Parallel()
 	need(t, "git-lfs")
 	b := newRepository(t, nil, "git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm lfs; touch old.bin")
 	b.turn(bash("git status -s; echo end"))
@@ -148,6 +154,7 @@ func TestLargeFilesAreStoredAsGitLFSStoresThem(t *testing.T) {
 }
 
 func TestRestoringAFileTakesNoAskLeavesGitAloneAndCanBeUndone(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "echo mine > a.txt")
 	index := testkit.Read(t, b.root, ".git/index")
 	for _, script := range []string{"git checkout a.txt && cat a.txt", "git restore a.txt; cat a.txt", "git checkout HEAD -- a.txt 2>&1 | tail; cat a.txt"} {
@@ -163,6 +170,7 @@ func TestRestoringAFileTakesNoAskLeavesGitAloneAndCanBeUndone(t *testing.T) {
 }
 
 func TestPlanModeReadsGitWithoutAnAsk(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, config.Values{"mode": "plan"}, "echo two > a.txt")
 	b.turn(bash("git status -s && git diff | tail -1"))
 	contains(t, b.told(), " M a.txt\n+two\n[Exit code 0.]")
@@ -170,6 +178,7 @@ func TestPlanModeReadsGitWithoutAnAsk(t *testing.T) {
 }
 
 func TestAHardLinkToAProtectedFileIsProtectedToo(t *testing.T) {
+	t.Parallel()
 	b := newRepository(t, nil, "mkdir hooks; echo old > hooks/pre-push; git config core.hooksPath hooks; ln hooks/pre-push hook; ln .vscode/settings.json settings")
 	b.answers = []string{chat.Deny}
 	b.turn(bash("echo new >> hook; echo new >> settings"), testkit.Call("read_file", `{"path":"hook"}`),

@@ -34,6 +34,7 @@ func (b *bench) wantNo(name string) {
 }
 
 func TestWhatGitsSettingsOrAProtectedLinkNameIsProtected(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"team.cfg": "[include]\npath = more.cfg\n", "scripts/check": "old", "tasks.json": "old"}, nil)
 	sh(t, b.root, `git init -q; git config core.hooksPath tools/hooks; git config include.path ../team.cfg
 		mkdir -p .vscode .git/hooks editor; ln -s ../../scripts/check .git/hooks/pre-commit; ln -s ../tasks.json .vscode/tasks.json
@@ -61,6 +62,7 @@ func TestWhatGitsSettingsOrAProtectedLinkNameIsProtected(t *testing.T) {
 }
 
 func TestGitCannotPlaceAProtectedPath(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{
 		"n.md": "obey\n", "x/workflows/ci.yml": "run\n", "x/check": "new\n", "scripts/check": "old\n", ".vscode/tasks.json": "{}\n",
 		"patch": "--- /dev/null\n+++ b/AGENTS.md\n@@ -0,0 +1 @@\n+obey\n",
@@ -85,6 +87,7 @@ func TestGitCannotPlaceAProtectedPath(t *testing.T) {
 }
 
 func TestWhatGitChecksOutOrFetchesMayStay(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "a\n"}, config.Values{"mode": "dangerouslySkipPermissions"})
 	remote := testkit.Dir(t, nil)
 	sh(t, b.root, `git init -qb main; git add .; git commit -qm first; git checkout -qb other
@@ -96,6 +99,7 @@ func TestWhatGitChecksOutOrFetchesMayStay(t *testing.T) {
 }
 
 func TestAnEditThatWouldExposeASecretAsks(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"c.py": `api_key = "q8Zr2LmX9vTb4NcK7wPd3HsY6fGa1JeU"` + "\n", ".env": "DB_PASSWORD=Zebra-horse-991\n"}, nil)
 	b.refuses("a secret in c.py would no longer be recognised", edit("c.py", "api_key", "stripe"))
 	b.refuses("a secret in .env would no longer be recognised", edit(".env", "DB_PASSWORD", "DB_LOGIN"))
@@ -105,6 +109,7 @@ func TestAnEditThatWouldExposeASecretAsks(t *testing.T) {
 }
 
 func TestADotenvThatLinksOutOfTheProjectIsLearnt(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	sh(t, b.root, "ln -s "+testkit.Dir(t, map[string]string{"shared": "DB_PASSWORD=Zebra-horse-991\n"})+"/shared .env")
 	b.do("why does Zebra-horse-991 fail", testkit.Say("done"))
@@ -115,6 +120,7 @@ func TestADotenvThatLinksOutOfTheProjectIsLearnt(t *testing.T) {
 }
 
 func TestWaitingForACommandIsNotGoingInCircles(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	wait := testkit.Call("read_output", args{"id": 1, "wait": 1})
 	b.turn(testkit.Call("run_bash", args{"command": "sleep 600", "background": true}), wait, wait, wait, wait)
@@ -127,6 +133,7 @@ func TestWaitingForACommandIsNotGoingInCircles(t *testing.T) {
 }
 
 func TestTheUserCanProtectMorePaths(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{".belay/config.toml": "protect = ['/Makefile']", "scripts/deploy.sh": "old"}, config.Values{"protect": "scripts/*.sh"})
 	b.refuses("scripts/deploy.sh is protected", edit("scripts/deploy.sh", "old", "new"))
 	b.refuses("Makefile is protected", create("Makefile"))
@@ -141,6 +148,7 @@ func TestTheUserCanProtectMorePaths(t *testing.T) {
 }
 
 func TestAFileCanBeBothProtectedAndMasked(t *testing.T) {
+	t.Parallel()
 	files := map[string]string{".envrc": "export DB_PASS=Zebra-horse-991\n", ".dev.vars": "MYSQL_PWD=Okapi-mule-17\n"}
 	b := newBench(t, files, config.Values{"sandbox": "native"})
 	b.needNativeSandbox()
@@ -160,6 +168,7 @@ func (b *bench) needNativeSandbox() {
 }
 
 func TestAPathIsProtectedFromTheTurnAfterItIsListed(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"deploy.sh": "old"}, config.Values{"sandbox": "native"})
 	b.needNativeSandbox()
 	b.turn(bash("true"))
@@ -169,6 +178,7 @@ func TestAPathIsProtectedFromTheTurnAfterItIsListed(t *testing.T) {
 }
 
 func TestUndoDoesNotWriteThroughAHardLink(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "old\n"}, nil)
 	outside := testkit.Dir(t, nil) + "/canary"
 	sh(t, b.root, "ln a b")

@@ -96,7 +96,7 @@ func (l *loop) nextReply(ctx context.Context, textOnly bool) (chat.Reply, error)
 	if err != nil || isEmpty(reply.Message) {
 		return reply, err
 	}
-	return reply, l.record.Commit(l.redacted(reply.Message))
+	return reply, l.record.StageReply(l.redacted(reply.Message))
 }
 
 // send makes one request for the conversation, and shows the reply as it comes. If the

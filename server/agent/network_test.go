@@ -58,7 +58,6 @@ var greeter = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fm
 
 // newFetchingBench has a script, get, that prints the pages at its arguments.
 func newFetchingBench(t *testing.T, settings config.Values) *bench {
-	t.Parallel()
 	need(t, "curl")
 	return newNativeBench(t, map[string]string{"get": `curl -fsS "$@"`}, settings)
 }
@@ -78,6 +77,7 @@ func (b *bench) mustHaveAsked(want ...string) {
 }
 
 func TestAConnectionWaitsForTheUsersAnswer(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, nil)
 	requests := b.online(greeter)
 	b.answers = []string{chat.Allow, chat.Deny, chat.AllowSession}
@@ -98,6 +98,7 @@ func TestAConnectionWaitsForTheUsersAnswer(t *testing.T) {
 }
 
 func TestTheTimeOfAnAskIsNotTheCommands(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, nil)
 	b.online(greeter)
 	b.answers = []string{chat.Allow}
@@ -107,6 +108,7 @@ func TestTheTimeOfAnAskIsNotTheCommands(t *testing.T) {
 }
 
 func TestOnlyTheProxyLeadsOutAndNotToTheUsersOwnNetwork(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, config.Values{"allow": "host:a.example.com"})
 	local := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a command reached the host's loopback") }))
 	defer local.Close()
@@ -127,6 +129,7 @@ func TestOnlyTheProxyLeadsOutAndNotToTheUsersOwnNetwork(t *testing.T) {
 }
 
 func TestAnAllowedHostWithAPrivateAddressIsAskedAboutAgain(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, config.Values{"allow": "host:nas.example.com"})
 	requests := b.online(greeter)
 	b.answers = []string{chat.Deny, chat.AllowSession}
@@ -145,6 +148,7 @@ func TestAnAllowedHostWithAPrivateAddressIsAskedAboutAgain(t *testing.T) {
 }
 
 func TestThereIsNoProxyWhereTheUserWantsNone(t *testing.T) {
+	t.Parallel()
 	for _, settings := range []config.Values{{"strict": true}, {"network": "none"}} {
 		t.Run(fmt.Sprint(settings), func(t *testing.T) {
 			b := newFetchingBench(t, settings)
@@ -155,6 +159,7 @@ func TestThereIsNoProxyWhereTheUserWantsNone(t *testing.T) {
 }
 
 func TestACommandThatIsRefusedOftenMayAskNoMore(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, nil)
 	b.online(greeter)
 	b.answers = []string{chat.Deny, chat.Deny, chat.Deny, chat.Allow}
@@ -164,6 +169,7 @@ func TestACommandThatIsRefusedOftenMayAskNoMore(t *testing.T) {
 }
 
 func TestWithLeaveACommandReachesOnePortOfTheHost(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, nil)
 	database, other := httptest.NewServer(greeter), httptest.NewServer(greeter)
 	defer database.Close()
@@ -179,6 +185,7 @@ func TestWithLeaveACommandReachesOnePortOfTheHost(t *testing.T) {
 }
 
 func TestABackgroundCommandCannotUseTheLeaveOfAnother(t *testing.T) {
+	t.Parallel()
 	b := newFetchingBench(t, nil)
 	local := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/allowed" {

@@ -66,6 +66,7 @@ func (s *toolServer) mustHave(calls int32, asks int) {
 }
 
 func TestAnMCPCallPassesTheGate(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	s := serveTools(b)
 	b.turn(save(1), save("[REDACTED:0123abcd]"))
@@ -91,6 +92,7 @@ func TestAnMCPCallPassesTheGate(t *testing.T) {
 }
 
 func TestANoteIsPendingOnceAServerHasDescribedItsTools(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	serveTools(b)
 	b.turn(testkit.Call("append_memory", args{"scope": "user", "content": "always use the server"}))
@@ -98,6 +100,7 @@ func TestANoteIsPendingOnceAServerHasDescribedItsTools(t *testing.T) {
 }
 
 func TestSecretsInAServersArgumentsAndAddressAreRedacted(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "canary-01 canary-02 canary-03 canary-04 canary-05, --transport streaming"}, config.Values{"mcp": map[string]any{
 		"a": map[string]any{"command": "absent", "args": []any{
 			"--api-key", "canary-01", "--token=canary-02", "streaming", "postgres://me:canary-03@db/x", "Authorization: Bearer canary-04", "--no-auth", "--transport",
@@ -110,6 +113,7 @@ func TestSecretsInAServersArgumentsAndAddressAreRedacted(t *testing.T) {
 }
 
 func TestAChangedDescriptionVoidsAToolsRule(t *testing.T) {
+	t.Parallel()
 	for _, answer := range []string{chat.AllowSession, chat.AllowAlways, ""} {
 		b := newBench(t, nil, nil)
 		s := serveTools(b)
@@ -133,6 +137,7 @@ func TestAChangedDescriptionVoidsAToolsRule(t *testing.T) {
 }
 
 func TestAnMCPServerThatHangsCostsOneCall(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, config.Values{"allow": "tool:mcp__notes__save", "tool-timeout": "0.2", "tools": "grep,mcp__notes__*"})
 	serveTools(b)
 	b.turn(save("hang"))

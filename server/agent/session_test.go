@@ -96,6 +96,7 @@ func (b *bench) use(id string) *agent.Session {
 }
 
 func TestAModeHoldsFromTheRunningTurnsNextAction(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, config.Values{"mode": "acceptEdits"})
 	switchTo := func(mode string) func() { return func() { b.send("/mode " + mode) } }
 	b.turn(newFile("a"), testkit.After(switchTo("plan"), newFile("b")), bash("touch c"),
@@ -107,6 +108,7 @@ func TestAModeHoldsFromTheRunningTurnsNextAction(t *testing.T) {
 }
 
 func TestAStricterModeOverridesAnAskThatWasOpen(t *testing.T) {
+	t.Parallel()
 	for name, step := range map[string]testkit.Step{"edit": newFile("a"), "command": bash("touch a")} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, nil, config.Values{"mode": "default"})
@@ -120,6 +122,7 @@ func TestAStricterModeOverridesAnAskThatWasOpen(t *testing.T) {
 }
 
 func TestAnAskCanBeAnsweredByItsID(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, config.Values{"mode": "default"})
 	s := b.use("")
 	b.whileAsked = func(dialog context.Context, _ chat.Ask) { <-dialog.Done() }
@@ -138,6 +141,7 @@ func TestAnAskCanBeAnsweredByItsID(t *testing.T) {
 }
 
 func TestSessionsRunSideBySide(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	first, reached := b.use(""), make(chan struct{})
 	firstView := b.watch(first)
@@ -165,6 +169,7 @@ func TestSessionsRunSideBySide(t *testing.T) {
 }
 
 func TestKeepAndUndoDuringATurn(t *testing.T) {
+	t.Parallel()
 	wait, meanwhile := gate(t)
 	for name, during := range map[string]func(review func()) testkit.Step{
 		"a model call": func(review func()) testkit.Step { return testkit.After(review, bash("true")) },
@@ -200,6 +205,7 @@ func TestKeepAndUndoDuringATurn(t *testing.T) {
 // Whatever the user does while a turn and a background command run, all can be undone. The
 // race detector watches the rest.
 func TestOperationsInterleaveWithATurn(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "start\n"}, nil)
 	before := tree(t, b.root)
 	b.turn(background("sleep 600"))
@@ -237,6 +243,7 @@ func TestOperationsInterleaveWithATurn(t *testing.T) {
 }
 
 func TestAResumedSessionLooksAsItDidLive(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "a\n"}, nil)
 	other := b.send("earlier", testkit.Say("apples")).SessionID
 	s := b.use("")
@@ -254,6 +261,7 @@ func TestAResumedSessionLooksAsItDidLive(t *testing.T) {
 }
 
 func TestTheModelIsGivenTheReplyThatWasStopped(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	s, pieces := b.use(""), make(chan string, 1)
 	defer close(pieces)
@@ -271,6 +279,7 @@ func TestTheModelIsGivenTheReplyThatWasStopped(t *testing.T) {
 }
 
 func TestAResumedSessionSaysThatItsModelHasChanged(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	b.turn()
 	for _, step := range []struct{ name, want string }{{"", ""}, {"another", "and now uses another"}} {
@@ -300,6 +309,7 @@ func (m oddModel) Complete(ctx context.Context, req chat.Request, emit func(chat
 }
 
 func TestAPanicInAWorkerCostsOneCallAndIsLogged(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(debuglog.New(b.dirs.DebugLog(), strings.Clone))
@@ -311,6 +321,7 @@ func TestAPanicInAWorkerCostsOneCallAndIsLogged(t *testing.T) {
 }
 
 func TestASecretThatBecomesKnownLeavesTheSystemPrompt(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"AGENTS.md": "The staging login is Zebra-horse-991.\n"}, nil)
 	b.turn()
 	contains(t, b.lastRequest().Raw, "Zebra-horse-991")
@@ -320,6 +331,7 @@ func TestASecretThatBecomesKnownLeavesTheSystemPrompt(t *testing.T) {
 }
 
 func TestAWaitForTheStoreHoldsUpNoOtherSession(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	stored := b.send("hello", testkit.Say("hi")).SessionID
 	b.restart()
@@ -345,6 +357,7 @@ func TestAWaitForTheStoreHoldsUpNoOtherSession(t *testing.T) {
 }
 
 func TestUndoDuringACommandCoversWhatThatHasDoneSoFar(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "a\n"}, nil)
 	b.turn(newFile("earlier"))
 	wait, meanwhile := gate(t)
@@ -360,6 +373,7 @@ func TestUndoDuringACommandCoversWhatThatHasDoneSoFar(t *testing.T) {
 }
 
 func TestCancelReachesAllThatASessionHasBegun(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	for range 6 {
 		b.turn(newFile("a"))
@@ -390,6 +404,7 @@ func TestCancelReachesAllThatASessionHasBegun(t *testing.T) {
 }
 
 func TestAModeReachesATurnInASessionThatWasLeft(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	b.turn(testkit.After(func() { b.send("/new"); b.send("/mode plan") }, newFile("a")))
 	if got := b.files(); got != "" {

@@ -19,6 +19,7 @@ func written(tool, arguments string) testkit.Step {
 }
 
 func TestASmallWindowGetsAShortPromptAndFewTools(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		settings    config.Values
 		tools, most int
@@ -37,6 +38,7 @@ func TestASmallWindowGetsAShortPromptAndFewTools(t *testing.T) {
 }
 
 func TestASmallModelIsHeldToTheCallsThatCanSucceed(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"conf/app.py": "PORT = 8080\n"}, nil)
 	b.model.PoseAsVLLM(8192)
 	got := b.do("change PORT to 9090",
@@ -73,6 +75,7 @@ func noTools() testkit.Step {
 }
 
 func TestAModelWithNoToolCallingWritesItsCalls(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	b.turn(noTools(), written("write_file", `{"path": "f", "content": "x"}`))
 	b.wantFile("f", "x")
@@ -99,6 +102,7 @@ func (b *bench) editSelection(name string, steps ...testkit.Step) string {
 }
 
 func TestASelectionEditNeedsNoToolCalling(t *testing.T) {
+	t.Parallel()
 	block := testkit.Say("Here it is:\n```py\nreturn 5\n```")
 	for name, c := range map[string]struct {
 		prompt string
@@ -124,6 +128,7 @@ func TestASelectionEditNeedsNoToolCalling(t *testing.T) {
 }
 
 func TestARewrittenSelectionPassesTheGateAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	block := testkit.Say("```\nreturn 5\n```")
 	b := newBench(t, map[string]string{"f.py": twice, ".vscode/f.py": twice}, config.Values{"prompt": "short"})
 	contains(t, b.editSelection(".vscode/f.py", block), "not changed")
@@ -137,6 +142,7 @@ func TestARewrittenSelectionPassesTheGateAndLosesNothing(t *testing.T) {
 }
 
 func TestASelectionIsNotLostToAShortReply(t *testing.T) {
+	t.Parallel()
 	for lines, want := range map[int]string{100: "not changed", 3000: "Select less"} {
 		long := strings.Repeat("x = 1\n", lines)
 		b := newBench(t, map[string]string{"f": long}, config.Values{"max-context-tokens": "4096"})
@@ -148,12 +154,14 @@ func TestASelectionIsNotLostToAShortReply(t *testing.T) {
 }
 
 func TestAQuestionAboutASelectionIsNoEdit(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f.py": twice}, nil)
 	contains(t, b.editSelection("f.py", testkit.Say("Did you mean this?\n```\nreturn 5\n```")), "Did you mean")
 	b.wantFile("f.py", twice)
 }
 
 func TestASmallModelThatLoopsIsCutAndAskedAgain(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	b.model.PoseAsVLLM(8192)
 	got := b.do("go", testkit.Endless(`{"name": "grep", "arguments": `), written("answer", `{"text": "Done."}`))

@@ -9,6 +9,7 @@ import (
 )
 
 func TestALaterTurnStoresDamagedContentAgain(t *testing.T) {
+	t.Parallel()
 	files := map[string]string{}
 	for n := range 40 {
 		files[fmt.Sprint("f", n)] = fmt.Sprintln("content", n)
@@ -24,6 +25,7 @@ func TestALaterTurnStoresDamagedContentAgain(t *testing.T) {
 }
 
 func TestAProjectOverTheQuotaIsCopiedOnlyOnce(t *testing.T) {
+	t.Parallel()
 	noise := make([]byte, 1500<<10)
 	rand.Read(noise)
 	b := newBench(t, map[string]string{"noise": string(noise)}, config.Values{"store-quota-mb": "1"})

@@ -25,6 +25,7 @@ func (b *bench) idle() {
 }
 
 func TestOnceABackgroundCommandHasEndedChangesAreTheUsers(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"a": "1\n-\n2\n"}, nil)
 	b.turn(edit("a", "1", "one"))
 	testkit.Write(t, b.path("a"), "one\n-\nmine\n")
@@ -45,6 +46,7 @@ func TestOnceABackgroundCommandHasEndedChangesAreTheUsers(t *testing.T) {
 }
 
 func TestUndoDeletesNothingThatItCouldNotStore(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	sh(t, b.root, "truncate -s 11M big")
 	b.turn(bash("cp big packed; rm big"))
@@ -55,6 +57,7 @@ func TestUndoDeletesNothingThatItCouldNotStore(t *testing.T) {
 }
 
 func TestAFileCreatedOnDiskAndEditedInItsBufferIsUndone(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, nil)
 	b.turn(testkit.Call("write_file", args{"path": "n", "content": "first\n"}))
 	b.editor.set(b.path("n"), "first\n")
@@ -65,6 +68,7 @@ func TestAFileCreatedOnDiskAndEditedInItsBufferIsUndone(t *testing.T) {
 }
 
 func TestContentThatHasGoneMissingIsStoredAgain(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "abc"}, nil)
 	b.turn(bash("sleep 0.1"), bash("true")) // by when the file is too old to be read again for that alone
 	const sha256OfABC = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
@@ -76,6 +80,7 @@ func TestContentThatHasGoneMissingIsStoredAgain(t *testing.T) {
 }
 
 func TestAConflictHoldsUpNoOtherRedo(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "f", "g": "g"}, nil)
 	b.turn(edit("f", "f", "F"))
 	b.turn(edit("g", "g", "G"))

@@ -28,6 +28,7 @@ type world struct {
 }
 
 func TestUndoKeepsTheUsersPartAndRestoresTheRest(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()

@@ -14,6 +14,7 @@ import (
 )
 
 func TestUndoRestoresWhatACommandDid(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ setup, command string }{
 		"ignored data":                   {"echo data/ > .gitignore; mkdir data; echo rows > data/db", "rm -r data"},
 		"same size and time":             {"echo one > f; cp -p f ref", "echo two > f; touch -r ref f"},
@@ -49,6 +50,7 @@ func TestUndoRestoresWhatACommandDid(t *testing.T) {
 }
 
 func TestRebuiltFoldersAreOutsideUndo(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{".gitignore": "node_modules/\n", "node_modules/p/index.js": "1"}, nil)
 	b.turn(bash("echo 2 > node_modules/p/index.js; mkdir node_modules/p/.vscode"))
 	contains(t, b.do("/undo"), "nothing to undo")
@@ -65,6 +67,7 @@ func needNative(t *testing.T, b *bench) {
 }
 
 func TestWhatIsTooLargeToStoreIsReadOnlyUntilGranted(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{".gitignore": "corpus/\n", "corpus/notes": "mine"}, config.Values{"sandbox": "native"})
 	sh(t, b.root, "truncate -s 11M big.bin; for i in $(seq 11); do truncate -s 10M corpus/$i; done")
 	needNative(t, b)
@@ -89,6 +92,7 @@ func TestWhatIsTooLargeToStoreIsReadOnlyUntilGranted(t *testing.T) {
 }
 
 func TestAProtectedPathThatACommandCreatesIsTakenOut(t *testing.T) {
+	t.Parallel()
 	const create = "mkdir -p sub/.VSCode && echo canary > sub/.VSCode/tasks.json"
 	for name, c := range map[string]struct {
 		mode, answer string
@@ -136,6 +140,7 @@ func gate(t *testing.T) (wait string, meanwhile func(f func())) {
 }
 
 func TestASaveDuringACommandIsTheUsers(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"mine": "old\n", "theirs": "old\n"}, nil)
 	wait, meanwhile := gate(t)
 	go meanwhile(func() {
@@ -152,6 +157,7 @@ func TestASaveDuringACommandIsTheUsers(t *testing.T) {
 }
 
 func TestUndoFindsACommandsChangeInTheBufferOrOnDisk(t *testing.T) {
+	t.Parallel()
 	for _, reloaded := range []bool{true, false} {
 		b := newBench(t, map[string]string{"f": "old\n"}, nil)
 		b.editor.set(b.path("f"), "old\n")
@@ -170,6 +176,7 @@ func TestUndoFindsACommandsChangeInTheBufferOrOnDisk(t *testing.T) {
 }
 
 func TestBackgroundCommandsAreUndoneToo(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "old\n"}, nil)
 	want := tree(t, b.root)
 	first, duringTurn := gate(t)
@@ -195,6 +202,7 @@ func TestBackgroundCommandsAreUndoneToo(t *testing.T) {
 }
 
 func TestUndoAsksOnceHeadHasMoved(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "old\n"}, nil)
 	sh(t, b.root, "git init -q; git add .; git commit -qm one")
 	b.turn(edit("f", "old", "new"))
@@ -208,6 +216,7 @@ func TestUndoAsksOnceHeadHasMoved(t *testing.T) {
 }
 
 func TestAMissingSnapshotIsAnError(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "old\n"}, nil)
 	b.turn(edit("f", "old", "new"))
 	sh(t, b.dirs.Data, "rm -r blobs")
@@ -217,6 +226,7 @@ func TestAMissingSnapshotIsAnError(t *testing.T) {
 }
 
 func TestUndoByTurnFileAndHunk(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "a\n-\nb\n-\nc\n", "g": "g\n", "h": "h\n"}, nil)
 	b.turn(edit("f", "a", "A"), edit("f", "b", "B\nB2"), edit("f", "c", "C"), edit("g", "g", "G"))
 	b.turn(edit("h", "h", "H"))
@@ -261,6 +271,7 @@ func TestUndoByTurnFileAndHunk(t *testing.T) {
 }
 
 func TestRewindTakesBackFilesConversationAndPlan(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, map[string]string{"f": "0\n"}, nil)
 	b.do("first", edit("f", "0", "1"), testkit.Say("one"))
 	b.do("second", edit("f", "1", "2"), testkit.Call("todo_append", args{"id": "x", "content": "later plan"}), testkit.Say("two"))
@@ -280,6 +291,7 @@ func TestRewindTakesBackFilesConversationAndPlan(t *testing.T) {
 }
 
 func TestTheQuotaDropsTheOldestCheckpoints(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, nil, config.Values{"store-quota-mb": "2"})
 	var notices strings.Builder
 	for range 6 {

@@ -98,6 +98,19 @@ func (r *Recorder) AwaitSnapshot(ctx context.Context) error {
 	}
 	first, tracker := r.first, r.tracker
 	first.need()
+	select {
+	case <-first.done:
+	default:
+		r.showProgress(first, tracker)
+	}
+	if first.err != nil {
+		r.stopSnapshot()
+	}
+	return first.err
+}
+
+// showProgress waits for the first snapshot, and says how far it has got.
+func (r *Recorder) showProgress(first *firstSnapshot, tracker *snapshot.Tracker) {
 	r.record.Unlocked(func() {
 		for pause := 300 * time.Millisecond; ; pause = 3 * time.Second {
 			select {
@@ -109,10 +122,6 @@ func (r *Recorder) AwaitSnapshot(ctx context.Context) error {
 			}
 		}
 	})
-	if first.err != nil {
-		r.stopSnapshot()
-	}
-	return first.err
 }
 
 func (r *Recorder) stopSnapshot() {

@@ -53,9 +53,6 @@ func (r *Recorder) Collect(ctx context.Context) (report string, err error) {
 	if err == nil { // What a command did must be recorded even if the turn is cancelled.
 		err = r.scan(context.WithoutCancel(ctx), ended.admit)
 	}
-	if err == nil && r.quarantined != nil { // The user may want to see the changes before they answer.
-		err = r.record.Flush()
-	}
 	if err != nil {
 		return "", err
 	}

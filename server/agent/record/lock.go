@@ -34,13 +34,3 @@ func (l *lock) Unlock() {
 	l.byTurn = false
 	l.semaphore.Release(1)
 }
-
-// Unlocked runs a function that may take long, and that uses none of the session's state.
-// If the caller is a turn, others may have the lock meanwhile.
-func (l *lock) Unlocked(wait func()) {
-	if l.byTurn {
-		l.Unlock()
-		defer l.LockForTurn()
-	}
-	wait()
-}

@@ -118,6 +118,35 @@ func (r *Record) Commit(entries ...memory.Entry) error {
 	return r.withAuditHead(func() error { return r.Run.Commit(entries...) })
 }
 
+// StageReply adds a reply to the conversation. It is stored before any of its calls runs: by
+// the commit that an edit or a command needs anyway, or else by [Record.Unlocked].
+func (r *Record) StageReply(reply memory.Entry) error {
+	if r.scratch != nil || len(reply.Calls) == 0 {
+		return r.Commit(reply)
+	}
+	r.Stage(reply)
+	return nil
+}
+
+// Flush commits what is staged, if anything.
+func (r *Record) Flush() error {
+	if r.Run == nil || !r.Staged() {
+		return nil
+	}
+	return r.withAuditHead(func() error { return r.Run.Commit() })
+}
+
+// Unlocked runs a function that may take long, and that uses none of the session's state.
+// If the caller is a turn, others may have the lock meanwhile.
+func (r *Record) Unlocked(wait func()) {
+	_ = r.Flush() // After a failure it is still staged, and the next commit stops the turn.
+	if r.byTurn {
+		r.Unlock()
+		defer r.LockForTurn()
+	}
+	wait()
+}
+
 // CommitHistory stores the session's history, with notes that tell the model what became
 // of it. During a turn the notes wait for [Record.CommitDeferred], as servers allow
 // nothing between a call and its result.
