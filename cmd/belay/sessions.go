@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,21 +117,12 @@ func (p *process) claim(prefix string, f func(*memory.Run) error) error {
 }
 
 func (p *process) deleteSession(args []string) error {
-	set, _, err := p.options().Sources.Load("")
+	s, _, err := p.session(args)
 	if err != nil {
 		return err
 	}
-	err = p.claim(args[0], func(r *memory.Run) error {
-		if err := r.Delete(); err != nil {
-			return err
-		}
-		return os.RemoveAll(p.dirs.AuditLog(r.ID))
-	})
-	if err != nil {
-		return err
-	}
-	pruned, err := p.store().Sweep(set.StoreQuota())
-	for _, notice := range pruned.Notices() {
+	notices, err := agent.DeleteSession(p.options().Sources, s.ID)
+	for _, notice := range notices {
 		show(notice)
 	}
 	return err
