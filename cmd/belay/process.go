@@ -56,17 +56,25 @@ func (p *process) options() agent.Options {
 		Sources: config.Sources{Dirs: p.dirs, Getenv: os.Getenv, Flags: p.flags, Folder: p.folder},
 		Environ: os.Environ(),
 		Folder:  p.folder,
-		Connect: connect,
+		Connect: p.connect,
 		Version: version,
 		Web:     tools.SystemWeb(),
 		Warn:    func(text string) { fmt.Fprintln(os.Stderr, "belay:", plain.Prose(text)) },
 	}
 }
 
-func connect(ctx context.Context, s config.Settings) (agent.Model, error) {
+func (p *process) connect(ctx context.Context, s config.Settings) (agent.Model, error) {
+	keys, err := p.dirs.StoredKeys()
+	if err != nil {
+		return nil, err
+	}
+	return connectWith(ctx, s, keys)
+}
+
+func connectWith(ctx context.Context, s config.Settings, keys config.StoredKeys) (agent.Model, error) {
 	client, err := model.Find(ctx, model.Options{
 		Provider: s.Provider, BaseURL: s.BaseURL, Model: s.Model, KeyEnv: s.APIKeyEnv, API: s.API, Effort: s.ReasoningEffort, LocalServers: s.LocalServers,
-		Getenv: os.Getenv, Timeout: s.LLMTimeout, PriceIn: s.PriceIn, PriceOut: s.PriceOut,
+		Getenv: keys.Behind(os.Getenv, s), Timeout: s.LLMTimeout, PriceIn: s.PriceIn, PriceOut: s.PriceOut,
 	})
 	if errors.Is(err, model.ErrNoModel) || errors.As(err, new(model.SettingError)) {
 		err = config.Errorf("%w", err)

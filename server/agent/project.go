@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"belay/internal/config"
@@ -132,6 +133,11 @@ type ModelChoice struct {
 	Providers []string `json:"providers"`
 	// Fault says why there is no current model, or no list.
 	Fault string `json:"fault,omitempty"`
+
+	// Name is the current model as Models would list it, without its server.
+	Name string `json:"-"`
+	// Err is the cause of Fault.
+	Err error `json:"-"`
 }
 
 // Models returns the models of the server in use, and the configured providers.
@@ -147,9 +153,10 @@ func (p *Project) Models(ctx context.Context) (ModelChoice, error) {
 		var names []string
 		names, err = m.Models(ctx)
 		choice.Current, choice.Models = m.String(), append(choice.Models, names...)
+		choice.Name, _, _ = strings.Cut(choice.Current, " at ")
 	}
 	if err != nil {
-		choice.Fault = err.Error()
+		choice.Fault, choice.Err = err.Error(), err
 	}
 	return choice, ctx.Err()
 }
@@ -203,10 +210,17 @@ func (p *Project) Attach(names ...string) (all []Attachment, err error) {
 	return all, nil
 }
 
-// newVault returns a vault that knows the secrets of the environment and the settings.
+// newVault returns a vault that knows the secrets of the environment, the stored keys and the settings.
 func (p *Project) newVault(set config.Settings) (*secrets.Vault, error) {
 	key, err := p.Store.Key()
-	return secrets.New(key, slices.Concat(p.options.Environ, serverVariables(p.Servers(set))), []string{set.APIKeyEnv}, set.NotSecret), err
+	variables := slices.Concat(p.options.Environ, p.storedKeys(), serverVariables(p.Servers(set)))
+	return secrets.New(key, variables, []string{set.APIKeyEnv}, set.NotSecret), err
+}
+
+// storedKeys returns the keys of `belay login` as variables.
+func (p *Project) storedKeys() []string {
+	keys, _ := p.Dirs.StoredKeys() // Connecting to the model reports a fault in them.
+	return keys.Variables()
 }
 
 // scanForSecrets returns a vault for work outside a turn, which knows the project's secrets too.

@@ -30,7 +30,7 @@ func (r *resources) update(ctx context.Context, p *Project, set config.Settings,
 		pool, r.serverNotices = p.StartServers(ctx, set)
 		return pool, pool.Close, nil
 	})
-	err := r.vault.update([]any{set.APIKeyEnv, set.NotSecret, servers}, func() (*secrets.Vault, func(), error) {
+	err := r.vault.update([]any{set.APIKeyEnv, set.NotSecret, servers, p.storedKeys()}, func() (*secrets.Vault, func(), error) {
 		vault, err := p.newVault(set)
 		return vault, nil, err
 	})

@@ -1,0 +1,65 @@
+//go:build unix
+
+package main
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"belay/internal/config"
+	"belay/internal/model"
+	"belay/internal/testkit"
+)
+
+const typedKey = "plum-walnut-7-orchard"
+
+func TestLoginStoresOnlyAKeyThatWorksAndOnlyForItsServer(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"notes.txt": "It is " + typedKey + ".\n"},
+		testkit.Fail(http.StatusUnauthorized, `{"error":{"message":"bad key"}}`), testkit.Say("OK"),
+		testkit.Call("read_file", `{"path":"notes.txt"}`), testkit.Say("Read."))
+	file := u.home + "/.config/belay/keys.json"
+	_, stderr := u.belayReading(strings.NewReader("a-wrong-one\n"), exitError, "login")
+	mustHold(t, stderr, "not stored", "bad key")
+	if _, err := os.Stat(file); err == nil {
+		t.Error("a key that was refused is stored")
+	}
+
+	u.belayReading(strings.NewReader("\uFEFF "+typedKey+"\u00a0\r\n"), 0, "login")
+	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the keys are in %v, %v", info, err)
+	}
+	u.belay(0, "run", "read the notes")
+	last := u.model.Requests()[3]
+	mustHold(t, last.Header.Get("Authorization"), typedKey)
+	mustHold(t, last.Last(), "It is [REDACTED:")
+
+	other := testkit.NewModel(t, testkit.Say("Hello."))
+	u.belay(0, "run", "--base-url", other.URL, "hello")
+	if sent := other.Requests()[0].Header.Get("Authorization"); strings.Contains(sent, typedKey) {
+		t.Errorf("another server was sent %s", sent)
+	}
+
+	testkit.Write(t, file, "{"+typedKey)
+	u.expect(exitUsage, "run hello", "keys.json", "!"+typedKey)
+}
+
+func TestLoginSaysWhyItTakesNoKey(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.expect(exitUsage, "login", "no answer")
+	u.env = append(u.env, "BELAY_BASE_URL=", "GEMINI_API_KEY="+typedKey)
+	for answer, want := range map[string]string{"Gemini\n": "GEMINI_API_KEY is set", "3\n": "GEMINI_API_KEY is set", "0\n": "no provider"} {
+		_, stderr := u.belayReading(strings.NewReader(answer), exitUsage, "login")
+		mustHold(t, stderr, want)
+	}
+}
+
+func TestLoginKnowsEachProvidersVariable(t *testing.T) {
+	for _, provider := range model.Providers() {
+		_, err := model.Find(t.Context(), model.Options{Provider: provider, Getenv: func(string) string { return "" }})
+		mustHold(t, err.Error(), "export "+keyVariable(config.Settings{Endpoint: config.Endpoint{Provider: provider}}))
+	}
+}
