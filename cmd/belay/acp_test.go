@@ -17,20 +17,24 @@ import (
 func TestTheOfficialACPClientDrivesASession(t *testing.T) {
 	driver := filepath.Join(nodeModules(t), "..", "acp.mjs")
 	u := newUser(t, map[string]string{"greeting.txt": "Hello, world.\n"},
+		testkit.Say("OK"),
 		testkit.Call("read_file", `{"path":"greeting.txt"}`),
 		testkit.Call("edit_file", `{"path":"greeting.txt","old_string":"Hello","new_string":"Goodbye"}`),
 		testkit.Call("run_bash", `{"command":"touch canary"}`),
 		testkit.Say("The greeting is changed."),
 		testkit.Call("run_bash", `{"command":"echo started; sleep 600"}`),
-		testkit.Say("I remember."))
+		testkit.Say("I remember."),
+		testkit.Say("Forgotten."))
 	node := exec.Command("node", driver, binary)
-	node.Dir, node.Env = u.project, u.env
+	node.Dir, node.Env = u.project, append(u.env, "BELAY_API_KEY_ENV=WORK_KEY")
 	id, err := node.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, id)
 	}
 
-	requests := u.model.Requests()
+	requests := u.model.Requests()[1:] // The first tried the key.
+	mustHold(t, requests[0].Header.Get("Authorization"), "the-typed-key")
+	mustHold(t, requests[0].Raw, `"model":"other"`, `"reasoning_effort":"high"`)
 	mustHold(t, requests[1].Last(), "A line that is not saved.")
 	mustHold(t, requests[3].Last(), "the user refused")
 	mustHold(t, requests[5].Raw, "Change the greeting", "Cancelled, and killed")

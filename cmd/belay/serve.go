@@ -21,9 +21,15 @@ func (p *process) serveCommand() *cobra.Command {
 }
 
 func (p *process) acpCommand() *cobra.Command {
-	return p.editorCommand("acp", "the Agent Client Protocol", func(ctx context.Context, options agent.Options) error {
+	var login bool
+	cmd := p.editorCommand("acp", "the Agent Client Protocol", func(ctx context.Context, options agent.Options) error {
+		if login {
+			return p.login(ctx)
+		}
 		return acp.Serve(ctx, os.Stdin, os.Stdout, options)
 	})
+	cmd.Flags().BoolVar(&login, acp.LoginFlag, false, "do as the login command does; editors pass it")
+	return cmd
 }
 
 // editorCommand returns a command that serves an editor.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -58,6 +59,10 @@ type world struct {
 	stop       context.CancelFunc
 	// ended closes the server's input, and returns why it ended.
 	ended func() error
+	// modelless hides the scripted model from settings that do not name its server.
+	modelless atomic.Bool
+	// loading holds up each search for a model while it is locked.
+	loading sync.RWMutex
 }
 
 func start(t *testing.T, set setup) *world {
@@ -108,7 +113,12 @@ func (w *world) connect(ctx context.Context, s config.Settings) (agent.Model, er
 	if s.Model == "panic" {
 		panic("on purpose")
 	}
-	return model.Find(ctx, model.Options{BaseURL: w.model.URL, Model: s.Model, Getenv: noEnv, PriceIn: 1, PriceOut: 1})
+	w.loading.RLock()
+	defer w.loading.RUnlock()
+	if s.BaseURL == "" && !w.modelless.Load() {
+		s.BaseURL = w.model.URL
+	}
+	return model.Find(ctx, model.Options{BaseURL: s.BaseURL, Model: s.Model, Effort: s.ReasoningEffort, Getenv: noEnv, PriceIn: 1, PriceOut: 1})
 }
 
 func request[T any](w *world, method string, params any) (result T, err error) {
@@ -117,6 +127,9 @@ func request[T any](w *world, method string, params any) (result T, err error) {
 		return result, err
 	}
 	conforms(w.t, method, "Response", raw)
+	var p struct{ ConfigOptions []sdk.SessionConfigOption }
+	_ = json.Unmarshal(raw, &p)
+	w.takeOptions(p.ConfigOptions)
 	return result, json.Unmarshal(raw, &result)
 }
 
@@ -180,6 +193,8 @@ type client struct {
 	log     []string
 	text    string // the agent's messages
 	buffers files
+	// pickers are the latest config options, as [client.picker] returns them.
+	pickers map[string]string
 	// saves says that a write goes to the disk too, as it does in Zed.
 	saves bool
 	// answers are the ids of the options to choose, in turn. After them it allows once.
@@ -217,6 +232,9 @@ func (c *client) handle(_ context.Context, method string, raw json.RawMessage) (
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(readable)
 
+	if update := p.Update.ConfigOptionUpdate; update != nil {
+		c.takeOptions(update.ConfigOptions)
+	}
 	c.mu.Lock()
 	c.log = append(c.log, method+" "+line.String())
 	if chunk := p.Update.AgentMessageChunk; chunk != nil {
@@ -252,6 +270,38 @@ func (c *client) handle(_ context.Context, method string, raw json.RawMessage) (
 		return object{"outcome": object{"outcome": "selected", "optionId": answer}}, nil
 	}
 	return object{}, nil
+}
+
+// takeOptions replaces all pickers, as a client does. It holds them to the rules that the
+// schema cannot state: no id comes twice, and the current value is offered exactly once.
+func (c *client) takeOptions(options []sdk.SessionConfigOption) {
+	if options == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pickers = map[string]string{}
+	for _, option := range options {
+		var values []string
+		for _, v := range *option.Select.Options.Ungrouped {
+			if v.Value == option.Select.CurrentValue {
+				v.Value = "[" + v.Value + "]"
+			}
+			values = append(values, string(v.Value))
+		}
+		id, picker := string(option.Select.Id), strings.Join(values, " ")
+		if c.pickers[id] != "" || strings.Count(picker, "[") != 1 {
+			c.t.Errorf("the option %s comes twice, or lacks its value %q: %s", id, option.Select.CurrentValue, picker)
+		}
+		c.pickers[id] = picker
+	}
+}
+
+// picker returns the values of a config option, with the current one in brackets.
+func (c *client) picker(id string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pickers[id]
 }
 
 func (c *client) show(path, text string) {

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,7 +19,14 @@ func (s *server) NewSession(ctx context.Context, p sdk.NewSessionRequest) (_ sdk
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
 	}
-	return sdk.NewSessionResponse{SessionId: opened.id, Modes: opened.modes()}, nil
+	// Only a new session needs a model. A stored one can be read and undone without.
+	if err := opened.missingModel(); err != nil {
+		s.mu.Lock()
+		s.refusedProject = opened.workspace.Root()
+		s.mu.Unlock()
+		return sdk.NewSessionResponse{}, errors.Join(err, s.replace(opened.id, nil))
+	}
+	return sdk.NewSessionResponse{SessionId: opened.id, Modes: opened.modes(), ConfigOptions: opened.optionsForResponse()}, nil
 }
 
 func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (_ sdk.LoadSessionResponse, err error) {
@@ -30,7 +38,8 @@ func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (_ s
 		return sdk.LoadSessionResponse{}, err
 	}
 	defer opened.showTitle()
-	return sdk.LoadSessionResponse{Modes: opened.modes()}, opened.agent.Current().Subscribe(0, opened.view)
+	err = opened.agent.Current().Subscribe(0, opened.view)
+	return sdk.LoadSessionResponse{Modes: opened.modes(), ConfigOptions: opened.optionsForResponse()}, err
 }
 
 func (s *server) ResumeSession(ctx context.Context, p sdk.ResumeSessionRequest) (_ sdk.ResumeSessionResponse, err error) {
@@ -39,7 +48,7 @@ func (s *server) ResumeSession(ctx context.Context, p sdk.ResumeSessionRequest) 
 	if err != nil {
 		return sdk.ResumeSessionResponse{}, err
 	}
-	return sdk.ResumeSessionResponse{Modes: opened.modes()}, nil
+	return sdk.ResumeSessionResponse{Modes: opened.modes(), ConfigOptions: opened.optionsForResponse()}, nil
 }
 
 func (s *server) CloseSession(_ context.Context, p sdk.CloseSessionRequest) (_ sdk.CloseSessionResponse, err error) {
@@ -110,6 +119,7 @@ func (s *server) open(request context.Context, p sdk.ResumeSessionRequest) (*ses
 	if err != nil {
 		return nil, err
 	}
+	opened.searchForModel(request)
 	opened.work.Go(func() { opened.announce(request.Done()) })
 	return opened, s.replace(opened.id, opened)
 }

@@ -30,6 +30,8 @@ type server struct {
 	mu       sync.Mutex
 	client   *sdk.ClientCapabilities // nil until it has sent initialize
 	sessions map[sdk.SessionId]*session
+	// refusedProject is the last that had no model. Its settings count when the client authenticates.
+	refusedProject string
 }
 
 // Serve answers one client until its stream ends, or ctx does. All work has then
@@ -58,6 +60,7 @@ func (s *server) Initialize(_ context.Context, p sdk.InitializeRequest) (sdk.Ini
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber, // a client that cannot speak it is to leave
 		AgentInfo:       &sdk.Implementation{Name: "belay", Title: new("Belay"), Version: s.opts.Version},
+		AuthMethods:     authMethods(p.ClientCapabilities),
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:        true,
 			McpCapabilities:    sdk.McpCapabilities{Http: true},
@@ -65,6 +68,7 @@ func (s *server) Initialize(_ context.Context, p sdk.InitializeRequest) (sdk.Ini
 			SessionCapabilities: sdk.SessionCapabilities{
 				AdditionalDirectories: &sdk.SessionAdditionalDirectoriesCapabilities{},
 				Close:                 &sdk.SessionCloseCapabilities{},
+				Delete:                &sdk.SessionDeleteCapabilities{},
 				List:                  &sdk.SessionListCapabilities{},
 				Resume:                &sdk.SessionResumeCapabilities{},
 			},
@@ -75,31 +79,14 @@ func (s *server) Initialize(_ context.Context, p sdk.InitializeRequest) (sdk.Ini
 // Cancel has nothing to do, as the library ends the context of the prompt.
 func (*server) Cancel(context.Context, sdk.CancelNotification) error { return nil }
 
-// The library demands these four, which Belay does not announce.
-
-func (*server) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
-	return sdk.AuthenticateResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodAuthenticate)
-}
-
-func (*server) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
-	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
-}
-
-func (*server) DeleteSession(context.Context, sdk.DeleteSessionRequest) (sdk.DeleteSessionResponse, error) {
-	return sdk.DeleteSessionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
-}
-
-func (*server) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
-	return sdk.SetSessionConfigOptionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
-}
-
-// The error codes of JSON-RPC, and the one that ACP adds for what does not exist.
+// The error codes of JSON-RPC, and those that ACP adds.
 const (
 	codeParseError     = -32700
 	codeInvalidRequest = -32600
 	codeMethodNotFound = -32601
 	codeInvalidParams  = -32602
 	codeInternalError  = -32603
+	codeAuthRequired   = -32000
 	codeNotFound       = -32002
 )
 
@@ -115,6 +102,8 @@ func answer(err *error) {
 		return
 	case errors.Is(*err, memory.ErrNotFound):
 		code = codeNotFound
+	case lacksModel(*err):
+		code = codeAuthRequired
 	case config.IsError(*err):
 		code = codeInvalidParams
 	}

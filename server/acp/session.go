@@ -34,6 +34,8 @@ type session struct {
 	ctx  context.Context
 	stop context.CancelFunc
 	work sync.WaitGroup
+	// searched is closed when the first search for the model has ended.
+	searched chan struct{}
 
 	// A prompt holds this lock, and may use the field below it.
 	prompting sync.Mutex
@@ -41,6 +43,8 @@ type session struct {
 
 	mu           sync.Mutex // guards the rest
 	mode         string
+	model        modelState
+	shownOptions []sdk.SessionConfigOption
 	cancelPrompt context.CancelFunc
 }
 
@@ -59,7 +63,7 @@ func newSession(srv *server, client sdk.ClientCapabilities, p sdk.ResumeSessionR
 		return nil, err
 	}
 
-	s := &session{conn: srv.conn, client: client, store: srv.store, folders: f, mode: string(set.Mode)}
+	s := &session{conn: srv.conn, client: client, store: srv.store, folders: f, mode: string(set.Mode), searched: make(chan struct{})}
 	var editor workspace.Editor
 	if client.Fs.ReadTextFile {
 		editor = &documents{session: s, seen: map[string]sighting{}}
@@ -95,7 +99,7 @@ func (s *session) update(u sdk.SessionUpdate) {
 
 // announce lists the chat commands once the client has been told of the session.
 // It does so twice: Zed drops what comes too soon after, and then refuses every
-// command as unknown.
+// command as unknown. Last, it shows a model that was slow to be found.
 func (s *session) announce(answered <-chan struct{}) {
 	defer answer(new(error))
 	select {
@@ -107,6 +111,9 @@ func (s *session) announce(answered <-chan struct{}) {
 	case <-time.After(500 * time.Millisecond):
 		s.listCommands()
 	case <-s.ctx.Done():
+	}
+	if <-s.searched; s.ctx.Err() == nil {
+		s.showOptions()
 	}
 }
 
@@ -155,6 +162,8 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.St
 	}
 	s.showTitle()
 	s.listCommands() // the user's own may have changed
+	s.refreshModel(ctx)
+	s.showOptions()
 
 	switch {
 	case ctx.Err() != nil, outcome.StopReason == chat.StopCancelled:

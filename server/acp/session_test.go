@@ -273,7 +273,8 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 		{"session/load", open(w.root, "nothing"), "-32002"},
 		{"session/prompt", object{"sessionId": "nothing", "prompt": []any{}}, "no open session"},
 		{"session/close", object{"sessionId": "nothing"}, "no open session"},
-		{"session/delete", object{"sessionId": "nothing"}, "-32601"},
+		{"session/delete", object{"sessionId": ""}, "sessionId is empty"},
+		{"logout", object{}, "-32601"},
 	} {
 		_, err := request[any](w, c.method, c.params)
 		mustHold(t, err, c.want)

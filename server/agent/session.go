@@ -186,6 +186,17 @@ func (s *Session) SetModel(ctx context.Context, provider, name string) (string, 
 	return m.String(), nil
 }
 
+// SetEffort chooses the reasoning effort for all turns that this agent starts later. An empty
+// level leaves it to the model's server.
+func (s *Session) SetEffort(level string) error {
+	choice := config.Values{"reasoning-effort": level}
+	_, _, err := s.project.settingsWith(choice)
+	if err == nil {
+		s.project.remember(choice)
+	}
+	return err
+}
+
 // Answer closes an ask that an event has announced, and withdraws its dialog.
 func (s *Session) Answer(askID int, answer chat.Answer) error {
 	return s.agent.asks.Answer(askID, answer)

@@ -1,7 +1,7 @@
 // An editor on the official ACP library. It drives the binary that its argument names, in the current folder,
 // and prints the session's id. acp_test.go scripts the model.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -43,12 +43,14 @@ async function withBelay(work) {
       editor.onUpdate(params.update);
     })
     .connectWith(ndJsonStream(Writable.toWeb(belay.stdin), Readable.toWeb(belay.stdout)), async (agent) => {
-      const { protocolVersion, agentCapabilities } = await agent.request(methods.agent.initialize, {
+      const { protocolVersion, agentCapabilities, authMethods } = await agent.request(methods.agent.initialize, {
         protocolVersion: PROTOCOL_VERSION,
-        clientCapabilities: { fs: { readTextFile: true, writeTextFile: true } },
+        clientCapabilities: { fs: { readTextFile: true, writeTextFile: true }, auth: { terminal: true } },
       });
       assert.equal(protocolVersion, PROTOCOL_VERSION);
       assert.ok(agentCapabilities.loadSession);
+      assert.ok(agentCapabilities.sessionCapabilities.delete);
+      editor.authMethods = authMethods;
       const result = await work(agent, editor);
       belay.stdin.end();
       return result;
@@ -72,9 +74,26 @@ async function prompt(agent, sessionId, text) {
 const ofKind = (editor, kind) => editor.updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
 const textOf = (editor, kind) => ofKind(editor, kind).reduce((all, { content }) => all + content.text, '');
 
+const chosen = ({ configOptions }) => configOptions.map(({ currentValue }) => currentValue);
+
+// The settings name a key that is not there, until the user has typed it.
+await withBelay(async (agent, editor) => {
+  await assert.rejects(agent.request(methods.agent.session.new, { cwd, mcpServers: [] }), { code: -32000 });
+  const [terminal, search] = editor.authMethods;
+  assert.equal(terminal.type, 'terminal');
+  execFileSync(process.argv[2], ['acp', ...terminal.args], { input: 'the-typed-key\n' });
+  await agent.request(methods.agent.authenticate, { methodId: search.id });
+});
+
 const sessionId = await withBelay(async (agent, editor) => {
-  const { sessionId, modes } = await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
+  const opened = await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
+  const { sessionId, modes } = opened;
   assert.equal(modes.currentModeId, 'default');
+  assert.deepEqual(chosen(opened), ['default', 'scripted', 'default']);
+  const effort = { sessionId, configId: 'reasoning-effort', value: 'high' };
+  assert.equal(chosen(await agent.request(methods.agent.session.setConfigOption, effort))[2], 'high');
+  await prompt(agent, sessionId, '/model other');
+  assert.deepEqual(chosen(ofKind(editor, 'config_option_update').at(-1)), ['default', 'other', 'high']);
 
   // An edit that is allowed lands in the buffer, and a command that is denied does not run.
   assert.equal(await prompt(agent, sessionId, 'Change the greeting'), 'end_turn');
@@ -122,6 +141,11 @@ await withBelay(async (agent, editor) => {
   assert.equal(await prompt(agent, sessionId, 'Do you remember?'), 'end_turn');
   assert.equal(await prompt(agent, sessionId, '/undo all'), 'end_turn');
   assert.equal(buffers.get(path), typed);
+
+  const brief = await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
+  await prompt(agent, brief.sessionId, 'Forget this');
+  await agent.request(methods.agent.session.delete, { sessionId: brief.sessionId });
+  assert.equal((await agent.request(methods.agent.session.list, { cwd })).sessions.length, 1);
 });
 
 process.stdout.write(sessionId);
