@@ -15,6 +15,12 @@ func ownRules() []*rule {
 		Entropy:   3,
 		plausible: func(m match) bool { return slices.ContainsFunc(strings.Split(m.secret, "-"), isLongAndRandom) },
 	}, {
+		ID:        "gemini-key",
+		Regex:     `\b(AQ\.[\w-]{30,}(?:\.[\w-]{16,})*)`,
+		Keywords:  []string{"aq."},
+		Entropy:   3,
+		plausible: isGenerated,
+	}, {
 		ID:        "authorization-header",
 		Regex:     `(?i)(?:bearer|authorization["']?:[ \t"']*(?:basic|token))[ \t]+([\w.~+/-]{16,}=*)`,
 		Keywords:  []string{"bearer", "authorization"},
