@@ -65,6 +65,9 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 	s.workspace = workspace.New(roots, editor)
 	s.agent = agent.New(s.workspace, s, s.opts.Agent)
 	s.configure(nil)
+	if p.ProcessID != nil {
+		s.watchEditor(int(*p.ProcessID))
+	}
 
 	return &protocol.InitializeResult{
 		ServerInfo: protocol.ServerInfo{Name: "belay", Version: protocol.NewOptional(s.opts.Agent.Version)},
