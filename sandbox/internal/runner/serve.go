@@ -46,7 +46,7 @@ func Serve(in io.Reader, out io.Writer) error {
 	}
 	defer supervisor.close()
 
-	s := &server{dir: setup.Dir, shell: findShell(), supervisor: supervisor, tracer: newTracer(setup), replies: gob.NewEncoder(out)}
+	s := &server{dir: setup.Dir, shell: sync.OnceValues(findShell), supervisor: supervisor, tracer: newTracer(setup), replies: gob.NewEncoder(out)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.streams = streams{lastID: -1, send: func(f frame) { s.send(reply{Frame: &f}) }}
 	s.loopback = loopback{server: s, slots: make(chan struct{}, maxConnections), listeners: map[int][]net.Listener{}}
@@ -85,18 +85,9 @@ func (s *server) handle(req request) {
 	}
 }
 
-// findShell prefers the system's bash, as the PATH may lead into the project.
-func findShell() string {
-	for _, name := range []string{"/bin/bash", "bash", "sh"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	return "/bin/sh"
-}
-
 type server struct {
-	dir, shell string
+	dir        string
+	shell      func() (string, error)
 	supervisor *supervisor
 	tracer     *tracer
 	running    sync.Map   // request ID -> *job
@@ -136,11 +127,15 @@ func (s *server) openStream(id, port int) *stream {
 }
 
 func (s *server) start(req request) error {
+	shell, err := s.shell()
+	if err != nil {
+		return err
+	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(s.shell, ShellArgs(req.Script)...)
+	cmd := exec.Command(shell, ShellArgs(req.Script)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, w, w
 	var own *stdio
 	if req.Stdio {
