@@ -157,6 +157,16 @@ func TestAFaultNamesItsPlaceAndRemedy(t *testing.T) {
 		"\nmode = auto":                        "config.toml:2: ",
 		"mode = 'plan'\nmode = 'auto'":         "config.toml:2: ",
 		"mode = 'yolo'":                        `config.toml:1: mode must be one of plan, default, acceptEdits, auto, dangerouslySkipPermissions, not "yolo"`,
+		"\nmodel = “small”":                    "config.toml:2: U+201C '“' is a typographic quote",
+		"model = 'café’":                       "config.toml:1: U+2019 '’' is a typographic quote",
+		"# é\nmax–turns = 1":                   "config.toml:2: U+2013 '–' is not ASCII",
+		"model ＝ 'm'":                          "U+FF1D '＝' is not ASCII",
+		`model = "C:\Élan"`:                    "a backslash cannot stand before U+00C9 'É'",
+		"\n\xa0mode = 'plan'":                  "config.toml:2: the line is not UTF-8",
+		"\n# caf\xe9\n":                        "config.toml:2: the line is not UTF-8",
+		"\n\u00a0speed = 1":                    `config.toml:2: unknown setting "speed"`,
+		"mode = 'pl\u00a0an'":                  `not "pl\u00a0an"`,
+		"tools = [\n":                          "config.toml:",
 		"max-turns = 0":                        "max-turns must be a whole number",
 		"max-turns = 1.5":                      "max-turns must be a whole number",
 		"max-cost-usd = '2,50'":                "like 2.50",
@@ -191,6 +201,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, content := range []string{
 		file, "\ufeff" + file, strings.ReplaceAll(file, "\n", "\r\n"), strings.TrimSpace(file),
 		"\xff\xfe" + strings.Join(strings.Split(file, ""), "\x00") + "\x00",
+		"\u00a0" + strings.ReplaceAll(file, " ", "\u00a0"), strings.ReplaceAll(file, "\n", "\u3000# it’s “mine”\n\u200b\ufeff"),
 		"Mode = ' Auto '  # mine\n\n\ttool-timeout = '1m 30s'\ntools = 'grep, read_file,'",
 	} {
 		if got, _ := newSetup(t, content, "").load(); !reflect.DeepEqual(got, want) {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,11 +47,13 @@ func readFile(path string) (layer, []byte, error) {
 	if content == nil {
 		return layer{}, nil, err
 	}
-	l := layer{file: path, where: func(keys ...string) string { return fmt.Sprintf("%s:%d", path, lineOf(content, keys)) }}
-	if err := toml.Unmarshal(content, &l.values); err != nil {
+	plain := withPlainSpaces(content)
+	l := layer{file: path, where: func(keys ...string) string { return fmt.Sprintf("%s:%d", path, lineOf(plain, keys)) }}
+	if err := toml.Unmarshal(plain, &l.values); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := at.Position()
 			path = fmt.Sprintf("%s:%d", path, line)
+			err = cmp.Or(blameCharacter(bytes.Split(plain, []byte("\n"))[line-1]), err)
 		}
 		return layer{}, nil, Errorf("%s: %w", path, err)
 	}
