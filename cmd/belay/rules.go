@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,22 +83,29 @@ func scriptOf(args []string) string {
 	return policy.QuoteWords(args)
 }
 
-// checkEach prints a verdict for each proposal in a stream of JSON objects.
+// checkEach prints a verdict for each proposal in a stream of JSON objects. It answers a
+// bad line with an error and goes on, and fails at the end.
 func checkEach(checker *agent.Checker, in io.Reader) error {
-	proposals := json.NewDecoder(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	for n := 1; ; n++ {
+	proposals := jsonLines{in: bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))}
+	var firstFault error
+	for n := 1; proposals.more(); n++ {
 		var proposal agent.Proposal
-		err := proposals.Decode(&proposal)
-		if errors.Is(err, io.EOF) {
-			return nil
+		err := proposals.decode(&proposal)
+		if err == nil {
+			err = printVerdictJSON(checker.Check(proposal))
+		} else {
+			fault := config.Errorf(`entry %d of the input is not like {"command": "ls"}: %w`, n, err)
+			firstFault = cmp.Or(firstFault, fault)
+			err = json.NewEncoder(os.Stdout).Encode(map[string]string{"error": fault.Error()})
 		}
 		if err != nil {
-			return config.Errorf(`entry %d of the input is not like {"command": "ls"}: %w`, n, err)
-		}
-		if err := printVerdictJSON(checker.Check(proposal)); err != nil {
 			return err
 		}
 	}
+	if !errors.Is(proposals.err, io.EOF) {
+		return proposals.err
+	}
+	return firstFault
 }
 
 func printVerdictJSON(d policy.Decision) error {
