@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -157,4 +158,20 @@ func TestCommandsCannotChangeWhatGitOrALinkProtects(t *testing.T) {
 	for name, content := range files {
 		u.mustHave(name, content)
 	}
+}
+
+func TestAHardLinkToAMaskedFileIsMaskedToo(t *testing.T) {
+	u := newUser(t, map[string]string{".env": "API_KEY=" + dotenvKey + "\n", "conf/local": "DB_PASSWORD=the-other-canary-7\n"},
+		testkit.Call("read_file", `{"path":"conf/settings"}`),
+		callBash("echo PORT=1 >> conf/settings; ln .env fresh; cat conf/settings copy fresh | rev"), testkit.Say("Shown."))
+	u.useNative()
+	err := errors.Join(os.Link(u.project+"/.env", u.project+"/conf/settings"),
+		os.Symlink("conf/local", u.project+"/.env.local"), os.Link(u.project+"/conf/local", u.project+"/copy"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	u.belay(0, "run", "--mode", "auto", "Mind .env")
+	mustHold(t, u.model.Requests()[1].Last(), "API_KEY=[REDACTED:")
+	mustHold(t, u.lastTold(), "DETCADER[=YEK_IPA", "DETCADER[=DROWSSAP_BD", "Read-only")
+	u.mustHave(".env", "API_KEY="+dotenvKey+"\n")
 }

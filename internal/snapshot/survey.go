@@ -18,7 +18,7 @@ type Survey struct {
 	Protected []string
 	// Oversized is what undo could not bring back, for its size.
 	Oversized []string
-	// Dotenv are the .env files.
+	// Dotenv are the .env files, under each name that they have.
 	Dotenv []string
 }
 
@@ -47,17 +47,28 @@ func (t *Tracker) Survey() (s Survey) {
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
-	for _, names := range t.hardLinks() { // A write under one name would reach the others.
-		isProtected := func(path string) bool { return workspace.Within(path, s.Protected...) }
-		if slices.ContainsFunc(names, isProtected) {
-			s.Protected = append(s.Protected, slices.DeleteFunc(names, isProtected)...)
-		}
+	var dotenvTargets []string
+	for _, path := range s.Dotenv {
+		dotenvTargets = append(append(dotenvTargets, path), workspace.LinkChain(path)...)
+	}
+	for _, names := range t.hardLinks() { // What is read or written under one name is under all.
+		s.Protected = append(s.Protected, otherNames(names, s.Protected)...)
+		s.Dotenv = append(s.Dotenv, otherNames(names, dotenvTargets)...)
 	}
 	for _, paths := range [][]string{s.Protected, s.Oversized, s.Dotenv} {
 		slices.Sort(paths)
 	}
 	s.Protected = slices.Compact(s.Protected)
 	return s
+}
+
+// otherNames returns those of a file's names that lie outside some paths, if any lies inside.
+func otherNames(names, paths []string) []string {
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return workspace.Within(name, paths...) })
+	if len(others) == len(names) {
+		return nil
+	}
+	return others
 }
 
 // hardLinks returns the names that the latest scan has found for each file that has several.
