@@ -30,7 +30,7 @@ func (e *Env) analyze(script string, network, unsandboxed bool) (*policy.Command
 		}
 		c := &policy.Command{Script: script, Report: report, ReadOnly: narrow && report.OnlyReads, Protected: e.protectedAmong(report.GitPaths)}
 		c.RemovesPackages = slices.ContainsFunc(report.Removes, e.holdsPackages)
-		if len(report.Restores) == 0 || !report.GitWrite && c.Protected == "" && !slices.ContainsFunc(report.Restores, e.changesGit) {
+		if len(report.Restores) == 0 || !report.GitWrite && !report.NeedsIndex && c.Protected == "" && !slices.ContainsFunc(report.Restores, e.changesGit) {
 			if narrow && c.GitWrite() && report.GitConnects && !report.GitShared {
 				c.GitHosts = e.gitHosts(report)
 			}

@@ -112,7 +112,7 @@ func withNetwork(scripts string) string {
 
 func TestAutoRunsWhatTheSandboxContainsAndUndoCovers(t *testing.T) {
 	t.Parallel()
-	verdicts(t, nil, "allow", askUnlessContained+deniedUnlessContained+"\ngo vet; git checkout -- a.go && go test")
+	verdicts(t, nil, "allow", askUnlessContained+deniedUnlessContained+"\ngo vet; git checkout -- a.go && go test\ngit -C pkg checkout a.go")
 	for _, uncontained := range []config.Values{{"strict": true}, {"sandbox": "external"}, {"network": "bridge"}} {
 		verdicts(t, uncontained, "ask", askUnlessContained)
 		verdicts(t, uncontained, "deny", deniedUnlessContained)
@@ -130,6 +130,12 @@ func TestAutoStillStopsWhatItShould(t *testing.T) {
 		git checkout side -- a.go
 		git restore --staged a.go
 		git restore AGENTS.md
+		git -C . checkout side
+		git -C . restore AGENTS.md
+		git -C .vscode restore tasks.json
+		git -C /srv/other restore a.go
+		git restore a.go && git -C /tmp/copy checkout side
+		git -C $DIR restore a.go
 		git reset --hard
 		git clean -fd
 		ls ~/.ssh

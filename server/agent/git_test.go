@@ -155,9 +155,10 @@ func TestLargeFilesAreStoredAsGitLFSStoresThem(t *testing.T) {
 
 func TestRestoringAFileTakesNoAskLeavesGitAloneAndCanBeUndone(t *testing.T) {
 	t.Parallel()
-	b := newRepository(t, nil, "echo mine > a.txt")
+	b := newRepository(t, nil, "echo mine > a.txt; mkdir pkg")
 	index := testkit.Read(t, b.root, ".git/index")
-	for _, script := range []string{"git checkout a.txt && cat a.txt", "git restore a.txt; cat a.txt", "git checkout HEAD -- a.txt 2>&1 | tail; cat a.txt"} {
+	for _, script := range []string{"git checkout a.txt && cat a.txt", "git restore a.txt; cat a.txt", "git checkout HEAD -- a.txt 2>&1 | tail; cat a.txt",
+		"git -C pkg checkout ../a.txt && cat a.txt"} {
 		b.turn(bash(script))
 		contains(t, b.told(), "one\n[Exit code 0.]")
 		b.do("/undo")

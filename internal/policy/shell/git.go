@@ -54,6 +54,7 @@ func (a *analysis) git(args []word) {
 		a.gitMakes(name, args)
 		a.gitReshapes(name, args)
 	}
+	a.NeedsIndex = a.NeedsIndex || among(name, "checkout restore")
 	a.GitConnects = a.GitConnects || among(name, "fetch pull push clone")
 	a.Destructive = cmp.Or(a.Destructive, gitDestroys(name, opts, operands, settings))
 

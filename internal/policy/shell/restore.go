@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -25,7 +26,7 @@ var fileLike = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // WithPrivateIndex returns a script whose [Report.Restores] work on a copy of git's index. The
 // function is not exported, so the git commands of other programs are not affected.
 func WithPrivateIndex(script string) string {
-	return `git() { case $1 in checkout|restore) (` +
+	return `git() { case $1:${3-} in -C:checkout|-C:restore) (CDPATH= cd -P -- "${2:-.}" && shift 2 && git "$@");; checkout:*|restore:*) (` +
 		`index=$(command git rev-parse --git-path index) && copy=$(mktemp "${TMPDIR:-/tmp}/index.XXXXXX") || exit; trap 'rm -f "$copy"' EXIT; ` +
 		`cp -p "$index" "$copy" && GIT_ALTERNATE_OBJECT_DIRECTORIES=$(CDPATH= cd "$(command git rev-parse --git-path objects)" && pwd) ` + // where git-lfs finds its files
 		`GIT_INDEX_FILE=$copy command git "$@");; *) command git "$@";; esac; }; ` + script
@@ -36,6 +37,14 @@ func WithPrivateIndex(script string) string {
 func (a *analysis) restores(program word, args []word) bool {
 	if !a.privateIndex || a.depth > 1 || program.value != "git" || len(args) == 0 || !path.IsAbs(a.dir) {
 		return false
+	}
+	if len(args) > 2 && args[0].value == "-C" {
+		defer func(dir string) { a.dir = dir }(a.dir)
+		dir := args[1]
+		a.dir, args = a.resolve(dir), args[2:]
+		if !dir.known() || dir.glob || dir.value == "-" || strings.Contains(dir.value, "..") || !a.inProject(a.dir) {
+			return false
+		}
 	}
 	name, args := args[0].value, args[1:]
 	opts, operands := parseOptions(args, "-s --source")

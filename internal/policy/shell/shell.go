@@ -50,6 +50,8 @@ type Report struct {
 	OnlyReads bool
 	// Restores are the git commands that only put files back. They do not count towards GitWrite.
 	Restores []Restore
+	// NeedsIndex reports another checkout or restore, as in a scratch repository, which a copy of the index would spoil.
+	NeedsIndex bool
 	// Removes are the absolute paths that rm is to remove with all that is in them.
 	Removes []string
 	// Destructive is why the script may destroy work for good, or "".
