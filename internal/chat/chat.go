@@ -115,6 +115,8 @@ type Request struct {
 	Steady bool
 	// MaxCostUSD, if set, is the cost at which a long reply is cut.
 	MaxCostUSD float64
+	// CacheKey is the same for requests that begin alike, so a server can send them to one cache.
+	CacheKey string
 }
 
 // Abilities are what is known of the ways in which a model can call tools.
@@ -136,12 +138,17 @@ type Reply struct {
 	// Cut reports that the answer was stopped early, for its length or its cost, or
 	// by a filter. The calls of such a reply must not run.
 	Cut bool
+	// Filtered reports that it was a content filter that cut it.
+	Filtered bool
+	// Unpriced reports that Usage.CostUSD is zero because the price is not known.
+	Unpriced bool
 }
 
 // Usage counts what model calls have consumed.
 type Usage struct {
 	In      int     `json:"inputTokens"`
-	Cached  int     `json:"cachedTokens,omitempty"` // the part of In that was read from a cache
+	Cached  int     `json:"cachedTokens,omitempty"`     // the part of In that was read from a cache
+	Written int     `json:"cacheWriteTokens,omitempty"` // the part of In that was written to a cache
 	Out     int     `json:"outputTokens"`
 	CostUSD float64 `json:"costUsd"`
 }
@@ -150,6 +157,7 @@ type Usage struct {
 func (u *Usage) Add(v Usage) {
 	u.In += v.In
 	u.Cached += v.Cached
+	u.Written += v.Written
 	u.Out += v.Out
 	u.CostUSD += v.CostUSD
 }

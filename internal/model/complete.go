@@ -40,7 +40,6 @@ func (c *Client) Complete(ctx context.Context, req chat.Request, emit func(chat.
 		return chat.Reply{}, cmp.Or(ctx.Err(), err)
 	}
 	reply.Message.Model = c.name
-	reply.Usage.CostUSD = c.info.cost(reply.Usage)
 	return reply, nil
 }
 
@@ -81,8 +80,8 @@ var errRunaway = errors.New("the reply is too long")
 // model would take many minutes to fill its window, so it is stopped once it loops.
 func (c *Client) isRunaway(req chat.Request, d *draft) bool {
 	tokens := estimateTokens(d.size)
-	overspent := req.MaxCostUSD > 0 && d.size > ordinaryReply && c.info.cost(chat.Usage{Out: tokens}) >= req.MaxCostUSD
-	return overspent || c.info.window > 0 && tokens > c.info.window || req.Steady && d.loops()
+	overspent := req.MaxCostUSD > 0 && d.size > ordinaryReply && c.info.price.cost(chat.Usage{Out: tokens}, time.Now()) >= req.MaxCostUSD
+	return overspent || c.Window() > 0 && tokens > c.Window() || req.Steady && d.loops()
 }
 
 // attempt sends the request once and reads the answer.
@@ -91,6 +90,15 @@ func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request,
 	if err != nil {
 		return chat.Reply{}, err
 	}
+	reply, err := c.exchange(ctx, f, req, body, emit)
+	if errors.Is(err, ErrOverflow) {
+		c.learnWindow(err, f.estimate(req, body))
+	}
+	return reply, err
+}
+
+// exchange posts the body of req, and reads the answer.
+func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request, body []byte, emit func(chat.Event)) (chat.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := func(d time.Duration) *time.Timer {
@@ -143,6 +151,12 @@ func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request,
 	reply.Counted = reply.Usage.In > 0
 	if !reply.Counted {
 		reply.Usage.In = f.estimate(req, body)
+	}
+	// Another server's cost may be in other units, so it counts only for want of a price.
+	if d.cost != nil && (f.provider.id == openRouter || c.info.price == nil) {
+		reply.Usage.CostUSD = *d.cost
+	} else {
+		reply.Usage.CostUSD, reply.Unpriced = c.info.price.cost(reply.Usage, time.Now()), c.info.price == nil
 	}
 	return reply, nil
 }

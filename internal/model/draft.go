@@ -15,10 +15,12 @@ type draft struct {
 	parser   textParser
 	calls    calls
 	usage    chat.Usage
-	finished bool   // the model has stopped
-	cut      bool   // it was stopped early
-	size     int    // bytes of text, reasoning and calls
-	tail     []byte // the last of those bytes
+	cost     *float64 // as the server reports it, if it does
+	finished bool     // the model has stopped
+	cut      bool     // it was stopped early
+	filtered bool     // a content filter stopped it
+	size     int      // bytes of text, reasoning and calls
+	tail     []byte   // the last of those bytes
 }
 
 func newDraft(f requestFormat, req chat.Request) *draft {
@@ -29,7 +31,9 @@ func newDraft(f requestFormat, req chat.Request) *draft {
 func (d *draft) add(next delta, emit func(chat.Event)) {
 	d.usage.In, d.usage.Out = max(d.usage.In, next.usage.In), max(d.usage.Out, next.usage.Out)
 	d.usage.Cached = min(max(d.usage.Cached, next.usage.Cached), d.usage.In)
-	d.finished, d.cut = d.finished || next.finished, d.cut || next.cut
+	d.usage.Written = min(max(d.usage.Written, next.usage.Written), d.usage.In-d.usage.Cached)
+	d.cost = cmp.Or(next.cost, d.cost)
+	d.finished, d.cut, d.filtered = d.finished || next.finished, d.cut || next.cut, d.filtered || next.filtered
 
 	d.grow(next.thought)
 	show(chat.EventReasoning, next.thought, emit)
@@ -80,9 +84,10 @@ func (d *draft) reply(reasoning chat.Reasoning, emit func(chat.Event)) chat.Repl
 	usage := d.usage
 	usage.Out = cmp.Or(usage.Out, estimateTokens(d.size))
 	return chat.Reply{
-		Message: chat.Message{Role: chat.Assistant, Text: d.parser.text.String(), Calls: calls, Extra: reasoning},
-		Usage:   usage,
-		Cut:     d.cut,
+		Message:  chat.Message{Role: chat.Assistant, Text: d.parser.text.String(), Calls: calls, Extra: reasoning},
+		Usage:    usage,
+		Cut:      d.cut,
+		Filtered: d.filtered,
 	}
 }
 

@@ -15,7 +15,9 @@ const ownKeyEnv = "BELAY_API_KEY"
 // An endpoint is a server, and the key that may be sent to it.
 type endpoint struct {
 	base *url.URL
-	key  string
+	// provider is the zero one for a server that Belay does not know.
+	provider provider
+	key      string
 	// keyFix says what to do if the server wants another key.
 	keyFix string
 }
@@ -39,6 +41,7 @@ func parseEndpoint(raw string) (endpoint, error) {
 		u.Scheme = "http"
 	}
 	if p, ok := providerAt(e); ok {
+		e.provider = p
 		_, path, _ := strings.Cut(p.baseURL, u.Hostname())
 		if slices.Contains([]string{"", strings.TrimSuffix(path, "/v1")}, strings.TrimSuffix(u.Path, "/v1")) {
 			u.Path = path
@@ -95,7 +98,7 @@ func (e endpoint) withKey(o Options) endpoint {
 	if o.Provider != "" { // that key was not meant for whichever provider is chosen later
 		names, fix = []string{o.KeyEnv}, "give the provider "+o.Provider+" an api-key-env"
 	}
-	if p, ok := providerAt(e); ok {
+	if p := e.provider; p.keyEnv != "" {
 		names, fix = append(names, p.keyEnv), "set "+p.keyEnv
 	}
 	paired, err := parseEndpoint(o.env("OPENAI_BASE_URL"))

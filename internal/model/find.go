@@ -17,12 +17,24 @@ import (
 // else on a local server.
 // It learns the model's window, for which Ollama must load the model.
 func Find(ctx context.Context, o Options) (*Client, error) {
-	return finder{o, newHTTPClient(o)}.connect(ctx)
+	return newFinder(o, newHTTPClient(o)).connect(ctx)
 }
 
 type finder struct {
 	Options
-	web *http.Client
+	web       *http.Client
+	catalogue func() (catalogue, error) // its error becomes a warning of the client's
+}
+
+func newFinder(o Options, web *http.Client) finder {
+	return finder{o, web, sync.OnceValues(func() (catalogue, error) { return loadCatalogue(o.Catalogue) })}
+}
+
+// has reports whether p is known to serve the user's model.
+func (f finder) has(p provider) bool {
+	known, _ := f.catalogue()
+	_, listed := known.at(p.id, f.Model)
+	return listed || p.id == mistral && makerOf(f.Model) == mistral // The catalogue lacks Mistral.
 }
 
 func (f finder) connect(ctx context.Context) (*Client, error) {
@@ -57,7 +69,7 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 	}
 
 	keyed := slices.DeleteFunc(providers(), func(p provider) bool { return f.env(p.keyEnv) == "" })
-	p, ok := first(keyed, func(p provider) bool { return f.Model == "" || p.has(f.Model) })
+	p, ok := first(keyed, func(p provider) bool { return f.Model == "" || f.has(p) })
 	if ok {
 		return f.hosted(ctx, p)
 	}
@@ -65,11 +77,18 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 	if c != nil || err != nil {
 		return c, err
 	}
+	// The model may be newer than the catalogue. Its maker would have it, and a reseller might.
+	maker, hasMaker := first(providers(), func(p provider) bool { return p.id == makerOf(f.Model) })
+	if hasMaker {
+		keyed = slices.DeleteFunc(keyed, func(p provider) bool { return p.id != maker.id && (p.id != openRouter || f.env(maker.keyEnv) != "") })
+	}
 	switch {
-	case len(keyed) > 0: // the model may be newer than the catalogue
+	case len(keyed) > 0:
 		return f.hosted(ctx, keyed[0])
 	case f.env(ownKeyEnv) != "":
 		return nil, fmt.Errorf("%w: pass --base-url to say which server the key in %s is for", ErrNoModel, ownKeyEnv)
+	case hasMaker:
+		return nil, fmt.Errorf("%w: no local server has %q; export %s, or pass --base-url or --provider", ErrNoModel, f.Model, maker.keyEnv)
 	case f.Model != "":
 		return nil, fmt.Errorf("%w: no local server has %q; load it there, set its provider's key (such as OPENAI_API_KEY), or pass --base-url", ErrNoModel, f.Model)
 	default:
@@ -90,9 +109,10 @@ func (f finder) at(ctx context.Context, setting, base string) (*Client, error) {
 // use settles on a server, and asks for its list unless the catalogue has the model.
 func (f finder) use(ctx context.Context, e endpoint) (*Client, error) {
 	name := f.Model
-	if p, ok := providerAt(e); ok {
-		name = cmp.Or(name, p.defaultModel())
-		if _, ok := infoIn(p.entry(), name); ok {
+	if p := e.provider; p.id != "" {
+		known, _ := f.catalogue()
+		name = cmp.Or(name, known.defaultModel(p))
+		if _, ok := known.at(p.id, name); ok {
 			return f.client(ctx, e, name, nil), nil
 		}
 	}
@@ -119,7 +139,7 @@ func (f finder) use(ctx context.Context, e endpoint) (*Client, error) {
 	case len(listed) == 0:
 		return nil, fmt.Errorf("%w: %s lists no chat model; load one there, or pass --model", ErrNoModel, e)
 	}
-	return f.client(ctx, e, listed[0].ID, listed), nil
+	return f.client(ctx, e, f.preferred(ctx, e, listed).ID, listed), nil
 }
 
 // named uses the provider that the user chose.
@@ -172,10 +192,10 @@ func (f finder) local(ctx context.Context) (*Client, error) {
 			p.models <- models
 		})
 	}
-	suitable := func(o listedModel) bool { return f.Model == "" || o.is(f.Model) }
 	for _, p := range probes {
-		o, ok := first(<-p.models, suitable)
-		if ok {
+		listed := slices.DeleteFunc(<-p.models, func(o listedModel) bool { return f.Model != "" && !o.is(f.Model) })
+		if len(listed) > 0 {
+			o := f.preferred(ctx, p.endpoint, listed)
 			return f.client(ctx, p.endpoint, o.ID, []listedModel{o}), nil
 		}
 		if p.panicked != nil {

@@ -2,13 +2,11 @@ package model
 
 import (
 	"errors"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
-	"belay/internal/chat"
 	"belay/internal/testkit"
 )
 
@@ -25,7 +23,6 @@ func listing(ids ...string) testkit.Step {
 }
 
 func TestWhereKeysGo(t *testing.T) {
-	const gateway = "https://gateway.test/v1"
 	openAI := env{"OPENAI_API_KEY": "openai"}
 	several := env{"OPENAI_API_KEY": "openai", "ANTHROPIC_API_KEY": "anthropic", "MISTRAL_API_KEY": "mistral", "BELAY_API_KEY": "own"}
 	paired := env{"OPENAI_API_KEY": "openai", "OPENAI_BASE_URL": gateway + "/"}
@@ -37,6 +34,8 @@ func TestWhereKeysGo(t *testing.T) {
 		"the first provider":             {Options{}, several, "api.openai.com", "openai"},
 		"the model's provider":           {Options{Model: "claude-sonnet-4-6"}, several, "api.anthropic.com", "anthropic"},
 		"Mistral's model":                {Options{Model: "codestral-latest"}, several, "api.mistral.ai", "mistral"},
+		"an unknown model's maker":       {Options{Model: "claude-opus-9"}, several, "api.anthropic.com", "anthropic"},
+		"or else a reseller":             {Options{Model: "claude-opus-9"}, env{"OPENAI_API_KEY": "openai", "OPENROUTER_API_KEY": "router"}, "openrouter.ai", "router"},
 		"an unknown model":               {Options{Model: "new"}, several, "api.openai.com", "openai"},
 		"the variable's provider":        {Options{KeyEnv: "MISTRAL_API_KEY"}, several, "api.mistral.ai", "mistral"},
 		"a named provider":               {Options{Provider: " Mistral"}, several, "api.mistral.ai", "mistral"},
@@ -88,7 +87,7 @@ func TestEveryProviderHasADefault(t *testing.T) {
 	for _, p := range providers() {
 		c := find(t, Options{Getenv: env{p.keyEnv: "key"}.get})
 		known := c.Priced() && c.Window() > 0
-		if !p.has(c.Name()) || c.endpoint.base.String() != p.baseURL || known != (p.id != mistral) {
+		if c.Name() == "" || c.endpoint.base.String() != p.baseURL || known != (p.id != mistral) {
 			t.Errorf("%s gives %s with %+v", p.keyEnv, c, c.info)
 		}
 	}
@@ -182,18 +181,19 @@ func TestFindFails(t *testing.T) {
 		want    string
 		noModel bool
 	}{
-		"nothing":            {Options{LocalServers: []string{embedder}}, "start Ollama", true},
-		"not that model":     {Options{LocalServers: []string{embedder}, Model: "m"}, `no local server has "m"`, true},
-		"no chat model":      {Options{BaseURL: embedder}, "lists no chat model", true},
-		"own key, no URL":    {Options{Getenv: env{"BELAY_API_KEY": "k"}.get}, "pass --base-url", true},
-		"named key, no URL":  {Options{KeyEnv: "K", Getenv: env{"K": "k", "OPENAI_API_KEY": "k"}.get}, "pass --base-url", true},
-		"unknown provider":   {Options{Provider: "acme"}, "choose one of openai, anthropic, gemini, openrouter, deepseek, mistral, groq, xai", true},
-		"provider, no key":   {Options{Provider: "groq"}, "export GROQ_API_KEY", true},
-		"no list":            {Options{BaseURL: serve(t, testkit.Fail(404, ""))}, "no --model was given", false},
-		"unset variable":     {Options{BaseURL: embedder, KeyEnv: "MY_KEY"}, "MY_KEY, which is not set", false},
-		"key for a variable": {Options{BaseURL: embedder, KeyEnv: "gsk_hunter2"}, "not the key", false},
-		"bad scheme":         {Options{BaseURL: "ftp://u:hunter2@model.test"}, "--base-url is not an http or https URL", false},
-		"bad local server":   {Options{LocalServers: []string{embedder, "http://"}}, "entry 2 of --local-servers", false},
+		"nothing":             {Options{LocalServers: []string{embedder}}, "start Ollama", true},
+		"not that model":      {Options{LocalServers: []string{embedder}, Model: "m"}, `no local server has "m"`, true},
+		"another maker's key": {Options{Model: "claude-opus-9", Getenv: env{"OPENAI_API_KEY": "k"}.get}, "export ANTHROPIC_API_KEY", true},
+		"no chat model":       {Options{BaseURL: embedder}, "lists no chat model", true},
+		"own key, no URL":     {Options{Getenv: env{"BELAY_API_KEY": "k"}.get}, "pass --base-url", true},
+		"named key, no URL":   {Options{KeyEnv: "K", Getenv: env{"K": "k", "OPENAI_API_KEY": "k"}.get}, "pass --base-url", true},
+		"unknown provider":    {Options{Provider: "acme"}, "choose one of openai, anthropic, gemini, openrouter, deepseek, mistral, groq, xai", true},
+		"provider, no key":    {Options{Provider: "groq"}, "export GROQ_API_KEY", true},
+		"no list":             {Options{BaseURL: serve(t, testkit.Fail(404, ""))}, "no --model was given", false},
+		"unset variable":      {Options{BaseURL: embedder, KeyEnv: "MY_KEY"}, "MY_KEY, which is not set", false},
+		"key for a variable":  {Options{BaseURL: embedder, KeyEnv: "gsk_hunter2"}, "not the key", false},
+		"bad scheme":          {Options{BaseURL: "ftp://u:hunter2@model.test"}, "--base-url is not an http or https URL", false},
+		"bad local server":    {Options{LocalServers: []string{embedder, "http://"}}, "entry 2 of --local-servers", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Find(t.Context(), tt.o)
@@ -205,45 +205,12 @@ func TestFindFails(t *testing.T) {
 	}
 }
 
-func TestPrices(t *testing.T) {
-	const sonnet, gateway = "claude-sonnet-4-6", "https://gateway.test/v1"
-	local := testkit.NewModel(t).URL
-	use := chat.Usage{In: 2e6, Cached: 1e6, Out: 1e6}
-	for name, tt := range map[string]struct {
-		o      Options
-		priced bool
-		window int
-		cost   float64
-	}{
-		"catalogue":         {Options{BaseURL: "api.anthropic.com/v1", Model: sonnet}, true, 200_000, 3 + 0.3 + 15},
-		"a reseller's":      {Options{BaseURL: "openrouter.ai/api/v1", Model: "anthropic/claude-sonnet-4.6"}, true, 1e6, 3.3 + 0.33 + 16.5},
-		"at a gateway":      {Options{BaseURL: gateway, Model: sonnet}, true, 200_000, 3 + 0.3 + 15},
-		"one overridden":    {Options{BaseURL: gateway, Model: sonnet, PriceIn: 1}, true, 200_000, 2 + 15},
-		"unknown":           {Options{BaseURL: gateway, Model: "qwen/qwen3-32b"}, false, 0, 0},
-		"unknown, but set":  {Options{BaseURL: gateway, Model: "m", PriceIn: 1, PriceOut: 5}, true, 0, 2 + 5},
-		"free on this host": {Options{BaseURL: local, Model: sonnet}, true, 0, 0},
-	} {
-		c := find(t, tt.o)
-		if cost := c.info.cost(use); c.Priced() != tt.priced || c.Window() != tt.window || math.Abs(cost-tt.cost) > 1e-9 {
-			t.Errorf("%s: got %+v and $%v, want %+v", name, c.info, cost, tt)
-		}
-	}
-}
-
-func TestReplyCarriesItsCost(t *testing.T) {
-	server := testkit.NewModel(t, testkit.Say("hi"))
-	reply, _, err := ask(t.Context(), find(t, Options{BaseURL: server.URL, PriceIn: 10_000, PriceOut: 200_000}))
-	if err != nil || reply.Usage.CostUSD != 3 {
-		t.Fatalf("got %+v, %v", reply.Usage, err)
-	}
-}
-
 type panickingTransport struct{}
 
 func (panickingTransport) RoundTrip(*http.Request) (*http.Response, error) { panic("boom") }
 
 func TestAPanicInAProbeIsAnError(t *testing.T) {
-	f := finder{Options{LocalServers: []string{"http://model.test/v1"}}, &http.Client{Transport: panickingTransport{}}}
+	f := newFinder(Options{LocalServers: []string{"http://model.test/v1"}}, &http.Client{Transport: panickingTransport{}})
 	_, err := f.connect(t.Context())
 	wantError(t, err, "internal error: boom")
 }

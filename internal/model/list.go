@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"charm.land/catwalk/pkg/catwalk"
 )
 
 const (
@@ -31,6 +29,7 @@ type listedModel struct {
 	MaxContextLength number `json:"max_context_length"` // Mistral
 	ContextWindow    number `json:"context_window"`     // Groq
 	MaxInputTokens   number `json:"max_input_tokens"`   // Anthropic
+	MaxTokens        number `json:"max_tokens"`         // Anthropic, for the reply
 	Meta             struct {
 		Window  number `json:"n_ctx"`
 		Trained number `json:"n_ctx_train"`
@@ -38,7 +37,7 @@ type listedModel struct {
 
 	Pricing struct {
 		In     *number `json:"prompt"`
-		Cached *number `json:"input_cache_read"`
+		Cached number  `json:"input_cache_read"`
 		Out    *number `json:"completion"`
 	} `json:"pricing"` // OpenRouter, in dollars per token
 
@@ -65,12 +64,12 @@ func tokens(sizes ...number) int {
 }
 
 func (o listedModel) info() modelInfo {
-	f := modelInfo{window: tokens(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens)}
+	f := modelInfo{
+		window:    tokens(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens),
+		maxOutput: tokens(o.MaxTokens),
+	}
 	if p := o.Pricing; p.In != nil && p.Out != nil && *p.In >= 0 && *p.Out >= 0 {
-		f.priced, f.in, f.cached, f.out = true, float64(*p.In)*1e6, float64(*p.In)*1e6, float64(*p.Out)*1e6
-		if p.Cached != nil && *p.Cached > 0 {
-			f.cached = float64(*p.Cached) * 1e6
-		}
+		f.price = &price{in: float64(*p.In) * 1e6, cached: float64(max(p.Cached, 0)) * 1e6, out: float64(*p.Out) * 1e6, long: tierOf(o.ID)}
 	}
 	return f
 }
@@ -107,19 +106,36 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 func (e endpoint) list(ctx context.Context, web *http.Client, timeout time.Duration) ([]listedModel, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	body, err := e.query(ctx, web, e.base.JoinPath("models"), nil)
-	if err != nil {
-		return nil, err
-	}
-	var list struct {
-		Data  []json.RawMessage
-		Error any // LM Studio answers any path with a 200
-	}
-	if json.Unmarshal(body, &list.Data) != nil && json.Unmarshal(body, &list) != nil || list.Error != nil {
-		return nil, e.malformed(body)
-	}
 	var listed []listedModel
-	for _, entry := range list.Data {
+	u := e.base.JoinPath("models")
+	if e.provider.id == anthropic {
+		u = withQuery(u, "limit", "1000") // A page has 20 otherwise.
+	}
+	for asked := map[string]bool{}; !asked[u.RawQuery]; {
+		asked[u.RawQuery] = true
+		body, err := e.query(ctx, web, u, nil)
+		if err != nil {
+			return nil, err
+		}
+		var page struct {
+			Data    []json.RawMessage
+			HasMore bool   `json:"has_more"`
+			LastID  string `json:"last_id"`
+			Error   any    // LM Studio answers any path with a 200
+		}
+		if json.Unmarshal(body, &page.Data) != nil && json.Unmarshal(body, &page) != nil || page.Error != nil {
+			return nil, e.malformed(body)
+		}
+		listed = appendChatModels(listed, page.Data)
+		if page.HasMore {
+			u = withQuery(u, "after_id", page.LastID)
+		}
+	}
+	return listed, nil
+}
+
+func appendChatModels(listed []listedModel, entries []json.RawMessage) []listedModel {
+	for _, entry := range entries {
 		var o listedModel
 		_ = json.Unmarshal(entry, &o) // a field of another server's type spoils only itself
 		if o.Owner == "google" {
@@ -129,7 +145,14 @@ func (e endpoint) list(ctx context.Context, web *http.Client, timeout time.Durat
 			listed = append(listed, o)
 		}
 	}
-	return listed, nil
+	return listed
+}
+
+func withQuery(u *url.URL, name, value string) *url.URL {
+	changed, query := *u, u.Query()
+	query.Set(name, value)
+	changed.RawQuery = query.Encode()
+	return &changed
 }
 
 // query gets u from e, or posts the payload to it if there is one.
@@ -142,7 +165,7 @@ func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, paylo
 	if err != nil {
 		return nil, e.unreachable(err)
 	}
-	if p, _ := providerAt(e); p.id == catwalk.InferenceProviderAnthropic { // its list is not part of its compatible API
+	if e.provider.id == anthropic { // its list is not part of its compatible API
 		req.Header.Set("X-Api-Key", e.key)
 		req.Header.Set("Anthropic-Version", "2023-06-01")
 	} else if e.key != "" {

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -18,7 +19,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"charm.land/catwalk/pkg/catwalk"
 	"golang.org/x/net/http/httpproxy"
 
 	"belay/internal/chat"
@@ -62,8 +62,10 @@ type Options struct {
 	// Timeout is how long the model may be silent. Zero means two minutes, and
 	// fifteen before a local model's first word.
 	Timeout time.Duration
-	// PriceIn and PriceOut, in dollars per million tokens, override the catalogue.
-	PriceIn, PriceOut float64
+	// These prices, in dollars per million tokens, override the catalogue.
+	PriceIn, PriceCached, PriceOut float64
+	// Catalogue is the path of the file that [Refresh] writes.
+	Catalogue string
 }
 
 // env returns a variable's value, without the white space that pasting leaves.
@@ -89,11 +91,13 @@ type Client struct {
 	pathKnown bool
 	// quirks are those of the server that are known so far.
 	quirks atomic.Uint32
+	// learntWindow is what an overflow has shown, or 0.
+	learntWindow atomic.Int64
 }
 
 // client returns a client for a model at e, whose list of models may be empty.
 func (f finder) client(ctx context.Context, e endpoint, name string, listed []listedModel) *Client {
-	p, _ := providerAt(e)
+	p := e.provider
 	c := &Client{name: name, endpoint: e, web: f.web, silence: cmp.Or(f.Timeout, defaultSilence)}
 	c.startUp = c.silence
 	if f.Timeout == 0 && e.isPrivate() {
@@ -113,12 +117,31 @@ func (f finder) client(ctx context.Context, e endpoint, name string, listed []li
 	if s.lacksTools {
 		c.quirks.Or(uint32(noTools))
 	}
-	c.info = modelInfo{window: s.window}.or(o.info()).or(lookUp(e, name)).withPrices(f.PriceIn, f.PriceOut)
-	c.warnings = s.warnings(e.quote(name), c.info.window)
-	if c.format.effort != "" && p.id == catwalk.InferenceProviderAnthropic {
+	c.info = modelInfo{window: s.window}.or(o.info())
+	if c.format.runner && e.isPrivate() {
+		c.info = c.info.or(modelInfo{price: new(price)}) // The user's own machine runs it.
+	} else if !e.loopback() || familyOf(name).maker != "" { // Other names are not worth the catalogue's parsing.
+		c.consultCatalogue(f)
+	}
+	c.info.price = c.info.price.withSettings(f.Options)
+	c.warnings = append(c.warnings, s.warnings(e.quote(name), c.info.window)...)
+	if c.format.effort != "" && p.id == anthropic {
 		c.warnings = append(c.warnings, "Anthropic's compatible endpoint ignores reasoning-effort; unset it, or reach the model through OpenRouter")
 	}
 	return c
+}
+
+// consultCatalogue fills in what the server did not say of the model, from the catalogue
+// and then from the model's family.
+func (c *Client) consultCatalogue(f finder) {
+	known, err := f.catalogue()
+	if err != nil {
+		c.warnings = append(c.warnings, fmt.Sprintf("%v; run `belay models refresh`, or delete it", err))
+	}
+	c.info = c.info.or(known.lookUp(c.endpoint, c.name))
+	if family := familyOf(c.name); family.hostedOnly() || family.maker == c.endpoint.provider.id {
+		c.info = c.info.or(modelInfo{window: family.window})
+	}
 }
 
 // currentEndpoint returns the endpoint at the path that has proved right.
@@ -156,10 +179,13 @@ func (c *Client) Name() string { return c.name }
 func (c *Client) String() string { return c.name + " at " + c.endpoint.String() }
 
 // Window returns the model's context window in tokens, or 0 if it is unknown.
-func (c *Client) Window() int { return c.info.window }
+func (c *Client) Window() int { return cmp.Or(int(c.learntWindow.Load()), c.info.window) }
 
-// Priced reports whether the cost of a call is known.
-func (c *Client) Priced() bool { return c.info.priced }
+// Priced reports whether the cost of a call is known or, for a nameless model on this
+// machine, is likely to be nothing. Each reply says whether it was known.
+func (c *Client) Priced() bool {
+	return c.info.price != nil || c.endpoint.provider.id == openRouter || c.endpoint.loopback() && !familyOf(c.name).hostedOnly()
+}
 
 // Abilities returns what is known so far of how the model can call tools.
 func (c *Client) Abilities() chat.Abilities {

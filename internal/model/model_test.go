@@ -37,7 +37,7 @@ func find(t testing.TB, o Options) *Client {
 
 func findBy(t testing.TB, web *http.Client, o Options) *Client {
 	t.Helper()
-	c, err := finder{o, web}.connect(t.Context())
+	c, err := newFinder(o, web).connect(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

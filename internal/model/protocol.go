@@ -48,11 +48,13 @@ type delta struct {
 	text, thought string // for showing
 	calls         []callDelta
 	usage         chat.Usage // running totals, or zero
+	cost          *float64   // in dollars, if the server reports it
 
 	inReply  bool // the event is part of a reply, even if an empty part
 	busy     bool // the model made progress that the fields above do not show
 	finished bool // the model has stopped
 	cut      bool // it was stopped early
+	filtered bool // a content filter stopped it
 	last     bool // no event follows
 }
 

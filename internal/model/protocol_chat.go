@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/catwalk/pkg/catwalk"
-
 	"belay/internal/chat"
 )
 
@@ -42,6 +40,7 @@ type chatRequest struct {
 	Reasoning       sentReasoning   `json:"reasoning,omitzero"`
 	Thinking        json.RawMessage `json:"thinking,omitempty"`
 	CacheControl    json.RawMessage `json:"cache_control,omitempty"`
+	CacheKey        string          `json:"prompt_cache_key,omitempty"`
 	Temperature     float64         `json:"temperature,omitempty"`
 	Tools           []sentTool      `json:"tools,omitempty"`
 	Messages        []sentMessage   `json:"messages"`
@@ -89,7 +88,7 @@ type sentFunction struct {
 }
 
 func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) any {
-	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req)}
+	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
 	if schema != nil {
 		r.ResponseFormat = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"call","schema":` + string(schema) + `}}`)
 	}
@@ -100,7 +99,7 @@ func (chatCompletions) request(f requestFormat, req chat.Request, schema json.Ra
 		r.StreamOptions = json.RawMessage(`{"include_usage":true}`)
 	}
 	switch {
-	case f.provider.id == catwalk.InferenceProviderOpenRouter:
+	case f.provider.id == openRouter:
 		r.Reasoning.Effort = f.effort
 		if strings.Contains(f.model, "anthropic/") { // these cache nothing unasked
 			r.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
@@ -174,6 +173,7 @@ type chunk struct {
 		Total      int          `json:"total_tokens"`
 		CacheHits  int          `json:"prompt_cache_hit_tokens"` // DeepSeek
 		Details    usageDetails `json:"prompt_tokens_details"`
+		reportedCost
 	} `json:"usage"`
 
 	// Each of these is some server's way to mark an error.
@@ -200,7 +200,29 @@ type chunkMessage struct {
 }
 
 type usageDetails struct {
-	Cached int `json:"cached_tokens"`
+	Cached  int `json:"cached_tokens"`
+	Written int `json:"cache_write_tokens"`
+}
+
+// A reportedCost is the part of a usage in which OpenRouter says what it charged, in dollars.
+type reportedCost struct {
+	Cost      *number `json:"cost"`
+	OwnKey    bool    `json:"is_byok"`
+	Breakdown struct {
+		Upstream number `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
+}
+
+// total returns the whole cost, or nil if none is reported. With the user's own key for
+// the model's maker, Cost is only OpenRouter's fee.
+func (r reportedCost) total() *float64 {
+	switch {
+	case r.Cost == nil || *r.Cost < 0:
+		return nil
+	case r.OwnKey:
+		return new(float64(*r.Cost + max(r.Breakdown.Upstream, 0)))
+	}
+	return new(float64(*r.Cost))
 }
 
 // content is a string, or a list of parts in which Mistral puts reasoning too.
@@ -260,10 +282,13 @@ func (c *chatDecoder) decode(data []byte) (d delta, err error) {
 		m = cmp.Or(m, choice.Delta, choice.Message)
 		d.inReply, d.finished = true, d.finished || choice.FinishReason != ""
 		// No other reason is trusted: servers say "stop" with calls, and "tool_calls" with none.
-		d.cut = d.cut || slices.Contains([]string{"length", "max_tokens", "model_length", "content_filter"}, strings.ToLower(choice.FinishReason))
+		reason := strings.ToLower(choice.FinishReason)
+		d.filtered = d.filtered || strings.HasPrefix(reason, "content_filter") // Gemini adds which filter.
+		d.cut = d.cut || d.filtered || slices.Contains([]string{"length", "max_tokens", "model_length"}, reason)
 	}
 	u := ch.Usage
-	d.usage = chat.Usage{In: u.Prompt, Cached: max(u.Details.Cached, u.CacheHits), Out: u.Completion}
+	d.usage = chat.Usage{In: u.Prompt, Cached: max(u.Details.Cached, u.CacheHits), Written: u.Details.Written, Out: u.Completion}
+	d.cost = u.total()
 	if u.Prompt > 0 { // Some servers count reasoning, which is paid for, only in the total.
 		d.usage.Out = max(u.Completion, u.Total-u.Prompt)
 	}

@@ -37,6 +37,7 @@ type responsesRequest struct {
 	Model        string          `json:"model"`
 	Stream       bool            `json:"stream"`
 	Store        bool            `json:"store"`
+	CacheKey     string          `json:"prompt_cache_key,omitempty"`
 	Include      []string        `json:"include,omitempty"`
 	Reasoning    sentReasoning   `json:"reasoning,omitzero"`
 	Tools        []responsesTool `json:"tools,omitempty"`
@@ -72,7 +73,7 @@ type sentItem struct {
 }
 
 func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) any {
-	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, Input: []sentItem{}, ToolChoice: f.toolChoice(req)}
+	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, Input: []sentItem{}, ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
 	if !f.has(noEncryption) {
 		r.Include = []string{"reasoning.encrypted_content"}
 	}
@@ -182,7 +183,11 @@ type response struct {
 		In      int          `json:"input_tokens"`
 		Out     int          `json:"output_tokens"`
 		Details usageDetails `json:"input_tokens_details"`
+		reportedCost
 	} `json:"usage"`
+	Incomplete struct {
+		Reason string `json:"reason"`
+	} `json:"incomplete_details"`
 }
 
 // An item is one finished part of a response: reasoning, a message or a call.
@@ -270,7 +275,8 @@ func (rd *responsesDecoder) addItem(d *delta, it item) {
 // end takes in the response as a whole, with its items if none was streamed.
 func (rd *responsesDecoder) end(r response, cut bool) delta {
 	d := delta{inReply: true, finished: true, last: true, cut: cut || r.Status == "incomplete"}
-	d.usage = chat.Usage{In: r.Usage.In, Cached: r.Usage.Details.Cached, Out: r.Usage.Out}
+	d.usage = chat.Usage{In: r.Usage.In, Cached: r.Usage.Details.Cached, Written: r.Usage.Details.Written, Out: r.Usage.Out}
+	d.cost, d.filtered = r.Usage.total(), r.Incomplete.Reason == "content_filter"
 	if len(rd.outlines) == 0 {
 		for _, it := range r.Output {
 			rd.addItem(&d, it)

@@ -26,6 +26,7 @@ const (
 	plainSchemas                      // it knows only a part of JSON Schema
 	noTools                           // it has no tool calling
 	noReplySchema                     // it cannot constrain a reply to a schema
+	noCacheKey                        // it refuses prompt_cache_key
 	otherPath                         // its base URL has a /v1 too few, or too many
 )
 
@@ -38,6 +39,7 @@ func likelyQuirks(said string) (found []quirks) {
 		phrases []string
 	}{
 		{noUsage, []string{"stream_options"}},
+		{noCacheKey, []string{"prompt_cache_key"}},
 		{noToolChoice, []string{"tool_choice"}},
 		{noEncryption, []string{"encrypted content is not supported"}},
 		{noSummary, []string{"reasoning.summary", "reasoning summaries"}},

@@ -62,6 +62,15 @@ func (f requestFormat) encode(req chat.Request) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
+// cacheKey returns the value for prompt_cache_key, which many servers refuse. One that
+// Belay does not know is sent it only for OpenAI's models.
+func (f requestFormat) cacheKey(req chat.Request) string {
+	if f.has(noCacheKey) || f.provider.id == anthropic || f.provider.id == "" && familyOf(f.model).maker != openAI {
+		return ""
+	}
+	return req.CacheKey
+}
+
 func (f requestFormat) toolChoice(req chat.Request) string {
 	if req.TextOnly && len(req.Tools) > 0 && !f.has(noToolChoice) {
 		return "none"
@@ -73,7 +82,7 @@ func (f requestFormat) toolChoice(req chat.Request) string {
 func (f requestFormat) normalize(messages []chat.Message) []chat.Message {
 	turns := make([]chat.Message, 0, len(messages))
 	// Mistral's models refuse a user's message straight after a result.
-	takesTurns := byMistral(f.model) || f.provider.id == mistral
+	takesTurns := familyOf(f.model).maker == mistral || f.provider.id == mistral
 	var before chat.Role
 	for _, m := range withImagesMoved(messages) {
 		if f.has(noImages) {

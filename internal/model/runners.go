@@ -30,7 +30,7 @@ func (c *Client) inspect(ctx context.Context, o listedModel) runnerInfo {
 	switch {
 	case o.Owner == "llamacpp":
 		return c.llamaCpp(ctx, o)
-	case o.Owner == "organization_owner":
+	case o.Owner == lmStudioOwner:
 		return c.lmStudio(ctx, o)
 	case o.Owner == "vllm":
 		return runnerInfo{windowFix: "restart vLLM with --max-model-len %d"}
@@ -49,8 +49,7 @@ func (c *Client) llamaCpp(ctx context.Context, o listedModel) runnerInfo {
 			Tools *bool `json:"supports_tools"`
 		} `json:"chat_template_caps"`
 	}
-	u := c.endpoint.siblingURL("props")
-	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&model="+url.QueryEscape(o.ID), "&") // for one that serves several
+	u := withQuery(c.endpoint.siblingURL("props"), "model", o.ID) // for one that serves several
 	c.fetchJSON(ctx, listTimeout, u, nil, &props)
 	return runnerInfo{
 		window: tokens(props.Settings.Window), maxWindow: tokens(o.Meta.Trained),
@@ -59,22 +58,61 @@ func (c *Client) llamaCpp(ctx context.Context, o listedModel) runnerInfo {
 	}
 }
 
-func (c *Client) lmStudio(ctx context.Context, o listedModel) runnerInfo {
+// lmStudioOwner is the owner of every model in LM Studio's list.
+const lmStudioOwner = "organization_owner"
+
+// An lmStudioModel is one that LM Studio has. Its window is 0 unless it is loaded.
+type lmStudioModel struct {
+	ID        string
+	Window    number `json:"loaded_context_length"`
+	MaxWindow number `json:"max_context_length"`
+}
+
+// lmStudioModels asks LM Studio's own API, in its newer version and then in its older.
+func (c *Client) lmStudioModels(ctx context.Context) (models []lmStudioModel) {
 	var list struct {
-		Data []struct {
-			ID        string
-			Window    number `json:"loaded_context_length"`
+		Data   []lmStudioModel
+		Models []struct {
+			Key       string
 			MaxWindow number `json:"max_context_length"`
+			Instances []struct {
+				ID     string
+				Config struct {
+					Window number `json:"context_length"`
+				}
+			} `json:"loaded_instances"`
 		}
 	}
-	c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/v0/models"), nil, &list)
-	s := runnerInfo{windowFix: "load it in LM Studio with a context length of %d"}
-	for _, m := range list.Data {
-		if m.ID == o.ID {
-			s.window, s.maxWindow = tokens(m.Window), tokens(m.MaxWindow)
+	c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/v1/models"), nil, &list)
+	if list.Models == nil {
+		c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/v0/models"), nil, &list)
+		return list.Data
+	}
+	for _, m := range list.Models {
+		for _, instance := range m.Instances {
+			models = append(models, lmStudioModel{instance.ID, instance.Config.Window, m.MaxWindow})
+		}
+		models = append(models, lmStudioModel{ID: m.Key, MaxWindow: m.MaxWindow})
+	}
+	return models
+}
+
+func (c *Client) lmStudio(ctx context.Context, o listedModel) runnerInfo {
+	m, _ := first(c.lmStudioModels(ctx), func(m lmStudioModel) bool { return m.ID == o.ID })
+	return runnerInfo{window: tokens(m.Window), maxWindow: tokens(m.MaxWindow), windowFix: "load it in LM Studio with a context length of %d"}
+}
+
+// preferred picks from a list that is not empty. LM Studio lists all that it has
+// downloaded, and there the user means the model that is loaded.
+func (f finder) preferred(ctx context.Context, e endpoint, listed []listedModel) listedModel {
+	if len(listed) > 1 && listed[0].Owner == lmStudioOwner {
+		for _, m := range (&Client{endpoint: e, web: f.web}).lmStudioModels(ctx) {
+			if o, ok := first(listed, func(o listedModel) bool { return o.ID == m.ID }); ok && m.Window > 0 {
+				return o
+			}
 		}
 	}
-	return s
+	return listed[0]
 }
 
 // ollama loads the model, as the first request would: Ollama settles the window

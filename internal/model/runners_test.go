@@ -3,15 +3,11 @@ package model
 import (
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
-
-	"belay/internal/chat"
-	"belay/internal/testkit"
 )
 
 // site starts a server with a page for each path. It returns its base URL, and
@@ -55,7 +51,7 @@ func TestWindowIsLearnt(t *testing.T) {
 		"LM Studio": {pages{
 			"/v1/models":     offering(`"owned_by":"organization_owner"`),
 			"/api/v0/models": offering(`"loaded_context_length":4096,"max_context_length":131072`),
-		}, 4096, 2, "in LM Studio with a context length of 32768"},
+		}, 4096, 3, "in LM Studio with a context length of 32768"},
 		"a Modelfile's": {pages{
 			"/v1/models": ollama,
 			"/api/show":  `{"parameters":"num_ctx   4096\ntop_k   20"}`,
@@ -103,18 +99,32 @@ func TestOllamaIsAskedOnceItHasLoadedTheModel(t *testing.T) {
 	}
 }
 
-func TestPricesAreLearnt(t *testing.T) {
-	for pricing, want := range map[string]float64{
-		`{"prompt":"0.000002","completion":"0.00001","input_cache_read":"0.0000005"}`: 2 + 0.5 + 10,
-		`{"prompt":0.000002,"completion":0.00001}`:                                    2 + 2 + 10,
-		`{"prompt":"0","completion":"0"}`:                                             0,
-		`{"prompt":"-1","completion":"-1"}`:                                           3 + 0.3 + 15, // the catalogue's
+func TestLMStudiosLoadedModelIsChosen(t *testing.T) {
+	const list = `{"data":[{"id":"idle","owned_by":"organization_owner"},{"id":"m","owned_by":"organization_owner"}]}`
+	for path, page := range map[string]string{
+		"/api/v1/models": `{"models":[{"key":"idle","loaded_instances":[]},{"key":"m","loaded_instances":[{"id":"m","config":{"context_length":20000}}]}]}`,
+		"/api/v0/models": `{"data":[{"id":"idle"},{"id":"m","loaded_context_length":20000}]}`,
 	} {
-		list := testkit.Raw("application/json", `{"data":[{"id":"claude-sonnet-4-6","pricing":`+pricing+`}]}`)
-		c := hosted(t, Options{BaseURL: "https://gateway.test/v1"}, list)
-		if got := c.info.cost(chat.Usage{In: 2e6, Cached: 1e6, Out: 1e6}); !c.Priced() || c.Window() != 200_000 || math.Abs(got-want) > 1e-9 {
-			t.Errorf("%s gives %+v and $%v, want $%v", pricing, c.info, got, want)
+		base, asked := site(t, map[string]string{"/v1/models": list, path: page})
+		for _, o := range []Options{{BaseURL: base}, {LocalServers: []string{base}}} {
+			if c := find(t, o); c.Name() != "m" || c.Window() != 20_000 {
+				t.Errorf("by %s, %+v gives %s with a window of %d", path, o, c, c.Window())
+			}
+			drain(asked)
 		}
+	}
+}
+
+func TestEveryPageOfAListIsRead(t *testing.T) {
+	c := hosted(t, Options{Provider: "anthropic", Model: "claude-z"}, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("after_id") == "" {
+			fmt.Fprint(w, `{"data":[{"id":"claude-a"}],"has_more":true,"last_id":"claude-a"}`)
+		} else { // It claims to have more, but names no new place to go on from.
+			fmt.Fprint(w, `{"data":[{"id":"claude-z","max_input_tokens":500000}],"has_more":true,"last_id":"claude-a"}`)
+		}
+	})
+	if got, err := c.Models(t.Context()); err != nil || !slices.Equal(got, []string{"claude-a", "claude-z"}) || c.Window() != 500_000 {
+		t.Errorf("got %q, %v, and a window of %d", got, err, c.Window())
 	}
 }
 
