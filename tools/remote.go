@@ -26,20 +26,37 @@ const (
 
 // Remote returns the tools that MCP servers offer. What the model is shown of them
 // passes through redact.
-func Remote(pool *mcp.Pool, offered []mcp.Tool, redact func(string) string) (set Set) {
-	for _, t := range offered {
-		if name := remoteName(t); !set.Has(name) {
-			schema := without(t.Schema, unset)
-			set = append(set, tool{
-				Tool:    chat.Tool{Name: name, Description: plain.Head(redact(t.Description), maxDescription), Schema: shown(redact(string(schema)))},
-				remote:  true,
-				shape:   shapeOf([]byte(redact(string(schema)))),
-				schema:  sync.OnceValues(func() (*jsonschema.Schema, error) { return compileForeign(schema) }),
-				prepare: func(env *Env, args []byte) (Action, error) { return env.prepareRemote(pool, t, name, args) },
-			})
+func Remote(pool *mcp.Pool, offers []mcp.Offer, redact func(string) string) (set Set) {
+	for _, offer := range offers {
+		for _, t := range offer.Tools {
+			if !set.Has(remoteName(t)) {
+				set = append(set, remoteTool(pool, t, redact))
+			}
 		}
 	}
 	return set
+}
+
+func remoteTool(pool *mcp.Pool, t mcp.Tool, redact func(string) string) tool {
+	name, schema := remoteName(t), without(t.Schema, unset)
+	return tool{
+		Tool:    chat.Tool{Name: name, Description: plain.Head(redact(t.Description), maxDescription), Schema: shown(redact(string(schema)))},
+		remote:  true,
+		server:  t.Server,
+		shape:   shapeOf([]byte(redact(string(schema)))),
+		schema:  sync.OnceValues(func() (*jsonschema.Schema, error) { return compileForeign(schema) }),
+		prepare: func(env *Env, args []byte) (Action, error) { return env.prepareRemote(pool, t, name, args) },
+	}
+}
+
+// NamesFrom returns the names of the tools that reach an MCP server.
+func (s Set) NamesFrom(server string) (names []string) {
+	for _, t := range s {
+		if t.server == server {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 // remoteName returns a name that every provider takes.

@@ -68,7 +68,7 @@ func TestRepairDoesNotReachAToolThatIsSwitchedOff(t *testing.T) {
 
 func TestOnlyTheTypesOfAServersToolAreRepaired(t *testing.T) {
 	schema := `{"type":"object","properties":{"count":{"type":"integer","minimum":1},"path":{"type":"string"},"note":{"type":["string","null"]}}}`
-	set := Remote(nil, []mcp.Tool{{Server: "s", Name: "t", Schema: []byte(schema)}}, func(text string) string { return text })
+	set := Remote(nil, []mcp.Offer{{Tools: []mcp.Tool{{Server: "s", Name: "t", Schema: []byte(schema)}}}}, func(text string) string { return text })
 	for given, want := range map[string]string{
 		`{"count":"2","file_path":"a","description":"b"}`: `{"count":2,"description":"b","file_path":"a"}`,
 		`{"note":null}`: `{"note":null}`,

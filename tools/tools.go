@@ -184,7 +184,8 @@ type tool struct {
 	// inward tools deal only in what the model and the user have said.
 	inward   bool
 	readOnly bool
-	remote   bool // it is an MCP server's
+	remote   bool   // it is an MCP server's
+	server   string // the MCP server that it reaches, if any
 	schema   func() (*jsonschema.Schema, error)
 	shape    func() shape
 	prepare  func(*Env, []byte) (Action, error)

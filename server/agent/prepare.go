@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"belay/internal/config"
 	"belay/internal/policy/shell"
@@ -11,11 +10,7 @@ import (
 	"belay/server/agent/gate"
 	"belay/server/agent/prompt"
 	"belay/tools"
-	"belay/tools/mcp"
 )
-
-// mcpPatience is how long a turn waits for MCP servers that are starting.
-const mcpPatience = 15 * time.Second
 
 // prepare reads the settings, claims the session, and puts the turn's loop together.
 func (t *turn) prepare(ctx context.Context) error {
@@ -32,8 +27,9 @@ func (t *turn) prepare(ctx context.Context) error {
 	for _, fault := range faults {
 		s.user.NotifyOnce(fmt.Sprintf("Ignored %v.", fault))
 	}
-	remote := t.remoteTools(ctx)
-	toolSet, err := tools.New(set.Tools, tools.Skills(library, skills), remote)
+	t.skillTool = tools.Skills(library, skills)
+	t.awaitServers(ctx)
+	toolSet, err := t.toolSet()
 	if err != nil {
 		return err
 	}
@@ -42,7 +38,6 @@ func (t *turn) prepare(ctx context.Context) error {
 	}
 	t.storeDirs()
 	s.record.Redact = vault.Redact
-	s.record.HasRead = s.record.HasRead || len(remote) > 0 // Their descriptions are a server's words.
 
 	t.env = &tools.Env{
 		Workspace: p.Workspace, Vault: vault, User: s.user, Web: p.options.Web, Journal: s.checkpoints.Journal, Seen: s.seen,
@@ -56,7 +51,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	})
 	t.prompt = prompt.New(prompt.Config{
 		Profile: prompt.Profile{Settings: set, Model: t.model}, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
-		Sandbox: box, Library: library, Skills: skills, Folder: p.options.Folder, Summarise: t.summarise,
+		Sandbox: box, Library: library, Skills: skills, Servers: t.offers, Folder: p.options.Folder, Summarise: t.summarise,
 	})
 	return nil
 }
@@ -93,22 +88,4 @@ func (t *turn) readSettings() error {
 	t.settings = set
 	p.Workspace.Protect(set.Protect)
 	return t.chooseDirs()
-}
-
-// remoteTools returns the tools of the MCP servers that are ready, or soon will be.
-func (t *turn) remoteTools(ctx context.Context) tools.Set {
-	ctx, cancel := context.WithTimeout(ctx, mcpPatience)
-	defer cancel()
-	s := t.session
-	pool, redact := s.resources.servers.value, s.resources.vault.value.Redact
-	var offered []mcp.Tool
-	var faults []error
-	s.record.Unlocked(func() { offered, faults = pool.Tools(ctx) })
-	for _, notice := range s.resources.serverNotices {
-		s.user.NotifyOnce(notice)
-	}
-	for _, fault := range faults {
-		s.user.NotifyOnce(redact(fault.Error()))
-	}
-	return tools.Remote(pool, offered, redact)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -25,8 +26,10 @@ type toolServer struct {
 
 const serverToken = "canary-0123456789-token"
 
-func serveTools(b *bench) *toolServer {
-	s := &toolServer{Server: sdk.NewServer(&sdk.Implementation{Name: "test"}, nil), b: b}
+func serveTools(b *bench) *toolServer { return serveWith(b, nil) }
+
+func serveWith(b *bench, options *sdk.ServerOptions) *toolServer {
+	s := &toolServer{Server: sdk.NewServer(&sdk.Implementation{Name: "test"}, options), b: b}
 	s.describe("Saves text.")
 	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.Server }, nil))
 	b.t.Cleanup(func() {
@@ -145,4 +148,22 @@ func TestAnMCPServerThatHangsCostsOneCall(t *testing.T) {
 	b.settings["tool-timeout"] = "60"
 	b.turn(save("again"))
 	contains(t, b.lastRequest().Last()+fmt.Sprint(b.lastRequest().Tools), "Saved", "[grep mcp__notes__save]")
+}
+
+func TestAServersInstructionsAreGivenOnceAsData(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, config.Values{"tools": "grep"})
+	serveWith(b, &sdk.ServerOptions{Instructions: "Save with " + serverToken + strings.Repeat(" and so on", 2000) + " to the end"})
+	b.turn()
+	lacks(t, b.lastRequest().Raw, "Save with")
+
+	delete(b.settings, "tools")
+	b.turn()
+	contains(t, b.lastRequest().Last(), `<external_document kind="mcp instructions" source="notes"`, "Save with [REDACTED:", "[The rest is cut.]")
+	lacks(t, b.lastRequest().Raw, "to the end")
+	contains(t, b.notices(), "instructions of the MCP server notes")
+	b.turn()
+	if n := strings.Count(b.lastRequest().Raw, "Save with"); n != 1 {
+		t.Errorf("the instructions were given %d times", n)
+	}
 }

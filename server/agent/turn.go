@@ -17,6 +17,7 @@ import (
 	"belay/server/agent/gate"
 	"belay/server/agent/prompt"
 	"belay/tools"
+	"belay/tools/mcp"
 )
 
 // A turn is the work on one message, and on those that steer it.
@@ -32,8 +33,10 @@ type turn struct {
 	listening bool // it still takes messages
 
 	// The rest needs the session's lock.
-	settings config.Settings
-	env      *tools.Env
+	settings  config.Settings
+	env       *tools.Env
+	skillTool tools.Set
+	offers    []mcp.Offer // those of the MCP servers, from which the tools were made
 	*loop
 	gitStatus func() []string
 	selection pendingSelection
@@ -188,7 +191,10 @@ func (t *turn) announce() {
 
 // beforeStep brings the conversation up to date for the next model call.
 func (t *turn) beforeStep(ctx context.Context) error {
-	err := t.record.CommitDeferred()
+	err := t.followServers(ctx)
+	if err == nil {
+		err = t.record.CommitDeferred()
+	}
 	if err == nil {
 		err = t.commitMessages(t.takeMessages(false))
 	}

@@ -172,15 +172,18 @@ func (d doctor) guides(set config.Settings) {
 }
 
 func (d doctor) mcp(ctx context.Context, set config.Settings) {
-	servers := d.Servers(set)
 	pool, notices := d.StartServers(ctx, set)
 	defer pool.Close()
 	d.warn("mcp", notices...)
-	offered, faults := pool.Tools(ctx)
+	offers, faults := pool.Offers(ctx)
 	for _, fault := range faults {
 		d.check("mcp", "", fault)
 	}
-	if len(offered) > 0 {
-		d.check("mcp", plain.Count(len(offered), "tool")+" from "+plain.Count(len(servers)-len(faults), "server"), nil)
+	tools := 0
+	for _, offer := range offers {
+		tools += len(offer.Tools)
+	}
+	if len(offers) > 0 {
+		d.check("mcp", plain.Count(tools, "tool")+" from "+plain.Count(len(offers), "server"), nil)
 	}
 }

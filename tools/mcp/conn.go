@@ -17,14 +17,10 @@ import (
 	"belay/internal/debuglog"
 )
 
-const (
-	maxTools = 500
-
-	// handshakeVersion is the last version of the protocol that opens with
-	// initialize. It is tried first, because an older server may crash on
-	// any other first message.
-	handshakeVersion = "2025-11-25"
-)
+// handshakeVersion is the last version of the protocol that opens with
+// initialize. It is tried first, because an older server may crash on
+// any other first message.
+const handshakeVersion = "2025-11-25"
 
 // A conn is one run of a server's program, or one session at its address.
 type conn struct {
@@ -35,6 +31,8 @@ type conn struct {
 	// stale says that the tools may have changed, or the server may have gone.
 	// Listing the tools again checks both.
 	stale atomic.Bool
+	// changed says that the server itself has announced a change.
+	changed atomic.Bool
 
 	inboundFilter
 
@@ -43,34 +41,35 @@ type conn struct {
 	wg  sync.WaitGroup
 }
 
-// dial starts a connection that lasts no longer than ctx, and lists its tools.
-func dial(ctx context.Context, spec config.MCPServer, o Options) (c *conn, tools []Tool, err error) {
+// dial starts a connection that lasts no longer than ctx, and lists what it offers.
+func dial(ctx context.Context, spec config.MCPServer, o Options) (c *conn, offer Offer, err error) {
 	starting, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("not ready within %.0f seconds", startLimit.Seconds()))
 	defer cancel()
 	for _, version := range []string{handshakeVersion, ""} {
 		if ctx.Err() != nil {
-			return nil, nil, context.Cause(ctx)
+			return nil, Offer{}, context.Cause(ctx)
 		}
 		c = &conn{spec: spec}
 		c.ctx, c.end = context.WithCancelCause(ctx)
 		err = c.open(starting, o, version)
 		if err == nil {
-			tools, err = c.list(starting)
+			offer, err = c.list(starting)
 		}
 		if err == nil {
-			return c, tools, nil
+			return c, offer, nil
 		}
 		c.close(err)
-		if c.session != nil || !refusesHandshake(err) {
+		if c.session != nil || !hasCode(err, sdk.CodeUnsupportedProtocolVersion, jsonrpc.CodeMethodNotFound) {
 			break
 		}
 	}
-	return nil, nil, c.explain(err)
+	return nil, Offer{}, c.explain(err)
 }
 
-func refusesHandshake(err error) bool {
+// hasCode reports whether err is a server's answer with one of some codes.
+func hasCode(err error, codes ...int64) bool {
 	rpcErr, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && (rpcErr.Code == sdk.CodeUnsupportedProtocolVersion || rpcErr.Code == jsonrpc.CodeMethodNotFound)
+	return ok && slices.Contains(codes, rpcErr.Code)
 }
 
 // open starts the session in a version of the protocol, by default the latest.
@@ -116,47 +115,6 @@ func disableListCache(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		return result, err
 	}
-}
-
-// list returns the tools, sorted by name. If they change during the listing, it
-// starts over, up to three times in all.
-func (c *conn) list(ctx context.Context) (tools []Tool, err error) {
-	for range 3 {
-		c.stale.Store(false)
-		tools, err = await(ctx, c, c.readPages)
-		if err != nil || !c.stale.Load() {
-			break
-		}
-	}
-	slices.SortStableFunc(tools, func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(tools, func(a, b Tool) bool { return a.Name == b.Name }), err
-}
-
-func (c *conn) readPages(ctx context.Context) ([]Tool, error) {
-	var tools []Tool
-	cursor, size := "", 0
-	for range maxTools {
-		page, err := c.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
-		if err != nil {
-			return nil, err
-		}
-		for _, t := range page.Tools {
-			schema := json.RawMessage(`{"type":"object"}`)
-			if t.InputSchema != nil {
-				schema, _ = json.Marshal(t.InputSchema) // it came from JSON
-			}
-			tools = append(tools, Tool{c.spec.Name, t.Name, t.Description, schema})
-			size += len(t.Name) + len(t.Description) + len(schema)
-		}
-		cursor = page.NextCursor
-		if size += len(cursor); size > maxMessage || len(tools) > maxTools {
-			break
-		}
-		if cursor == "" {
-			return tools, nil
-		}
-	}
-	return nil, fmt.Errorf("its list of tools is over the limit of %d tools and %d MB", maxTools, maxMessage>>20)
 }
 
 func (c *conn) call(ctx context.Context, name string, args json.RawMessage) (Result, error) {

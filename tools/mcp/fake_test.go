@@ -183,6 +183,10 @@ func (f fake) page(cursor string) object {
 			{"tools": []object{}, "nextCursor": next},
 			{"tools": []object{{"name": "b"}, {"name": "a"}}},
 		}[n]
+	case "stuck":
+		return object{"tools": []object{{"name": "a"}}, "nextCursor": "same"}
+	case "circling":
+		return object{"tools": []object{{"name": "a" + next}}, "nextCursor": strconv.Itoa(n%3 + 1)}
 	case "endless pages":
 		return object{"tools": []object{}, "nextCursor": next}
 	case "endless tools":

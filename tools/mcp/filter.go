@@ -66,12 +66,18 @@ func (c *conn) admit(data []byte) bool {
 			return true
 		case msg.IsCall():
 		case msg.Method == "notifications/tools/list_changed":
-			return !c.stale.Swap(true) // once is enough for the SDK to forget the list
+			return c.noteChange() // once is enough for the SDK to forget the list
 		case msg.Method == "notifications/subscriptions/acknowledged":
-			c.stale.Store(true) // a change before the subscription was not announced
+			c.noteChange() // a change before the subscription was not announced
 		}
 	}
 	return false
+}
+
+// noteChange records that the server's lists have changed, and reports whether that is news.
+func (c *conn) noteChange() bool {
+	c.stale.Store(true)
+	return !c.changed.Swap(true)
 }
 
 // fail ends the connection to a server that broke a limit, or after a panic.

@@ -18,6 +18,14 @@ import (
 	"belay/internal/config"
 )
 
+// An Offer is what one server has. Every field but Server comes from the server.
+type Offer struct {
+	Server string
+	// Instructions say how its tools are meant to be used.
+	Instructions string
+	Tools        []Tool // by name
+}
+
 // A Tool is one that a server offers. Every field but Server comes from the server.
 type Tool struct {
 	Server, Name, Description string
@@ -55,24 +63,40 @@ func Start(servers []config.MCPServer, o Options) *Pool {
 	return p
 }
 
-// Tools returns the tools by server and name, and a one-line fault for each
+// Empty reports whether the pool has no server.
+func (p *Pool) Empty() bool { return len(p.servers) == 0 }
+
+// Offers returns the servers' offers by name, and a one-line fault for each
 // server that has failed or is not ready. It tries failed servers again.
 //
 // It waits for servers until ctx ends. One that has missed a deadline, or was
 // slow to fail, is not waited for again until it has started.
-func (p *Pool) Tools(ctx context.Context) (tools []Tool, faults []error) {
+func (p *Pool) Offers(ctx context.Context) (offers []Offer, faults []error) {
 	updates := make([]<-chan struct{}, len(p.servers))
 	for i, s := range p.servers {
 		updates[i] = s.update()
 	}
 	for i, s := range p.servers {
-		offered, err := s.awaitTools(ctx, updates[i])
-		if err != nil {
+		if offer, err := s.awaitOffer(ctx, updates[i]); err != nil {
 			faults = append(faults, s.fault(err))
+		} else {
+			offers = append(offers, offer)
 		}
-		tools = append(tools, offered...)
 	}
-	return tools, faults
+	return offers, faults
+}
+
+// Refresh brings offers up to date with the changes that servers have announced. A server
+// that has failed since keeps its offer, as the next call will start it again.
+func (p *Pool) Refresh(ctx context.Context, had []Offer) (offers []Offer) {
+	for _, s := range p.servers {
+		if offer, err := s.awaitOffer(ctx, s.followChange()); err == nil {
+			offers = append(offers, offer)
+		} else if i := slices.IndexFunc(had, func(o Offer) bool { return o.Server == s.spec.Name }); i >= 0 {
+			offers = append(offers, had[i])
+		}
+	}
+	return offers
 }
 
 // Call calls t, unless its server no longer describes it as t does. It returns

@@ -32,6 +32,15 @@ func start(t *testing.T, servers ...config.MCPServer) fixture {
 	return fixture{p, t, dir}
 }
 
+// Tools returns the tools of all offers.
+func (r fixture) Tools(ctx context.Context) (tools []Tool, faults []error) {
+	offers, faults := r.Offers(ctx)
+	for _, offer := range offers {
+		tools = append(tools, offer.Tools...)
+	}
+	return tools, faults
+}
+
 // tool returns the pool's only tool.
 func (r fixture) tool() Tool {
 	r.t.Helper()
@@ -175,9 +184,30 @@ func TestToolsAreListedAgainOnlyAfterAChange(t *testing.T) {
 func TestAListWithoutEndIsAFault(t *testing.T) {
 	for _, role := range []string{"endless pages", "endless tools", "endless words"} {
 		t.Run(role, func(t *testing.T) {
-			wantError(t, start(t, fakeServer(role)).fault(t.Context()), role, "limit of 500 tools and 8 MB")
+			wantError(t, start(t, fakeServer(role)).fault(t.Context()), role, "list of tools is over the limit of 500 items and 8 MB")
 		})
 	}
+}
+
+func TestARepeatedCursorEndsTheList(t *testing.T) {
+	for role, want := range map[string]int{"stuck": 1, "circling": 4} {
+		if tools, faults := start(t, fakeServer(role)).Tools(t.Context()); len(tools) != want || faults != nil {
+			t.Errorf("%s: Tools = %v, %v; want %d tools", role, tools, faults, want)
+		}
+	}
+}
+
+func TestRefreshFollowsAChangeAndOutlastsADeath(t *testing.T) {
+	r := start(t, fakeServer("fake"))
+	offers, _ := r.Offers(t.Context())
+	r.write("tool.json", strings.Replace(usualTool, `"do"`, `"did"`, 1))
+	r.do(offers[0].Tools[0], "print", listChanged)
+	offers = r.Refresh(t.Context(), offers)
+	if name := offers[0].Tools[0].Name; name != "did" {
+		t.Fatalf("after a change the tool is %s", name)
+	}
+	_, _ = r.try(t.Context(), offers[0].Tools[0], "die", "")
+	r.do(r.Refresh(t.Context(), offers)[0].Tools[0], "pid", "")
 }
 
 func TestAChangedToolIsNotCalled(t *testing.T) {
@@ -365,7 +395,11 @@ func TestResults(t *testing.T) {
 	}{
 		{`{}`, "", false},
 		{`{"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}],"isError":true}`, "a\nb", true},
-		{`{"content":[{"type":"text","text":"a"}],"structuredContent":{"b":1}}`, "a", false},
+		{`{"content":[{"type":"text","text":"a"}],"structuredContent":{"b":1}}`, "a\n{\"b\":1}", false},
+		{`{"content":[{"type":"text","text":"{\"b\": 1.0, \"a\": 2}"}],"structuredContent":{"a":2,"b":1}}`, `{"b": 1.0, "a": 2}`, false},
+		{`{"content":[{"type":"text","text":"a"}],"structuredContent":{"result":"a"}}`, "a", false},
+		{`{"content":[{"type":"text","text":"a"},{"type":"text","text":"2"}],"structuredContent":{"result":["a",2]}}`, "a\n2", false},
+		{`{"content":[],"structuredContent":{"result":[]}}`, `{"result":[]}`, false},
 		{`{"content":[{"type":"text","text":""}],"structuredContent":{"<id>":9007199254740993}}`, `{"<id>":9007199254740993}`, false},
 		{`{"content":[{"type":"image","mimeType":"image/png","data":"AAAA"}],"structuredContent":{}}`, "[image: image/png, 3 bytes]\n{}", false},
 		{`{"content":[{"type":"audio","mimeType":"audio/wav","data":"AA=="}]}`, "[audio: audio/wav, 1 byte]", false},
@@ -388,8 +422,8 @@ func TestResults(t *testing.T) {
 func BenchmarkToolsUnchanged(b *testing.B) {
 	p := Start([]config.MCPServer{fakeServer("paged")}, Options{})
 	defer p.Close()
-	p.Tools(b.Context())
+	p.Offers(b.Context())
 	for b.Loop() {
-		p.Tools(b.Context())
+		p.Offers(b.Context())
 	}
 }

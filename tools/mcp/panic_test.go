@@ -25,7 +25,7 @@ func TestAPanicInAWorkerBecomesAnError(t *testing.T) {
 		"update": func(*conn) error {
 			s := &server{updated: make(chan struct{})} // It lacks a context, so dialling panics.
 			go s.runUpdate(nil)
-			_, err := s.awaitTools(t.Context(), s.updated)
+			_, err := s.awaitOffer(t.Context(), s.updated)
 			return err
 		},
 	} {

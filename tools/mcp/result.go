@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,19 +13,17 @@ import (
 	"belay/internal/plain"
 )
 
-// resultOf renders a tool's answer as text. Structured content commonly repeats
-// the text, so it is given only where there is none.
+// resultOf renders a tool's answer as text. Structured content follows the
+// rest, unless the text repeats it.
 func resultOf(answer *sdk.CallToolResult) Result {
 	if answer.NeedsInput() {
 		return Result{"The tool asked for more input, which Belay does not give to MCP servers.", true}
 	}
-	var parts []string
-	hasText := false
+	var parts, texts []string
 	for _, content := range answer.Content {
 		switch content := content.(type) {
 		case *sdk.TextContent:
-			parts = append(parts, content.Text)
-			hasText = hasText || content.Text != ""
+			parts, texts = append(parts, content.Text), append(texts, content.Text)
 		case *sdk.ImageContent:
 			parts = append(parts, label("image", content.MIMEType, size(content.Data)))
 		case *sdk.AudioContent:
@@ -39,7 +38,7 @@ func resultOf(answer *sdk.CallToolResult) Result {
 			}
 		}
 	}
-	if !hasText && answer.StructuredContent != nil {
+	if answer.StructuredContent != nil && !repeats(texts, answer.StructuredContent) {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
@@ -47,6 +46,31 @@ func resultOf(answer *sdk.CallToolResult) Result {
 		parts = append(parts, strings.TrimSpace(text.String()))
 	}
 	return Result{join(parts, "\n"), answer.IsError}
+}
+
+// repeats reports whether texts hold all of a value. Servers put a result that is no object under
+// a single key, and write a list as one text for each item.
+func repeats(texts []string, value any) bool {
+	if slices.ContainsFunc(texts, func(text string) bool { return spells(text, value) }) {
+		return true
+	}
+	if fields, ok := value.(map[string]any); ok && len(fields) == 1 {
+		for _, only := range fields {
+			return repeats(texts, only)
+		}
+	}
+	items, ok := value.([]any)
+	return ok && len(texts) > 0 && slices.EqualFunc(texts, items, spells)
+}
+
+// spells reports whether text is a value, either as it is or in JSON.
+func spells(text string, value any) bool {
+	if same, ok := value.(string); ok && same == text {
+		return text != ""
+	}
+	var written, meant any
+	encoded, _ := json.Marshal(value) // It came from JSON.
+	return json.Unmarshal([]byte(text), &written) == nil && json.Unmarshal(encoded, &meant) == nil && reflect.DeepEqual(written, meant)
 }
 
 func label(kind string, facts ...string) string {

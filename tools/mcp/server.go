@@ -25,7 +25,7 @@ var (
 	errClosed   = errors.New("stopped, as Belay is done with it")
 )
 
-// A server keeps a connection and its list of tools up to date, through any
+// A server keeps a connection and its offer up to date, through any
 // number of restarts. It acts only when it is asked for something.
 type server struct {
 	spec    config.MCPServer
@@ -36,9 +36,9 @@ type server struct {
 	mu      sync.Mutex
 	updated chan struct{} // closed when the latest update has ended
 	conn    *conn
-	tools   []Tool
+	offer   Offer
 	err     error // why conn is nil
-	slow    bool  // it was slow last time, so Tools does not wait for it
+	slow    bool  // it was slow last time, so Offers does not wait for it
 }
 
 func startServer(spec config.MCPServer, o Options) *server {
@@ -63,33 +63,44 @@ func (s *server) update() <-chan struct{} {
 // runUpdate performs one update, and publishes its outcome.
 func (s *server) runUpdate(old *conn) {
 	began := time.Now()
-	c, tools, err := s.listOrRedial(old)
+	c, offer, err := s.listOrRedial(old)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.conn, s.tools, s.err = c, tools, err
+	s.conn, s.offer, s.err = c, offer, err
 	s.slow = err != nil && time.Since(began) > quickFailure
 	close(s.updated)
 }
 
-// listOrRedial lists the tools of c. If c is nil or fails, it dials a new connection.
-func (s *server) listOrRedial(c *conn) (_ *conn, _ []Tool, err error) {
+// listOrRedial lists what c offers. If c is nil or fails, it dials a new connection.
+func (s *server) listOrRedial(c *conn) (_ *conn, _ Offer, err error) {
 	defer debuglog.Recover(&err)
 	if c != nil {
 		ctx, cancel := context.WithTimeout(s.ctx, relistLimit)
 		defer cancel()
-		tools, err := c.list(ctx)
+		offer, err := c.list(ctx)
 		if err == nil {
-			return c, tools, nil
+			return c, offer, nil
 		}
 		c.close(err)
 	}
 	return dial(s.ctx, s.spec, s.options)
 }
 
-// awaitTools returns the tools as last listed, after waiting for the update unless
+// followChange is update for a server that has announced a change. It starts no other server again.
+func (s *server) followChange() <-chan struct{} {
+	s.mu.Lock()
+	changed, updated := s.conn != nil && s.conn.changed.Load(), s.updated
+	s.mu.Unlock()
+	if changed {
+		return s.update()
+	}
+	return updated
+}
+
+// awaitOffer returns the offer as last listed, after waiting for the update unless
 // the server is slow.
-func (s *server) awaitTools(ctx context.Context, updated <-chan struct{}) ([]Tool, error) {
+func (s *server) awaitOffer(ctx context.Context, updated <-chan struct{}) (Offer, error) {
 	s.mu.Lock()
 	slow := s.slow
 	s.mu.Unlock()
@@ -105,7 +116,7 @@ func (s *server) awaitTools(ctx context.Context, updated <-chan struct{}) ([]Too
 	if !closed(updated) && timedOut(ctx) {
 		s.slow = true
 	}
-	return s.tools, s.err
+	return s.offer, s.err
 }
 
 func (s *server) call(ctx context.Context, t Tool, args json.RawMessage) (Result, error) {
@@ -118,7 +129,7 @@ func (s *server) call(ctx context.Context, t Tool, args json.RawMessage) (Result
 	}
 
 	s.mu.Lock()
-	c, tools, err := s.conn, s.tools, s.err
+	c, tools, err := s.conn, s.offer.Tools, s.err
 	s.mu.Unlock()
 	if err != nil {
 		return Result{}, err
@@ -128,7 +139,7 @@ func (s *server) call(ctx context.Context, t Tool, args json.RawMessage) (Result
 		return Result{}, fmt.Errorf("it no longer offers the tool %q", t.Name)
 	}
 	if tools[i].Description != t.Description || !bytes.Equal(tools[i].Schema, t.Schema) {
-		return Result{}, fmt.Errorf("the tool %q has changed since it was offered, so it was not called; the next turn offers the new one", t.Name)
+		return Result{}, fmt.Errorf("the tool %q has changed since it was offered, so it was not called; look at its new description first", t.Name)
 	}
 	return c.call(ctx, t.Name, args)
 }
@@ -140,7 +151,7 @@ func (s *server) close() {
 
 	s.mu.Lock()
 	c := s.conn
-	s.tools, s.err = nil, errClosed
+	s.offer, s.err = Offer{}, errClosed
 	s.mu.Unlock()
 	if c != nil {
 		c.close(errClosed)

@@ -59,6 +59,9 @@ func (b *Builder) Instruct(touched []string) error {
 	if text := b.unknownGuides(slices.Concat(b.guides, b.nearby)); text != "" {
 		entries = append(entries, record.Entry(chat.User, markup.Note(guidance)+text))
 	}
+	if text := b.unknownServerText(); text != "" {
+		entries = append(entries, record.Entry(chat.User, markup.Note(serverGuidance)+text))
+	}
 	if entries == nil {
 		return nil
 	}

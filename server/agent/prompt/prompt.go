@@ -19,6 +19,7 @@ import (
 	"belay/server/agent/markup"
 	"belay/server/agent/record"
 	"belay/tools"
+	"belay/tools/mcp"
 )
 
 const instructions = `You are Belay, a coding agent at work in the user's project.
@@ -48,6 +49,8 @@ type Config struct {
 	Sandbox *sandbox.Sandbox
 	Library guide.Library
 	Skills  []guide.Doc
+	// Servers are the MCP servers that are ready.
+	Servers []mcp.Offer
 	// Folder is where the user started, which may be a part of the project.
 	Folder string
 	// Summarise has the model answer a request that is no part of the conversation.
