@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -34,6 +35,10 @@ const (
 // EventReasoning, EventRetry and EventNotice to emit as they happen, on the
 // calling goroutine. If ctx ends first, the error is that of ctx.
 func (c *Client) Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
+	if c.format.dropsTools(req) && !c.toldOfTools.Swap(true) {
+		emit(chat.Event{Type: chat.EventNotice, Text: fmt.Sprintf("A request can hold %d tools, so the model is not offered the last %d, from %s on; name those that you need in the setting tools",
+			maxTools, len(req.Tools)-maxTools, req.Tools[maxTools].Name)})
+	}
 	reply, err := retry(ctx, emit, func() (chat.Reply, error) { return c.negotiate(ctx, req, emit) })
 	err = c.explain(ctx, err)
 	if err != nil || ctx.Err() != nil {
@@ -54,22 +59,30 @@ func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat
 		if errors.Is(err, ErrNoTools) {
 			c.quirks.Or(uint32(noTools))
 		}
-
-		// A server may refuse an image without naming it. As the model can read images
-		// unasked, that would fail every later request of its session.
-		r, refused := errors.AsType[*refusal](err)
-		hasImage := slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return len(m.Images) > 0 })
-		if !refused || r.status != http.StatusBadRequest || !r.mayBeAboutContent() || !hasImage || f.has(noImages) {
-			return reply, err
+		if mayBeAboutImages(err, f, req) {
+			return c.tryWithoutImages(ctx, f, req, err, emit)
 		}
-		f.quirks |= noImages
-		reply, withoutErr := c.attempt(ctx, f, req, emit)
-		if withoutErr != nil {
-			return chat.Reply{}, err
-		}
-		c.learn(noImages, r, emit)
-		return reply, nil
+		return reply, err
 	}
+}
+
+// mayBeAboutImages reports a refusal that names no cause of a request that has images. As the
+// model can read images unasked, such a refusal would fail every later request of its session.
+func mayBeAboutImages(err error, f requestFormat, req chat.Request) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.mayBeAboutContent() && !f.has(noImages) &&
+		slices.Contains([]int{http.StatusBadRequest, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity}, r.status) &&
+		slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return len(m.Images) > 0 })
+}
+
+// tryWithoutImages sends a refused request without its images. If that works, they are left out from then on.
+func (c *Client) tryWithoutImages(ctx context.Context, f requestFormat, req chat.Request, refused error, emit func(chat.Event)) (chat.Reply, error) {
+	f.quirks |= noImages
+	reply, err := c.attempt(ctx, f, req, emit)
+	if r, _ := errors.AsType[*refusal](refused); err == nil {
+		c.learn(noImages, r, emit)
+	}
+	return reply, err
 }
 
 // errRunaway ends the reading of a reply that is to be cut.
@@ -101,11 +114,9 @@ func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request,
 func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request, body []byte, emit func(chat.Event)) (chat.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watch := func(d time.Duration) *time.Timer {
-		return time.AfterFunc(d, func() { cancel(c.endpoint.timedOut(d)) })
-	}
-	watchdog := watch(c.startUp)
-	defer func() { watchdog.Stop() }()
+	watch, ceiling := &watchdog{endpoint: c.endpoint, cancel: cancel}, keepAliveFactor*c.silence
+	watch.start(c.startUp, ceiling)
+	defer watch.stop()
 
 	res, err := c.postWithFallback(ctx, f, body)
 	if err != nil {
@@ -114,12 +125,10 @@ func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request
 	defer res.Body.Close()
 
 	d, dec := newDraft(f, req), f.protocol.newDecoder(c.endpoint)
-	err = c.endpoint.readResponse(res.Body, dec, func(next delta) error {
-		// Only a piece of the answer breaks the silence: a proxy's keep-alives can
-		// outlast the model. Time spent in emit is not the model's.
-		if next.progresses() {
-			watchdog.Stop()
-			defer func() { watchdog = watch(c.silence) }()
+	err = c.endpoint.readResponse(watchedReader{res.Body, watch}, dec, func(next delta) error {
+		if next.progresses() { // Time spent in emit is not the model's.
+			watch.stop()
+			defer watch.start(c.silence, ceiling)
 		}
 		d.add(next, emit)
 		if d.size > maxReply {
@@ -143,8 +152,8 @@ func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request
 	}
 
 	// A connection is reused only if its response was read to the end.
-	watchdog.Stop()
-	watchdog = watch(drainTimeout)
+	watch.stop()
+	watch.start(drainTimeout, drainTimeout)
 	_, _ = io.Copy(io.Discard, res.Body)
 
 	reply := d.reply(dec.reasoning(), emit)

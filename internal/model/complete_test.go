@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -46,19 +47,24 @@ func TestRetriedOnce(t *testing.T) {
 		step testkit.Step
 		wait time.Duration // zero for the first backoff
 	}{
-		"408":               {step: testkit.Fail(408, "")},
-		"409":               {step: testkit.Fail(409, "")},
-		"429":               {step: testkit.Fail(429, "reduce the length of the messages, or wait")},
-		"503":               {step: testkit.Fail(503, "<html>")},
-		"dropped":           {step: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }},
-		"empty body":        {step: testkit.Raw("text/event-stream", "")},
-		"end in mid-answer": {step: sse(word("void"))},
-		"end in mid-chunk":  {step: testkit.Raw("text/event-stream", events(word("void"))+`data: {"cho`)},
-		"seconds":           {busy("Retry-After", "7"), 7 * time.Second},
-		"milliseconds":      {busy("Retry-After-Ms", "1500"), 1500 * time.Millisecond},
-		"date":              {busy("Retry-After", "Sat, 01 Jan 2000 00:00:30 GMT"), 30 * time.Second},
-		"date in the past":  {step: busy("Retry-After", "Fri, 31 Dec 1999 00:00:00 GMT")},
-		"no number":         {step: busy("Retry-After", "NaN")},
+		"408":                    {step: testkit.Fail(408, "")},
+		"409":                    {step: testkit.Fail(409, "")},
+		"429":                    {step: testkit.Fail(429, "reduce the length of the messages, or wait")},
+		"503":                    {step: testkit.Fail(503, "<html>")},
+		"dropped":                {step: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }},
+		"empty body":             {step: testkit.Raw("text/event-stream", "")},
+		"end in mid-answer":      {step: sse(word("void"))},
+		"end in mid-chunk":       {step: testkit.Raw("text/event-stream", events(word("void"))+`data: {"cho`)},
+		"seconds":                {busy("Retry-After", "7"), 7 * time.Second},
+		"milliseconds":           {busy("Retry-After-Ms", "1500"), 1500 * time.Millisecond},
+		"date":                   {busy("Retry-After", "Sat, 01 Jan 2000 00:00:30 GMT"), 30 * time.Second},
+		"date in the past":       {step: busy("Retry-After", "Fri, 31 Dec 1999 00:00:00 GMT")},
+		"in Gemini's body":       {testkit.Fail(429, `[{"error":{"details":[{"retryDelay": "34.5s"}]}}]`), 34500 * time.Millisecond},
+		"overloaded in a stream": {step: sse(word("void"), `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`)},
+		"502 in a stream":        {step: sse(`{"error":{"code":502,"message":"Provider disconnected"},"choices":[{"finish_reason":"error"}]}`)},
+		"a malformed call":       {step: testkit.Fail(400, `{"error":{"code":"tool_use_failed","failed_generation":"stream_options prompt too long"}}`)},
+		"the same in a stream":   {step: sse(`{"error":{"code":"tool_use_failed","status_code":400}}`)},
+		"no number":              {step: busy("Retry-After", "NaN")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -91,6 +97,7 @@ func TestGivingUp(t *testing.T) {
 		"always failing": {testkit.Fail(500, "boom"), nil, 4, 8 * time.Second, "(boom); try again later"},
 		"always cut":     {sse(word("void")), nil, 4, 8 * time.Second, "broke off its answer"},
 		"a long wait":    {busy("Retry-After", "3600"), nil, 0, 0, "(slow down) and asks for a wait of 1h0m0s"},
+		"no quota":       {testkit.Fail(429, `{"error":{"message":"Quota exceeded, limit: 0, model: m","details":[{"retryDelay":"3s"}]}}`), nil, 0, 0, "no quota left today"},
 		"an absurd wait": {busy("Retry-After", "1e300"), nil, 0, 0, "asks for a wait"},
 		"down":           {nil, syscall.ECONNREFUSED, 2, 2 * time.Second, "cannot reach the model server at model.test (dial: connection refused)"},
 		"no route":       {nil, os.ErrDeadlineExceeded, 0, 0, "check that it is running"},
@@ -123,14 +130,16 @@ func TestSilence(t *testing.T) {
 		took  time.Duration
 		fails bool
 	}{
-		"hosted":               {Options{}, testkit.Hang(nil), 2 * time.Minute, true},
-		"local":                {Options{BaseURL: local}, testkit.Hang(nil), 15 * time.Minute, true},
-		"local, after a role":  {Options{BaseURL: local}, paced(0, events(piece(`"role":"assistant"`))), 15 * time.Minute, true},
-		"local, after a word":  {Options{BaseURL: local}, paced(0, hi), 2 * time.Minute, true},
-		"local, with a limit":  {Options{BaseURL: local, Timeout: time.Second}, testkit.Hang(nil), time.Second, true},
-		"only keep-alives":     {Options{}, paced(50*time.Second, ":\n", ":\n", ":\n"), 2 * time.Minute, true},
-		"slow but steady":      {Options{}, paced(time.Minute, hi, hi, hi, events(done)), 4*time.Minute + drainTimeout, false},
-		"held open after stop": {Options{}, paced(0, hi, events(stop)), 2 * time.Minute, false},
+		"hosted":                {Options{}, testkit.Hang(nil), 2 * time.Minute, true},
+		"local":                 {Options{BaseURL: local}, testkit.Hang(nil), 15 * time.Minute, true},
+		"local, after a role":   {Options{BaseURL: local}, paced(0, events(piece(`"role":"assistant"`))), 15 * time.Minute, true},
+		"local, after a word":   {Options{BaseURL: local}, paced(0, hi), 2 * time.Minute, true},
+		"local, with a limit":   {Options{BaseURL: local, Timeout: time.Second}, testkit.Hang(nil), time.Second, true},
+		"keep-alives that stop": {Options{}, paced(time.Minute, ":\n", ":\n", ":\n"), 5 * time.Minute, true},
+		"queued, then answered": {Options{}, paced(time.Minute, append(slices.Repeat([]string{"\n"}, 10), hi+events(done))...), 11*time.Minute + drainTimeout, false},
+		"keep-alives for ever":  {Options{}, paced(70*time.Second, slices.Repeat([]string{":\n"}, 30)...), 20 * time.Minute, true},
+		"slow but steady":       {Options{}, paced(time.Minute, hi, hi, hi, events(done)), 4*time.Minute + drainTimeout, false},
+		"held open after stop":  {Options{}, paced(0, hi, events(stop)), 2 * time.Minute, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -141,7 +150,7 @@ func TestSilence(t *testing.T) {
 					t.Fatalf("got %v and %v after %v, want %v", events, err, took, tt.took)
 				}
 				if tt.fails {
-					wantError(t, err, "of silence", "--llm-timeout")
+					wantError(t, err, "timed out after", "--llm-timeout")
 				}
 			})
 		})

@@ -11,9 +11,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 	"unicode"
 )
 
@@ -76,11 +77,6 @@ func (e endpoint) tooLarge() error {
 	return fmt.Errorf("%s sent more than any reply could hold; try again, or choose another model", e)
 }
 
-// timedOut explains a response that does not come.
-func (e endpoint) timedOut(d time.Duration) error {
-	return fmt.Errorf("the model at %s timed out after %v of silence; try again, or raise --llm-timeout", e, d)
-}
-
 // malformed explains a body that is not in the protocol.
 func (e endpoint) malformed(body []byte) error {
 	return fmt.Errorf("%s %w (%s); check --base-url, which usually ends in /v1", e, errMalformed, e.quote(string(body)))
@@ -89,7 +85,30 @@ func (e endpoint) malformed(body []byte) error {
 // reported explains an error inside a response that began well.
 func (e endpoint) reported(body []byte) error {
 	what := fmt.Sprintf("%s reported an error: %s", e, e.quote(message(body)))
-	return &refusal{cmp.Or(limitError(what, string(body)), errors.New(what)), http.StatusOK, string(body), what}
+	r := &refusal{cmp.Or(badCallError(what, string(body)), limitError(what, string(body))), http.StatusOK, string(body), what}
+	if r.error == nil && passingFault().MatchString(r.body) {
+		r.error = &transientError{what: what, fix: "try again later", retries: maxRetries, wait: retryDelay(r.body)}
+	}
+	r.error = cmp.Or(r.error, errors.New(what))
+	return r
+}
+
+// passingFault matches an error in a stream that would have had the status 429 or 5xx before it.
+var passingFault = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)overloaded|over capacity|rate[_ ]limit|server_error|"api_error"|timeout_error|unavailable|"(code|status|status_code)": ?"?(429|5\d\d)\b`)
+})
+
+// badCallError recognises Groq's refusal of a call that the model wrote badly, which a
+// second try may write well. For other words it returns nil.
+func badCallError(what, said string) error {
+	if !isBadCall(said) {
+		return nil
+	}
+	return &transientError{what: what, fix: "try again, or choose another model", retries: maxRetries}
+}
+
+func isBadCall(said string) bool {
+	return containsAny(said, `"tool_use_failed"`, `"output_parse_failed"`)
 }
 
 // refused explains a response whose status is not a success.
@@ -108,18 +127,20 @@ func (e endpoint) refused(res *http.Response) error {
 // advise returns the error for r, with what to do about it.
 func (e endpoint) advise(r *refusal, header http.Header) error {
 	status, what := r.status, r.what
-	if err := limitError(what, r.body); err != nil && status != http.StatusTooManyRequests {
+	if err := cmp.Or(badCallError(what, r.body), limitError(what, r.body)); err != nil && status != http.StatusTooManyRequests {
 		return err
 	}
 	switch {
 	case status == http.StatusTooManyRequests && containsAny(r.body, "insufficient_quota"),
 		status == http.StatusPaymentRequired:
 		return fmt.Errorf("%s; check the account's credit", what)
+	case status == http.StatusTooManyRequests && containsAny(r.body, "limit: 0,", "perday"): // Gemini still names a wait of seconds.
+		return fmt.Errorf("%s; the key has no quota left today for this model, so choose another, or turn on billing", what)
 	case status == http.StatusRequestEntityTooLarge:
 		return fmt.Errorf("%w: %s", ErrOverflow, what)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		return &transientError{what: what, fix: "try again later", retries: maxRetries, wait: retryAfter(header)}
+		return &transientError{what: what, fix: "try again later", retries: maxRetries, wait: cmp.Or(retryAfter(header), retryDelay(r.body))}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		containsAny(r.body, "valid api key", "incorrect api key"): // Gemini and xAI say so with a 400
 		return fmt.Errorf("%s; %s", what, e.keyFix)

@@ -93,6 +93,8 @@ type Client struct {
 	quirks atomic.Uint32
 	// learntWindow is what an overflow has shown, or 0.
 	learntWindow atomic.Int64
+	// toldOfTools is set once the user knows that some tools are left out.
+	toldOfTools atomic.Bool
 }
 
 // client returns a client for a model at e, whose list of models may be empty.

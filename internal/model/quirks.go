@@ -93,7 +93,7 @@ func (r *refusal) mayBeAboutContent() bool {
 	case http.StatusOK, http.StatusBadRequest, http.StatusNotFound, http.StatusUnsupportedMediaType,
 		http.StatusUnprocessableEntity, http.StatusInternalServerError:
 		page := strings.HasPrefix(strings.TrimSpace(r.body), "<") // a proxy's, whose markup may name anything
-		return !page && !errors.Is(r, ErrOverflow) && !errors.Is(r, ErrNoTools) && !lacksModel(r.body)
+		return !page && !isBadCall(r.body) && !errors.Is(r, ErrOverflow) && !errors.Is(r, ErrNoTools) && !lacksModel(r.body)
 	}
 	return false
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"belay/internal/chat"
 	"belay/internal/testkit"
@@ -84,6 +85,8 @@ func TestRefusedImagesBecomeText(t *testing.T) {
 		"DeepSeek":    refuses(400, "messages[1]: unknown variant `image_url`, expected `text`"),
 		"OpenRouter":  refuses(404, "No endpoints found that support image input"),
 		"vLLM":        refuses(400, "m is not a multimodal model"),
+		"a bare 400":  testkit.Fail(400, ""),
+		"a bare 422":  testkit.Fail(422, "Unprocessable"),
 		"in a stream": sse(`{"error":{"message":"this model does not support images"}}`),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,4 +146,14 @@ func TestWebPagesTeachNothing(t *testing.T) {
 	if wantError(t, err, "404", "--base-url"); c.quirks.Load() != 0 {
 		t.Errorf("learnt %b", c.quirks.Load())
 	}
+}
+
+func TestAFaultWhileTryingWithoutImagesIsRetried(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bare := testkit.Fail(400, "")
+		c, _ := piped(t, Options{}, bare, testkit.Fail(503, ""), bare, testkit.Say("hi"))
+		if _, err := c.Complete(t.Context(), withImage(1), func(chat.Event) {}); err != nil || !c.currentFormat().has(noImages) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

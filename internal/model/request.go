@@ -41,13 +41,16 @@ type block map[string]any
 // model has no sampling settings or token limit, as some model refuses each. The
 // messages come last, so that one request is a prefix of the next.
 func (f requestFormat) encode(req chat.Request) ([]byte, error) {
+	if f.dropsTools(req) {
+		req.Tools = req.Tools[:maxTools]
+	}
+	req.Tools, req.Possible = f.fitSchemas(req.Tools), f.fitSchemas(req.Possible)
 	schema := f.replySchema(req)
 	if req.TextCalls {
 		req = f.asText(req)
 	}
 	req.Messages = f.normalize(req.Messages)
 	if f.has(plainSchemas) {
-		req.Tools = slices.Clone(req.Tools)
 		for i, t := range req.Tools {
 			req.Tools[i].Schema = plainSchema(t.Schema)
 		}

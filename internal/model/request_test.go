@@ -37,7 +37,7 @@ func TestRequestHoldsOnlyWhatIsSet(t *testing.T) {
 		Messages: exchange(`{"k": 1}`),
 	}
 	const prefix = `{"model":"m","stream":true,"stream_options":{"include_usage":true},` +
-		`"tools":[{"type":"function","function":{"name":"a","description":"Does a.","parameters":{"type":"object"}}}],` +
+		`"tools":[{"type":"function","function":{"name":"a","description":"Does a.","parameters":{"properties":{},"type":"object"}}}],` +
 		`"messages":[{"role":"system","content":"Be brief."},{"role":"user","content":"<go>"},` +
 		`{"role":"assistant","tool_calls":[{"id":"ABCDEFGH2","type":"function","function":{"name":"a","arguments":"{\"k\": 1}"}}]},` +
 		`{"role":"tool","content":"","tool_call_id":"ABCDEFGH2"}`

@@ -24,7 +24,7 @@ func responding(t *testing.T, o Options, step testkit.Step) *Client {
 func TestResponsesRequestHoldsOnlyWhatIsSet(t *testing.T) {
 	req := chat.Request{System: "Be brief.", Tools: []chat.Tool{{Name: "a", Schema: json.RawMessage(`{}`)}}, Messages: exchange("{}")}
 	const want = `{"model":"m","stream":true,"store":false,"include":["reasoning.encrypted_content"],` +
-		`"tools":[{"type":"function","name":"a","parameters":{},"strict":false}],"instructions":"Be brief.",` +
+		`"tools":[{"type":"function","name":"a","parameters":{"properties":{},"type":"object"},"strict":false}],"instructions":"Be brief.",` +
 		`"input":[{"type":"message","role":"user","content":"<go>"},{"type":"function_call","call_id":"ABCDEFGH2","name":"a","arguments":"{}"},` +
 		`{"type":"function_call_output","call_id":"ABCDEFGH2","output":""}]}` + "\n"
 	if got, err := (requestFormat{model: "m", protocol: responsesAPI{}}).encode(req); err != nil || string(got) != want {

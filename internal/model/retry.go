@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"strconv"
+	"sync"
 	"time"
 
 	"belay/internal/chat"
@@ -66,4 +68,15 @@ func retryAfter(h http.Header) time.Duration {
 		return max(time.Until(date), 0)
 	}
 	return 0
+}
+
+var retryInfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`retryDelay\\?": ?\\?"(\d{1,9}(\.\d+)?s)`) })
+
+// retryDelay returns the wait that Gemini asks for in the body of an error, or zero. A
+// gateway may have quoted that body.
+func retryDelay(body string) (wait time.Duration) {
+	if found := retryInfo().FindStringSubmatch(body); found != nil {
+		wait, _ = time.ParseDuration(found[1]) // The pattern takes only what can be parsed.
+	}
+	return wait
 }

@@ -1,98 +1,129 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"belay/internal/chat"
 )
 
-// maxRefs is how many references deep a schema is written out.
-const maxRefs = 3
+// maxTools is the most that OpenAI takes, and several others.
+const maxTools = 128
 
-// plainSchema rewrites a tool's schema in the part of JSON Schema that Gemini
-// knows. What is lost still holds, as the tool checks its own arguments.
-func plainSchema(schema json.RawMessage) json.RawMessage {
-	var root map[string]any
-	if json.Unmarshal(schema, &root) != nil {
+// dropsTools reports whether some of a request's tools cannot be sent.
+func (f requestFormat) dropsTools(req chat.Request) bool {
+	return len(req.Tools) > maxTools && !req.TextCalls
+}
+
+// fitSchemas returns tools with schemas that the server takes. What a schema loses
+// still holds, as each call is checked against the tool's own.
+func (f requestFormat) fitSchemas(tools []chat.Tool) []chat.Tool {
+	tools = slices.Clone(tools)
+	for i, t := range tools {
+		schema := withObjectRoot(t.Schema)
+		if f.provider.id == "" { // It may be llama.cpp, or have that behind it.
+			schema = withoutLargeBounds(schema)
+		}
+		tools[i].Schema = schema
+	}
+	return tools
+}
+
+// largeBound matches a length of 2,000 or more, with one of the commas beside it.
+var largeBound = sync.OnceValue(func() *regexp.Regexp {
+	const bound = `"(?:max|min)(?:Length|Items)"\s*:\s*(?:[1-9]\d{4}|[2-9]\d{3})[\d.eE+]*`
+	return regexp.MustCompile(`,\s*` + bound + `|` + bound + `\s*,?`)
+})
+
+// withoutLargeBounds drops the bounds from which llama.cpp could make no grammar before
+// September 2026. It edits the text, as the order of properties is that in which a model writes them.
+func withoutLargeBounds(schema json.RawMessage) json.RawMessage {
+	if !bytes.Contains(schema, []byte(`Length"`)) && !bytes.Contains(schema, []byte(`Items"`)) {
 		return schema
 	}
-	plain := simplify(root, root, maxRefs)
-	if plain["properties"] == nil {
-		return nil // it refuses parameters that have no properties
+	return largeBound().ReplaceAll(schema, nil)
+}
+
+// withObjectRoot returns a schema whose root is a plain object. OpenAI and Anthropic
+// refuse a whole request for one that offers choices there, or has no type.
+func withObjectRoot(schema json.RawMessage) json.RawMessage {
+	isUsual := bytes.HasPrefix(schema, []byte(`{"type":"object","properties":`)) && !bytes.Contains(schema, []byte(`Of"`)) && !bytes.Contains(schema, []byte(`"not"`))
+	var root map[string]any
+	if isUsual || json.Unmarshal(schema, &root) != nil || root == nil {
+		return schema
 	}
-	schema, _ = json.Marshal(plain) // it came from JSON
+	size := len(root)
+	properties, required := gather(root, root, maxRefs)
+	hadProperties := root["properties"] != nil
+	for _, key := range strings.Fields("anyOf oneOf allOf not enum const $ref") {
+		delete(root, key)
+	}
+	if len(root) == size && root["type"] == "object" && hadProperties {
+		return schema
+	}
+	root["type"], root["properties"] = "object", properties
+	if len(required) > 0 {
+		root["required"] = required
+	}
+	schema, _ = json.Marshal(root) // It came from JSON.
 	return schema
 }
 
-func simplify(node any, root map[string]any, refs int) map[string]any {
+// gather returns every property that an object may have under a schema, and those that it must have.
+func gather(node any, root map[string]any, refs int) (properties map[string]any, required []string) {
 	schema, _ := node.(map[string]any)
-	plain := map[string]any{}
-	if ref, ok := schema["$ref"].(string); ok && refs > 0 {
-		plain = simplify(resolve(ref, root), root, refs-1)
-	} else if ok {
-		plain["type"] = "object"
-	}
-	for _, key := range slices.Sorted(maps.Keys(schema)) {
-		value := schema[key]
-		list, _ := value.([]any)
-		switch key {
-		case "description", "pattern", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems":
-			plain[key] = value
-		case "type":
-			kind, ok := first(append(list, value), func(kind any) bool { return kind != "null" && isString(kind) })
-			if ok {
-				plain[key] = kind
-			}
-		case "const":
-			list = []any{value}
-			fallthrough
-		case "enum":
-			words := slices.DeleteFunc(slices.Clone(list), func(v any) bool { return !isString(v) })
-			if len(words) > 0 {
-				plain["type"], plain["enum"] = "string", words
-			}
-		case "anyOf", "oneOf":
-			var choices []any
-			for _, choice := range list {
-				if choice := simplify(choice, root, refs); choice["type"] != nil {
-					choices = append(choices, choice)
-				}
-			}
-			if choices != nil {
-				plain["anyOf"] = choices
-			}
-		case "properties":
-			fields, _ := value.(map[string]any)
-			properties := map[string]any{}
-			for name, field := range fields {
-				properties[name] = simplify(field, root, refs)
-			}
-			if len(properties) > 0 {
-				plain[key] = properties
-			}
-		case "required":
-			fields, _ := schema["properties"].(map[string]any)
-			plain[key] = slices.DeleteFunc(append([]any{}, list...), func(v any) bool { name, _ := v.(string); return fields[name] == nil })
+	own, _ := schema["properties"].(map[string]any)
+	properties = map[string]any{}
+	for _, name := range listAt(schema, "required") {
+		if name, ok := name.(string); ok {
+			required = append(required, name)
 		}
 	}
-	if plain["type"] == "array" && plain["items"] == nil {
-		plain["items"] = simplify(schema["items"], root, refs)
+
+	parts := listAt(schema, "allOf")
+	if ref, ok := schema["$ref"].(string); ok && refs > 0 {
+		parts, refs = append(slices.Clip(parts), resolve(ref, root)), refs-1
 	}
-	return plain
+	for _, part := range parts {
+		more, needed := gather(part, root, refs)
+		maps.Copy(properties, more)
+		required = append(required, needed...)
+	}
+
+	var common []string // required by every choice so far
+	for i, choice := range slices.Concat(listAt(schema, "anyOf"), listAt(schema, "oneOf")) {
+		more, needed := gather(choice, root, refs)
+		for name, property := range more {
+			properties[name] = either(properties[name], property)
+		}
+		if i == 0 {
+			common = needed
+		}
+		common = slices.DeleteFunc(common, func(name string) bool { return !slices.Contains(needed, name) })
+	}
+	maps.Copy(properties, own)
+	return properties, slices.Compact(slices.Sorted(slices.Values(append(required, common...))))
 }
 
-// resolve follows a reference such as "#/$defs/Point".
-func resolve(ref string, root map[string]any) any {
-	var node any = root
-	for _, name := range strings.Split(ref, "/")[1:] {
-		parent, _ := node.(map[string]any)
-		node = parent[name]
+// either returns a schema that allows what a or b does. A nil a allows nothing.
+func either(a, b any) any {
+	if a == nil || reflect.DeepEqual(a, b) {
+		return b
 	}
-	return node
+	choices := []any{a}
+	if schema, _ := a.(map[string]any); len(schema) == 1 && schema["anyOf"] != nil {
+		choices = slices.Clip(listAt(schema, "anyOf"))
+	}
+	return map[string]any{"anyOf": append(choices, b)}
 }
 
-func isString(v any) bool {
-	_, ok := v.(string)
-	return ok
+func listAt(schema map[string]any, key string) []any {
+	list, _ := schema[key].([]any)
+	return list
 }

@@ -56,7 +56,7 @@ func TestAReplyIsHeldToASchemaWhereTheServerCan(t *testing.T) {
 		t.Fatalf("got %+v, %v, and showed %q", reply, err, shown)
 	}
 	must, last := textRequest(), textRequest()
-	must.MustCall, must.Possible, last.TextOnly = true, []chat.Tool{{Name: "grep", Schema: json.RawMessage(`{"const":"narrow"}`)}}, true
+	must.MustCall, must.Possible, last.TextOnly = true, []chat.Tool{{Name: "grep", Schema: json.RawMessage(`{"properties":{"a":{"const":"narrow"}}}`)}}, true
 	for _, req := range []chat.Request{must, last} {
 		if _, err := c.Complete(t.Context(), req, ignore); err != nil {
 			t.Fatal(err)
