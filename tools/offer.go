@@ -42,7 +42,7 @@ func shortForm(name string) (description string, optional []string) {
 func (o Offer) includes(t tool) bool {
 	short, _ := shortForm(t.Name)
 	switch {
-	case o.Named, t.remote, t.Name == skillTool: // the user has set them up
+	case o.Named, t.server != "", t.Name == skillTool: // the user has set them up
 		return true
 	case o.Short:
 		return short != ""

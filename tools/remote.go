@@ -28,9 +28,16 @@ const (
 // passes through redact.
 func Remote(pool *mcp.Pool, offers []mcp.Offer, redact func(string) string) (set Set) {
 	for _, offer := range offers {
+		var more Set
 		for _, t := range offer.Tools {
-			if !set.Has(remoteName(t)) {
-				set = append(set, remoteTool(pool, t, redact))
+			more = append(more, remoteTool(pool, t, redact))
+		}
+		if offer.Resources {
+			more = append(more, resourceTools(pool, offer.Server)...)
+		}
+		for _, t := range more {
+			if !set.Has(t.Name) {
+				set = append(set, t)
 			}
 		}
 	}
@@ -38,7 +45,7 @@ func Remote(pool *mcp.Pool, offers []mcp.Offer, redact func(string) string) (set
 }
 
 func remoteTool(pool *mcp.Pool, t mcp.Tool, redact func(string) string) tool {
-	name, schema := remoteName(t), without(t.Schema, unset)
+	name, schema := remoteName(t.Server, t.Name), without(t.Schema, unset)
 	return tool{
 		Tool:    chat.Tool{Name: name, Description: plain.Head(redact(t.Description), maxDescription), Schema: shown(redact(string(schema)))},
 		remote:  true,
@@ -60,8 +67,8 @@ func (s Set) NamesFrom(server string) (names []string) {
 }
 
 // remoteName returns a name that every provider takes.
-func remoteName(t mcp.Tool) string {
-	whole := policy.RemotePrefix + t.Server + "__" + t.Name
+func remoteName(server, tool string) string {
+	whole := policy.RemotePrefix + server + "__" + tool
 	name := strings.Map(func(r rune) rune {
 		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
 			return r
@@ -86,23 +93,39 @@ func (e *Env) prepareRemote(pool *mcp.Pool, t mcp.Tool, name string, raw []byte)
 	return Action{
 		Title:   fmt.Sprintf("Call %s on the MCP server %s", plain.Brief(t.Name, maxName), t.Server),
 		Effects: policy.Effects{Remote: &policy.Remote{Tool: name, Version: version, Arguments: args}},
-		Run: func(ctx context.Context) (Result, error) {
-			timed, cancel := context.WithTimeout(ctx, e.Shell.Timeout)
-			defer cancel()
-			answer, err := pool.Call(timed, t, json.RawMessage(args))
-			r := Result{Text: answer.Text, Failed: answer.Failed || err != nil, Kind: "mcp", Source: t.Server}
-			switch {
-			case err == nil:
-			case ctx.Err() != nil:
-				return Result{Text: "Cancelled. The server may have done part of it.", Failed: true}, nil
-			case timed.Err() != nil:
-				return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Shell.Timeout), Failed: true, TimedOut: e.Shell.Timeout}, nil
-			default: // a server has a say in its errors too
-				r.Text = err.Error()
-			}
-			return r, nil
-		},
+		Run:     e.remoteRun(t.Server, func(ctx context.Context) (mcp.Result, error) { return pool.Call(ctx, t, json.RawMessage(args)) }),
 	}, nil
+}
+
+var errToolTimeout = fmt.Errorf("%w: see tool-timeout", context.DeadlineExceeded)
+
+// A Request is one to an MCP server.
+type Request func(context.Context) (mcp.Result, error)
+
+// Consult makes a request within the time that a call may take.
+func (e *Env) Consult(ctx context.Context, request Request) (mcp.Result, error) {
+	var c clock
+	ctx, stop := c.start(ctx, e.Shell.Timeout, errToolTimeout)
+	defer stop()
+	return request(ctx)
+}
+
+// remoteRun returns the Run of an action that makes a request to a server.
+func (e *Env) remoteRun(server string, request Request) func(context.Context) (Result, error) {
+	return func(ctx context.Context) (Result, error) {
+		answer, err := e.Consult(ctx, request)
+		r := Result{Text: answer.Text, Failed: answer.Failed || err != nil, Kind: "mcp", Source: server}
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+			return Result{Text: "Cancelled. The server may have done part of it.", Failed: true}, nil
+		case errors.Is(err, errToolTimeout):
+			return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Shell.Timeout), Failed: true, TimedOut: e.Shell.Timeout}, nil
+		default: // a server has a say in its errors too
+			r.Text = err.Error()
+		}
+		return r, nil
+	}
 }
 
 // canonical writes JSON out afresh, so that what was checked, what the user is

@@ -19,10 +19,7 @@ type run struct {
 	command     sandbox.Command
 	timeout     time.Duration // 0 for none
 	connections Connections   // may be nil
-
-	timer *time.Timer // ends the run at the deadline
-	// deadline moves back by the time spent waiting for the user.
-	deadline time.Time
+	clock
 }
 
 var errTimedOut = errors.New("timed out")
@@ -41,25 +38,9 @@ func (e *Env) newRun(cmd sandbox.Command, effect *policy.Command, timeout time.D
 
 // do runs the command until it ends, or fails with errTimedOut.
 func (r *run) do(ctx context.Context, out io.Writer) (exit int, err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	if r.timeout > 0 {
-		r.deadline, r.timer = time.Now().Add(r.timeout), time.AfterFunc(r.timeout, func() { cancel(errTimedOut) })
-		defer r.timer.Stop()
-	}
+	ctx, stop := r.start(ctx, r.timeout, errTimedOut)
+	defer stop()
 	return r.sandbox.Run(ctx, r.command, out)
-}
-
-// pause stops the clock. Pauses must not overlap.
-func (r *run) pause() (resume func()) {
-	if r.timer == nil || !r.timer.Stop() {
-		return func() {}
-	}
-	left := time.Until(r.deadline)
-	return func() {
-		r.deadline = time.Now().Add(left)
-		r.timer.Reset(left)
-	}
 }
 
 // ending tells how the command ended, and whether the sandbox was why.

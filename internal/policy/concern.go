@@ -92,6 +92,9 @@ func fetchConcern(address string, s Situation) concern {
 
 func remoteConcern(call *Remote, s Situation) concern {
 	c := concern{class: classExternal, reason: "it calls an MCP server, which can reach outside the sandbox", needs: []Rule{{Tool: call.Tool, Version: call.Version}}}
+	if call.Reads {
+		c.class = classFetch
+	}
 	if slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Tool == call.Tool }) && !c.coveredBy(s.Rules) {
 		c.reason = "the tool's description has changed since you allowed it"
 	}

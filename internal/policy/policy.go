@@ -53,7 +53,7 @@ const (
 	classEdit          class = iota // an edit in the project
 	classSelectionEdit              // an edit inside the selection that the user asked to edit
 	classSandboxed                  // a command in the sandbox
-	classFetch                      // a web page
+	classFetch                      // a web page, or an MCP server's resource
 	classExternal                   // an MCP tool, or a command with the network, git writes or no sandbox available
 	classSuspicious                 // a sensitive term that the user never used, or a computed command
 	classDangerous                  // destructive, a protected path, or out of the sandbox
@@ -132,6 +132,8 @@ type Remote struct {
 	// Version is a digest of what the tool says of itself.
 	Version   string
 	Arguments string // JSON
+	// Reads reports that it reads a resource, which is judged as a web page is.
+	Reads bool
 }
 
 // A Situation is everything but the call that a decision depends on.

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"belay/internal/audit"
 	"belay/tools"
 	"belay/tools/mcp"
 )
@@ -57,4 +58,28 @@ func (t *turn) toolSet() (tools.Set, error) {
 	s := t.session
 	remote := tools.Remote(s.resources.servers.value, t.offers, s.resources.vault.value.Redact)
 	return tools.New(t.settings.Tools, t.skillTool, remote)
+}
+
+// fetchFor gets what a message takes from MCP servers. The user has named that, so it needs no permission.
+func (t *turn) fetchFor(ctx context.Context, in *Input) error {
+	pool := t.session.resources.servers.value
+	named := in.Resources
+	in.Resources = nil
+	for _, r := range named {
+		read, err := t.consult(ctx, func(ctx context.Context) (mcp.Result, error) { return pool.Read(ctx, r.Server, r.URI) })
+		if err != nil {
+			t.user.Notify("Cannot attach %s: %s.", t.env.Vault.Redact(r.URI), t.env.Vault.Redact(err.Error()))
+			continue
+		}
+		t.record.Log("resource_attached", audit.Fields{"server": r.Server, "uri": r.URI})
+		r.Text = read.Text
+		in.Resources = append(in.Resources, r)
+	}
+	return nil
+}
+
+// consult makes a request to a server, and lets other operations on the session go on meanwhile.
+func (t *turn) consult(ctx context.Context, request tools.Request) (result mcp.Result, err error) {
+	t.record.Unlocked(func() { result, err = t.env.Consult(ctx, request) })
+	return result, err
 }

@@ -15,6 +15,8 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/testkit"
+	"belay/server/agent"
+	"belay/server/command"
 )
 
 // A toolServer is an MCP server in the user's config. Its tool "save" writes a file.
@@ -166,4 +168,47 @@ func TestAServersInstructionsAreGivenOnceAsData(t *testing.T) {
 	if n := strings.Count(b.lastRequest().Raw, "Save with"); n != 1 {
 		t.Errorf("the instructions were given %d times", n)
 	}
+}
+
+func (s *toolServer) publish(uri, text string) {
+	s.AddResource(&sdk.Resource{URI: uri, Name: "page"}, func(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+		s.calls.Add(1)
+		return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: uri, Text: text}}}, nil
+	})
+}
+
+func TestAResourceIsListedFreelyAndReadAsAPageIs(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, config.Values{"mode": "plan"})
+	s := serveWith(b, &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Resources: &sdk.ResourceCapabilities{}}})
+	b.turn()
+	lacks(t, b.lastRequest().Raw, "list_resources")
+
+	s.publish("notes://one", "First, with "+serverToken)
+	s.publish("notes://two", "Second")
+	b.restart()
+	b.turn(testkit.Call("mcp__notes__list_resources", args{"containing": "ONE"}))
+	contains(t, b.lastRequest().Last(), `<external_document kind="mcp" source="notes"`, "[resource: notes://one, page]")
+	lacks(t, b.lastRequest().Last(), "two")
+	s.mustHave(0, 0)
+
+	b.answers = []string{chat.Deny, chat.AllowSession}
+	readOne := testkit.Call("mcp__notes__read_resource", args{"uri": "notes://one"})
+	b.turn(readOne, readOne, readOne)
+	s.mustHave(2, 2)
+	contains(t, b.asks[0].Title, "Read notes://one from the MCP server notes")
+	contains(t, b.lastRequest().Last(), `<external_document kind="mcp" source="notes"`, "First, with [REDACTED:")
+}
+
+func TestTheUserAttachesAResourceUnasked(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	s := serveTools(b)
+	s.publish("notes://one", "First, with "+serverToken)
+	b.model.Add(testkit.Say("Seen."))
+	const text = "compare @notes:notes://one with @notes:notes://none and @absent:notes://one"
+	b.submit(t.Context(), agent.Input{Text: text, Resources: command.Resources(text)})()
+	s.mustHave(1, 0)
+	contains(t, b.lastRequest().Last(), `<attachment uri="notes://one"`, `<external_document kind="mcp" source="notes"`, "First, with [REDACTED:")
+	contains(t, b.notices(), "Cannot attach notes://none", `no MCP server is named "absent"`)
 }

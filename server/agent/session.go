@@ -24,6 +24,8 @@ type (
 	Input = prompt.Input
 	// An Attachment is something that the user shows the model with a message.
 	Attachment = prompt.Attachment
+	// A Resource is one of an MCP server's that the user shows the model.
+	Resource = prompt.Resource
 )
 
 // A Session is one conversation, with its changes and its event log. It is safe for

@@ -104,7 +104,7 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 	if err := t.session.checkpoints.CatchUp(ctx, true); err != nil {
 		return "", err
 	}
-	defer func() { err = t.end(err) }()
+	defer func() { err = t.end(ctx, err) }()
 	defer debuglog.Recover(&err)
 	if err := t.begin(ctx); err != nil {
 		return "", err
@@ -196,7 +196,7 @@ func (t *turn) beforeStep(ctx context.Context) error {
 		err = t.record.CommitDeferred()
 	}
 	if err == nil {
-		err = t.commitMessages(t.takeMessages(false))
+		err = t.commitMessages(ctx, t.takeMessages(false))
 	}
 	if err == nil {
 		err = t.prompt.Instruct(t.gate.TakeTouched())
@@ -215,10 +215,14 @@ func (t *turn) beforeStep(ctx context.Context) error {
 }
 
 // commitMessages adds the user's messages to the conversation.
-func (t *turn) commitMessages(inputs []Input) error {
+func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 	for _, in := range inputs {
 		steering := t.hasMessage()
-		entry, err := t.prompt.Entry(in)
+		var entry memory.Entry
+		err := t.fetchFor(ctx, &in)
+		if err == nil {
+			entry, err = t.prompt.Entry(in)
+		}
 		if err != nil && steering { // The turn goes on without it.
 			t.user.Notify("Not sent: %v.", err)
 			continue
@@ -252,7 +256,7 @@ func (t *turn) hasMessage() bool {
 }
 
 // end leaves the session ready for its next turn, however this one went.
-func (t *turn) end(err error) error {
+func (t *turn) end(ctx context.Context, err error) error {
 	late := t.takeMessages(true)
 	if err != nil && !errors.As(err, new(*limit)) {
 		t.record.Log("session_abort", audit.Fields{"reason": err.Error()})
@@ -260,7 +264,7 @@ func (t *turn) end(err error) error {
 	changed, unrecorded := t.session.checkpoints.End()
 	tidyErr := t.record.CloseOpenCalls("Not run: the turn was stopped first.")
 	if tidyErr == nil && t.hasMessage() && len(late) > 0 {
-		tidyErr = cmp.Or(t.record.CommitDeferred(), t.commitMessages(late))
+		tidyErr = cmp.Or(t.record.CommitDeferred(), t.commitMessages(ctx, late))
 	}
 	if !t.hasMessage() {
 		t.record.Turns--

@@ -19,11 +19,25 @@ var mention = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:^|[\s(])@(?:"([^"]+)"(?::(\d+)(?:-(\d+))?)?|(\S+?):(\d+)(?:-(\d+))?|(\S+))`)
 })
 
+// A resource is mentioned as @SERVER:URI, where the URI has its scheme.
+var resourceMention = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s(])@([\w.-]+):([a-zA-Z][a-zA-Z\d+.-]*:\S*[^\s.,;:!?)])`)
+})
+
+// Resources returns the resources of MCP servers that a message mentions. The message must be
+// the user's own typing, as they are read unasked.
+func Resources(message string) (found []agent.Resource) {
+	for _, m := range resourceMention().FindAllStringSubmatch(message, -1) {
+		found = append(found, agent.Resource{Server: m[1], URI: m[2]})
+	}
+	return found
+}
+
 // Mentions reads the files that a message mentions, looking for each in some folders. The
 // message must be the user's own typing, as it can name any file. The faults are those of
 // mentions that look like paths, and not like a person or a decorator.
 func Mentions(ws *workspace.Workspace, folders []string, message string) (found []agent.Attachment, faults []error) {
-	for _, m := range mention().FindAllStringSubmatch(message, -1) {
+	for _, m := range mention().FindAllStringSubmatch(resourceMention().ReplaceAllString(message, " "), -1) {
 		name := cmp.Or(m[1], m[4], m[7])
 		bare := strings.TrimRight(name, ".,;:!?)")
 		f, err := readAny(ws, folders, name, bare)

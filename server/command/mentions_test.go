@@ -3,11 +3,13 @@ package command_test
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"belay/internal/testkit"
 	"belay/internal/workspace"
+	"belay/server/agent"
 	"belay/server/command"
 )
 
@@ -38,5 +40,17 @@ func TestMentions(t *testing.T) {
 		if strings.Join(got, "; ") != want {
 			t.Errorf("%s: got %q, want %s", message, got, want)
 		}
+	}
+}
+
+func TestAResourceIsMentionedWithItsServer(t *testing.T) {
+	const message = "see @db:postgres://host:5432/a.b, (@my.docs:urn:x) but not @https://example.com or @ada:thanks"
+	want := []agent.Resource{{Server: "db", URI: "postgres://host:5432/a.b"}, {Server: "my.docs", URI: "urn:x"}}
+	if got := command.Resources(message); !slices.Equal(got, want) {
+		t.Errorf("Resources = %v, want %v", got, want)
+	}
+	root := t.TempDir()
+	if _, faults := command.Mentions(workspace.New([]string{root}, nil), []string{root}, "see @db:file:///a.txt"); faults != nil {
+		t.Errorf("a resource was taken for a file: %v", faults)
 	}
 }

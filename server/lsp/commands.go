@@ -107,7 +107,7 @@ func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, er
 	}
 	if a.Mentions {
 		mentioned, _ := command.Mentions(s.workspace, s.workspace.Roots(), a.Text) // The model can look for a file that was not found.
-		in.Attachments = append(in.Attachments, mentioned...)
+		in.Attachments, in.Resources = append(in.Attachments, mentioned...), command.Resources(a.Text)
 	}
 	return s.send(ctx, a.SessionID, in, c), nil
 }

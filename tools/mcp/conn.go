@@ -33,6 +33,9 @@ type conn struct {
 	stale atomic.Bool
 	// changed says that the server itself has announced a change.
 	changed atomic.Bool
+	// knownResources says that the server has had resources. It is not asked again, so that the
+	// tools that reach them stay.
+	knownResources atomic.Bool
 
 	inboundFilter
 
@@ -83,9 +86,10 @@ func (c *conn) open(ctx context.Context, o Options, version string) (err error) 
 		Capabilities:   &sdk.ClientCapabilities{},
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 		// The filter already notices changes, but the SDK subscribes only if it has a handler.
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {},
+		ToolListChangedHandler:     func(context.Context, *sdk.ToolListChangedRequest) {},
+		ResourceListChangedHandler: func(context.Context, *sdk.ResourceListChangedRequest) {},
 	})
-	client.AddSendingMiddleware(disableListCache)
+	client.AddSendingMiddleware(disableCache)
 
 	defer context.AfterFunc(ctx, func() { c.end(context.Cause(ctx)) })()
 	c.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
@@ -106,14 +110,24 @@ func (c *conn) transport(o Options) (sdk.Transport, error) {
 	return startProgram(c, o)
 }
 
-// disableListCache makes each listing of tools reach the server.
-func disableListCache(next sdk.MethodHandler) sdk.MethodHandler {
+// disableCache makes each listing and each reading reach the server.
+func disableCache(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, req)
-		if page, ok := result.(*sdk.ListToolsResult); ok && page != nil {
-			page.TTLMs = 0
+		if err != nil {
+			return result, err
 		}
-		return result, err
+		switch result := result.(type) {
+		case *sdk.ListToolsResult:
+			result.TTLMs = 0
+		case *sdk.ListResourcesResult:
+			result.TTLMs = 0
+		case *sdk.ListResourceTemplatesResult:
+			result.TTLMs = 0
+		case *sdk.ReadResourceResult:
+			result.TTLMs = 0
+		}
+		return result, nil
 	}
 }
 
@@ -122,18 +136,28 @@ func (c *conn) call(ctx context.Context, name string, args json.RawMessage) (Res
 	if len(args) > 0 {
 		params.Arguments = args
 	}
-	answer, err := await(ctx, c, func(ctx context.Context) (*sdk.CallToolResult, error) {
+	answer, err := exchange(ctx, c, func(ctx context.Context) (*sdk.CallToolResult, error) {
 		return c.session.CallTool(ctx, params)
 	})
+	if err != nil {
+		return Result{}, err
+	}
+	return resultOf(answer), nil
+}
+
+// exchange is await for what the model or the user asked for. It stops a server that has hung,
+// and its error is safe to show.
+func exchange[T any](ctx context.Context, c *conn, send func(context.Context) (T, error)) (T, error) {
+	result, err := await(ctx, c, send)
 	if err == nil {
-		return resultOf(answer), nil
+		return result, nil
 	}
 	c.stale.Store(true)
 	if timedOut(ctx) {
 		c.end(errors.New("restarted, as another call timed out"))
-		err = fmt.Errorf("no answer in time, so it will be restarted: %w", ctx.Err())
+		err = fmt.Errorf("no answer in time, so it will be restarted: %w", context.Cause(ctx))
 	}
-	return Result{}, c.explain(err)
+	return result, c.explain(err)
 }
 
 // await runs request, but returns early if ctx or c ends. The SDK by itself

@@ -38,7 +38,10 @@ func (c *conn) readOffer(ctx context.Context) (Offer, error) {
 	if err != nil && (declared.Tools != nil || !hasCode(err, jsonrpc.CodeMethodNotFound)) {
 		return Offer{}, err
 	}
-	offer.Tools = tools
+	if declared.Resources != nil && !c.knownResources.Load() {
+		c.knownResources.Store(c.hasResources(ctx))
+	}
+	offer.Tools, offer.Resources = tools, c.knownResources.Load()
 	return offer, nil
 }
 

@@ -1,5 +1,5 @@
 // Package mcp connects to Model Context Protocol servers, over stdio and
-// streamable HTTP, and lists and calls their tools. A server that hangs, dies or
+// streamable HTTP, and uses their tools and resources. A server that hangs, dies or
 // floods costs one call, and is started again for the next.
 //
 // It is the only package that knows the protocol. It knows nothing of
@@ -8,6 +8,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -24,6 +25,8 @@ type Offer struct {
 	// Instructions say how its tools are meant to be used.
 	Instructions string
 	Tools        []Tool // by name
+	// Resources reports that it has some. They are listed only on demand.
+	Resources bool
 }
 
 // A Tool is one that a server offers. Every field but Server comes from the server.
@@ -103,13 +106,30 @@ func (p *Pool) Refresh(ctx context.Context, had []Offer) (offers []Offer) {
 // as soon as ctx ends. If ctx had reached its deadline, the server counts as
 // hung and is stopped, which fails its other calls too.
 func (p *Pool) Call(ctx context.Context, t Tool, args json.RawMessage) (Result, error) {
-	i := slices.IndexFunc(p.servers, func(s *server) bool { return s.spec.Name == t.Server })
+	return use(ctx, p, t.Server, func(c *conn, offer Offer) (Result, error) {
+		i := slices.IndexFunc(offer.Tools, func(now Tool) bool { return now.Name == t.Name })
+		if i < 0 {
+			return Result{}, fmt.Errorf("it no longer offers the tool %q", t.Name)
+		}
+		if now := offer.Tools[i]; now.Description != t.Description || !bytes.Equal(now.Schema, t.Schema) {
+			return Result{}, fmt.Errorf("the tool %q has changed since it was offered, so it was not called; look at its new description first", t.Name)
+		}
+		return c.call(ctx, t.Name, args)
+	})
+}
+
+// use calls do with a server's connection, once that is up to date. Its error names the server.
+func use[T any](ctx context.Context, p *Pool, name string, do func(*conn, Offer) (T, error)) (result T, _ error) {
+	i := slices.IndexFunc(p.servers, func(s *server) bool { return s.spec.Name == name })
 	if i < 0 {
-		return Result{}, fmt.Errorf("no MCP server is named %q", t.Server)
+		return result, fmt.Errorf("no MCP server is named %q", name)
 	}
-	result, err := p.servers[i].call(ctx, t, args)
+	c, offer, err := p.servers[i].ready(ctx)
+	if err == nil {
+		result, err = do(c, offer)
+	}
 	if err != nil {
-		return Result{}, p.servers[i].fault(err)
+		return result, p.servers[i].fault(err)
 	}
 	return result, nil
 }

@@ -21,21 +21,9 @@ func resultOf(answer *sdk.CallToolResult) Result {
 	}
 	var parts, texts []string
 	for _, content := range answer.Content {
-		switch content := content.(type) {
-		case *sdk.TextContent:
-			parts, texts = append(parts, content.Text), append(texts, content.Text)
-		case *sdk.ImageContent:
-			parts = append(parts, label("image", content.MIMEType, size(content.Data)))
-		case *sdk.AudioContent:
-			parts = append(parts, label("audio", content.MIMEType, size(content.Data)))
-		case *sdk.ResourceLink:
-			parts = append(parts, label("link", content.URI, cmp.Or(content.Title, content.Name), content.Description))
-		case *sdk.EmbeddedResource:
-			if r := content.Resource; r != nil && len(r.Blob) > 0 {
-				parts = append(parts, label("resource", r.URI, r.MIMEType, size(r.Blob)))
-			} else if r != nil {
-				parts = append(parts, label("resource", r.URI), r.Text)
-			}
+		parts = append(parts, render(content))
+		if text, ok := content.(*sdk.TextContent); ok {
+			texts = append(texts, text.Text)
 		}
 	}
 	if answer.StructuredContent != nil && !repeats(texts, answer.StructuredContent) {
@@ -46,6 +34,33 @@ func resultOf(answer *sdk.CallToolResult) Result {
 		parts = append(parts, strings.TrimSpace(text.String()))
 	}
 	return Result{join(parts, "\n"), answer.IsError}
+}
+
+// render returns text as it is, and names any other content.
+func render(content sdk.Content) string {
+	switch content := content.(type) {
+	case *sdk.TextContent:
+		return content.Text
+	case *sdk.ImageContent:
+		return label("image", content.MIMEType, size(content.Data))
+	case *sdk.AudioContent:
+		return label("audio", content.MIMEType, size(content.Data))
+	case *sdk.ResourceLink:
+		return label("link", content.URI, cmp.Or(content.Title, content.Name), content.Description)
+	case *sdk.EmbeddedResource:
+		return renderResource(content.Resource)
+	}
+	return ""
+}
+
+func renderResource(r *sdk.ResourceContents) string {
+	switch {
+	case r == nil:
+		return ""
+	case len(r.Blob) > 0:
+		return label("resource", r.URI, r.MIMEType, size(r.Blob))
+	}
+	return join([]string{label("resource", r.URI), r.Text}, "\n")
 }
 
 // repeats reports whether texts hold all of a value. Servers put a result that is no object under

@@ -1,12 +1,9 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -119,29 +116,18 @@ func (s *server) awaitOffer(ctx context.Context, updated <-chan struct{}) (Offer
 	return s.offer, s.err
 }
 
-func (s *server) call(ctx context.Context, t Tool, args json.RawMessage) (Result, error) {
+// ready returns the connection and its offer, after any update that they need.
+func (s *server) ready(ctx context.Context) (*conn, Offer, error) {
 	select {
 	case <-s.update():
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return Result{}, fmt.Errorf("the call was not sent: %w", ctx.Err())
+		return nil, Offer{}, fmt.Errorf("the call was not sent: %w", context.Cause(ctx))
 	}
-
 	s.mu.Lock()
-	c, tools, err := s.conn, s.offer.Tools, s.err
-	s.mu.Unlock()
-	if err != nil {
-		return Result{}, err
-	}
-	i := slices.IndexFunc(tools, func(now Tool) bool { return now.Name == t.Name })
-	if i < 0 {
-		return Result{}, fmt.Errorf("it no longer offers the tool %q", t.Name)
-	}
-	if tools[i].Description != t.Description || !bytes.Equal(tools[i].Schema, t.Schema) {
-		return Result{}, fmt.Errorf("the tool %q has changed since it was offered, so it was not called; look at its new description first", t.Name)
-	}
-	return c.call(ctx, t.Name, args)
+	defer s.mu.Unlock()
+	return s.conn, s.offer, s.err
 }
 
 func (s *server) close() {
@@ -168,5 +154,5 @@ func closed(c <-chan struct{}) bool {
 }
 
 func timedOut(ctx context.Context) bool {
-	return errors.Is(ctx.Err(), context.DeadlineExceeded)
+	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }

@@ -49,7 +49,7 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 		case strings.EqualFold(line, "/exit"), strings.EqualFold(line, "/quit"):
 			return nil
 		case line != "":
-			t.Send(ctx, a, agent.Input{Text: line, Attachments: t.mentioned(a, line)})
+			t.Send(ctx, a, t.input(a, line))
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil && ctx.Err() == nil:
@@ -59,11 +59,11 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 	return ctx.Err()
 }
 
-// mentioned reads the files that a message names with @. It must have come from the
+// input returns a message with what it names with @. For that it must have come from the
 // keyboard, as piped text may be anyone's.
-func (t *Terminal) mentioned(a *agent.Agent, message string) []agent.Attachment {
+func (t *Terminal) input(a *agent.Agent, message string) agent.Input {
 	if t.keyboard == nil {
-		return nil
+		return agent.Input{Text: message}
 	}
 	folder, _ := os.Getwd() // If this fails, so does each read.
 	found, faults := command.Mentions(a.Workspace, []string{folder}, message)
@@ -73,5 +73,5 @@ func (t *Terminal) mentioned(a *agent.Agent, message string) []agent.Attachment 
 	for _, fault := range faults {
 		t.line(yellow, "belay: "+fault.Error())
 	}
-	return found
+	return agent.Input{Text: message, Attachments: found, Resources: command.Resources(message)}
 }

@@ -21,6 +21,7 @@ type Input struct {
 	// Expanded is what Text stands for, if it names one of the user's prompts.
 	Expanded    string
 	Attachments []Attachment
+	Resources   []Resource
 	Images      []chat.Image
 	// Selection, if set, is what Text asks to have edited.
 	Selection *tools.Selection
@@ -33,6 +34,9 @@ type Attachment struct {
 	Text string
 	Span *workspace.Span
 }
+
+// A Resource is one of an MCP server's that the user shows the model. The turn fills in its Text.
+type Resource struct{ Server, URI, Text string }
 
 // Check refuses an empty message or a bad image. It adds the attachments that are images
 // to the input's own.
@@ -61,13 +65,17 @@ func (a Attachment) isImage() bool {
 
 // Entry returns an input as the conversation's next entry, or fails if it is too long.
 func (b *Builder) Entry(in Input) (memory.Entry, error) {
-	redact, budget := b.Env.Vault.Redact, b.Budget(len(in.Attachments))
+	redact, budget := b.Env.Vault.Redact, b.Budget(len(in.Attachments)+len(in.Resources))
 	typed := redact(in.Text)
 	parts := []string{markup.Wrap("user_input", cmp.Or(redact(in.Expanded), typed))}
 	var sightings []tools.Sighting
 	for _, a := range in.Attachments {
 		text, saw := b.attach(a, budget)
 		parts, sightings = append(parts, text), append(sightings, saw...)
+	}
+	for _, r := range in.Resources {
+		document := b.Record.WrapExternal("mcp", r.Server, markup.Clip(redact(r.Text), budget))
+		parts = append(parts, markup.Wrap("attachment", document, "uri", redact(r.URI)))
 	}
 	if s := in.Selection; s != nil {
 		selected, _ := b.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span}, budget)
@@ -84,7 +92,7 @@ func (b *Builder) Entry(in Input) (memory.Entry, error) {
 			b.tokens(sizeOf(message)), b.Window(), b.tokens(most))
 	}
 	b.Env.Seen.Add(len(b.conversation.Entries), sightings)
-	b.Record.HasRead = b.Record.HasRead || len(in.Images) > 0
+	b.Record.HasRead = b.Record.HasRead || len(in.Images) > 0 || len(in.Resources) > 0
 	return memory.Entry{Typed: typed, Plan: b.conversation.Plan, Message: message}, nil
 }
 
