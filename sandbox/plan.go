@@ -117,6 +117,8 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	}
 	if s.kind == Docker {
 		p.addContainerFiles(s.engine.uid, s.engine.gid)
+	} else if !s.IsSeatbelt() {
+		p.addAccount()
 	}
 
 	p.order()

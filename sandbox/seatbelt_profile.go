@@ -65,7 +65,9 @@ func (l layout) env() []string {
 		}
 		env = append(env, name+"="+strings.Join(parts, ":"))
 	}
-	return env
+	// Java reads neither HOME nor TMPDIR. This comes last, to replace the variable that it extends.
+	java := fmt.Sprintf(`%s -Duser.home="%s" -Djava.io.tmpdir="%s"`, setting(strings.Join(l.Env, "\n"), "JAVA_TOOL_OPTIONS"), l.home, tmp)
+	return append(env, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(java))
 }
 
 // makeHome links in the box's home to all that the policy puts there.

@@ -78,6 +78,7 @@ func TestTheSeatbeltProfileSaysWhatThePolicyDoes(t *testing.T) {
 
 	lines := strings.Split(w.sh(`echo "$HOME"; echo "$TMPDIR"; git config user.name; ls README.md`), "\n")
 	w.equal(strings.Join(lines[2:], " "), "Ada Lovelace README.md")
+	w.equal(w.sh(`echo "$JAVA_TOOL_OPTIONS"`), `-Duser.home="`+lines[0]+`" -Djava.io.tmpdir="`+lines[1]+`"`)
 	w.wantSeatbeltAccess(map[string]string{
 		"README.md": "rw", "docs/new": "rw", lines[0] + "/new": "rw", lines[1] + "/new": "rw",
 		"docs/AGENTS.md": "r", odd: "r", ".git/index": "r", "/usr/bin/env": "r",
