@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -63,7 +64,7 @@ func (l *loopback) join(req request) (env []string, leave func()) {
 		}
 	}
 	if proxy := l.listeners[toProxy]; proxy != nil {
-		env = proxyEnv(proxy[0].Addr().String())
+		env = proxyEnv(netip.MustParseAddrPort(proxy[0].Addr().String()), os.Getenv("JAVA_TOOL_OPTIONS"))
 	}
 	if req.FindServers {
 		l.server.wg.Go(func() { l.reportServers(c) })
@@ -230,20 +231,5 @@ func (l *loopback) connect(s *stream, port int) {
 			splice.Join(l.server.ctx, conn, s)
 			return
 		}
-	}
-}
-
-// proxyEnv returns the variables that send programs to the proxy.
-func proxyEnv(address string) []string {
-	const ownLoopback = "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
-	proxy := "http://" + address
-	return []string{
-		"HTTP_PROXY=" + proxy, "http_proxy=" + proxy, "HTTPS_PROXY=" + proxy, "https_proxy=" + proxy,
-		"NO_PROXY=" + ownLoopback, "no_proxy=" + ownLoopback, "NODE_USE_ENV_PROXY=1",
-		// Python prefers the lower case. Its httpx, if it finds SOCKS there, fails to make any
-		// client at all, for want of a package that few projects have.
-		"ALL_PROXY=socks5h://" + address, "all_proxy=" + proxy,
-		// A tool that reports on its use would cost the user an ask.
-		"DO_NOT_TRACK=1", "NEXT_TELEMETRY_DISABLED=1", "DOTNET_CLI_TELEMETRY_OPTOUT=1", "CHECKPOINT_DISABLE=1",
 	}
 }
