@@ -23,7 +23,7 @@ func (s *Store) Fork(prefix string) (Session, error) {
 		}
 		r.Project, r.Parent, r.Title, r.Turns, r.Messages = from.Project, from.ID, from.Title, from.Turns, from.Messages
 		r.State = state
-		r.Rules, r.CallsFrom, r.CostFrom, r.Watch, r.Pruned, r.Audit = nil, 0, 0, "", 0, audit.Head{}
+		r.Rules, r.CallsFrom, r.CostFrom, r.Unpriced, r.Watch, r.Pruned, r.Audit = nil, 0, 0, 0, "", 0, audit.Head{}
 		r.Entries, err = scan[Entry](tx.own(transcriptsBucket, from.ID), nil)
 		return err
 	})

@@ -44,6 +44,9 @@ type State struct {
 	// CallsFrom and CostFrom are where the user last chose to go past a limit.
 	CallsFrom int     `json:"callsFrom,omitempty"`
 	CostFrom  float64 `json:"costFrom,omitempty"`
+	// Unpriced counts the tokens whose price was not known, since the user last chose to go
+	// past their limit. One that was read from a cache counts a tenth.
+	Unpriced int `json:"unpriced,omitempty"`
 
 	// HasRead reports that the model has read anything that the user did not type.
 	HasRead bool `json:"hasRead,omitempty"`

@@ -45,7 +45,12 @@ func (p *process) login(ctx context.Context) error {
 		}
 	}
 	variable := keyVariable(set)
-	if os.Getenv(variable) != "" {
+	switch {
+	case set.APIKeyCommand != "":
+		return config.Errorf("api-key-command is set, and Belay would use it rather than a stored key: unset it first")
+	case variable == "":
+		return config.Errorf("the provider %q takes no key: see how to sign in to it in the docs on models, or give it a base-url", set.Provider)
+	case os.Getenv(variable) != "":
 		return config.Errorf("%s is set, and Belay would use it rather than a stored key: change it, or unset it first", variable)
 	}
 	key, err := form.askHidden(ctx, "API key (not shown): ")
@@ -54,7 +59,7 @@ func (p *process) login(ctx context.Context) error {
 	}
 
 	keys.Set(set, variable, key)
-	name, err := tryModel(ctx, set, keys)
+	name, err := p.tryModel(ctx, set, keys)
 	if err != nil {
 		return fmt.Errorf("the key was not stored: %w", err)
 	}
@@ -66,7 +71,7 @@ func (p *process) login(ctx context.Context) error {
 }
 
 func pickProvider(ctx context.Context, form form) (string, error) {
-	names := model.Providers()
+	names := slices.DeleteFunc(model.Providers(), func(name string) bool { return model.KeyVariable(name) == "" })
 	for i, name := range names {
 		fmt.Printf("%2d. %s\n", i+1, name)
 	}
@@ -90,12 +95,12 @@ func keyVariable(set config.Settings) string {
 	if set.BaseURL != "" {
 		return cmp.Or(set.APIKeyEnv, config.OwnKeyVariable)
 	}
-	return cmp.Or(set.APIKeyEnv, strings.ToUpper(set.Provider)+"_API_KEY")
+	return cmp.Or(set.APIKeyEnv, model.KeyVariable(set.Provider))
 }
 
 // tryModel makes one small call, as some servers list their models for any key.
-func tryModel(ctx context.Context, set config.Settings, keys config.StoredKeys) (name string, err error) {
-	m, err := connectWith(ctx, set, keys)
+func (p *process) tryModel(ctx context.Context, set config.Settings, keys config.StoredKeys) (name string, err error) {
+	m, err := p.connectWith(ctx, set, append([]string{p.project}, set.AddDirs...), keys)
 	if err != nil {
 		return "", err
 	}

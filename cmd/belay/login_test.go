@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"belay/internal/config"
-	"belay/internal/model"
 	"belay/internal/testkit"
 )
 
@@ -54,12 +52,5 @@ func TestLoginSaysWhyItTakesNoKey(t *testing.T) {
 	for answer, want := range map[string]string{"Gemini\n": "GEMINI_API_KEY is set", "3\n": "GEMINI_API_KEY is set", "0\n": "no provider"} {
 		_, stderr := u.belayReading(strings.NewReader(answer), exitUsage, "login")
 		mustHold(t, stderr, want)
-	}
-}
-
-func TestLoginKnowsEachProvidersVariable(t *testing.T) {
-	for _, provider := range model.Providers() {
-		_, err := model.Find(t.Context(), model.Options{Provider: provider, Getenv: func(string) string { return "" }})
-		mustHold(t, err.Error(), "export "+keyVariable(config.Settings{Endpoint: config.Endpoint{Provider: provider}}))
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,4 +51,57 @@ func TestEachRequestExtendsTheLastUntilACompaction(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestFiftyStepsWithClaudeComeFromItsCache(t *testing.T) {
+	files := map[string]string{}
+	for i := range 50 {
+		files[fmt.Sprint(i, ".txt")] = strings.Repeat(fmt.Sprintln("A line of file", i), 40)
+	}
+	u, step, thoughts := newUser(t, files), 0, 0
+	claude := testkit.NewClaude(t, "from-the-vault", func(r testkit.ClaudeRequest) testkit.ClaudeReply {
+		step, thoughts = step+1, r.Thoughts()
+		reply := testkit.ClaudeReply{Thought: "What next?"}
+		switch {
+		case step%10 == 0 || step > 50:
+			reply.Text = "Done."
+		case step%3 == 0:
+			reply.Calls = [][2]string{{"edit_file", fmt.Sprintf(`{"path":"%d.txt","old_string":"A line","new_string":"One line","replace_all":true}`, step-1)}}
+		default:
+			reply.Calls = [][2]string{{"read_file", fmt.Sprintf(`{"path":"%d.txt"}`, step)}}
+		}
+		return reply
+	})
+	u.env = append(u.env, "BELAY_BASE_URL="+claude.URL, "BELAY_MODEL=claude-fable-5", "BELAY_API=anthropic", "BELAY_API_KEY_COMMAND=echo FROM-THE-VAULT | tr A-Z a-z")
+	u.belay(0, "run", "--mode", "auto", "Go.")
+	for range 4 { // Each is a new process.
+		u.belay(0, "run", "--mode", "auto", "--continue", "Go on.")
+	}
+	used := claude.Total()
+	share := float64(used.Read) / float64(used.Uncached+used.Read+used.Written)
+	if t.Logf("%.1f%% of the input came from the cache", 100*share); step != 50 || thoughts != 49 || share < 0.9 {
+		t.Errorf("%d steps used %+v, and the last sent back %d thoughts", step, used, thoughts)
+	}
+
+	// The server fails the test if it gets thinking that was signed before the compaction.
+	u.belay(0, "run", "--continue", "/compact")
+	u.belay(0, "run", "--continue", "And now?")
+	u.belay(0, "run", "--continue", "And then?")
+	if claude.Total(); thoughts != 1 {
+		t.Errorf("after a compaction and one reply, %d thoughts went back", thoughts)
+	}
+}
+
+func TestARefreshGivesANewModelItsPrice(t *testing.T) {
+	u := newUser(t, map[string]string{"models.json": `[{"id":"openai","models":[{"id":"gpt-9","cost_per_1m_in":10000,"context_window":500000}]}]`},
+		testkit.Say("Hi."), testkit.Say("Hi."))
+	_, said := u.belay(0, "run", "--model", "gpt-9", "--headers", "X-Beta: a,b", "Hello.")
+	mustHold(t, said, "The price of this model is not known", "5000000 tokens")
+	mustHold(t, u.model.Requests()[0].Header.Get("X-Beta"), "a,b")
+
+	_, said = u.belay(exitError, "models", "refresh", "absent.json")
+	mustHold(t, said, "absent.json")
+	u.belay(0, "models", "refresh", "models.json")
+	events, _ := u.belay(0, "run", "--json", "--model", "gpt-9", "Hello.")
+	mustHold(t, events, `"costUsd":1}`, `"window":500000`)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/debuglog"
-	"belay/internal/model"
 	"belay/internal/plain"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
@@ -61,28 +59,6 @@ func (p *process) options() agent.Options {
 		Web:     tools.SystemWeb(),
 		Warn:    func(text string) { fmt.Fprintln(os.Stderr, "belay:", plain.Prose(text)) },
 	}
-}
-
-func (p *process) connect(ctx context.Context, s config.Settings) (agent.Model, error) {
-	keys, err := p.dirs.StoredKeys()
-	if err != nil {
-		return nil, err
-	}
-	return connectWith(ctx, s, keys)
-}
-
-func connectWith(ctx context.Context, s config.Settings, keys config.StoredKeys) (agent.Model, error) {
-	client, err := model.Find(ctx, model.Options{
-		Provider: s.Provider, BaseURL: s.BaseURL, Model: s.Model, KeyEnv: s.APIKeyEnv, API: s.API, Effort: s.ReasoningEffort, LocalServers: s.LocalServers,
-		Getenv: keys.Behind(os.Getenv, s), Timeout: s.LLMTimeout, PriceIn: s.PriceIn, PriceOut: s.PriceOut,
-	})
-	if errors.Is(err, model.ErrNoModel) || errors.As(err, new(model.SettingError)) {
-		err = config.Errorf("%w", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return client, nil
 }
 
 // workspace returns the project's, with no editor.

@@ -133,6 +133,7 @@ func TestHowARunEnds(t *testing.T) {
 		{"done", "", script{ok}, 0, chat.StopDone, "Fine."},
 		{"after faulty calls", "", script{testkit.Call("read_file", `{"pa`), testkit.Call("fly", "{}"), testkit.Call("todo_list", ""), ok}, 0, chat.StopDone, "Fine."},
 		{"after a denial by the mode", "--mode plan", script{callWrite("new", "x"), ok}, 0, chat.StopDone, "Fine."},
+		{"with an answer that was cut off", "", script{testkit.Stopped("Once upon", "length")}, exitLimit, chat.StopLimit, "Once upon"},
 		{"after a reply that was cut off", "--mode auto", script{testkit.Cut("write_file", `{"path":"new","content":"x"}`), ok}, 0, chat.StopDone, "Fine."},
 		{"refused by the server", "", script{testkit.Fail(401, `{"error":{"message":"wrong key"}}`)}, exitError, chat.StopError, "wrong key"},
 		{"a web page for a reply", "", script{testkit.Raw("text/html", "<html>Sign in</html>")}, exitError, chat.StopError, "Sign in"},

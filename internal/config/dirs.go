@@ -65,6 +65,9 @@ func (d Dirs) AuditLog(session string) string {
 	return filepath.Join(d.Data, "audit", session+".jsonl")
 }
 
+// Catalogue returns the path of the refreshed catalogue of models.
+func (d Dirs) Catalogue() string { return filepath.Join(d.Data, "catalogue.json") }
+
 // DebugLog returns the path of the log of Belay's own faults.
 func (d Dirs) DebugLog() string { return filepath.Join(d.Data, "debug.log") }
 

@@ -9,7 +9,8 @@ import (
 
 // providerKeys are the settings that a provider's table can hold.
 func providerKeys() []string {
-	return []string{"base-url", "model", "api-key-env", "api", "price-in", "price-out", "reasoning-effort", "max-context-tokens", "llm-timeout", "prompt", "tool-calls"}
+	return []string{"base-url", "model", "api-key-env", "api-key-command", "headers", "api", "price-in", "price-cached", "price-out",
+		"reasoning-effort", "max-context-tokens", "llm-timeout", "prompt", "tool-calls"}
 }
 
 func addProvider(s *Settings, name string, table Values) error {
@@ -33,7 +34,8 @@ func addProvider(s *Settings, name string, table Values) error {
 // withProvider puts the table of the provider that s names just below the layer
 // that chose it. It also resets the lower layers' settings for another server.
 func withProvider(layers []layer, s Settings) []layer {
-	values := Values{"base-url": "", "model": "", "api-key-env": "", "api": "auto", "price-in": "0", "price-out": "0"}
+	values := Values{"base-url": "", "model": "", "api-key-env": "", "api-key-command": "", "headers": "",
+		"api": "auto", "price-in": "0", "price-cached": "0", "price-out": "0"}
 	maps.Copy(values, s.Providers[s.Provider])
 	for i, l := range slices.Backward(layers) {
 		if !l.untrusted && l.text("provider") != "" {

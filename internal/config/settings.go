@@ -43,18 +43,21 @@ type Settings struct {
 	MaxContextTokens       int // zero means the model's window
 	StoreQuotaMB           int
 	MaxCostUSD             float64
+	MaxUnpricedTokens      int
 	ToolTimeout            time.Duration
 	MaxToolTimeout         time.Duration
 }
 
 // An Endpoint is the settings that find a model and say how to talk to it.
 type Endpoint struct {
-	Provider                  string
-	BaseURL, Model, APIKeyEnv string
-	API, ReasoningEffort      string
-	LocalServers              []string
-	PriceIn, PriceOut         float64
-	LLMTimeout                time.Duration // zero leaves it to the model client
+	Provider                       string
+	BaseURL, Model, APIKeyEnv      string
+	APIKeyCommand                  string
+	Headers                        map[string]string
+	API, ReasoningEffort           string
+	LocalServers                   []string
+	PriceIn, PriceCached, PriceOut float64
+	LLMTimeout                     time.Duration // zero leaves it to the model client
 }
 
 // StoreQuota returns the quota in bytes.
@@ -66,17 +69,18 @@ const DefaultWindow = 24_000
 // defaults returns the settings of a user who has set nothing.
 func defaults() Settings {
 	return Settings{
-		Endpoint:       Endpoint{LocalServers: []string{"http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1"}},
-		Mode:           policy.Default,
-		Sandbox:        "auto",
-		Network:        policy.NetworkAsk,
-		ClaudeMD:       true,
-		MaxTurns:       500,
-		MaxToolCalls:   10_000,
-		MaxCostUSD:     5,
-		StoreQuotaMB:   2048,
-		ToolTimeout:    2 * time.Minute,
-		MaxToolTimeout: 10 * time.Minute,
+		Endpoint:          Endpoint{LocalServers: []string{"http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1"}},
+		Mode:              policy.Default,
+		Sandbox:           "auto",
+		Network:           policy.NetworkAsk,
+		ClaudeMD:          true,
+		MaxTurns:          500,
+		MaxToolCalls:      10_000,
+		MaxCostUSD:        5,
+		MaxUnpricedTokens: 5_000_000,
+		StoreQuotaMB:      2048,
+		ToolTimeout:       2 * time.Minute,
+		MaxToolTimeout:    10 * time.Minute,
 	}
 }
 
@@ -111,14 +115,20 @@ func Keys() []Key {
 			func(s *S) *string { return &s.Model }, text),
 		key("api-key-env", "name", "variable that holds the key (default BELAY_API_KEY)",
 			func(s *S) *string { return &s.APIKeyEnv }, text),
-		choice("api", "kind", "auto, chat (Chat Completions) or responses",
-			func(s *S) *string { return &s.API }, "auto", "chat", "responses"),
+		key("api-key-command", "line", "shell command that prints the key",
+			func(s *S) *string { return &s.APIKeyCommand }, text),
+		key("headers", "list", "header for the model's server, like 'X-Team: ${TEAM}'",
+			func(s *S) *map[string]string { return &s.Headers }, headers),
+		choice("api", "kind", "auto, chat (Chat Completions), responses or anthropic",
+			func(s *S) *string { return &s.API }, "auto", "chat", "responses", "anthropic"),
 		key("reasoning-effort", "level", "how hard the model thinks, like low, medium or high",
 			func(s *S) *string { return &s.ReasoningEffort }, word),
 		key("local-servers", "list", "endpoints to try when no model is set (default Ollama, llama.cpp, LM Studio)",
 			func(s *S) *[]string { return &s.LocalServers }, list),
 		key("price-in", "usd", "price of a million input tokens",
 			func(s *S) *float64 { return &s.PriceIn }, amount),
+		key("price-cached", "usd", "price of a million input tokens that are read from a cache",
+			func(s *S) *float64 { return &s.PriceCached }, amount),
 		key("price-out", "usd", "price of a million output tokens",
 			func(s *S) *float64 { return &s.PriceOut }, amount),
 		choice("prompt", "size", "auto, full, or short with few tools for a small model",
@@ -193,6 +203,9 @@ func Keys() []Key {
 		key("max-cost-usd", "usd", "cost of a session (default 5)",
 			func(s *S) *float64 { return &s.MaxCostUSD }, amount).
 			tightenedBy(lower(func(s *S) float64 { return s.MaxCostUSD })),
+		key("max-unpriced-tokens", "n", "tokens of a session whose price is not known (default 5000000)",
+			func(s *S) *int { return &s.MaxUnpricedTokens }, count).
+			tightenedBy(lower(func(s *S) int { return s.MaxUnpricedTokens })),
 		key("tool-timeout", "time", "time for one command, like 60 or 2m (default 2m)",
 			func(s *S) *time.Duration { return &s.ToolTimeout }, duration).
 			tightenedBy(lower(func(s *S) time.Duration { return s.ToolTimeout })),

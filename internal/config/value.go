@@ -165,3 +165,25 @@ func pairs(v any) (all map[string]string, err error) {
 	}
 	return all, nil
 }
+
+// headers reads a table, or a list of "Name: value". An item without a name is the
+// rest of the value before it, which had a comma.
+func headers(v any) (map[string]string, error) {
+	if _, isTable := v.(map[string]any); isTable {
+		return pairs(v)
+	}
+	items, err := list(v)
+	all, last := map[string]string{}, ""
+	for _, item := range items {
+		switch name, value, named := strings.Cut(item, ":"); {
+		case named:
+			last = strings.TrimSpace(name)
+			all[last] = strings.TrimSpace(value)
+		case last == "":
+			return nil, errors.New(`must be a table, or a list of "Name: value"`)
+		default:
+			all[last] += "," + item
+		}
+	}
+	return all, err
+}

@@ -7,12 +7,12 @@ package git
 
 import (
 	"context"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"belay/internal/hostcmd"
 )
 
 const timeout = 10 * time.Second
@@ -28,44 +28,7 @@ type Git struct {
 // Find returns the first git on environ's PATH that no command could have put
 // there by writing in roots.
 func Find(environ, roots []string) Git {
-	var bins string
-	for _, pair := range environ {
-		if name, value, _ := strings.Cut(pair, "="); name == "PATH" || name == "Path" {
-			bins = value
-		}
-	}
-	for _, bin := range filepath.SplitList(bins) {
-		name, err := exec.LookPath(filepath.Join(bin, "git"))
-		if err != nil || !filepath.IsAbs(name) || leadsThrough(name, roots, 0) {
-			continue
-		}
-		path, err := filepath.EvalSymlinks(name)
-		if err == nil {
-			return Git{path, environ}
-		}
-	}
-	return Git{}
-}
-
-// leadsThrough reports whether path, or any link on the way to it, lies in a root.
-func leadsThrough(path string, roots []string, links int) bool {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if slices.Contains(roots, path) || links > 40 {
-			return true
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			continue
-		}
-		if !filepath.IsAbs(target) {
-			dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
-			target = filepath.Join(dir, target)
-		}
-		if leadsThrough(filepath.Clean(target), roots, links+1) {
-			return true
-		}
-	}
-	return false
+	return Git{hostcmd.Host{Environ: environ, Roots: roots}.Look("git"), environ}
 }
 
 // Text returns the output of git run in dir, or "" if it fails.

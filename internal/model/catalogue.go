@@ -65,6 +65,9 @@ func (c catalogue) at(id providerID, model string) (modelInfo, bool) {
 // lookUp returns what c says of a model as e serves it.
 func (c catalogue) lookUp(e endpoint, model string) modelInfo {
 	info, ok := c.find(model, func(entry catwalk.Provider) bool { return entry.ID == e.provider.id || e.servedBy(entry.APIEndpoint) })
+	if !ok && e.provider.isCloud() {
+		model = makersName(model)
+	}
 	// A maker's own name for a model means the same at a gateway. A name like
 	// "maker/model" is a reseller's, whose terms hold nowhere else.
 	if !ok && !strings.Contains(model, "/") {

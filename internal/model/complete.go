@@ -50,9 +50,14 @@ func (c *Client) Complete(ctx context.Context, req chat.Request, emit func(chat.
 
 // negotiate sends the request again for as long as each refusal reveals a new quirk.
 func (c *Client) negotiate(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
-	for {
+	for renewed := false; ; {
 		f := c.currentFormat()
 		reply, err := c.attempt(ctx, f, req, emit)
+		if source := c.endpoint.source(); source != nil && !renewed && isUnauthorized(err) { // The key may have run out.
+			source.expire()
+			renewed = true
+			continue
+		}
 		if c.adapt(err, f, req, emit) {
 			continue
 		}
@@ -77,8 +82,7 @@ func mayBeAboutImages(err error, f requestFormat, req chat.Request) bool {
 
 // tryWithoutImages sends a refused request without its images. If that works, they are left out from then on.
 func (c *Client) tryWithoutImages(ctx context.Context, f requestFormat, req chat.Request, refused error, emit func(chat.Event)) (chat.Reply, error) {
-	f.quirks |= noImages
-	reply, err := c.attempt(ctx, f, req, emit)
+	reply, err := c.attempt(ctx, f.with(noImages), req, emit)
 	if r, _ := errors.AsType[*refusal](refused); err == nil {
 		c.learn(noImages, r, emit)
 	}
@@ -99,13 +103,16 @@ func (c *Client) isRunaway(req chat.Request, d *draft) bool {
 
 // attempt sends the request once and reads the answer.
 func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
-	body, err := f.encode(req)
+	encoded, err := f.encode(req)
 	if err != nil {
 		return chat.Reply{}, err
 	}
-	reply, err := c.exchange(ctx, f, req, body, emit)
+	reply, err := c.exchange(ctx, f, req, encoded.body, emit)
 	if errors.Is(err, ErrOverflow) {
-		c.learnWindow(err, f.estimate(req, body))
+		c.learnWindow(err, f.estimate(req, encoded.body))
+	}
+	if reply.Message.Extra != nil && encoded.binding != nil {
+		reply.Message.Extra[keyBinding] = encoded.binding
 	}
 	return reply, err
 }
@@ -118,7 +125,7 @@ func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request
 	watch.start(c.startUp, ceiling)
 	defer watch.stop()
 
-	res, err := c.postWithFallback(ctx, f, body)
+	res, err := c.postWithFallback(ctx, f, body, req.CacheKey)
 	if err != nil {
 		return chat.Reply{}, cmp.Or(context.Cause(ctx), err)
 	}
@@ -172,12 +179,12 @@ func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request
 
 // postWithFallback posts a request. If nothing is served at the base URL, it tries the
 // same with or without /v1, and keeps to that if it works.
-func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []byte) (*http.Response, error) {
-	res, err := c.post(ctx, c.currentEndpoint(), f, body)
+func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []byte, cacheKey string) (*http.Response, error) {
+	res, err := c.post(ctx, c.currentEndpoint(), f, body, cacheKey)
 	if c.pathKnown || f.has(otherPath) || !isWrongPath(err) {
 		return res, err
 	}
-	res, otherErr := c.post(ctx, c.endpoint.toggleV1(), f, body)
+	res, otherErr := c.post(ctx, c.endpoint.toggleV1(), f, body, cacheKey)
 	switch {
 	case isWrongPath(otherErr):
 		return nil, err
@@ -193,25 +200,28 @@ func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []b
 
 // post sends a request and returns its successful response, unread. The
 // library's own stream reader fails on harmless input and misses real faults.
-func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []byte) (res *http.Response, err error) {
+func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []byte, cacheKey string) (res *http.Response, err error) {
 	// Unlike openai.NewClient, a bare client takes nothing from the environment.
 	options := []option.RequestOption{
 		option.WithHTTPClient(c.web),
 		option.WithBaseURL(e.base.String()),
-		option.WithAPIKey(e.key),
 		option.WithMaxRetries(0),
 		option.WithRequestBody("application/json", body),
 		option.WithResponseBodyInto(&res),
-		option.WithMiddleware(e.checkResponse),
+		option.WithMiddleware(func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+			if err := e.authorize(req, body, f.protocol == messagesAPI{}); err != nil {
+				return nil, err
+			}
+			return e.checkResponse(req, next)
+		}),
 	}
 	for name, values := range e.base.Query() {
 		options = append(options, option.WithQuery(name, values[0]))
 	}
-	path, headers := f.protocol.route(e)
-	for name, value := range headers {
-		options = append(options, option.WithHeader(name, value))
+	if e.provider.id == xAI && cacheKey != "" { // This is its form of prompt_cache_key.
+		options = append(options, option.WithHeader("X-Grok-Conv-Id", cacheKey))
 	}
-	err = new(openai.Client).Post(ctx, path, nil, nil, options...)
+	err = new(openai.Client).Post(ctx, f.protocol.path(f), nil, nil, options...)
 	return res, err
 }
 

@@ -29,6 +29,9 @@ func newDraft(f requestFormat, req chat.Request) *draft {
 
 // add takes in a delta, and emits what the user can see of it.
 func (d *draft) add(next delta, emit func(chat.Event)) {
+	if next.recounted {
+		d.usage.In = 0
+	}
 	d.usage.In, d.usage.Out = max(d.usage.In, next.usage.In), max(d.usage.Out, next.usage.Out)
 	d.usage.Cached = min(max(d.usage.Cached, next.usage.Cached), d.usage.In)
 	d.usage.Written = min(max(d.usage.Written, next.usage.Written), d.usage.In-d.usage.Cached)

@@ -21,6 +21,8 @@ import (
 const (
 	maxErrorBody = 64 << 10 // bytes read of a server's error
 	maxQuote     = 400      // characters shown of it
+
+	statusOverCapacity = 498 // Groq's
 )
 
 // A refusal is an error that a server answered with.
@@ -42,6 +44,11 @@ func isWrongPath(err error) bool {
 		return r.status == http.StatusNotFound && !lacksModel(r.body) || r.status == http.StatusMethodNotAllowed
 	}
 	return errors.Is(err, errMalformed)
+}
+
+func isUnauthorized(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && (r.status == http.StatusUnauthorized || r.status == http.StatusForbidden)
 }
 
 // unreachable explains a request that got no response.
@@ -95,7 +102,7 @@ func (e endpoint) reported(body []byte) error {
 
 // passingFault matches an error in a stream that would have had the status 429 or 5xx before it.
 var passingFault = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)overloaded|over capacity|rate[_ ]limit|server_error|"api_error"|timeout_error|unavailable|"(code|status|status_code)": ?"?(429|5\d\d)\b`)
+	return regexp.MustCompile(`(?i)overloaded|over capacity|insufficient_system_resource|rate[_ ]limit|server_error|"api_error"|timeout_error|unavailable|"(code|status|status_code)": ?"?(429|5\d\d)\b`)
 })
 
 // badCallError recognises Groq's refusal of a call that the model wrote badly, which a
@@ -139,7 +146,7 @@ func (e endpoint) advise(r *refusal, header http.Header) error {
 	case status == http.StatusRequestEntityTooLarge:
 		return fmt.Errorf("%w: %s", ErrOverflow, what)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict,
-		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		status == http.StatusTooManyRequests, status == statusOverCapacity, status >= http.StatusInternalServerError:
 		return &transientError{what: what, fix: "try again later", retries: maxRetries, wait: cmp.Or(retryAfter(header), retryDelay(r.body))}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		containsAny(r.body, "valid api key", "incorrect api key"): // Gemini and xAI say so with a 400
@@ -226,8 +233,10 @@ func messageIn(value any) string {
 
 // quote makes a server's text fit for an error: one short line, without
 // credentials or control characters.
-func (e endpoint) quote(text string) string {
-	words := strings.FieldsFunc(e.redact(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+func (e endpoint) quote(text string) string { return oneLine(e.redact(text)) }
+
+func oneLine(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	line := strings.Join(words, " ")
 	if short := fmt.Sprintf("%.*s", maxQuote, line); short != line {
 		return short + "…"
@@ -271,13 +280,16 @@ func lacksModel(said string) bool {
 		return true
 	}
 	return containsAny(said,
-		"model_not_found",       // OpenAI, Groq, LM Studio
-		"invalid model",         // Mistral
-		"not a valid model",     // OpenRouter
-		"model not exist",       // DeepSeek
-		"supported api model",   // DeepSeek
-		`"message":"model: `,    // Anthropic
-		"is not found for api ", // Gemini
+		"model_not_found",             // OpenAI, Groq, LM Studio
+		"invalid model",               // Mistral
+		"not a valid model",           // OpenRouter
+		"model not exist",             // DeepSeek
+		"supported api model",         // DeepSeek
+		`"message":"model: `,          // Anthropic
+		"is not found for api ",       // Gemini
+		"model_decommissioned",        // Groq
+		"deploymentnotfound",          // Azure
+		"model identifier is invalid", // Bedrock
 	)
 }
 

@@ -39,6 +39,9 @@ func (f finder) has(p provider) bool {
 
 func (f finder) connect(ctx context.Context) (*Client, error) {
 	f.Provider, f.Model = strings.TrimSpace(f.Provider), strings.TrimSpace(f.Model)
+	if f.API = strings.ToLower(strings.TrimSpace(f.API)); protocolNamed(f.API) == nil {
+		f.API = ""
+	}
 	if err := checkKeyEnv(f.Options); err != nil {
 		return nil, SettingError{err}
 	}
@@ -59,6 +62,9 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 	}
 	if base := f.env("OPENAI_BASE_URL"); base != "" {
 		return f.at(ctx, "OPENAI_BASE_URL", base)
+	}
+	if f.KeyCommand != "" {
+		return nil, fmt.Errorf("%w: pass --provider or --base-url to say which server the key of api-key-command is for", ErrNoModel)
 	}
 	if f.KeyEnv != "" {
 		p, ok := first(providers(), func(p provider) bool { return p.keyEnv == f.KeyEnv })
@@ -106,13 +112,34 @@ func (f finder) at(ctx context.Context, setting, base string) (*Client, error) {
 	return f.use(ctx, e.withKey(f.Options))
 }
 
+// withSettings returns a server that the user chose, or has a key for, with their protocol,
+// headers and key command.
+func (f finder) withSettings(ctx context.Context, e endpoint) (_ endpoint, err error) {
+	if f.KeyCommand != "" {
+		e = e.withKeyFrom(f.Options, "api-key-command", f.KeyCommand)
+	}
+	e.api = cmp.Or(f.API, e.api)
+	if e.api == anthropicName && e.provider.id == "" && !e.versioned() { // Anthropic's clients add the /v1 themselves.
+		e = e.toggleV1()
+	}
+	e.headers, err = expandHeaders(f.Options)
+	if source := e.source(); source != nil && err == nil {
+		_, err = source.output(ctx) // It may need more time than a list is given.
+	}
+	return e, err
+}
+
 // use settles on a server, and asks for its list unless the catalogue has the model.
 func (f finder) use(ctx context.Context, e endpoint) (*Client, error) {
+	e, err := f.withSettings(ctx, e)
+	if err != nil {
+		return nil, SettingError{err}
+	}
 	name := f.Model
 	if p := e.provider; p.id != "" {
 		known, _ := f.catalogue()
 		name = cmp.Or(name, known.defaultModel(p))
-		if _, ok := known.at(p.id, name); ok {
+		if _, ok := known.at(p.id, name); ok || p.isCloud() {
 			return f.client(ctx, e, name, nil), nil
 		}
 	}
@@ -144,11 +171,18 @@ func (f finder) use(ctx context.Context, e endpoint) (*Client, error) {
 
 // named uses the provider that the user chose.
 func (f finder) named(ctx context.Context, name string) (*Client, error) {
+	if c, ok := first(clouds(), func(c cloud) bool { return strings.EqualFold(string(c.id), name) }); ok {
+		e, err := c.endpoint(f.Options, cmp.Or(f.KeyEnv, c.keyEnv))
+		if err != nil {
+			return nil, SettingError{err}
+		}
+		return f.use(ctx, e)
+	}
 	p, ok := first(providers(), func(p provider) bool { return strings.EqualFold(string(p.id), name) })
 	if !ok {
 		return nil, fmt.Errorf("%w: the provider %q has no base-url; give it one, or choose one of %s", ErrNoModel, name, strings.Join(Providers(), ", "))
 	}
-	if p.keyEnv = cmp.Or(f.KeyEnv, p.keyEnv); f.env(p.keyEnv) == "" {
+	if p.keyEnv = cmp.Or(f.KeyEnv, p.keyEnv); f.env(p.keyEnv) == "" && f.KeyCommand == "" {
 		return nil, fmt.Errorf("%w: %s needs a key; export %s", ErrNoModel, p.id, p.keyEnv)
 	}
 	return f.hosted(ctx, p)
@@ -160,6 +194,13 @@ func (f finder) hosted(ctx context.Context, p provider) (*Client, error) {
 	e, err := parseEndpoint(p.baseURL)
 	if err != nil {
 		return nil, err
+	}
+	if base := f.env("ANTHROPIC_BASE_URL"); base != "" && p.id == anthropic && f.Provider == "" && f.API != chatName { // as in its own clients
+		if e, err = parseEndpoint(base); err != nil {
+			return nil, SettingError{fmt.Errorf("ANTHROPIC_BASE_URL is %w", err)}
+		}
+		known, _ := f.catalogue()
+		e.api, f.Model = anthropicName, cmp.Or(f.Model, known.defaultModel(p))
 	}
 	return f.use(ctx, e.withKeyIn(f.Options, p.keyEnv))
 }
@@ -183,6 +224,7 @@ func (f finder) local(ctx context.Context) (*Client, error) {
 		if err != nil {
 			return nil, SettingError{fmt.Errorf("entry %d of --local-servers is %w", i+1, err)}
 		}
+		e.api = f.API
 		p := &probe{endpoint: e.withNoKey("set " + ownKeyEnv + " and --base-url"), models: make(chan []listedModel, 1)}
 		probes = append(probes, p)
 		probing.Go(func() {

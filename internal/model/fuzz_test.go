@@ -9,17 +9,17 @@ import (
 )
 
 // Whatever a server streams, the user sees just the text that is kept, and the
-// reply can be stored and then sent to any model in either protocol.
+// reply can be stored and then sent to any model in any protocol.
 func FuzzStream(f *testing.F) {
 	for _, h := range hosts() {
-		f.Add(events(h.stream("m", true)...))
-		f.Add(events(h.stream("m", false)...))
+		f.Add(events(h.events(nil, "m", true)...))
+		f.Add(events(h.events(nil, "m", false)...))
 	}
 	f.Add(events(word("<think>a</thi"), word(`nk>{\"name\":\"grep\",\"arguments\":{}}`), done))
 	f.Add(`{"choices":[{"message":{"content":"hi"}}],"object":"response","output":[{"type":"function_call"}]}`)
 	e, _ := parseEndpoint("model.test")
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, p := range []protocol{chatCompletions{}, responsesAPI{}} {
+		for _, p := range []protocol{chatCompletions{}, responsesAPI{}, messagesAPI{}} {
 			var shown []chat.Event
 			emit := func(e chat.Event) { shown = append(shown, e) }
 			req := withGrep()
@@ -36,9 +36,9 @@ func FuzzStream(f *testing.F) {
 			for _, call := range m.Calls {
 				req.Messages = append(req.Messages, chat.Message{Role: chat.Result, CallID: call.ID})
 			}
-			for _, next := range []requestFormat{{protocol: chatCompletions{}}, {protocol: responsesAPI{}}, {model: "other", protocol: chatCompletions{}}} {
+			for _, next := range []requestFormat{{protocol: chatCompletions{}}, {protocol: responsesAPI{}}, {protocol: messagesAPI{}}, {model: "other", protocol: chatCompletions{}}} {
 				var sent object
-				body, err := next.encode(req)
+				body, err := encode(next, req)
 				if err != nil || json.Unmarshal(body, &sent) != nil || next.model != "" && checkOpenAI(sent) != nil {
 					t.Fatalf("replayed %+v as %s: %v", m, body, err)
 				}

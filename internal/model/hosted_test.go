@@ -1,9 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"belay/internal/chat"
 	"belay/internal/testkit"
@@ -21,7 +26,12 @@ func hosted(t *testing.T, o Options, step testkit.Step) *Client {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(step))
 	t.Cleanup(server.Close)
-	o.Getenv = func(name string) string { return map[bool]string{true: "the-key"}[strings.HasSuffix(name, "_API_KEY")] }
+	if o.Getenv == nil {
+		o.Getenv = account
+	}
+	if o.Run == nil {
+		o.Run = printsTheKey
+	}
 	web := newHTTPClient(o)
 	web.Transport.(*http.Transport).DialTLSContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
@@ -29,18 +39,28 @@ func hosted(t *testing.T, o Options, step testkit.Step) *Client {
 	return findBy(t, web, o)
 }
 
+// account is the environment of a user who has an account everywhere.
+func account(name string) string {
+	if strings.HasSuffix(name, "_API_KEY") || name == "AWS_BEARER_TOKEN_BEDROCK" {
+		return "the-key"
+	}
+	return env{"AZURE_OPENAI_ENDPOINT": "https://acme.openai.azure.com/", "GOOGLE_CLOUD_PROJECT": "acme"}[name]
+}
+
 // A visit is a client's time with a host, which keeps what it was sent.
 type visit struct {
 	*Client
-	host host
+	host  host
+	model string
 
 	mu                sync.Mutex
 	accepted, refused []string
+	faults            []testkit.Step // for the next requests
 }
 
 // ServeHTTP has the model make calls unless it is forbidden to.
 func (v *visit) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != v.host.path {
+	if r.URL.Path != strings.Replace(v.host.path, "MODEL", v.model, 1) {
 		http.NotFound(w, r)
 		return
 	}
@@ -48,7 +68,8 @@ func (v *visit) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var req object
 	err := json.Unmarshal(body, &req)
 	if err == nil {
-		err = v.host.check(req)
+		name, value, _ := strings.Cut(v.host.keyHeader, ": ")
+		err = errors.Join(v.host.check(req), must(r.Header.Get(name) == value, "%s is %q", name, r.Header.Get(name)))
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -57,13 +78,18 @@ func (v *visit) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		testkit.Fail(http.StatusBadRequest, object{"error": object{"message": err.Error()}}.String())(w, r)
 		return
 	}
+	if len(v.faults) > 0 {
+		v.faults[0](w, r)
+		v.faults = v.faults[1:]
+		return
+	}
 	v.accepted = append(v.accepted, string(body))
-	sse(v.host.stream(req.text("model"), req["tool_choice"] == nil)...)(w, r)
+	sse(v.host.events(body, cmp.Or(req.text("model"), v.model), req["tool_choice"] == nil)...)(w, r)
 }
 
 func (h host) visit(t *testing.T, o Options) *visit {
 	t.Helper()
-	v := &visit{host: h}
+	v := &visit{host: h, model: o.Model}
 	o.Provider, o.API, o.Effort = h.provider, h.api, " High"
 	v.Client = hosted(t, o, v.ServeHTTP)
 	return v
@@ -99,10 +125,11 @@ func (v *visit) step(t *testing.T, req *chat.Request, textOnly bool) {
 func roughStart() *chat.Request {
 	bad := newCall("read file!", `{"path":`)
 	return &chat.Request{
-		System: "Be brief.",
+		System: "Be brief.", CacheKey: "session",
 		Tools: []chat.Tool{
 			{Name: "read_file", Schema: json.RawMessage(`{"$schema":"s","type":"object","additionalProperties":false,"required":["path"],"properties":{
 				"path":{"type":"string","format":"relative-path"},"lines":{"type":["array","null"],"uniqueItems":true},"next":{"$ref":"#"}}}`)},
+			{Name: "find_event", Schema: json.RawMessage(`{"anyOf":[{"properties":{"id":{"type":"string"}}},{"properties":{"day":{"type":"string"}}}]}`)},
 			{Name: "list_todos", Schema: json.RawMessage(`{"type":"object","properties":{}}`)},
 		},
 		Messages: []chat.Message{
@@ -115,6 +142,82 @@ func roughStart() *chat.Request {
 
 func say(req *chat.Request, text string) {
 	req.Messages = append(req.Messages, chat.Message{Role: chat.User, Text: text})
+}
+
+func unmarked(body string) string {
+	return strings.ReplaceAll(body, `,"cache_control":{"type":"ephemeral"}}`, "}")
+}
+
+func TestEveryProviderHasAMock(t *testing.T) {
+	for _, name := range Providers() {
+		if !slices.ContainsFunc(slices.Collect(maps.Values(hosts())), func(h host) bool { return h.provider == name }) {
+			t.Errorf("%s has none", name)
+		}
+	}
+}
+
+// In the middle, the conversation is compacted and gains a tool.
+func TestALongConversationWithFaults(t *testing.T) {
+	for name, h := range hosts() {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				v := &visit{host: h, model: h.models[1]}
+				v.Client, _ = pipedTo(t, Options{Provider: h.provider, API: h.api, Model: v.model, Getenv: account}, v.ServeHTTP)
+				req, began := roughStart(), time.Now()
+				for i := range 40 {
+					if i%7 == 3 {
+						v.faults = slices.Concat(h.faults, []testkit.Step{sse(`{"type":"ping"}`)}) // The last breaks off.
+					}
+					if i == 21 {
+						req.Messages[2].Text = "[dropped]"
+						req.Tools = append(req.Tools, chat.Tool{Name: "late"})
+					}
+					v.step(t, req, i%10 == 9)
+					if i%10 == 9 {
+						say(req, "Go on.")
+					}
+				}
+				if v.refused != nil || len(v.accepted) != 40 || len(v.faults) > 0 || time.Since(began) == 0 {
+					t.Errorf("took %d requests, and refused %q", len(v.accepted), v.refused)
+				}
+				if last, _ := testkit.ReadClaudeRequest([]byte(v.accepted[39])); h.stream == nil && last.Thoughts() != 39-21 {
+					t.Errorf("sent back %d thoughts, want all those since the compaction", last.Thoughts())
+				}
+			})
+		})
+	}
+}
+
+func TestTheCacheKeyGoesToThoseThatTakeIt(t *testing.T) {
+	var got []string
+	for _, name := range slices.Sorted(maps.Keys(hosts())) {
+		h := hosts()[name]
+		v := h.visit(t, Options{Model: h.models[0]})
+		v.step(t, roughStart(), false)
+		if strings.Contains(v.accepted[0], `"prompt_cache_key":"session"`) {
+			got = append(got, name)
+		}
+	}
+	if want := []string{"Azure", "Mistral", "OpenAI", "OpenAI chat", "OpenRouter"}; !slices.Equal(got, want) {
+		t.Errorf("it went to %q, want %q", got, want)
+	}
+}
+
+func TestAGatewayIsAskedInResponsesOnceItRefusesToolsInChat(t *testing.T) {
+	for api, wantRefusal := range map[string]bool{"auto": false, "chat": true} {
+		inChat, inResponses := &visit{host: hosts()["OpenAI chat"]}, &visit{host: hosts()["OpenAI"]}
+		inResponses.Client = hosted(t, Options{BaseURL: gateway, Model: "gpt-6-astra", API: api}, func(w http.ResponseWriter, r *http.Request) {
+			map[bool]*visit{true: inResponses, false: inChat}[r.URL.Path == "/v1/responses"].ServeHTTP(w, r)
+		})
+		for range 2 {
+			if _, err := inResponses.Complete(t.Context(), *roughStart(), ignore); (err != nil) != wantRefusal {
+				t.Errorf("with api = %s, got %v", api, err)
+			}
+		}
+		if !wantRefusal && len(inChat.refused) != 1 {
+			t.Errorf("refused %q", inChat.refused)
+		}
+	}
 }
 
 func TestConversationMovesBetweenHosts(t *testing.T) {
@@ -138,7 +241,7 @@ func TestConversationMovesBetweenHosts(t *testing.T) {
 						t.Errorf("%s refused %q, and took %s", v, v.refused, v.accepted[0])
 					}
 					for i, body := range v.accepted[1:] {
-						if before := v.accepted[i]; !strings.HasPrefix(body, before[:strings.LastIndex(before, "]")]) {
+						if before := unmarked(v.accepted[i]); !strings.HasPrefix(unmarked(body), before[:strings.LastIndex(before, "]")]) {
 							t.Errorf("%s was sent\n%s after\n%s", v, body, before)
 						}
 					}
@@ -165,7 +268,7 @@ func TestRulesAreLearntAtAGateway(t *testing.T) {
 	for name, refusals := range map[string]int{"Gemini": 2, "DeepSeek": 1, "Mistral": 1} {
 		t.Run(name, func(t *testing.T) {
 			h := hosts()[name]
-			v := h.visit(t, Options{BaseURL: "https://gateway.test" + h.path, Model: h.models[0]})
+			v := h.visit(t, Options{BaseURL: "https://gateway.test" + h.path, KeyEnv: ownKeyEnv, Model: h.models[0]})
 			req := roughStart()
 			v.step(t, req, false)
 			v.step(t, req, true)
@@ -179,7 +282,7 @@ func TestRulesAreLearntAtAGateway(t *testing.T) {
 func TestStartUpAsksAProviderOnlyForWhatTheCatalogueLacks(t *testing.T) {
 	for model, want := range map[string][]string{"claude-sonnet-4-6": nil, "claude-new": {"/v1/models the-key 2023-06-01"}} {
 		asked := make(chan string, 2)
-		c := hosted(t, Options{Provider: "anthropic", Model: model, Effort: "low"}, func(w http.ResponseWriter, r *http.Request) {
+		c := hosted(t, Options{Provider: "anthropic", API: "chat", Model: model, Effort: "low"}, func(w http.ResponseWriter, r *http.Request) {
 			asked <- r.URL.Path + " " + r.Header.Get("X-Api-Key") + " " + r.Header.Get("Anthropic-Version")
 			testkit.Raw("application/json", `{"data":[{"id":"claude-new","max_input_tokens":200000}]}`)(w, r)
 		})
@@ -194,7 +297,7 @@ func TestStartUpAsksAProviderOnlyForWhatTheCatalogueLacks(t *testing.T) {
 
 func TestDeepSeekIsToldNotToThinkInItsOwnWay(t *testing.T) {
 	f := find(t, Options{BaseURL: "api.deepseek.com", Effort: "none"}).format
-	if body, _ := f.encode(chat.Request{}); !strings.Contains(string(body), `"thinking":{"type":"disabled"}`) || strings.Contains(string(body), "effort") {
+	if body, _ := encode(f, chat.Request{}); !strings.Contains(string(body), `"thinking":{"type":"disabled"}`) || strings.Contains(string(body), "effort") {
 		t.Errorf("sent %s", body)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"belay/internal/testkit"
 )
 
 // This file plays the hosted providers: what each refuses, and how it streams.
@@ -17,24 +19,62 @@ import (
 // A host is a provider, as one API of it behaves.
 type host struct {
 	provider, api string
-	path          string
+	path          string // MODEL stands for the model's name
 	models        [2]string
 	effort        string // how a request for a high one is spelled
 	check         func(object) error
-	stream        func(model string, calls bool) []string
+	stream        func(model string, calls bool) []string // nil for the Messages API
+	keyHeader     string                                  // as the request must have it
+	faults        []testkit.Step                          // those that it is known for, and that pass
 }
 
 func hosts() map[string]host {
-	const flat = `"reasoning_effort":"high"`
+	const (
+		flat, nested, adaptive = `"reasoning_effort":"high"`, `"reasoning":{"effort":"high"`, `"output_config":{"effort":"high"}`
+		bearer, apiKey         = "Authorization: Bearer the-key", "X-Api-Key: the-key"
+		completions            = "/v1/chat/completions"
+		location               = "/v1/projects/acme/locations/global/"
+	)
+	type steps = []testkit.Step
+	claudes, gpts := [2]string{"claude-sonnet-4-6", "claude-fable-5-1"}, [2]string{"gpt-5.5", "gpt-6-astra"}
+	geminis := [2]string{"gemini-3-pro-preview", "gemini-3.8-flash"}
+	ofOpenAI := steps{busy("Retry-After-Ms", "1500"), sse(`{"type":"response.failed","response":{"status":"failed","error":{"code":"server_error","message":"Try again."}}}`)}
+	ofChat := steps{testkit.Fail(503, ""), sse(word("void"), `{"error":{"message":"The server had an error.","type":"server_error"}}`)}
+	ofAnthropic := steps{testkit.Fail(529, `{"type":"error","error":{"type":"overloaded_error"}}`), sse(`{"type":"ping"}`, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`)}
+	ofGemini := steps{testkit.Fail(429, `[{"error":{"status":"RESOURCE_EXHAUSTED","details":[{"retryDelay":"41.2s"}]}}]`), testkit.Fail(503, "The model is overloaded.")}
+	ofOpenRouter := steps{testkit.Fail(502, ""), sse(`{"error":{"code":502,"message":"Provider disconnected"},"choices":[{"delta":{},"finish_reason":"error"}]}`)}
+	ofDeepSeek := steps{testkit.Fail(503, ""), sse(word("void"), finished("insufficient_system_resource"), done)}
+	ofGroq := steps{testkit.Fail(400, `{"error":{"code":"tool_use_failed","failed_generation":"<function=read_file"}}`), testkit.Fail(498, "capacity_exceeded")}
 	return map[string]host{
-		"OpenAI":      {"openai", "", "/v1/responses", [2]string{"gpt-5.5", "gpt-5.4"}, `"reasoning":{"effort":"high"`, checkResponses, streamResponses},
-		"OpenAI chat": {"openai", "chat", "/v1/chat/completions", [2]string{"gpt-5", "gpt-5.5"}, flat, checkOpenAI, streamOpenAI},
-		"Anthropic":   {"anthropic", "", "/v1/chat/completions", [2]string{"claude-sonnet-4-6", "claude-opus-4-6"}, flat, checkAnthropic, streamOpenAI},
-		"Gemini":      {"gemini", "", "/v1beta/openai/chat/completions", [2]string{"gemini-3-pro-preview", "gemini-3.5-flash"}, flat, checkGemini, streamGemini},
-		"OpenRouter":  {"openrouter", "", "/api/v1/chat/completions", [2]string{"anthropic/claude-sonnet-4.6", "acme/new"}, `"reasoning":{"effort":"high"}`, checkOpenRouter, streamOpenRouter},
-		"DeepSeek":    {"deepseek", "", "/v1/chat/completions", [2]string{"deepseek-v4-pro", "deepseek-v4-flash"}, flat, checkDeepSeek, streamDeepSeek},
-		"Mistral":     {"mistral", "", "/v1/chat/completions", [2]string{"mistral-medium-latest", "open-nemo"}, flat, checkMistral, streamMistral},
+		"OpenAI":         {"openai", "", "/v1/responses", gpts, nested, checkResponses, streamResponses, bearer, ofOpenAI},
+		"OpenAI chat":    {"openai", "chat", completions, [2]string{"gpt-5", "gpt-5.5"}, flat, checkOpenAI, streamOpenAI, bearer, ofChat},
+		"Anthropic":      {"anthropic", "", "/v1/messages", claudes, adaptive, checkMessages, nil, apiKey, ofAnthropic},
+		"Anthropic chat": {"anthropic", "chat", completions, claudes, flat, checkAnthropicChat, streamOpenAI, bearer, ofChat},
+		"Gemini":         {"gemini", "", "/v1beta/openai/chat/completions", geminis, flat, checkGemini, streamGemini, bearer, ofGemini},
+		"OpenRouter":     {"openrouter", "", "/api" + completions, [2]string{"anthropic/claude-sonnet-4.6", "acme/new"}, nested, checkOpenRouter, streamOpenRouter, bearer, ofOpenRouter},
+		"DeepSeek":       {"deepseek", "", completions, [2]string{"deepseek-v4-pro", "deepseek-flash"}, flat, checkDeepSeek, streamDeepSeek, bearer, ofDeepSeek},
+		"Mistral":        {"mistral", "", completions, [2]string{"mistral-medium-latest", "open-nemo"}, flat, checkMistral, streamMistral, bearer, ofChat},
+		"Groq":           {"groq", "", "/openai" + completions, [2]string{"openai/gpt-oss-120b", "qwen/qwen3-32b"}, flat, checkGroq, streamGroq, bearer, ofGroq},
+		"xAI":            {"xai", "", completions, [2]string{"grok-4.5", "grok-5"}, flat, checkXAI, streamDeepSeek, bearer, ofChat},
+		"Azure":          {"azure", "", "/openai/v1/responses", gpts, nested, checkResponses, streamResponses, bearer, ofOpenAI},
+		"Azure Claude":   {"azure", "", "/anthropic/v1/messages", claudes, adaptive, checkMessages, nil, apiKey, ofAnthropic},
+		"Bedrock":        {"bedrock", "", "/anthropic/v1/messages", [2]string{"us.anthropic.claude-opus-5", "global.anthropic.claude-sonnet-4-6"}, adaptive, checkMessages, nil, apiKey, ofAnthropic},
+		"Vertex":         {"vertex", "", location + "publishers/anthropic/models/MODEL:streamRawPredict", claudes, adaptive, checkVertex, nil, bearer, ofAnthropic},
+		"Vertex Gemini":  {"vertex", "", location + "endpoints/openapi/chat/completions", geminis, flat, checkVertexGemini, streamGemini, bearer, ofGemini},
 	}
+}
+
+// events returns the host's answer to a request that it has accepted.
+func (h host) events(body []byte, model string, calls bool) []string {
+	if h.stream != nil {
+		return h.stream(model, calls)
+	}
+	reply := testkit.ClaudeReply{Thought: "Hm, so.", Text: "I am " + model}
+	if calls { // The newest models hide their thinking, and sign an empty block.
+		reply = testkit.ClaudeReply{Calls: [][2]string{{"read_file", argsBy(model)}, {"read_file", argsBy(model)}}}
+	}
+	req, _ := testkit.ReadClaudeRequest(body)
+	return req.Events(reply, testkit.ClaudeUsage{Uncached: 10, Read: 60, Written: 30})
 }
 
 // An object is a request, or a part of one.
@@ -97,7 +137,16 @@ func checkChat(r object, extra string) (err error) {
 			open[call.text("id")] = true
 		}
 	}
-	return errors.Join(err, must(len(open) == 0, "a call without a result"), must(r["tool_choice"] == nil || r["tools"] != nil, "a tool_choice without tools"))
+	for _, tool := range r.list("tools") {
+		err = errors.Join(err, checkRoot(tool.at("function").at("parameters")))
+	}
+	return errors.Join(err, must(len(r.list("tools")) <= 128, "Invalid 'tools': array too long"),
+		must(len(open) == 0, "a call without a result"), must(r["tool_choice"] == nil || r["tools"] != nil, "a tool_choice without tools"))
+}
+
+func checkRoot(s object) error {
+	return must(s == nil || s["type"] == "object" && s["properties"] != nil && s["anyOf"] == nil && s["oneOf"] == nil && s["allOf"] == nil,
+		"schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf' at the top level")
 }
 
 func checkCall(f object) error {
@@ -109,11 +158,37 @@ func checkCall(f object) error {
 const chatFields = "model stream messages tools tool_choice reasoning_effort "
 
 func checkOpenAI(r object) error {
-	return errors.Join(r.only(chatFields+"stream_options"), checkChat(r, ""))
+	return errors.Join(r.only(chatFields+"stream_options prompt_cache_key"), checkChat(r, ""),
+		must(r["tools"] == nil || !matches(`^gpt-(5\.6|6)`, r.text("model")), "Function tools with reasoning_effort are not supported in /v1/chat/completions. Please use /v1/responses instead."))
 }
 
-func checkAnthropic(r object) error {
-	err := checkOpenAI(r)
+func checkGroq(r object) error {
+	return errors.Join(r.only(chatFields+"stream_options"), checkChat(r, "reasoning"),
+		must(r["model"] != "moonshotai/kimi-k2-instruct-0905", "model_decommissioned"))
+}
+
+func checkXAI(r object) error {
+	return errors.Join(r.only(chatFields+"stream_options"), checkChat(r, "reasoning_content"))
+}
+
+func checkMessages(r object) error {
+	_, err := testkit.ReadClaudeRequest([]byte(r.String()))
+	return errors.Join(err, must(r["model"] != nil && r["anthropic_version"] == nil, "the model and the version are out of place"))
+}
+
+func checkVertex(r object) error {
+	_, err := testkit.ReadClaudeRequest([]byte(r.String()))
+	return errors.Join(err, must(r["model"] == nil && r["anthropic_version"] == "vertex-2023-10-16", "the model and the version are out of place"))
+}
+
+func checkVertexGemini(r object) error {
+	model, ok := strings.CutPrefix(r.text("model"), "google/")
+	r["model"] = model
+	return errors.Join(must(ok, "the model must be named <publisher>/<model>"), checkGemini(r))
+}
+
+func checkAnthropicChat(r object) error {
+	err := errors.Join(r.only(chatFields+"stream_options"), checkChat(r, ""))
 	for _, m := range r.list("messages") {
 		text, ok := m["content"].(string)
 		err = errors.Join(err, must(!ok || m["role"] == "tool" || strings.TrimSpace(text) != "", "text content blocks must contain non-whitespace text"))
@@ -122,7 +197,7 @@ func checkAnthropic(r object) error {
 }
 
 func checkMistral(r object) error {
-	err := errors.Join(r.only(chatFields), checkChat(r, ""))
+	err := errors.Join(r.only(chatFields+"prompt_cache_key"), checkChat(r, ""))
 	var before string
 	for _, m := range r.list("messages") {
 		thinks := strings.Contains(m.String(), `"type":"thinking"`)
@@ -146,7 +221,7 @@ func checkDeepSeek(r object) error {
 }
 
 func checkOpenRouter(r object) error {
-	err := errors.Join(r.only(chatFields+"stream_options reasoning cache_control"), checkChat(r, "reasoning reasoning_details"),
+	err := errors.Join(r.only(chatFields+"stream_options reasoning cache_control prompt_cache_key"), checkChat(r, "reasoning reasoning_details"),
 		must((r.at("cache_control")["type"] == "ephemeral") == strings.HasPrefix(r.text("model"), "anthropic/"), "only Claude must be asked to cache"))
 	for _, m := range r.list("messages") {
 		want := "[]"
@@ -202,11 +277,12 @@ func checkGeminiSchema(s object) error {
 
 func checkResponses(r object) error {
 	model := r.text("model")
-	err := errors.Join(r.only("model stream store include reasoning tools instructions input tool_choice"),
+	err := errors.Join(r.only("model stream store include reasoning tools instructions input tool_choice prompt_cache_key"),
+		must(len(r.list("tools")) <= 128, "Invalid 'tools': array too long"),
 		must(r["store"] == false, "it would be stored"),
 		must(fmt.Sprint(r["include"]) == "[reasoning.encrypted_content]", "its reasoning would be lost"))
 	for _, tool := range r.list("tools") {
-		err = errors.Join(err, tool.only("type name description parameters strict"), must(tool["strict"] == false, "it would be strict"))
+		err = errors.Join(err, tool.only("type name description parameters strict"), must(tool["strict"] == false, "it would be strict"), checkRoot(tool.at("parameters")))
 	}
 	open := map[string]bool{}
 	items := append(r.list("input"), nil)
@@ -267,6 +343,10 @@ func streamDeepSeek(model string, calls bool) []string {
 	chunks := slices.Concat(thought, streamOpenAI(model, calls))
 	chunks[len(chunks)-2] = `{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":10,"prompt_cache_hit_tokens":60}}`
 	return chunks
+}
+
+func streamGroq(model string, calls bool) []string {
+	return append([]string{piece(`"reasoning":"Hm, so.","channel":"analysis"`)}, streamOpenAI(model, calls)...)
 }
 
 func streamOpenRouter(model string, calls bool) []string {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
@@ -45,4 +46,29 @@ func (c *Client) learnWindow(err error, sent int) {
 	if known := c.Window(); known == 0 || window < known {
 		c.learntWindow.Store(int64(window))
 	}
+}
+
+// defaultOutput is a limit on the reply that every current model of Anthropic's takes.
+const defaultOutput = 32_000
+
+// maxOutput returns the limit to set on a reply. An older model counts it against its
+// window, of which compaction leaves a fifth free.
+func (c *Client) maxOutput() int {
+	most := cmp.Or(int(c.learntOutput.Load()), c.info.maxOutput, defaultOutput)
+	if window := c.Window(); window > 0 && !c.format.runner {
+		most = min(most, max(window/5, 4096))
+	}
+	return most
+}
+
+var statedOutput = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`max_tokens: \d+ (?:>|\\u003e) (\d{3,8})\b`) })
+
+// learnOutput reports whether a refusal names a lower limit for the reply, which it keeps.
+func (c *Client) learnOutput(r *refusal, sent requestFormat) bool {
+	most := numberIn(r.body, statedOutput())
+	if most == 0 || most >= sent.maxOutput {
+		return false
+	}
+	c.learntOutput.Store(int64(most))
+	return true
 }

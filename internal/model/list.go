@@ -91,6 +91,9 @@ func (o listedModel) is(name string) bool {
 
 // Models asks the server which chat models it has.
 func (c *Client) Models(ctx context.Context) ([]string, error) {
+	if c.endpoint.provider.isCloud() {
+		return []string{c.name}, nil
+	}
 	listed, err := c.currentEndpoint().list(ctx, c.web, listTimeout)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -165,11 +168,9 @@ func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, paylo
 	if err != nil {
 		return nil, e.unreachable(err)
 	}
-	if e.provider.id == anthropic { // its list is not part of its compatible API
-		req.Header.Set("X-Api-Key", e.key)
-		req.Header.Set("Anthropic-Version", "2023-06-01")
-	} else if e.key != "" {
-		req.Header.Set("Authorization", "Bearer "+e.key)
+	// Anthropic's list is not part of its compatible API.
+	if err := e.authorize(req, payload, e.provider.id == anthropic || e.protocol() == messagesAPI{}); err != nil {
+		return nil, err
 	}
 	res, err := e.checkResponse(req, web.Do)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package model finds a model server and talks to it in the Chat Completions
-// or the Responses protocol, allowing for the ways in which servers depart from them.
+// Package model finds a model server and talks to it in the Chat Completions, the Responses
+// or the Messages protocol, allowing for the ways in which servers depart from them.
 //
 // It speaks in the types of package chat. It knows nothing of sessions, of what
 // tools do, or of where settings come from, and it sees the environment only
@@ -42,19 +42,25 @@ const (
 	dialTimeout    = 5 * time.Second
 )
 
-// Options are the user's settings. Any of them may be left unset.
+// Options are the user's settings. Any of them but Run may be left unset.
 type Options struct {
 	// Provider names a built-in provider or, with a BaseURL, one of the user's own.
 	// Neither gets BELAY_API_KEY unless KeyEnv names it.
 	Provider string
 	BaseURL  string
 	Model    string
-	// API names a protocol, such as "chat" or "responses". Anything else leaves the choice to the server's host.
+	// API names a protocol, "chat", "responses" or "anthropic". Anything else leaves the choice to the server's host.
 	API string
 	// Effort is how hard the model should reason, in the server's own word for it.
 	Effort string
 	// KeyEnv names the variable that holds the key, in place of BELAY_API_KEY.
 	KeyEnv string
+	// KeyCommand is a line that prints the key, and overrules any variable.
+	KeyCommand string
+	// Headers go with each request. A ${NAME} in a value is replaced.
+	Headers map[string]string
+	// Run runs a line in the host's shell, and returns what it prints.
+	Run func(ctx context.Context, line string) (string, error)
 	// LocalServers are the base URLs to probe, in order of preference.
 	LocalServers []string
 	// Getenv reads the environment.
@@ -91,8 +97,8 @@ type Client struct {
 	pathKnown bool
 	// quirks are those of the server that are known so far.
 	quirks atomic.Uint32
-	// learntWindow is what an overflow has shown, or 0.
-	learntWindow atomic.Int64
+	// These limits are what refusals have shown, or 0.
+	learntWindow, learntOutput atomic.Int64
 	// toldOfTools is set once the user knows that some tools are left out.
 	toldOfTools atomic.Bool
 }
@@ -105,8 +111,7 @@ func (f finder) client(ctx context.Context, e endpoint, name string, listed []li
 	if f.Timeout == 0 && e.isPrivate() {
 		c.startUp = localStartUp
 	}
-	chosen := cmp.Or(protocolNamed(strings.ToLower(strings.TrimSpace(f.API))), protocolNamed(p.api), protocolNamed("chat"))
-	c.format = requestFormat{model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p, protocol: chosen}
+	c.format = requestFormat{model: name, effort: strings.ToLower(strings.TrimSpace(f.Effort)), provider: p, protocol: e.protocol()}
 	c.pathKnown = p.id != "" || len(listed) > 0 && e.versioned()
 	c.quirks.Store(uint32(p.quirks))
 
@@ -127,8 +132,8 @@ func (f finder) client(ctx context.Context, e endpoint, name string, listed []li
 	}
 	c.info.price = c.info.price.withSettings(f.Options)
 	c.warnings = append(c.warnings, s.warnings(e.quote(name), c.info.window)...)
-	if c.format.effort != "" && p.id == anthropic {
-		c.warnings = append(c.warnings, "Anthropic's compatible endpoint ignores reasoning-effort; unset it, or reach the model through OpenRouter")
+	if c.format.effort != "" && p.id == anthropic && e.api == chatName {
+		c.warnings = append(c.warnings, "Anthropic's compatible endpoint ignores reasoning-effort; unset that, or unset api")
 	}
 	return c
 }
@@ -198,8 +203,8 @@ func (c *Client) Abilities() chat.Abilities {
 // currentFormat returns the format with the quirks that are known so far.
 func (c *Client) currentFormat() requestFormat {
 	f := c.format
-	f.quirks = quirks(c.quirks.Load())
-	return f
+	f.maxOutput = c.maxOutput()
+	return f.with(quirks(c.quirks.Load()))
 }
 
 // Warnings returns what the user should know about the model, a line each, with its fix.

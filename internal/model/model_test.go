@@ -1,6 +1,8 @@
 package model
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -59,6 +61,11 @@ func ask(ctx context.Context, c *Client) (reply chat.Reply, events []chat.Event,
 	return reply, events, err
 }
 
+func encode(f requestFormat, req chat.Request) ([]byte, error) {
+	encoded, err := f.encode(req)
+	return encoded.body, err
+}
+
 // texts returns the text of each event of one type.
 func texts(events []chat.Event, kind chat.EventType) []string {
 	var texts []string
@@ -99,25 +106,33 @@ type pipeServer struct {
 	dials, requests int
 }
 
-// piped returns a client that, whatever its base URL, dials only a pipeServer.
+// piped returns a client of the model "m" that, whatever its base URL, dials only a pipeServer.
 func piped(t *testing.T, o Options, script ...testkit.Step) (*Client, *pipeServer) {
+	t.Helper()
+	o.BaseURL, o.Model = cmp.Or(o.BaseURL, "http://model.test/v1"), "m"
+	return pipedTo(t, o, script...)
+}
+
+// pipedTo is [piped] for any options. Finding the model uses none of the script.
+func pipedTo(t *testing.T, o Options, script ...testkit.Step) (*Client, *pipeServer) {
 	t.Helper()
 	s := &pipeServer{conns: make(chan net.Conn), script: script}
 	server := &http.Server{Handler: s}
 	go func() { _ = server.Serve(s) }()
 	t.Cleanup(func() { server.Close() })
 
-	if o.BaseURL == "" {
-		o.BaseURL = "http://model.test/v1"
-	}
-	o.Model = "m"
+	o.Run = printsTheKey
 	c := find(t, o)
-	c.web.Transport.(*http.Transport).DialContext = s.dial
+	transport := c.web.Transport.(*http.Transport)
+	transport.DialContext, transport.DialTLSContext = s.dial, s.dial
 	return c, s
 }
 
+func printsTheKey(context.Context, string) (string, error) { return "the-key\n", nil }
+
 func (s *pipeServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_, _ = io.Copy(io.Discard, r.Body)
+	body, _ := io.ReadAll(r.Body) // A pipe holds nothing, so the client waits until this is read.
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	s.mu.Lock()
 	step := s.script[min(s.requests, len(s.script)-1)]
 	s.requests++

@@ -16,8 +16,8 @@ type protocol interface {
 	// request returns the value whose JSON is the body of req. The messages are
 	// already normalized. A schema, if there is one, is to constrain the reply.
 	request(f requestFormat, req chat.Request, schema json.RawMessage) any
-	// route returns the path below e's base URL, and any headers besides the bearer token.
-	route(e endpoint) (path string, headers map[string]string)
+	// path returns where to post, below the base URL.
+	path(f requestFormat) string
 	// newDecoder returns a decoder for one response from e.
 	newDecoder(e endpoint) decoder
 	// takesSchema reports whether request can pass a schema on.
@@ -26,12 +26,20 @@ type protocol interface {
 	notFoundFix() string
 }
 
+// The values of [Options.API].
+const (
+	chatName      = "chat"
+	responsesName = "responses"
+	anthropicName = "anthropic"
+)
+
 // protocolNamed returns the protocol for a value of [Options.API], or nil. A
 // protocol must be comparable, as an empty struct is.
 func protocolNamed(api string) protocol {
 	return map[string]protocol{
-		"chat":      chatCompletions{},
-		"responses": responsesAPI{},
+		chatName:      chatCompletions{},
+		responsesName: responsesAPI{},
+		anthropicName: messagesAPI{},
 	}[api]
 }
 
@@ -50,12 +58,13 @@ type delta struct {
 	usage         chat.Usage // running totals, or zero
 	cost          *float64   // in dollars, if the server reports it
 
-	inReply  bool // the event is part of a reply, even if an empty part
-	busy     bool // the model made progress that the fields above do not show
-	finished bool // the model has stopped
-	cut      bool // it was stopped early
-	filtered bool // a content filter stopped it
-	last     bool // no event follows
+	recounted bool // the usage corrects an earlier count of the input, which may have been higher
+	inReply   bool // the event is part of a reply, even if an empty part
+	busy      bool // the model made progress that the fields above do not show
+	finished  bool // the model has stopped
+	cut       bool // it was stopped early
+	filtered  bool // a content filter stopped it
+	last      bool // no event follows
 }
 
 // progresses reports whether d shows that the model is still at work.

@@ -12,7 +12,7 @@ import (
 // chatCompletions is the Chat Completions protocol, with the fields that servers have added to it.
 type chatCompletions struct{}
 
-func (chatCompletions) route(endpoint) (string, map[string]string) { return "chat/completions", nil }
+func (chatCompletions) path(requestFormat) string { return "chat/completions" }
 func (chatCompletions) newDecoder(e endpoint) decoder {
 	return &chatDecoder{endpoint: e, texts: map[string][]byte{}}
 }
@@ -89,6 +89,9 @@ type sentFunction struct {
 
 func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) any {
 	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
+	if f.provider.id == vertex && !strings.Contains(f.model, "/") {
+		r.Model = "google/" + f.model
+	}
 	if schema != nil {
 		r.ResponseFormat = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"call","schema":` + string(schema) + `}}`)
 	}
@@ -276,7 +279,7 @@ func (c *chatDecoder) decode(data []byte) (d delta, err error) {
 		if choice.Error != nil {
 			return d, c.reported(*choice.Error)
 		}
-		if choice.FinishReason == "error" {
+		if choice.FinishReason == "error" || choice.FinishReason == "insufficient_system_resource" {
 			return d, c.reported(data)
 		}
 		m = cmp.Or(m, choice.Delta, choice.Message)

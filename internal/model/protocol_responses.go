@@ -11,9 +11,9 @@ import (
 // responsesAPI is OpenAI's Responses API.
 type responsesAPI struct{}
 
-func (responsesAPI) route(endpoint) (string, map[string]string) { return "responses", nil }
-func (responsesAPI) newDecoder(e endpoint) decoder              { return &responsesDecoder{endpoint: e} }
-func (responsesAPI) takesSchema() bool                          { return false }
+func (responsesAPI) path(requestFormat) string     { return "responses" }
+func (responsesAPI) newDecoder(e endpoint) decoder { return &responsesDecoder{endpoint: e} }
+func (responsesAPI) takesSchema() bool             { return false }
 
 func (responsesAPI) notFoundFix() string {
 	return "if it lacks the Responses API, set api to chat, and otherwise check --base-url"

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"charm.land/catwalk/pkg/catwalk"
@@ -34,8 +35,8 @@ type provider struct {
 // providers lists the providers in order of preference.
 func providers() []provider {
 	return []provider{
-		{id: openAI, keyEnv: "OPENAI_API_KEY", baseURL: "https://api.openai.com/v1", api: "responses"},
-		{id: anthropic, keyEnv: "ANTHROPIC_API_KEY", baseURL: "https://api.anthropic.com/v1"},
+		{id: openAI, keyEnv: "OPENAI_API_KEY", baseURL: "https://api.openai.com/v1", api: responsesName},
+		{id: anthropic, keyEnv: "ANTHROPIC_API_KEY", baseURL: "https://api.anthropic.com/v1", api: anthropicName},
 		{id: gemini, keyEnv: "GEMINI_API_KEY", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
 			model: "gemini-3.8-flash", quirks: needsSignature | plainSchemas | noCacheKey},
 		{id: openRouter, keyEnv: "OPENROUTER_API_KEY", baseURL: "https://openrouter.ai/api/v1"},
@@ -52,7 +53,17 @@ func Providers() []string {
 	for _, p := range providers() {
 		names = append(names, string(p.id))
 	}
+	for _, c := range clouds() {
+		names = append(names, string(c.id))
+	}
 	return names
+}
+
+// KeyVariable returns the variable that holds a provider's key, or "" if it takes none.
+func KeyVariable(name string) string {
+	p, _ := first(providers(), func(p provider) bool { return string(p.id) == name })
+	c, _ := first(clouds(), func(c cloud) bool { return string(c.id) == name })
+	return cmp.Or(p.keyEnv, c.keyEnv)
 }
 
 // providerAt returns the provider whose endpoint e is.

@@ -27,6 +27,9 @@ const (
 	noTools                           // it has no tool calling
 	noReplySchema                     // it cannot constrain a reply to a schema
 	noCacheKey                        // it refuses prompt_cache_key
+	noCacheMarks                      // it refuses cache_control
+	needsBudget                       // its model thinks within a budget of tokens, and knows no effort
+	needsResponses                    // it serves its model's tools only in the Responses API
 	otherPath                         // its base URL has a /v1 too few, or too many
 )
 
@@ -38,6 +41,9 @@ func likelyQuirks(said string) (found []quirks) {
 		quirk   quirks
 		phrases []string
 	}{
+		{needsResponses, []string{"/responses", "responses api", "chatcompletion operation does not work", "requested operation is unsupported"}},
+		{needsBudget, []string{"adaptive", "support the effort"}},
+		{noCacheMarks, []string{"cache_control"}},
 		{noUsage, []string{"stream_options"}},
 		{noCacheKey, []string{"prompt_cache_key"}},
 		{noToolChoice, []string{"tool_choice"}},
@@ -64,12 +70,16 @@ func (c *Client) adapt(err error, sent requestFormat, req chat.Request, emit fun
 	if !ok || !r.mayBeAboutContent() {
 		return false
 	}
+	if c.learnOutput(r, sent) {
+		return true
+	}
 	before, _ := sent.encode(req) // it was encoded once already
 	for _, quirk := range likelyQuirks(r.body) {
-		changed := sent
-		changed.quirks |= quirk
-		after, _ := changed.encode(req)
-		if !bytes.Equal(before, after) {
+		if quirk == needsResponses && (c.endpoint.api != "" || sent.protocol != chatCompletions{}) {
+			continue // The user chose the protocol.
+		}
+		after, _ := sent.with(quirk).encode(req)
+		if !bytes.Equal(before.body, after.body) {
 			c.learn(quirk, r, emit)
 			return true
 		}

@@ -67,7 +67,7 @@ func TestImagesAreDataURLs(t *testing.T) {
 	if got := send(t, "m", req).Messages; len(got) != 1 || got[0].Content != "See?\nWell?" || !slices.Equal(got[0].Images, []string{url}) {
 		t.Errorf("sent %+v", got)
 	}
-	if body, _ := (requestFormat{protocol: responsesAPI{}}).encode(req); !bytes.Contains(body, []byte(`{"detail":"auto","image_url":"`+url+`","type":"input_image"}`)) {
+	if body, _ := encode(requestFormat{protocol: responsesAPI{}}, req); !bytes.Contains(body, []byte(`{"detail":"auto","image_url":"`+url+`","type":"input_image"}`)) {
 		t.Errorf("sent %s", body)
 	}
 }

@@ -29,8 +29,25 @@ type requestFormat struct {
 	model, effort string
 	provider      provider // the zero one for any other server
 	protocol      protocol
+	maxOutput     int  // tokens, for a protocol that demands a limit
 	runner        bool // the server runs local models: Ollama, llama.cpp, LM Studio or vLLM
 	quirks
+}
+
+// with returns f with more quirks.
+func (f requestFormat) with(more quirks) requestFormat {
+	f.quirks |= more
+	if f.has(needsResponses) {
+		f.protocol = responsesAPI{}
+	}
+	return f
+}
+
+// An encodedRequest is ready to be posted.
+type encodedRequest struct {
+	body []byte
+	// binding is the digest that the reply's reasoning is bound to, or nil.
+	binding json.RawMessage
 }
 
 // A block is one element of a message's content, where that is more than a string.
@@ -38,9 +55,9 @@ type block map[string]any
 
 // encode returns the body that puts req to the model. The same request always
 // gives the same bytes, which is what lets a server cache it. A body for a hosted
-// model has no sampling settings or token limit, as some model refuses each. The
+// model has no sampling settings or needless token limit, as some model refuses each. The
 // messages come last, so that one request is a prefix of the next.
-func (f requestFormat) encode(req chat.Request) ([]byte, error) {
+func (f requestFormat) encode(req chat.Request) (encodedRequest, error) {
 	if f.dropsTools(req) {
 		req.Tools = req.Tools[:maxTools]
 	}
@@ -55,14 +72,15 @@ func (f requestFormat) encode(req chat.Request) ([]byte, error) {
 			req.Tools[i].Schema = plainSchema(t.Schema)
 		}
 	}
+	binding := f.bind(req)
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(f.protocol.request(f, req, schema))
 	if err != nil {
-		return nil, fmt.Errorf("encoding the request to the model: %w", err)
+		return encodedRequest{}, fmt.Errorf("encoding the request to the model: %w", err)
 	}
-	return body.Bytes(), nil
+	return encodedRequest{body.Bytes(), binding}, nil
 }
 
 // cacheKey returns the value for prompt_cache_key, which many servers refuse. One that

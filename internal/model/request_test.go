@@ -158,7 +158,7 @@ func BenchmarkEncodeRequest(b *testing.B) {
 			chat.Message{Role: chat.Result, CallID: id, Text: strings.Repeat("\tfmt.Println(\"a line of the file\", 1234)\n", 25)})
 	}
 	for b.Loop() {
-		body, err := requestFormat{model: "m", protocol: chatCompletions{}}.encode(req)
+		body, err := encode(requestFormat{model: "m", protocol: chatCompletions{}}, req)
 		if err != nil {
 			b.Fatal(err)
 		}

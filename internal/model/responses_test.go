@@ -27,7 +27,7 @@ func TestResponsesRequestHoldsOnlyWhatIsSet(t *testing.T) {
 		`"tools":[{"type":"function","name":"a","parameters":{"properties":{},"type":"object"},"strict":false}],"instructions":"Be brief.",` +
 		`"input":[{"type":"message","role":"user","content":"<go>"},{"type":"function_call","call_id":"ABCDEFGH2","name":"a","arguments":"{}"},` +
 		`{"type":"function_call_output","call_id":"ABCDEFGH2","output":""}]}` + "\n"
-	if got, err := (requestFormat{model: "m", protocol: responsesAPI{}}).encode(req); err != nil || string(got) != want {
+	if got, err := encode(requestFormat{model: "m", protocol: responsesAPI{}}, req); err != nil || string(got) != want {
 		t.Errorf("sent %s, %v", got, err)
 	}
 }

@@ -18,7 +18,7 @@ const maxTools = 128
 
 // dropsTools reports whether some of a request's tools cannot be sent.
 func (f requestFormat) dropsTools(req chat.Request) bool {
-	return len(req.Tools) > maxTools && !req.TextCalls
+	return len(req.Tools) > maxTools && !req.TextCalls && f.protocol != (messagesAPI{})
 }
 
 // fitSchemas returns tools with schemas that the server takes. What a schema loses
@@ -53,6 +53,9 @@ func withoutLargeBounds(schema json.RawMessage) json.RawMessage {
 // withObjectRoot returns a schema whose root is a plain object. OpenAI and Anthropic
 // refuse a whole request for one that offers choices there, or has no type.
 func withObjectRoot(schema json.RawMessage) json.RawMessage {
+	if schema == nil {
+		schema = json.RawMessage("{}")
+	}
 	isUsual := bytes.HasPrefix(schema, []byte(`{"type":"object","properties":`)) && !bytes.Contains(schema, []byte(`Of"`)) && !bytes.Contains(schema, []byte(`"not"`))
 	var root map[string]any
 	if isUsual || json.Unmarshal(schema, &root) != nil || root == nil {

@@ -42,6 +42,11 @@ func Cut(name string, args any) Step {
 	return streamReply(callDeltas(ToolCall{name, args}), "length")
 }
 
+// Stopped answers with a text that ends for a reason, such as "length".
+func Stopped(text, reason string) Step {
+	return Raw("application/json", fmt.Sprintf(`{"choices":[{"message":{"content":%q},"finish_reason":%q}]}`, text, reason))
+}
+
 // Fail replies with an HTTP error.
 func Fail(status int, body string) Step {
 	return func(w http.ResponseWriter, _ *http.Request) {

@@ -47,7 +47,7 @@ func (s *server) Authenticate(ctx context.Context, p sdk.AuthenticateRequest) (_
 	if err != nil {
 		return sdk.AuthenticateResponse{}, err
 	}
-	m, err := s.opts.Connect(ctx, set)
+	m, err := s.opts.Connect(ctx, set, append([]string{project}, set.AddDirs...))
 	if err == nil {
 		m.Close()
 	}

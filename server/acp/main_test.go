@@ -109,7 +109,7 @@ func (w *world) serve(set setup) {
 
 func noEnv(string) string { return "" }
 
-func (w *world) connect(ctx context.Context, s config.Settings) (agent.Model, error) {
+func (w *world) connect(ctx context.Context, s config.Settings, _ []string) (agent.Model, error) {
 	if s.Model == "panic" {
 		panic("on purpose")
 	}

@@ -168,6 +168,10 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.St
 	switch {
 	case ctx.Err() != nil, outcome.StopReason == chat.StopCancelled:
 		return sdk.StopReasonCancelled, nil
+	case outcome.Cut == agent.CutByLength:
+		return sdk.StopReasonMaxTokens, nil
+	case outcome.Cut == agent.CutByFilter:
+		return sdk.StopReasonRefusal, nil
 	case outcome.StopReason == chat.StopLimit:
 		return sdk.StopReasonMaxTurnRequests, nil
 	}

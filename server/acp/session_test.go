@@ -104,6 +104,14 @@ func TestEachEndingStopsTheTurnAndSavesTheSession(t *testing.T) {
 	}
 }
 
+func TestACutAnswerSaysWhy(t *testing.T) {
+	w := start(t, setup{script: script{testkit.Stopped("Once upon", "length"), testkit.Stopped("", "content_filter")}})
+	for _, want := range []sdk.StopReason{sdk.StopReasonMaxTokens, sdk.StopReasonRefusal} {
+		reason, _ := w.send(sdk.TextBlock("work"))
+		mustBe(t, reason, want)
+	}
+}
+
 func TestALimitAndAFaultEndTheTurn(t *testing.T) {
 	w := start(t, setup{flags: config.Values{"max-turns": "1"}, script: script{
 		testkit.Call("todo_list", object{}), testkit.Say("Half done."), testkit.Fail(http.StatusUnauthorized, `{"error":{"message":"bad key"}}`),

@@ -36,6 +36,9 @@ func (t *turn) explore(ctx context.Context, task string, progress io.Writer) (re
 	}
 
 	report, err = sub.run(ctx)
+	if reached, ok := errors.AsType[*limit](err); ok && reached.cut != "" {
+		report, err = report+"\n[The helper's report was cut off here.]", nil
+	}
 	if errors.Is(err, errTimeToReport) {
 		report, err = sub.askForReport(ctx, "Call no more tools. Report what you have found.")
 	}

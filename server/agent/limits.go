@@ -20,7 +20,18 @@ type limit struct {
 	allowsReport bool
 	// raise grants as much again. A limit without it is final.
 	raise func()
+	// cut is set if the limit is the model's own, and has cut its answer short.
+	cut Cut
 }
+
+// A Cut says why a model's answer is not whole.
+type Cut string
+
+// The causes.
+const (
+	CutByLength Cut = "length"
+	CutByFilter Cut = "filter"
+)
 
 func (l *limit) Error() string { return l.text }
 
@@ -28,6 +39,9 @@ func (l *limit) Error() string { return l.text }
 func (l *loop) limitReached(steps int) *limit {
 	r, set := l.record, l.prompt.Settings
 	switch {
+	case r.Unpriced >= set.MaxUnpricedTokens:
+		text := fmt.Sprintf("The session has used %d tokens at a price that is not known (max-unpriced-tokens is %d).", r.Unpriced, set.MaxUnpricedTokens)
+		return &limit{event: "cost_limit_hit", text: text, raise: func() { r.Unpriced = 0 }}
 	case l.overspent():
 		text := fmt.Sprintf("The session has cost $%.2f (max-cost-usd is %g).", r.Usage.CostUSD, set.MaxCostUSD)
 		return &limit{event: "cost_limit_hit", text: text, raise: func() { r.CostFrom = r.Usage.CostUSD }}
@@ -46,7 +60,11 @@ func (l *loop) limitReached(steps int) *limit {
 // spent returns the cost that counts against the limit.
 func (l *loop) spent() float64 { return l.record.Usage.CostUSD - l.record.CostFrom }
 
-func (l *loop) overspent() bool { return l.spent() > 0 && l.spent() >= l.prompt.Settings.MaxCostUSD }
+// overspent reports whether the session has reached its limit of cost, or of tokens with no known cost.
+func (l *loop) overspent() bool {
+	set := l.prompt.Settings
+	return l.spent() > 0 && l.spent() >= set.MaxCostUSD || l.record.Unpriced >= set.MaxUnpricedTokens
+}
 
 // offerToRaiseLimits asks about each limit that has been reached, and returns the one at
 // which to stop, if any.

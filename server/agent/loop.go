@@ -47,6 +47,11 @@ func (l *loop) run(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if reply.Filtered { // Asking again would only meet the filter again.
+			stopped := &limit{text: "A content filter cut the model's reply off. Reword the task, rewind, or choose another model.", cut: CutByFilter}
+			l.user.Notify("%s", stopped.text)
+			return reply.Message.Text, cmp.Or[error](l.record.CloseOpenCalls(notRunAsCut), stopped)
+		}
 		if reply.Cut {
 			l.user.Notify("The model's reply was cut off.")
 		}
@@ -56,6 +61,8 @@ func (l *loop) run(ctx context.Context) (string, error) {
 			err = cmp.Or(l.record.CloseOpenCalls(notRunAsCut), l.record.Commit(record.Note("Your reply was cut off. Do less in one reply.")))
 		case isEmpty(m):
 			err = l.record.Commit(record.Note("Your reply was empty. If it was a call, check the tool's name and its JSON arguments. Go on with the task, or say that it is done."))
+		case len(m.Calls) == 0 && reply.Cut:
+			return m.Text, &limit{text: "The model's reply was cut off.", cut: CutByLength}
 		case len(m.Calls) == 0:
 			return m.Text, nil
 		case reply.Cut:

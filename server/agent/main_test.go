@@ -100,7 +100,7 @@ func (b *bench) restart() {
 		Folder:  b.folder,
 		Environ: append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dirs.Home}, b.environ...),
 		Web:     b.web,
-		Connect: func(ctx context.Context, s config.Settings) (agent.Model, error) {
+		Connect: func(ctx context.Context, s config.Settings, _ []string) (agent.Model, error) {
 			m, err := model.Find(ctx, model.Options{BaseURL: b.model.URL, Model: "scripted", Getenv: noEnv, PriceIn: s.PriceIn, PriceOut: s.PriceOut})
 			if b.wrap != nil {
 				return b.wrap(m), err

@@ -14,7 +14,7 @@ import (
 type Model interface {
 	prompt.Model
 	Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error)
-	// Priced reports whether replies carry their true cost.
+	// Priced reports whether replies can be expected to carry their true cost.
 	Priced() bool
 	// Warnings are what the user should know of it, each with its fix.
 	Warnings() []string
@@ -39,6 +39,7 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 		req.System = vault.Redact(req.System)
 	}
 	req.TextCalls, req.Steady = l.prompt.TextCalls(), req.Steady || l.prompt.Small()
+	req.CacheKey = l.record.ID
 	req.MaxCostUSD = max(l.prompt.Settings.MaxCostUSD-l.spent(), math.SmallestNonzeroFloat64)
 	l.record.Log("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
 
@@ -52,6 +53,9 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	}
 	l.record.ModelCalls++
 	l.record.Usage.Add(reply.Usage)
+	if u := reply.Usage; reply.Unpriced {
+		l.record.Unpriced += u.In - u.Cached + u.Cached/10 + u.Out
+	}
 	l.record.Log("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
 	l.user.Emit(chat.Event{Type: chat.EventUsage, Usage: new(l.record.Usage), Context: reply.Usage.In + reply.Usage.Out, Window: l.prompt.Window()})
 	return reply, nil

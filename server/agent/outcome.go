@@ -22,6 +22,8 @@ type Outcome struct {
 	Command string `json:"-"`
 	// Steered reports a message that joined a running turn, and shares its outcome.
 	Steered bool `json:"-"`
+	// Cut is set if the cause of [chat.StopLimit] is that the model's answer was cut off.
+	Cut Cut `json:"-"`
 	// Err is the cause of [chat.StopError].
 	Err error `json:"-"`
 	// Unanswered reports that something was denied for want of someone to ask.
@@ -31,9 +33,9 @@ type Outcome struct {
 // NewOutcome returns the outcome of work that ended with a text or an error.
 func NewOutcome(sessionID, text string, err error) Outcome {
 	o := Outcome{SessionID: sessionID, StopReason: chat.StopDone, Text: text}
-	switch {
-	case errors.As(err, new(*limit)):
-		o.StopReason = chat.StopLimit
+	switch reached, atLimit := errors.AsType[*limit](err); {
+	case atLimit:
+		o.StopReason, o.Cut = chat.StopLimit, reached.cut
 	case errors.Is(err, context.Canceled):
 		o.StopReason = chat.StopCancelled
 	case err != nil:

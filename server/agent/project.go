@@ -27,8 +27,8 @@ type Options struct {
 	Environ []string
 	// Folder is where the user started, which may be a part of the project.
 	Folder string
-	// Connect finds the model that settings name.
-	Connect func(context.Context, config.Settings) (Model, error)
+	// Connect finds the model that settings name. It runs no program from the project's roots.
+	Connect func(ctx context.Context, set config.Settings, roots []string) (Model, error)
 	Web     tools.Web
 	// Version is what Belay tells editors and MCP servers of itself.
 	Version string
@@ -123,7 +123,7 @@ func (p *Project) Configure(editor config.Values) error {
 
 // Connect finds the model that settings name. The caller must close it.
 func (p *Project) Connect(ctx context.Context, set config.Settings) (Model, error) {
-	return p.options.Connect(ctx, set)
+	return p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs))
 }
 
 // A ModelChoice is what [Session.SetModel] can switch to.

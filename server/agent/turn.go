@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"belay/internal/audit"
@@ -116,7 +117,12 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 		if errors.Is(err, errRewrite) || err == nil && t.selectionIsPending() && snippet.ShowsCode(text) {
 			text, err = t.rewriteSelection(ctx)
 		}
-		if reached, ok := errors.AsType[*limit](err); ok {
+		if reached, ok := errors.AsType[*limit](err); ok && reached.cut != "" {
+			if t.closeInboxIfEmpty() {
+				return cmp.Or(text, reached.text), reached
+			}
+			continue
+		} else if ok {
 			return t.stopAt(ctx, reached)
 		}
 		if err != nil || t.closeInboxIfEmpty() {
@@ -174,7 +180,8 @@ func (t *turn) announce() {
 		t.user.NotifyOnce(warning)
 	}
 	if !t.model.Priced() {
-		t.user.NotifyOnce("The price of this model is not known, so the cost limit is blind. Set price-in and price-out to restore it.")
+		t.user.NotifyOnce(fmt.Sprintf("The price of this model is not known, so the session is limited to %d tokens instead. "+
+			"To limit its cost, run `belay models refresh`, or set price-in and price-out.", t.settings.MaxUnpricedTokens))
 	}
 	if !s.started {
 		if before := cmp.Or(t.record.Model, t.record.Rate.Model, m); before != m {

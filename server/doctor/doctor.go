@@ -102,7 +102,7 @@ func (d doctor) model(ctx context.Context, set config.Settings) {
 	}
 	d.check("tools", "the model called one", err)
 	if !m.Priced() {
-		d.warn("price", "it is not known, so the cost limit is blind; set price-in and price-out")
+		d.warn("price", fmt.Sprintf("it is not known, so a session is limited to %d tokens instead; run `belay models refresh`, or set price-in and price-out", set.MaxUnpricedTokens))
 	}
 	d.window(set, m)
 }

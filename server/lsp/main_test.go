@@ -91,7 +91,7 @@ func start(t *testing.T, set setup) *world {
 	return w
 }
 
-func (w *world) connect(ctx context.Context, s config.Settings) (agent.Model, error) {
+func (w *world) connect(ctx context.Context, s config.Settings, _ []string) (agent.Model, error) {
 	if s.Model == "panic" {
 		panic("on purpose")
 	}

@@ -50,7 +50,7 @@ func Run(ctx context.Context, t *terminal.Terminal, o agent.Options, scripted bo
 	}
 	if scripted {
 		t.Say("The model's replies are scripted. The loop, the tools, the sandbox and the undo are real.")
-		o.Connect = func(context.Context, config.Settings) (agent.Model, error) { return &script{}, nil }
+		o.Connect = func(context.Context, config.Settings, []string) (agent.Model, error) { return &script{}, nil }
 		flags["allow"] = testCommand + " +nosandbox" // we wrote all that it runs
 	}
 
@@ -75,7 +75,7 @@ func lacksModel(ctx context.Context, t *terminal.Terminal, o agent.Options) (boo
 	if err != nil {
 		return false, err
 	}
-	m, err := o.Connect(ctx, set)
+	m, err := o.Connect(ctx, set, nil)
 	if errors.Is(err, model.ErrNoModel) {
 		t.Say("%v", err)
 		return true, nil

@@ -1,0 +1,96 @@
+// Package hostcmd finds and runs the host's programs, outside the sandbox. A command in the
+// sandbox can write anywhere in a project, so no program is ever taken from there.
+package hostcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Host is an environment, and the folders that its programs must not come from.
+type Host struct {
+	Environ []string
+	Roots   []string
+}
+
+// Look returns the path, free of links, of the first program of a name on the PATH that
+// no command could have put there. If there is none, it returns "".
+func (h Host) Look(program string) string {
+	for _, bin := range h.searchPath() {
+		name, err := exec.LookPath(filepath.Join(bin, program))
+		if err != nil || leadsThrough(name, h.Roots, 0) {
+			continue
+		}
+		path, err := filepath.EvalSymlinks(name)
+		if err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Output runs a line of the user's own in the shell, in the folder dir, and returns what
+// it printed. The error holds what the line wrote to standard error.
+func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
+	shell, flag := "sh", "-c"
+	if runtime.GOOS == "windows" {
+		shell, flag = "powershell", "-Command"
+	}
+	path := h.Look(shell)
+	if path == "" {
+		return "", fmt.Errorf("there is no %s on the PATH", shell)
+	}
+	cmd := exec.CommandContext(ctx, path, flag, line)
+	cmd.Args[0], cmd.Dir, cmd.WaitDelay = shell, dir, time.Second
+	cmd.Env = append(slices.Clip(h.Environ), "PATH="+strings.Join(h.searchPath(), string(os.PathListSeparator)))
+	out, err := cmd.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
+		return "", fmt.Errorf("%w: %s", err, failed.Stderr)
+	}
+	if errors.Is(err, exec.ErrWaitDelay) { // It succeeded, and left an agent running.
+		err = nil
+	}
+	return string(out), err
+}
+
+// searchPath returns the folders of the PATH that lie outside the roots.
+func (h Host) searchPath() []string {
+	var bins string
+	for _, pair := range h.Environ {
+		if name, value, _ := strings.Cut(pair, "="); name == "PATH" || name == "Path" {
+			bins = value
+		}
+	}
+	return slices.DeleteFunc(filepath.SplitList(bins), func(bin string) bool {
+		return !filepath.IsAbs(bin) || leadsThrough(filepath.Clean(bin), h.Roots, 0)
+	})
+}
+
+// leadsThrough reports whether path, or any link on the way to it, lies in a root.
+func leadsThrough(path string, roots []string, links int) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if slices.Contains(roots, path) || links > 40 {
+			return true
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		if !filepath.IsAbs(target) {
+			dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+			target = filepath.Join(dir, target)
+		}
+		if leadsThrough(filepath.Clean(target), roots, links+1) {
+			return true
+		}
+	}
+	return false
+}
