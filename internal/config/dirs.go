@@ -60,6 +60,11 @@ func (d Dirs) Cache(project string) string {
 	return filepath.Join(d.Data, "caches", projectKey(project))
 }
 
+// PromptsFile returns the path of the file that lists the prompts of a project's MCP servers.
+func (d Dirs) PromptsFile(project string) string {
+	return filepath.Join(d.Data, "mcp-prompts", projectKey(project)+".json")
+}
+
 // AuditLog returns the path of a session's audit log.
 func (d Dirs) AuditLog(session string) string {
 	return filepath.Join(d.Data, "audit", session+".jsonl")

@@ -1,12 +1,12 @@
 package config
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 )
 
 // OwnKeyVariable holds the key for a server that the user names by its base URL.
@@ -35,11 +35,16 @@ func (d Dirs) StoredKeys() (StoredKeys, error) {
 // StoreKeys replaces the stored keys, in a file that only the user can read.
 func (d Dirs) StoreKeys(keys StoredKeys) error {
 	content, _ := json.MarshalIndent(keys, "", "  ") // They are plain data.
-	draft := d.KeysFile() + "." + strconv.Itoa(os.Getpid())
-	if err := writePrivate(draft, append(content, '\n')); err != nil {
+	return ReplacePrivate(d.KeysFile(), append(content, '\n'))
+}
+
+// ReplacePrivate replaces a file in one step, by one that only the user can read.
+func ReplacePrivate(path string, content []byte) error {
+	draft := path + "." + rand.Text()
+	if err := writePrivate(draft, content); err != nil {
 		return err
 	}
-	return os.Rename(draft, d.KeysFile())
+	return os.Rename(draft, path)
 }
 
 // Set adds the key that stands in for a variable under some settings.

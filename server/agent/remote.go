@@ -21,6 +21,7 @@ func (t *turn) awaitServers(ctx context.Context) {
 	pool, redact := s.resources.servers.value, s.resources.vault.value.Redact
 	var faults []error
 	s.record.Unlocked(func() { t.offers, faults = pool.Offers(ctx) })
+	s.project.RememberPrompts(t.offers)
 	for _, notice := range s.resources.serverNotices {
 		s.user.NotifyOnce(notice)
 	}
@@ -44,6 +45,7 @@ func (t *turn) followServers(ctx context.Context) error {
 		return nil
 	}
 	t.offers = offers
+	t.session.project.RememberPrompts(offers)
 	set, err := t.toolSet()
 	if err != nil {
 		return err
@@ -74,6 +76,9 @@ func (t *turn) fetchFor(ctx context.Context, in *Input) error {
 		t.record.Log("resource_attached", audit.Fields{"server": r.Server, "uri": r.URI})
 		r.Text = read.Text
 		in.Resources = append(in.Resources, r)
+	}
+	if in.ServerPrompt != nil {
+		return t.expandPrompt(ctx, in)
 	}
 	return nil
 }

@@ -212,3 +212,28 @@ func TestTheUserAttachesAResourceUnasked(t *testing.T) {
 	contains(t, b.lastRequest().Last(), `<attachment uri="notes://one"`, `<external_document kind="mcp" source="notes"`, "First, with [REDACTED:")
 	contains(t, b.notices(), "Cannot attach notes://none", `no MCP server is named "absent"`)
 }
+
+func TestAServersPromptIsAChatCommand(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	review := &sdk.Prompt{Name: "Review", Description: "Review a note", Arguments: []*sdk.PromptArgument{{Name: "note", Required: true}}}
+	serveTools(b).AddPrompt(review, func(_ context.Context, r *sdk.GetPromptRequest) (*sdk.GetPromptResult, error) {
+		return &sdk.GetPromptResult{Messages: []*sdk.PromptMessage{
+			{Role: "user", Content: &sdk.TextContent{Text: "Review " + r.Params.Arguments["note"] + " with the password " + serverToken}},
+			{Role: "user", Content: &sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "notes://style", Text: "Be brief."}}},
+		}}, nil
+	})
+	b.settings["allow"] = "tool:mcp__notes__save"
+	b.do("/notes:review my first", save("password"), testkit.Say("Done."))
+	contains(t, b.model.Requests()[0].Last(), "Review my first with the password [REDACTED:", `<attachment uri="notes://style"`, "<external_document", "Be brief.")
+	contains(t, b.lastRequest().Last(), "it mentions password, which you have not")
+
+	contains(t, b.send("/notes:review").Text, "needs NOTE")
+	contains(t, b.send("/notes:other").Text, "has the prompt /notes:other")
+	contains(t, b.send("/other:review").Text, "there is no command")
+
+	b.restart()
+	contains(t, b.do("/help"), "/notes:review NOTE", "Review a note")
+	testkit.Write(t, b.dirs.UserFile(), "")
+	lacks(t, b.do("/help"), "/notes:")
+}

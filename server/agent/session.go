@@ -26,6 +26,8 @@ type (
 	Attachment = prompt.Attachment
 	// A Resource is one of an MCP server's that the user shows the model.
 	Resource = prompt.Resource
+	// A ServerPrompt is the chat command for an MCP server's prompt.
+	ServerPrompt = prompt.ServerPrompt
 )
 
 // A Session is one conversation, with its changes and its event log. It is safe for

@@ -247,7 +247,7 @@ func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 			event.Type, event.Steer = chat.EventSteered, entry.Steer
 		}
 		t.record.Title = cmp.Or(t.record.Title, plain.Brief(entry.Typed, 60))
-		t.record.Log("user_message", audit.Fields{"text": cmp.Or(in.Expanded, entry.Typed), "images": len(in.Images)})
+		t.record.Log("user_message", audit.Fields{"text": cmp.Or(t.env.Vault.Redact(in.Expanded), entry.Typed), "images": len(in.Images)})
 		if err := t.record.Commit(entry); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ type Command struct {
 	Name     string `json:"name"`
 	Argument string `json:"argument,omitempty"`
 	Help     string `json:"description"`
-	// Prompt marks one of the user's own, which is a message and so runs a turn.
+	// Prompt marks one of the user's own or an MCP server's, which is a message and so runs a turn.
 	Prompt bool `json:"prompt,omitempty"`
 
 	run func(*call, context.Context) (string, error)
@@ -53,13 +53,19 @@ func builtIn() []Command {
 	}
 }
 
-// List returns the chat commands, and then the user's prompts.
+// List returns the chat commands, then the user's prompts, and then those of MCP servers.
 func List(p *agent.Project) []Command {
 	all := builtIn()
-	for _, own := range p.Library(config.Settings{}).Prompts() {
-		if !slices.ContainsFunc(all, func(c Command) bool { return c.Name == "/"+own.Name }) {
-			all = append(all, Command{Name: "/" + own.Name, Argument: "[TEXT]", Help: plain.Brief(cmp.Or(own.Description, own.Body), 80), Prompt: true})
+	addPrompt := func(name, argument, help string) {
+		if !slices.ContainsFunc(all, func(c Command) bool { return c.Name == name }) {
+			all = append(all, Command{Name: name, Argument: argument, Help: help, Prompt: true})
 		}
+	}
+	for _, own := range p.Library(config.Settings{}).Prompts() {
+		addPrompt("/"+own.Name, "[TEXT]", plain.Brief(cmp.Or(own.Description, own.Body), 80))
+	}
+	for _, served := range p.ServerPrompts() {
+		addPrompt(served.Command(), served.Usage(), cmp.Or(served.Description, "A prompt of the MCP server "+served.Server))
 	}
 	return all
 }
@@ -74,7 +80,7 @@ func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input)
 		if i := slices.IndexFunc(builtIn(), func(known Command) bool { return known.Name == name }); i >= 0 {
 			return func() agent.Outcome { return c.report(c.run(ctx, builtIn()[i])) }
 		}
-		in.Expanded, err = expand(a.Project, name, arg)
+		err = expand(a.Project, &in, name, arg)
 	}
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
@@ -148,20 +154,25 @@ func nextWord(text string) (word, rest string) {
 	return word, ""
 }
 
-// expand returns the message that the user's prompt of a name stands for.
-func expand(p *agent.Project, name, arg string) (string, error) {
+// expand makes an input stand for the user's prompt of a name, or else for an MCP server's.
+func expand(p *agent.Project, in *agent.Input, name, arg string) error {
 	for _, own := range p.Library(config.Settings{}).Prompts() {
 		switch {
 		case "/"+own.Name != name:
 		case own.Fault != nil:
-			return "", config.Errorf("%w", own.Fault)
+			return config.Errorf("%w", own.Fault)
 		case own.Expand(arg) == "":
-			return "", config.Errorf("%s is empty", own.Path)
+			return config.Errorf("%s is empty", own.Path)
 		default:
-			return own.Expand(arg), nil
+			in.Expanded = own.Expand(arg)
+			return nil
 		}
 	}
-	return "", config.Errorf("there is no command %s: see /help", name)
+	if !p.NamesServer(name) {
+		return config.Errorf("there is no command %s: see /help", name)
+	}
+	in.ServerPrompt = &agent.ServerPrompt{Command: name, Arguments: arg}
+	return nil
 }
 
 func (c *call) help(context.Context) (string, error) {

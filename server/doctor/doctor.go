@@ -176,6 +176,7 @@ func (d doctor) mcp(ctx context.Context, set config.Settings) {
 	defer pool.Close()
 	d.warn("mcp", notices...)
 	offers, faults := pool.Offers(ctx)
+	d.RememberPrompts(offers)
 	for _, fault := range faults {
 		d.check("mcp", "", fault)
 	}

@@ -87,6 +87,7 @@ func (c *conn) open(ctx context.Context, o Options, version string) (err error) 
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 		// The filter already notices changes, but the SDK subscribes only if it has a handler.
 		ToolListChangedHandler:     func(context.Context, *sdk.ToolListChangedRequest) {},
+		PromptListChangedHandler:   func(context.Context, *sdk.PromptListChangedRequest) {},
 		ResourceListChangedHandler: func(context.Context, *sdk.ResourceListChangedRequest) {},
 	})
 	client.AddSendingMiddleware(disableCache)
@@ -123,6 +124,8 @@ func disableCache(next sdk.MethodHandler) sdk.MethodHandler {
 		case *sdk.ListResourcesResult:
 			result.TTLMs = 0
 		case *sdk.ListResourceTemplatesResult:
+			result.TTLMs = 0
+		case *sdk.ListPromptsResult:
 			result.TTLMs = 0
 		case *sdk.ReadResourceResult:
 			result.TTLMs = 0

@@ -67,7 +67,8 @@ func (c *conn) admit(data []byte) bool {
 		case msg.IsCall():
 		case msg.Method == "notifications/tools/list_changed":
 			return c.noteChange() // once is enough for the SDK to forget the list
-		case msg.Method == "notifications/resources/list_changed" && !c.knownResources.Load():
+		case msg.Method == "notifications/prompts/list_changed",
+			msg.Method == "notifications/resources/list_changed" && !c.knownResources.Load():
 			c.noteChange()
 		case msg.Method == "notifications/subscriptions/acknowledged":
 			c.noteChange() // a change before the subscription was not announced

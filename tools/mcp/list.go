@@ -41,6 +41,9 @@ func (c *conn) readOffer(ctx context.Context) (Offer, error) {
 	if declared.Resources != nil && !c.knownResources.Load() {
 		c.knownResources.Store(c.hasResources(ctx))
 	}
+	if declared.Prompts != nil {
+		offer.Prompts = c.listPrompts(ctx)
+	}
 	offer.Tools, offer.Resources = tools, c.knownResources.Load()
 	return offer, nil
 }

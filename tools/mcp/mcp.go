@@ -1,5 +1,5 @@
 // Package mcp connects to Model Context Protocol servers, over stdio and
-// streamable HTTP, and uses their tools and resources. A server that hangs, dies or
+// streamable HTTP, and uses their tools, resources and prompts. A server that hangs, dies or
 // floods costs one call, and is started again for the next.
 //
 // It is the only package that knows the protocol. It knows nothing of
@@ -24,7 +24,8 @@ type Offer struct {
 	Server string
 	// Instructions say how its tools are meant to be used.
 	Instructions string
-	Tools        []Tool // by name
+	Tools        []Tool   // by name
+	Prompts      []Prompt // by name
 	// Resources reports that it has some. They are listed only on demand.
 	Resources bool
 }

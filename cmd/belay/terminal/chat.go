@@ -30,11 +30,11 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 	piped := bufio.NewReader(t.in)
 	next := func() (string, error) { return piped.ReadString('\n') }
 	if t.keyboard != nil {
-		words := []string{"/exit"}
-		for _, c := range command.List(a.Project) {
-			words = append(words, c.Name)
-		}
 		next = func() (string, error) {
+			words := []string{"/exit"}
+			for _, c := range command.List(a.Project) { // A turn may have found more prompts.
+				words = append(words, c.Name)
+			}
 			t.line(normal, "")
 			return t.keyboard.message(ctx, words)
 		}

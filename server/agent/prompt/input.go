@@ -19,10 +19,12 @@ import (
 type Input struct {
 	Text string
 	// Expanded is what Text stands for, if it names one of the user's prompts.
-	Expanded    string
-	Attachments []Attachment
-	Resources   []Resource
-	Images      []chat.Image
+	Expanded string
+	// ServerPrompt is set if Text names a prompt of an MCP server. The turn then fills in Expanded.
+	ServerPrompt *ServerPrompt
+	Attachments  []Attachment
+	Resources    []Resource
+	Images       []chat.Image
 	// Selection, if set, is what Text asks to have edited.
 	Selection *tools.Selection
 }
@@ -34,6 +36,9 @@ type Attachment struct {
 	Text string
 	Span *workspace.Span
 }
+
+// A ServerPrompt is the chat command for an MCP server's prompt, and what the user typed after it.
+type ServerPrompt struct{ Command, Arguments string }
 
 // A Resource is one of an MCP server's that the user shows the model. The turn fills in its Text.
 type Resource struct{ Server, URI, Text string }

@@ -28,6 +28,7 @@ local CRASHED = 'the server crashed, and is restarted with the session'
 ---@field root string
 ---@field client? vim.lsp.Client
 ---@field session? string
+---@field commands? {name: string, description: string}[] The chat commands, as of the last outcome.
 ---@field status belay.Status
 ---@field transcript belay.Transcript
 ---@field chat belay.Chat
@@ -289,6 +290,9 @@ function Project:converse(text, method, params)
     end
     ended()
     self.review:refresh()
+    self:request('belay/commands', {}, function(commands) -- A turn may have found the prompts of MCP servers.
+      self.commands = commands
+    end, function() end)
   end, function(why)
     ended()
     if self.client or not self:working() then -- A message that steered shares the failure of its turn.

@@ -105,7 +105,9 @@ end
 function Prompt:commands(word)
   local capabilities = self.project.client and self.project.client.server_capabilities or {}
   local items = {}
-  for _, command in ipairs(vim.tbl_get(capabilities, 'experimental', 'belay', 'commands') or {}) do
+  for _, command in
+    ipairs(self.project.commands or vim.tbl_get(capabilities, 'experimental', 'belay', 'commands') or {})
+  do
     if vim.startswith(command.name, word) then
       table.insert(items, { word = command.name, menu = command.description })
     end
