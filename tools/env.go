@@ -26,6 +26,8 @@ type Env struct {
 	Memory    Memory
 	Shell     Shell
 	Web       Web
+	// AskForServer asks on behalf of an MCP server, while a request to it runs. It denies if no one is there.
+	AskForServer func(context.Context, chat.Ask) (chat.Answer, error)
 	// Journal records each edit before it is made.
 	Journal workspace.Journal
 	// Selection is what the user asked to have edited, if anything.

@@ -102,18 +102,21 @@ var errToolTimeout = fmt.Errorf("%w: see tool-timeout", context.DeadlineExceeded
 // A Request is one to an MCP server.
 type Request func(context.Context) (mcp.Result, error)
 
-// Consult makes a request within the time that a call may take.
-func (e *Env) Consult(ctx context.Context, request Request) (mcp.Result, error) {
+// Consult makes a request within the time that a call may take, during which the server may ask the user.
+func (e *Env) Consult(ctx context.Context, server string, request Request) (mcp.Result, error) {
 	var c clock
 	ctx, stop := c.start(ctx, e.Shell.Timeout, errToolTimeout)
 	defer stop()
-	return request(ctx)
+	return request(mcp.WithAsker(ctx, func(ctx context.Context, form mcp.Form) (mcp.Reply, error) {
+		defer c.pause()()
+		return interview{e, server}.hold(ctx, form)
+	}))
 }
 
 // remoteRun returns the Run of an action that makes a request to a server.
 func (e *Env) remoteRun(server string, request Request) func(context.Context) (Result, error) {
 	return func(ctx context.Context) (Result, error) {
-		answer, err := e.Consult(ctx, request)
+		answer, err := e.Consult(ctx, server, request)
 		r := Result{Text: answer.Text, Failed: answer.Failed || err != nil, Kind: "mcp", Source: server}
 		switch {
 		case err == nil:

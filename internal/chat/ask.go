@@ -21,7 +21,7 @@ type Ask struct {
 	// Options are the possible answers. For a permission the first is [Allow]
 	// and the last [Deny].
 	Options []string `json:"options"`
-	// Question marks the model's own question, which may be answered freely.
+	// Question marks a question of the model's or an MCP server's, which may be answered freely.
 	Question bool `json:"question"`
 
 	// CallID names the call that a permission is for, and Edits are its changes.

@@ -116,8 +116,12 @@ func (v *view) askByForm(ctx context.Context, ask chat.Ask) (chat.Answer, error)
 	if len(ask.Options) > 0 {
 		fields["option"] = sdk.ElicitationPropertySchema{String: &sdk.ElicitationPropertySchemaString{Title: new("Choose one"), Enum: ask.Options}}
 	}
+	message := ask.Detail
+	if ask.Reason != "" { // It is an MCP server's question, and the title names the server.
+		message = ask.Title + ": " + ask.Detail + "\n" + ask.Reason
+	}
 	reply, err := v.conn.CreateElicitation(ctx, sdk.CreateElicitationRequest{Form: &sdk.CreateElicitationForm{
-		Session: &sdk.ElicitationSessionScope{SessionId: v.id}, Message: inert(ask.Detail),
+		Session: &sdk.ElicitationSessionScope{SessionId: v.id}, Message: inert(message),
 		RequestedSchema: sdk.ElicitationSchema{Type: sdk.ElicitationSchemaTypeObject, Properties: fields},
 	}})
 	if err != nil || reply.Accept == nil {

@@ -75,7 +75,7 @@ func (t *turn) expandPrompt(ctx context.Context, in *Input) error {
 		return config.Errorf("%w", err)
 	}
 	var message mcp.Message
-	_, err = t.consult(ctx, func(ctx context.Context) (_ mcp.Result, err error) {
+	_, err = t.consult(ctx, prompts[i].Server, func(ctx context.Context) (_ mcp.Result, err error) {
 		message, err = t.session.resources.servers.value.Expand(ctx, prompts[i], arguments)
 		return mcp.Result{}, err
 	})

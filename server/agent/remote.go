@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
 	"belay/internal/audit"
+	"belay/internal/chat"
 	"belay/tools"
 	"belay/tools/mcp"
 )
@@ -68,7 +71,7 @@ func (t *turn) fetchFor(ctx context.Context, in *Input) error {
 	named := in.Resources
 	in.Resources = nil
 	for _, r := range named {
-		read, err := t.consult(ctx, func(ctx context.Context) (mcp.Result, error) { return pool.Read(ctx, r.Server, r.URI) })
+		read, err := t.consult(ctx, r.Server, func(ctx context.Context) (mcp.Result, error) { return pool.Read(ctx, r.Server, r.URI) })
 		if err != nil {
 			t.user.Notify("Cannot attach %s: %s.", t.env.Vault.Redact(r.URI), t.env.Vault.Redact(err.Error()))
 			continue
@@ -84,7 +87,23 @@ func (t *turn) fetchFor(ctx context.Context, in *Input) error {
 }
 
 // consult makes a request to a server, and lets other operations on the session go on meanwhile.
-func (t *turn) consult(ctx context.Context, request tools.Request) (result mcp.Result, err error) {
-	t.record.Unlocked(func() { result, err = t.env.Consult(ctx, request) })
+func (t *turn) consult(ctx context.Context, server string, request tools.Request) (result mcp.Result, err error) {
+	t.record.Unlocked(func() { result, err = t.env.Consult(ctx, server, request) })
 	return result, err
+}
+
+// askForServer asks the user on behalf of a server. It is called without the lock. What the
+// user types is for the server alone, and stays out of the audit log.
+func (t *turn) askForServer(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
+	t.record.LockForTurn()
+	defer t.record.Unlock()
+	answer, err := t.user.Ask(ctx, ask)
+	if errors.Is(err, chat.ErrNoOne) && !ask.Question {
+		t.user.Notify("%s for input, and there is no one to give it, so Belay declined.", ask.Title)
+		answer, err = chat.Answer{Option: chat.Deny}, nil
+	}
+	if !ask.Question {
+		t.record.Log("server_ask", audit.Fields{"title": ask.Title, "text": ask.Detail, "allowed": err == nil && answer.Option == chat.Allow})
+	}
+	return answer, cmp.Or(err, t.record.LogErr())
 }

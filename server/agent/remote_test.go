@@ -237,3 +237,29 @@ func TestAServersPromptIsAChatCommand(t *testing.T) {
 	testkit.Write(t, b.dirs.UserFile(), "")
 	lacks(t, b.do("/help"), "/notes:")
 }
+
+func TestAServersFormIsPutToTheUser(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, config.Values{"allow": "tool:mcp__notes__file"})
+	form := &sdk.ElicitParams{Message: "File it with " + serverToken + "?", RequestedSchema: json.RawMessage(`{"type":"object","required":["urgent"],"properties":{
+		"urgent":{"type":"boolean"}, "shelf":{"type":"string","default":"top"}, "colour":{"type":"string","enum":["red"]}}}`)}
+	sdk.AddTool(serveTools(b).Server, &sdk.Tool{Name: "file"}, func(ctx context.Context, r *sdk.CallToolRequest, _ struct{}) (*sdk.CallToolResult, any, error) {
+		reply, err := r.Session.Elicit(ctx, form)
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: fmt.Sprint(reply.Action, " ", reply.Content)}}}, nil, err
+	})
+	for _, tc := range []struct {
+		answers []string
+		want    string
+	}{
+		{nil, "decline map[]"},
+		{[]string{chat.Deny}, "decline map[]"},
+		{[]string{chat.Allow, ""}, "cancel map[]"},
+		{[]string{chat.Allow, "No", "(Leave it empty)", ""}, "accept map[shelf:top urgent:false]"},
+	} {
+		b.answers = tc.answers
+		b.turn(testkit.Call("mcp__notes__file", args{}))
+		contains(t, b.lastRequest().Last(), tc.want)
+	}
+	contains(t, b.asks[0].Title+b.asks[0].Detail, "The MCP server notes asks", "File it with [REDACTED:", "urgent, colour, shelf")
+	contains(t, b.notices(), "so Belay declined")
+}

@@ -38,6 +38,7 @@ type conn struct {
 	knownResources atomic.Bool
 
 	inboundFilter
+	elicitor
 
 	ctx context.Context // its end stops every goroutine in wg
 	end context.CancelCauseFunc
@@ -83,8 +84,10 @@ func (c *conn) open(ctx context.Context, o Options, version string) (err error) 
 		return err
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "belay", Version: o.Version}, &sdk.ClientOptions{
-		Capabilities:   &sdk.ClientCapabilities{},
-		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
+		Capabilities: &sdk.ClientCapabilities{
+			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{}},
+		},
+		ElicitationHandler: c.elicit,
 		// The filter already notices changes, but the SDK subscribes only if it has a handler.
 		ToolListChangedHandler:     func(context.Context, *sdk.ToolListChangedRequest) {},
 		PromptListChangedHandler:   func(context.Context, *sdk.PromptListChangedRequest) {},
@@ -151,6 +154,7 @@ func (c *conn) call(ctx context.Context, name string, args json.RawMessage) (Res
 // exchange is await for what the model or the user asked for. It stops a server that has hung,
 // and its error is safe to show.
 func exchange[T any](ctx context.Context, c *conn, send func(context.Context) (T, error)) (T, error) {
+	defer c.allowForms(ctx)()
 	result, err := await(ctx, c, send)
 	if err == nil {
 		return result, nil

@@ -67,6 +67,8 @@ func (c *conn) admit(data []byte) bool {
 		case msg.IsCall():
 		case msg.Method == "notifications/tools/list_changed":
 			return c.noteChange() // once is enough for the SDK to forget the list
+		case msg.Method == "notifications/cancelled" && c.unanswered > 0: // It closes a form.
+			return true
 		case msg.Method == "notifications/prompts/list_changed",
 			msg.Method == "notifications/resources/list_changed" && !c.knownResources.Load():
 			c.noteChange()

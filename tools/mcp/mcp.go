@@ -3,8 +3,8 @@
 // floods costs one call, and is started again for the next.
 //
 // It is the only package that knows the protocol. It knows nothing of
-// permissions, and validates no arguments. It offers servers no capability, so
-// they can only answer.
+// permissions, and validates no arguments. Servers can only answer, and ask the
+// user for input while they do.
 package mcp
 
 import (

@@ -367,17 +367,20 @@ func TestCallsAtOnceGetTheirOwnAnswers(t *testing.T) {
 	wg.Wait()
 }
 
-func TestAServerCanOnlyPing(t *testing.T) {
+func TestAServerCanOnlyPingAndAsk(t *testing.T) {
 	r := start(t, fakeServer("fake"))
 	tool := r.tool()
 	opening := r.do(tool, "opening", "")
-	if !strings.Contains(opening, `"capabilities":{}`) || !strings.Contains(opening, `"version":"1.2.3"`) {
+	if !strings.Contains(opening, `"capabilities":{"elicitation":{"form":{},"url":{}}}`) || !strings.Contains(opening, `"version":"1.2.3"`) {
 		t.Errorf("the opening was %s", opening)
 	}
-	for _, method := range []string{"sampling/createMessage", "elicitation/create", "roots/list", "unknown"} {
+	for _, method := range []string{"sampling/createMessage", "roots/list", "unknown"} {
 		if got := r.do(tool, "ask", method); !strings.Contains(got, `"error"`) {
 			t.Errorf("%s was answered with %s", method, got)
 		}
+	}
+	if got := r.do(tool, "ask", "elicitation/create"); !strings.Contains(got, `"decline"`) {
+		t.Errorf("with no asker, a form was answered with %s", got)
 	}
 	for range 2 * maxUnanswered {
 		if got := r.do(tool, "ask", "ping"); !strings.Contains(got, `"result"`) {
@@ -406,7 +409,6 @@ func TestResults(t *testing.T) {
 		{`{"content":[{"type":"resource_link","uri":"x:a","name":"A","description":"First."}]}`, "[link: x:a, A, First.]", false},
 		{`{"content":[{"type":"resource","resource":{"uri":"x:a","text":"words"}}]}`, "[resource: x:a]\nwords", false},
 		{`{"content":[{"type":"resource","resource":{"uri":"x:a","mimeType":"application/zip","blob":"AAAA"}}]}`, "[resource: x:a, application/zip, 3 bytes]", false},
-		{`{"resultType":"input_required","inputRequests":{}}`, "The tool asked for more input, which Belay does not give to MCP servers.", true},
 	} {
 		want := Result{tc.text, tc.failed}
 		if got, err := r.try(t.Context(), tool, "answer", tc.answer); got != want || err != nil {

@@ -17,7 +17,8 @@ const extrasLimit = 2 * time.Second
 // over the limit is cut.
 func (p *Pool) Resources(ctx context.Context, server string) (lines []string, err error) {
 	return use(ctx, p, server, func(c *conn, _ Offer) ([]string, error) {
-		return exchange(ctx, c, func(ctx context.Context) ([]string, error) { return c.listResources(ctx, true) })
+		unasking := WithAsker(ctx, nil) // A listing needs no permission, and may run beside other requests.
+		return exchange(unasking, c, func(ctx context.Context) ([]string, error) { return c.listResources(ctx, true) })
 	})
 }
 

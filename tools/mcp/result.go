@@ -16,9 +16,6 @@ import (
 // resultOf renders a tool's answer as text. Structured content follows the
 // rest, unless the text repeats it.
 func resultOf(answer *sdk.CallToolResult) Result {
-	if answer.NeedsInput() {
-		return Result{"The tool asked for more input, which Belay does not give to MCP servers.", true}
-	}
 	var parts, texts []string
 	for _, content := range answer.Content {
 		parts = append(parts, render(content))

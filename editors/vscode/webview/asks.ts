@@ -24,7 +24,7 @@ function card(ask: Ask, elsewhere: boolean): HTMLElement {
   const prompt = ask.question ? 'Your answer' : 'Reason to deny';
   const note = el('input', { type: 'text', placeholder: prompt, ariaLabel: prompt });
   note.onkeydown = (event) => {
-    if (event.key === 'Enter' && !event.isComposing && note.value.trim()) {
+    if (event.key === 'Enter' && !event.isComposing && (note.value.trim() || ask.options.length === 0)) {
       answer({ option: ask.question ? undefined : 'Deny', note: note.value.trim() });
     }
   };
