@@ -28,6 +28,8 @@ type Env struct {
 	Web       Web
 	// AskForServer asks on behalf of an MCP server, while a request to it runs. It denies if no one is there.
 	AskForServer func(context.Context, chat.Ask) (chat.Answer, error)
+	// LearnTokens tells the vault of the tokens that a request to an MCP server has renewed.
+	LearnTokens func()
 	// Journal records each edit before it is made.
 	Journal workspace.Journal
 	// Selection is what the user asked to have edited, if anything.

@@ -104,6 +104,7 @@ type Request func(context.Context) (mcp.Result, error)
 
 // Consult makes a request within the time that a call may take, during which the server may ask the user.
 func (e *Env) Consult(ctx context.Context, server string, request Request) (mcp.Result, error) {
+	defer e.LearnTokens()
 	var c clock
 	ctx, stop := c.start(ctx, e.Shell.Timeout, errToolTimeout)
 	defer stop()

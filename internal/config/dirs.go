@@ -60,6 +60,9 @@ func (d Dirs) Cache(project string) string {
 	return filepath.Join(d.Data, "caches", projectKey(project))
 }
 
+// MCPTokens returns the folder that holds the sign-ins for MCP servers.
+func (d Dirs) MCPTokens() string { return filepath.Join(d.Data, "mcp-tokens") }
+
 // PromptsFile returns the path of the file that lists the prompts of a project's MCP servers.
 func (d Dirs) PromptsFile(project string) string {
 	return filepath.Join(d.Data, "mcp-prompts", projectKey(project)+".json")

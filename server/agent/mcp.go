@@ -36,7 +36,21 @@ func (p *Project) StartServers(ctx context.Context, set config.Settings) (_ *mcp
 			servers[i].Dir = p.Dirs.Config
 		}
 	}
-	return mcp.Start(servers, mcp.Options{Dir: p.Workspace.Root(), Environ: p.options.Environ, Version: p.options.Version, Launch: p.launcher(set)}), notices
+	return mcp.Start(servers, mcp.Options{
+		Dir: p.Workspace.Root(), Environ: p.options.Environ, Version: p.options.Version, Launch: p.launcher(set), Tokens: p.tokens(),
+	}), notices
+}
+
+func (p *Project) tokens() mcp.Tokens { return mcp.Tokens{Dir: p.Dirs.MCPTokens()} }
+
+// signIns returns the tokens that are now stored for the servers, as variables whose names mark a secret.
+func (p *Project) signIns(set config.Settings) (environ []string) {
+	for _, s := range p.Servers(set) {
+		for _, secret := range p.tokens().Secrets(s.URL) {
+			environ = append(environ, "TOKEN="+secret)
+		}
+	}
+	return environ
 }
 
 // serverVariables returns what servers are given, in the form of an environment,

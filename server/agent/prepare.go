@@ -42,7 +42,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	t.env = &tools.Env{
 		Workspace: p.Workspace, Vault: vault, User: s.user, Web: p.options.Web, Journal: s.checkpoints.Journal, Seen: s.seen,
 		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.Workspace.Root(), vault), Session: s.record.Run},
-		Shell:  p.shell(set, box, &s.jobs), AskForServer: t.askForServer,
+		Shell:  p.shell(set, box, &s.jobs), AskForServer: t.askForServer, LearnTokens: t.learnTokens,
 	}
 	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
 	t.gate = gate.New(gate.Config{

@@ -213,7 +213,7 @@ func (p *Project) Attach(names ...string) (all []Attachment, err error) {
 // newVault returns a vault that knows the secrets of the environment, the stored keys and the settings.
 func (p *Project) newVault(set config.Settings) (*secrets.Vault, error) {
 	key, err := p.Store.Key()
-	variables := slices.Concat(p.options.Environ, p.storedKeys(), serverVariables(p.Servers(set)))
+	variables := slices.Concat(p.options.Environ, p.storedKeys(), serverVariables(p.Servers(set)), p.signIns(set))
 	return secrets.New(key, variables, []string{set.APIKeyEnv}, set.NotSecret), err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"strings"
 	"time"
 
 	"belay/internal/audit"
@@ -24,6 +25,7 @@ func (t *turn) awaitServers(ctx context.Context) {
 	pool, redact := s.resources.servers.value, s.resources.vault.value.Redact
 	var faults []error
 	s.record.Unlocked(func() { t.offers, faults = pool.Offers(ctx) })
+	t.learnTokens()
 	s.project.RememberPrompts(t.offers)
 	for _, notice := range s.resources.serverNotices {
 		s.user.NotifyOnce(notice)
@@ -48,6 +50,7 @@ func (t *turn) followServers(ctx context.Context) error {
 		return nil
 	}
 	t.offers = offers
+	t.learnTokens()
 	t.session.project.RememberPrompts(offers)
 	set, err := t.toolSet()
 	if err != nil {
@@ -56,6 +59,13 @@ func (t *turn) followServers(ctx context.Context) error {
 	t.gate.Tools = set
 	t.prompt.SetTools(set, offers)
 	return nil
+}
+
+// learnTokens tells the vault of the servers' tokens, which any request may have renewed. It needs no lock.
+func (t *turn) learnTokens() {
+	if variables := t.session.project.signIns(t.settings); variables != nil {
+		t.session.resources.vault.value.Learn([]byte(strings.Join(variables, "\n")))
+	}
 }
 
 // toolSet returns the tools that the settings allow, of Belay's own and the servers'.

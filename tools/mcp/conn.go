@@ -25,6 +25,7 @@ const handshakeVersion = "2025-11-25"
 // A conn is one run of a server's program, or one session at its address.
 type conn struct {
 	spec    config.MCPServer
+	tokens  Tokens
 	session *sdk.ClientSession
 	stderr  tail
 
@@ -53,7 +54,7 @@ func dial(ctx context.Context, spec config.MCPServer, o Options) (c *conn, offer
 		if ctx.Err() != nil {
 			return nil, Offer{}, context.Cause(ctx)
 		}
-		c = &conn{spec: spec}
+		c = &conn{spec: spec, tokens: o.Tokens}
 		c.ctx, c.end = context.WithCancelCause(ctx)
 		err = c.open(starting, o, version)
 		if err == nil {

@@ -43,7 +43,7 @@ func (c *conn) explain(err error) error {
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		cause = request.Err // without the URL, which may hold a key
 	}
-	secrets := redactor(c.spec)
+	secrets := redactor(c.spec, c.tokens.Secrets(c.spec.URL))
 	clean := func(text string) string {
 		return plain.Line(strings.Join(strings.Fields(secrets.Replace(text)), " "))
 	}
@@ -57,10 +57,11 @@ func (c *conn) explain(err error) error {
 	return failure{text, err}
 }
 
-// redactor hides the values of a server's variables, headers and URL, and each
+// redactor hides the values of a server's variables, headers, URL and sign-in, and each
 // word of them, such as the token after "Bearer".
-func redactor(spec config.MCPServer) *strings.Replacer {
+func redactor(spec config.MCPServer, tokens []string) *strings.Replacer {
 	values := slices.AppendSeq(slices.Collect(maps.Values(spec.Env)), maps.Values(spec.Headers))
+	values = append(values, tokens...)
 	if u, err := url.Parse(spec.URL); err == nil {
 		password, _ := u.User.Password()
 		values = append(values, password, u.RawQuery)

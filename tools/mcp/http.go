@@ -14,6 +14,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"belay/internal/config"
 	"belay/internal/debuglog"
 )
 
@@ -66,12 +67,12 @@ func (e *httpTransport) RoundTrip(req *http.Request) (_ *http.Response, err erro
 			req.Header.Set(name, value)
 		}
 	}
-	resp, err := e.web.RoundTrip(req)
+	resp, err := e.sendSignedIn(req)
 	if err != nil {
 		release()
 		return nil, err
 	}
-	if err := statusError(resp); err != nil && req.Method == http.MethodPost {
+	if err := statusError(e.conn.spec, resp); err != nil && req.Method == http.MethodPost {
 		resp.Body.Close()
 		release()
 		return nil, err
@@ -88,15 +89,12 @@ func (e *httpTransport) RoundTrip(req *http.Request) (_ *http.Response, err erro
 	return resp, nil
 }
 
-// statusError explains the statuses by which a server asks for a feature that Belay lacks.
-func statusError(resp *http.Response) error {
-	switch resp.StatusCode {
-	case http.StatusUnauthorized:
-		return errors.New("it answers 401 Unauthorized; give it a valid token in headers, as Belay has no OAuth sign-in")
-	case http.StatusMethodNotAllowed:
+// statusError explains the statuses that the user can do something about.
+func statusError(spec config.MCPServer, resp *http.Response) error {
+	if resp.StatusCode == http.StatusMethodNotAllowed {
 		return errors.New("it answers 405 Method Not Allowed; give the address of its streamable HTTP, often /mcp, as Belay does not speak SSE")
 	}
-	return nil
+	return signInError(spec, resp)
 }
 
 // requestContext cancels a request when the connection ends. The DELETE that closes

@@ -220,7 +220,7 @@ func TestFaultsOfAnAddressHoldNoSecret(t *testing.T) {
 		"does not speak SSE": hosted(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		}),
-		"no OAuth sign-in": hosted(t, func(w http.ResponseWriter, _ *http.Request) {
+		"belay mcp login": hosted(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusUnauthorized)
 		}),
 		"neither [hidden] nor [hidden]": hosted(t, func(w http.ResponseWriter, _ *http.Request) {

@@ -50,6 +50,7 @@ type Options struct {
 	Environ []string // programs inherit only a few essential variables from it
 	Version string   // Belay's
 	Launch  Launcher // for the programs that are to be confined
+	Tokens  Tokens   // for the servers that the user has signed in to
 }
 
 // A Pool is a set of servers. It is safe for concurrent use.
