@@ -42,7 +42,9 @@ func shortForm(name string) (description string, optional []string) {
 func (o Offer) includes(t tool) bool {
 	short, _ := shortForm(t.Name)
 	switch {
-	case o.Named, t.server != "", t.Name == skillTool: // the user has set them up
+	case t.hidden:
+		return false
+	case o.Named, t.server != "", t.Name == skillTool, t.Name == searchTool, t.Name == callTool: // the user has set them up
 		return true
 	case o.Short:
 		return short != ""
@@ -76,7 +78,7 @@ func (t tool) spec(o Offer, shape func() shape) chat.Tool {
 	spec := t.Tool
 	description, optional := shortForm(t.Name)
 	switch {
-	case t.remote:
+	case t.Schema != nil: // It is to be shown as it is.
 	case o.Short && description != "":
 		spec.Description, spec.Schema = description, shape().only(optional...).schema()
 	default:

@@ -30,6 +30,11 @@ func (s Set) Repair(call chat.Call) (chat.Call, []string) {
 	if err != nil {
 		return call, nil
 	}
+	if t.Name == callTool {
+		if inner, ok := s.unwrap(call, fields); ok {
+			return s.Repair(inner)
+		}
+	}
 	if t.Name != call.Name {
 		r.note("%s was taken for %s", call.Name, t.Name)
 		call.Name = t.Name
@@ -38,7 +43,7 @@ func (s Set) Repair(call chat.Call) (chat.Call, []string) {
 		return call, r.notes
 	}
 
-	r.own = !t.remote // only its server knows what another tool's names mean
+	r.own = !t.remote && t.Name != callTool // only its server knows what another tool's names mean
 	if r.object(fields, t.shape()); r.notes != nil {
 		call.Args = encodeJSON(fields)
 	}

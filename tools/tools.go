@@ -85,7 +85,7 @@ func New(names []string, more ...Set) (Set, error) {
 		return all, nil
 	}
 	for _, name := range names {
-		optional := name == skillTool || strings.HasPrefix(name, policy.RemotePrefix) // they come and go
+		optional := slices.Contains([]string{skillTool, searchTool, callTool}, name) || strings.HasPrefix(name, policy.RemotePrefix) // they come and go
 		if !optional && !slices.ContainsFunc(all, func(t tool) bool { return t.matches(name) }) {
 			_, err := all.find(name)
 			return nil, err
@@ -101,7 +101,7 @@ func KindOf(name string) chat.ToolKind {
 		return chat.KindRead
 	case "edit_file", "write_file", "edit_files", "apply_patch":
 		return chat.KindEdit
-	case "glob_files", "grep", "explore", "search_sessions":
+	case "glob_files", "grep", "explore", "search_sessions", searchTool:
 		return chat.KindSearch
 	case "run_bash", "stop_command":
 		return chat.KindExecute
@@ -174,7 +174,9 @@ type unknownTool struct {
 func (e unknownTool) Error() string {
 	var names []string
 	for _, t := range e.set {
-		names = append(names, t.Name)
+		if !t.hidden {
+			names = append(names, t.Name)
+		}
 	}
 	return fmt.Sprintf("there is no tool %q; the tools are %s", e.name, strings.Join(names, ", "))
 }
@@ -186,6 +188,7 @@ type tool struct {
 	readOnly bool
 	remote   bool   // it is an MCP server's
 	server   string // the MCP server that it reaches, if any
+	hidden   bool   // the model has to search for it
 	schema   func() (*jsonschema.Schema, error)
 	shape    func() shape
 	prepare  func(*Env, []byte) (Action, error)

@@ -213,7 +213,7 @@ func TestTheManualHasEveryCommandAndTool(t *testing.T) {
 		mustHold(t, page, "`"+command.Name)
 	}
 	all, _ := tools.New(nil)
-	for _, tool := range all.Specs(tools.Offer{Named: true}) {
+	for _, tool := range all.BehindSearch().Specs(tools.Offer{Named: true}) {
 		mustHold(t, testkit.Read(t, "../../docs/tools.md"), "`"+tool.Name+"`")
 	}
 }

@@ -30,6 +30,7 @@ type Settings struct {
 	AddDirs        []string // absolute, and not yet checked
 
 	Prompt, ToolCalls string // "auto" or empty leaves the choice to the model's window
+	MCPTools          string // "auto" or empty goes by how many there are
 	ClaudeMD          bool
 
 	Sandbox, Image, Runtime string
@@ -140,6 +141,8 @@ func Keys() []Key {
 			tightenedBy(func(prev, next *S) bool { return prev.ClaudeMD || !next.ClaudeMD }),
 		tables("providers", addProvider),
 		tables("mcp", addMCPServer),
+		choice("mcp-tools", "how", "auto, all to describe each MCP tool in every request, or search to have the model look for them",
+			func(s *S) *string { return &s.MCPTools }, "auto", "all", "search"),
 
 		choice("mode", "mode", "plan, default, acceptEdits, auto or dangerouslySkipPermissions",
 			func(s *S) *policy.Mode { return &s.Mode }, policy.Modes()...).

@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/server/agent/prompt"
 	"belay/tools"
 	"belay/tools/mcp"
 )
@@ -72,7 +73,11 @@ func (t *turn) learnTokens() {
 func (t *turn) toolSet() (tools.Set, error) {
 	s := t.session
 	remote := tools.Remote(s.resources.servers.value, t.offers, s.resources.vault.value.Redact)
-	return tools.New(t.settings.Tools, t.skillTool, remote)
+	set, err := tools.New(t.settings.Tools, t.skillTool, remote)
+	if (prompt.Profile{Settings: t.settings, Model: s.resources.model.value}).SearchesTools(set) {
+		set = set.BehindSearch()
+	}
+	return set, err
 }
 
 // fetchFor gets what a message takes from MCP servers. The user has named that, so it needs no permission.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -262,4 +263,34 @@ func TestAServersFormIsPutToTheUser(t *testing.T) {
 	}
 	contains(t, b.asks[0].Title+b.asks[0].Detail, "The MCP server notes asks", "File it with [REDACTED:", "urgent, colour, shelf")
 	contains(t, b.notices(), "so Belay declined")
+}
+
+func TestManyMCPToolsAreSearchedForAndJudgedAsThemselves(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	s := serveTools(b)
+	for i := range 40 {
+		s.AddTool(&sdk.Tool{Name: fmt.Sprint("other", i), Description: "Does another thing.", InputSchema: args{"type": "object"}}, nil)
+	}
+	wrapped := func(text any) testkit.Step {
+		return testkit.Call("call_mcp_tool", args{"name": "mcp__notes__save", "arguments": args{"text": text}})
+	}
+	b.turn()
+	first := b.lastRequest()
+	contains(t, fmt.Sprint(first.Tools)+first.Last(), "search_mcp_tools call_mcp_tool]", `kind="mcp tool names"`, "mcp__notes__save")
+	lacks(t, first.Raw, "Saves text.")
+
+	b.answers = []string{chat.AllowSession}
+	b.turn(testkit.Call("search_mcp_tools", args{"query": "saving text"}), wrapped(1), wrapped("one"), wrapped("two"))
+	contains(t, b.lastRequest().Raw, "mcp__notes__save: Saves text.", "expected string, but got number")
+	s.mustHave(2, 1)
+	contains(t, b.asks[0].Title+b.do("/rules"), "Call save on the MCP server notes", "tool:mcp__notes__save")
+	if last := b.lastRequest(); !slices.Equal(last.Tools, first.Tools) {
+		t.Errorf("the tools have changed from %v to %v", first.Tools, last.Tools)
+	}
+
+	b.settings["mcp-tools"] = "all"
+	b.turn()
+	contains(t, b.lastRequest().Raw, "Does another thing.")
+	lacks(t, fmt.Sprint(b.lastRequest().Tools), "search_mcp_tools")
 }

@@ -17,6 +17,22 @@ const serverGuidance = `MCP servers say this of their own tools. Use it as you d
 // maxServerText bounds what the model is told of one MCP server.
 const maxServerText = 8 << 10
 
+// maxCarriedTools is the most MCP tools that are described in every request, unless the user says otherwise.
+const maxCarriedTools = 40
+
+// SearchesTools reports whether the model is to search for the MCP tools of a set, as they are
+// too many or too long to be carried in every request.
+func (p Profile) SearchesTools(set tools.Set) bool {
+	count, size := set.RemoteSize()
+	switch {
+	case count == 0 || p.Settings.MCPTools == "all":
+		return false
+	case p.Settings.MCPTools == "search":
+		return true
+	}
+	return p.Settings.Tools == nil && (count > maxCarriedTools || size > max(8<<10, p.Window()*firstRate/10))
+}
+
 // SetTools replaces the tools, and what is known of their servers, from the next request on.
 func (b *Builder) SetTools(set tools.Set, servers []mcp.Offer) {
 	b.Tools, b.Servers = set, servers
@@ -36,6 +52,10 @@ func (b *Builder) unknownServerText() (text string) {
 			body = plain.Head(body, most) + "\n[The rest is cut.]"
 		}
 		text += b.unknownDocument("mcp instructions", s.Server, body)
+		if b.Tools.Searches() { // It would not know what there is to search for.
+			names := b.Tools.NamesFrom(s.Server)
+			text += b.unknownDocument("mcp tool names", s.Server, briefList(names, max(1, most/50)))
+		}
 	}
 	return text
 }
