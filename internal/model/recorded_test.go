@@ -15,7 +15,7 @@ import (
 
 // The recordings are what Ollama 0.24.0 and llama.cpp 9222 answered with
 // SmolLM2-135M-Instruct. It was coaxed into its calls: they show how the servers
-// send one, and not what the model can do.
+// send one, and not what the model can do. Those in Anthropic's protocol are from the 1.7B model.
 func TestRecordedResponses(t *testing.T) {
 	const (
 		call     = `read_file{"path":"a.txt"}`
@@ -36,6 +36,11 @@ func TestRecordedResponses(t *testing.T) {
 		"ollama/chat-call":      {said: call, in: 205, out: 32},
 		"ollama/responses-call": {said: call, in: 205, out: 32},
 		"ollama/chat-cut":       {said: "Once upon a time,", in: 14, out: 5, cut: true},
+
+		"ollama/anthropic-text":     {said: "Olá, café.", in: 16, out: 6},
+		"ollama/anthropic-call":     {said: call, in: 126, out: 33},
+		"ollama/anthropic-cut":      {said: "Once upon a time,", in: 13, out: 5, cut: true},
+		"ollama/anthropic-no-model": {fault: noModel},
 
 		"llama.cpp/chat-text":      {said: "Repeat exactly: Olá, café 😀", in: 18, out: 10},
 		"llama.cpp/responses-text": {said: "You can use the `re` module in Python to find all occurrences of a pattern in a string. Here's an example:\n\n```python", in: 31, cached: 1, out: 30},
