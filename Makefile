@@ -5,7 +5,7 @@ BUILD := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 LUA := . ../../cmd/belay/testdata/nvim
 VSCODE := editors/vscode
 TEST_PARTS := vscode-test go-test
-LINT_PARTS := go-lint go-mod-lint shell-lint lua-lint lua-types-lint vscode-lint node-lint eval-lint
+LINT_PARTS := go-lint go-mod-lint shell-lint lua-lint lua-types-lint vscode-lint node-lint python-lint eval-lint
 
 .PHONY: build install test test-quick lint bench kills soak rootless fuzz $(TEST_PARTS) $(LINT_PARTS)
 
@@ -48,6 +48,9 @@ shell-lint:
 node-lint: $(VSCODE)/node_modules/.package-lock.json
 	$(VSCODE)/node_modules/.bin/eslint --config $(VSCODE)/eslint.config.mjs cmd/belay/testdata/node
 	$(VSCODE)/node_modules/.bin/prettier --config $(VSCODE)/.prettierrc --check --log-level warn cmd/belay/testdata/node/*.mjs
+
+python-lint:
+	cd cmd/belay/testdata/python && ruff check --no-cache && ruff format --no-cache --diff
 
 lua-lint:
 	cd editors/nvim && selene $(LUA) && stylua --check --config-path stylua.toml $(LUA)

@@ -33,6 +33,9 @@ type MCPServer struct {
 	URL     string
 	Headers map[string]string
 
+	// Newest says to open with the newest protocol, and not with the one that every server survives.
+	Newest bool
+
 	disabled bool // it only keeps a .mcp.json from using its name
 }
 
@@ -42,7 +45,7 @@ func (m MCPServer) Confined() bool { return m.Command != "" && m.Sandbox != nil 
 func mcpFile(project string) string { return filepath.Join(project, ".mcp.json") }
 
 func mcpKeys() []string {
-	return []string{"command", "args", "env", "cwd", "sandbox", "url", "headers", "type", "disabled", "enabled", "serverurl", "httpurl"}
+	return []string{"command", "args", "env", "cwd", "sandbox", "url", "headers", "protocol", "type", "disabled", "enabled", "serverurl", "httpurl"}
 }
 
 // addMCPServer adds a server, or replaces the one of that name. It also accepts
@@ -66,6 +69,10 @@ func addMCPServer(s *Settings, name string, table Values) (err error) {
 			server.URL, err = text(v)
 		case "headers":
 			server.Headers, err = pairs(v)
+		case "protocol":
+			if server.Newest = v == "newest"; !server.Newest && v != "auto" {
+				err = errors.New(`must be "auto" or "newest"`)
+			}
 		case "type": // the other keys imply it
 		case "disabled", "enabled":
 			var on bool
@@ -113,7 +120,8 @@ func parseMCPFile(path string, content []byte) ([]MCPServer, error) {
 	err = tables(top, func(s *Settings, name string, table Values) error {
 		maps.DeleteFunc(table, func(key string, v any) bool {
 			_, isTable := v.(map[string]any) // VS Code has a table of that name.
-			return v == nil || !slices.Contains(mcpKeys(), strings.ToLower(key)) || key == "sandbox" && isTable
+			return v == nil || !slices.Contains(mcpKeys(), strings.ToLower(key)) || key == "sandbox" && isTable ||
+				key == "protocol" && v != "newest"
 		})
 		return addMCPServer(s, name, table)
 	}).set(&s, servers, origin{})

@@ -37,6 +37,8 @@ type conn struct {
 	// knownResources says that the server has had resources. It is not asked again, so that the
 	// tools that reach them stay.
 	knownResources atomic.Bool
+	// polled says that the tools are listed again after each call.
+	polled atomic.Bool
 
 	inboundFilter
 	elicitor
@@ -50,7 +52,11 @@ type conn struct {
 func dial(ctx context.Context, spec config.MCPServer, o Options) (c *conn, offer Offer, err error) {
 	starting, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("not ready within %.0f seconds", startLimit.Seconds()))
 	defer cancel()
-	for _, version := range []string{handshakeVersion, ""} {
+	versions := []string{handshakeVersion, ""}
+	if spec.Newest {
+		versions = versions[1:]
+	}
+	for _, version := range versions {
 		if ctx.Err() != nil {
 			return nil, Offer{}, context.Cause(ctx)
 		}
@@ -148,6 +154,9 @@ func (c *conn) call(ctx context.Context, name string, args json.RawMessage) (Res
 	})
 	if err != nil {
 		return Result{}, err
+	}
+	if c.polled.Load() {
+		c.noteChange()
 	}
 	return resultOf(answer), nil
 }

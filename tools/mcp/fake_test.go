@@ -121,7 +121,7 @@ func (f fake) serve() {
 		switch req.Method {
 		case "initialize":
 			opening = in.Text()
-			reply(object{"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{}}})
+			reply(object{"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{"listChanged": true}}})
 		case "tools/list":
 			lists++
 			reply(f.page(req.Params.Cursor))

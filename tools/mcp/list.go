@@ -6,13 +6,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxListed bounds the items of one list, and its pages.
-const maxListed = 500
+const (
+	maxListed    = 500 // the items of one list, and its pages
+	quickListing = time.Second
+)
 
 var errLongList = fmt.Errorf("is over the limit of %d items and %d MB", maxListed, maxMessage>>20)
 
@@ -34,6 +37,7 @@ func (c *conn) readOffer(ctx context.Context) (Offer, error) {
 	opening := c.session.InitializeResult()
 	declared := cmp.Or(opening.Capabilities, &sdk.ServerCapabilities{})
 	offer := Offer{Server: c.spec.Name, Instructions: opening.Instructions}
+	began := time.Now()
 	tools, err := c.listTools(ctx) // Some servers have tools, and do not declare them.
 	if err != nil && (declared.Tools != nil || !hasCode(err, jsonrpc.CodeMethodNotFound)) {
 		return Offer{}, err
@@ -45,6 +49,11 @@ func (c *conn) readOffer(ctx context.Context) (Offer, error) {
 		offer.Prompts = c.listPrompts(ctx)
 	}
 	offer.Tools, offer.Resources = tools, c.knownResources.Load()
+
+	// A program is asked after each call, if that is cheap and an announcement might not come before the
+	// result. In the older protocol the Python library makes none, and in the newer they come apart from results.
+	announces := declared.Tools != nil && declared.Tools.ListChanged && opening.ProtocolVersion <= handshakeVersion
+	c.polled.Store(!announces && c.spec.URL == "" && time.Since(began) < quickListing)
 	return offer, nil
 }
 
