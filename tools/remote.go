@@ -118,15 +118,15 @@ func (e *Env) Consult(ctx context.Context, server string, request Request) (mcp.
 func (e *Env) remoteRun(server string, request Request) func(context.Context) (Result, error) {
 	return func(ctx context.Context) (Result, error) {
 		answer, err := e.Consult(ctx, server, request)
-		r := Result{Text: answer.Text, Failed: answer.Failed || err != nil, Kind: "mcp", Source: server}
+		r := Result{Text: answer.Text, Failed: answer.Failed, Kind: "mcp", Source: server}
 		switch {
 		case err == nil:
 		case ctx.Err() != nil:
-			return Result{Text: "Cancelled. The server may have done part of it.", Failed: true}, nil
+			r = Result{Text: "Cancelled. The server may have done part of it.", Failed: true}
 		case errors.Is(err, errToolTimeout):
-			return Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Shell.Timeout), Failed: true, TimedOut: e.Shell.Timeout}, nil
-		default: // a server has a say in its errors too
-			r.Text = err.Error()
+			r = Result{Text: fmt.Sprintf("The server gave no answer in %v, and may have done part of it. Do not just retry.", e.Shell.Timeout), Failed: true, TimedOut: e.Shell.Timeout}
+		default: // A server has a say in its errors too.
+			r.Text, r.Failed = err.Error(), true
 		}
 		return r, nil
 	}

@@ -115,7 +115,11 @@ func (v interview) question(field mcp.Field) (ask chat.Ask, labels map[string]st
 	var empty string
 	switch {
 	case field.Default != nil:
-		ask.Reason = "No answer stands for " + v.show(encodeJSON(field.Default)) + "."
+		usual := encodeJSON(field.Default)
+		for _, choice := range field.Choices {
+			usual = strings.Replace(usual, encodeJSON(choice.Value), choice.Label, 1)
+		}
+		ask.Reason = "No answer stands for " + v.show(usual) + "."
 	case field.Required:
 		ask.Reason, empty = "No answer cancels the form.", cancelForm
 	default:

@@ -50,10 +50,11 @@ func (c *conn) readOffer(ctx context.Context) (Offer, error) {
 	}
 	offer.Tools, offer.Resources = tools, c.knownResources.Load()
 
-	// A program is asked after each call, if that is cheap and an announcement might not come before the
-	// result. In the older protocol the Python library makes none, and in the newer they come apart from results.
-	announces := declared.Tools != nil && declared.Tools.ListChanged && opening.ProtocolVersion <= handshakeVersion
-	c.polled.Store(!announces && c.spec.URL == "" && time.Since(began) < quickListing)
+	// A server that promises no announcement is asked after each call, if that is cheap: in the older protocol, one on the
+	// Python library changes its tools without a word. So is a program in the newer, where the result may come first.
+	silent := declared.Tools == nil || !declared.Tools.ListChanged
+	late := c.spec.URL == "" && opening.ProtocolVersion > handshakeVersion
+	c.polled.Store((silent || late) && time.Since(began) < quickListing)
 	return offer, nil
 }
 
