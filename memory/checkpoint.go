@@ -20,6 +20,16 @@ type Checkpoint struct {
 	Kept []string `json:"kept,omitempty"`
 }
 
+// Seal has what the turn does to a file from now on make hunks of its own.
+func (c *Checkpoint) Seal(path string) {
+	for i, change := range slices.Backward(c.Changes) {
+		if change.Path == path && change.By != snapshot.Others {
+			c.Changes[i].Sealed = true
+			return
+		}
+	}
+}
+
 // An Undo is what one undo took back, by the turn that it came from.
 type Undo []Checkpoint
 

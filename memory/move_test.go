@@ -35,7 +35,7 @@ func TestASessionMovesWithItsKeptHunksAndItsWatch(t *testing.T) {
 	testkit.Write(t, filepath.Join(from, "f"), "A\n\n\nB\n")
 	changes := changesSince(tracker)
 	kept := hunks(from, changes)
-	undone, rest, err := snapshot.SplitHunk(changes, kept[1], blobs)
+	undone, rest, err := snapshot.SplitHunks(changes, func(hunk string) bool { return hunk == kept[1] }, blobs)
 	check(t, err)
 	r := must(s.Create("1234", from))
 	r.Watch, r.Rules = must(tracker.Save()), []policy.Rule{{Host: "go.dev"}}

@@ -35,6 +35,8 @@ type Change struct {
 	Unsure bool   `json:"unsure,omitempty"`
 	// Buffered reports that it was made in an editor, which may not have saved it.
 	Buffered bool `json:"buffered,omitempty"`
+	// Sealed reports that the user has kept some of it, so no later change may merge with it.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // storedChange is a Change without its methods.
@@ -149,12 +151,12 @@ func moves(changes []Change) []Change {
 
 // byPath groups changes other than moves into a history for each path. Consecutive steps
 // are merged, so a history has more than one only where someone else changed the file,
-// or the user steered the turn, in between.
+// or the user steered the turn or kept a hunk, in between.
 func byPath(changes []Change) map[string][]Change {
 	histories := map[string][]Change{}
 	for _, c := range changes {
 		h := histories[c.Path]
-		if last := len(h) - 1; last >= 0 && h[last].After.same(c.Before) && h[last].By == c.By && h[last].Unsure == c.Unsure && h[last].Steer == c.Steer {
+		if last := len(h) - 1; last >= 0 && h[last].After.same(c.Before) && h[last].By == c.By && h[last].Unsure == c.Unsure && h[last].Steer == c.Steer && !h[last].Sealed {
 			c.Before, h = h[last].Before, h[:last]
 		}
 		if !c.Before.same(c.After) {

@@ -27,10 +27,15 @@ type Hunk struct {
 // A FileReview is one file's changes, for the user to keep or take back.
 type FileReview struct {
 	Path string `json:"path"`
-	// Status is "created", "deleted" or "modified".
+	// From is the old path of a file that was moved.
+	From string `json:"-"`
+	// Status is "created", "deleted" or "modified". From [Pending] it may be "moved".
 	Status string `json:"status"`
 	Hunks  []Hunk `json:"hunks"`
 }
+
+// HunkJoiner joins the ids of hunks that are to be kept or taken back together.
+const HunkJoiner = "+"
 
 // hunkEdits returns a change's edits by their ids, which stay the same when others
 // are taken back.
@@ -79,46 +84,80 @@ func review(d workspace.Delta, now string) (hunks []Hunk) {
 	if workspace.Binary(d.Before.Text) || workspace.Binary(d.After.Text) {
 		return []Hunk{{ID: ids[0]}}
 	}
-	grown := 0
+	grown, since := 0, workspace.Edits(d.After.Text, now)
 	for i, e := range edits {
-		at := workspace.Span{Start: e.Start + grown, End: e.Start + grown + len(e.New)}.Follow(d.After.Text, now)
+		at := workspace.Span{Start: e.Start + grown, End: e.Start + grown + len(e.New)}.Through(since)
 		grown += len(e.New) - (e.End - e.Start)
-		hunk := Hunk{ID: ids[i], Line: strings.Count(now[:at.Start], "\n"), Old: d.Before.Text[e.Start:e.End], New: e.New}
-		for range strings.Lines(now[at.Start:at.End]) {
-			hunk.Lines++
-		}
-		hunks = append(hunks, hunk)
+		hunks = append(hunks, Hunk{
+			ID: ids[i], Line: strings.Count(now[:at.Start], "\n"), Lines: countLines(now[at.Start:at.End]), Old: d.Before.Text[e.Start:e.End], New: e.New,
+		})
 	}
 	return hunks
 }
 
-// SplitHunk separates the hunk with an id, if changes have it, from the rest.
-func SplitHunk(changes []Change, id string, blobs Blobs) (hunk, rest []Change, err error) {
-	changes = Condense(changes)
-	for i, c := range changes {
-		if !c.Before.isFile() && !c.After.isFile() {
-			continue
-		}
-		d, err := c.load(blobs)
-		if err != nil {
-			return nil, nil, err
-		}
-		ids, edits := hunkEdits(d)
-		n := slices.Index(ids, id)
-		switch {
-		case n < 0:
-			continue
-		case len(edits) == 1:
-			return []Change{c}, slices.Delete(changes, i, i+1), nil
-		}
-		without := d.After
-		without.Text, err = udiff.Apply(d.Before.Text, slices.Delete(edits, n, n+1))
-		if err != nil {
-			return nil, nil, err
-		}
-		c.Before, err = storeFile(without, blobs)
-		changes[i].After = c.Before
-		return []Change{c}, changes, err
+func countLines(text string) (n int) {
+	for range strings.Lines(text) {
+		n++
 	}
-	return nil, changes, nil
+	return n
+}
+
+// SplitHunks separates the hunks whose ids are wanted from the rest, which keep their ids.
+// A change that is no hunk has the id "". A folder goes with the last of its files.
+func SplitHunks(changes []Change, wanted func(id string) bool, blobs Blobs) (hunks, rest []Change, err error) {
+	var folders []Change
+	for _, c := range Condense(changes) {
+		switch {
+		case c.Before.isFile() || c.After.isFile():
+			in, out, err := splitChange(c, wanted, blobs)
+			if err != nil {
+				return nil, nil, err
+			}
+			hunks, rest = append(hunks, in...), append(rest, out...)
+		case c.From == "":
+			folders = append(folders, c)
+		case wanted(""):
+			hunks = append(hunks, c)
+		default:
+			rest = append(rest, c)
+		}
+	}
+	for _, folder := range slices.Backward(folders) {
+		inside := func(c Change) bool { return workspace.Within(c.Path, folder.Path) }
+		// A deleted folder must come back for any of its files.
+		if needed := slices.ContainsFunc(hunks, inside); (needed || wanted("")) && !slices.ContainsFunc(rest, inside) || needed && !folder.After.exists() {
+			hunks = slices.Insert(hunks, 0, folder)
+		} else {
+			rest = slices.Insert(rest, 0, folder)
+		}
+	}
+	return hunks, rest, nil
+}
+
+// splitChange returns at most one change for the wanted hunks of c, and one for the others before it.
+func splitChange(c Change, wanted func(id string) bool, blobs Blobs) (in, out []Change, err error) {
+	d, err := c.load(blobs)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids, edits := hunkEdits(d)
+	var others []workspace.Edit
+	for i, id := range ids {
+		if !wanted(id) {
+			others = append(others, edits[i])
+		}
+	}
+	switch len(others) {
+	case 0:
+		return []Change{c}, nil, nil
+	case len(edits):
+		return nil, []Change{c}, nil
+	}
+	between, first := d.After, c
+	if between.Text, err = udiff.Apply(d.Before.Text, others); err != nil {
+		return nil, nil, err
+	}
+	first.After, err = storeFile(between, blobs)
+	c.Before = first.After
+	return []Change{c}, []Change{first}, err
 }

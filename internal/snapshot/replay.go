@@ -55,13 +55,17 @@ type replay struct {
 	modes map[string]fs.FileMode
 }
 
+func newReplay(ws *workspace.Workspace, changes []Change, blobs Blobs, quarantineDir string) *replay {
+	return &replay{ws, blobs, quarantineDir, changes, byPath(changes), map[string]fs.FileMode{}}
+}
+
 // Replay makes changes in the project as it now stands: redo replays a turn's
 // changes, and undo their inverse. Each file is a three-way merge, so whatever
 // else was done to it stays, and a file with a conflict is not touched. Changes
 // that are already made are skipped, so a replay that was cut short can be run
 // again. What must be removed and cannot be stored goes into quarantineDir.
 func Replay(ctx context.Context, ws *workspace.Workspace, changes []Change, blobs Blobs, quarantineDir string) (outcomes []Outcome) {
-	r := &replay{ws, blobs, quarantineDir, changes, byPath(changes), map[string]fs.FileMode{}}
+	r := newReplay(ws, changes, blobs, quarantineDir)
 	// Removals run from the leaves up, and writes from the top down.
 	var removals, writes []string
 	for _, path := range slices.Sorted(maps.Keys(r.histories)) {

@@ -86,14 +86,18 @@ func merge(base, ours, theirs string) (string, bool) {
 	udiff.SortEdits(all)
 	all = slices.Compact(all)
 	for i := 1; i < len(all); i++ {
-		a, b := all[i-1], all[i]
-		unended := a.New != "" && !strings.HasSuffix(a.New, "\n") // it would run into what follows
-		if b.Start < a.End || b.Start == a.Start && b.End == a.End || b.Start == a.End && unended {
+		if collide(all[i-1], all[i]) {
 			return "", false
 		}
 	}
 	merged, err := udiff.Apply(base, all)
 	return merged, err == nil
+}
+
+// collide reports whether b, which does not start before a, cannot be made together with it.
+func collide(a, b Edit) bool {
+	unended := a.New != "" && !strings.HasSuffix(a.New, "\n") // it would run into what follows
+	return a.Start <= b.Start && (b.Start < a.End && (a.Start < b.End || a.Start < b.Start) || b.Start == a.Start && b.End == a.End || b.Start == a.End && unended)
 }
 
 // Diff returns a unified diff of two states of the file called name. A nil text
@@ -118,9 +122,12 @@ type Span struct{ Start, End int }
 
 // Follow returns where a span of one text lies in a later version of it. Text
 // that was put in at its very edges stays outside.
-func (s Span) Follow(before, after string) Span {
+func (s Span) Follow(before, after string) Span { return s.Through(Edits(before, after)) }
+
+// Through is [Span.Follow] for the edits between the two texts.
+func (s Span) Through(edits []Edit) Span {
 	moved := s
-	for _, e := range Edits(before, after) {
+	for _, e := range edits {
 		grown := len(e.New) - (e.End - e.Start)
 		switch {
 		case e.End <= s.Start:

@@ -24,6 +24,9 @@ func (s *Session) Review(scope history.Scope) ([]history.TurnReview, error) {
 	return s.history.Review(scope)
 }
 
+// Pending returns the changes that await review, and whether there is an undo to reverse.
+func (s *Session) Pending() ([]history.TurnReview, bool, error) { return s.history.Pending() }
+
 // Diff returns the changes in a scope as a unified diff, without their secrets.
 func (s *Session) Diff(ctx context.Context, scope history.Scope) (string, error) {
 	if err := s.CatchUp(ctx); err != nil {
@@ -58,7 +61,7 @@ func (s *Session) catchUpIfIdle(ctx context.Context, mayAsk bool) error {
 	return s.checkpoints.CatchUp(ctx, mayAsk)
 }
 
-// Keep marks the hunks in a scope as reviewed. They can still be undone.
+// Keep marks the hunks in a scope as reviewed.
 func (s *Session) Keep(ctx context.Context, scope history.Scope) error {
 	return s.update(ctx, func() error { return errors.Join(s.history.Keep(scope), s.reloadCheckpoint()) })
 }
@@ -81,6 +84,14 @@ func (s *Session) Redo(ctx context.Context) (string, error) {
 // Rewind takes back a message and all that followed, in the files and in the conversation.
 // It fails during a turn.
 func (s *Session) Rewind(ctx context.Context, scope history.Scope) (string, error) {
+	report, err := s.rewind(ctx, scope)
+	if errors.Is(err, history.ErrDeclined) {
+		return "Nothing was rewound.", nil
+	}
+	return report, err
+}
+
+func (s *Session) rewind(ctx context.Context, scope history.Scope) (string, error) {
 	if scope.Turn < 1 || scope.Path != "" || scope.Hunk != "" {
 		return "", config.Errorf("give the number of the first turn to take back")
 	}

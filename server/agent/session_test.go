@@ -195,7 +195,7 @@ func TestKeepAndUndoDuringATurn(t *testing.T) {
 			if hunks := turns[0].Files[0].Hunks; err != nil || words() != "A b C" || len(hunks) != 2 || !hunks[0].Kept || hunks[1].Kept {
 				t.Errorf("the file has %q, and the hunks are %+v: %v", words(), hunks, err)
 			}
-			if b.do("/undo"); words() != "a b c" {
+			if b.do("/undo"); words() != "A b c" {
 				t.Errorf("after the undo, the file has %q", words())
 			}
 		})

@@ -250,7 +250,7 @@ func TestUndoByTurnFileAndHunk(t *testing.T) {
 	for _, step := range [][2]string{
 		{"/undo hunk " + hunks[1].ID, "mine-A-b-CGH"},
 		{"/undo g", "mine-A-b-CgH"},
-		{"/undo turn 1", "mine-a-b-cgH"},
+		{"/undo turn 1", "mine-a-b-CgH"},
 		{"/redo", "mine-A-b-CgH"},
 		{"/redo", "mine-A-b-CGH"},
 		{"/redo", "mine-A-BB2-CGH"},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"belay/server/agent/user"
 
@@ -39,7 +40,8 @@ type Scope struct {
 	All bool
 	// Steer leaves out what Turn changed before its steering message of that number.
 	Steer int
-	// Path narrows it to a file or a folder, and Hunk to the hunk with that id.
+	// Path narrows it to a file or a folder, and Hunk to the hunk with that id, or to
+	// several with [snapshot.HunkJoiner] between.
 	Path, Hunk string
 	// Others picks what anyone but the agent changed while its commands ran.
 	Others bool
@@ -82,16 +84,44 @@ func (h *History) pick(scope Scope) (picked memory.Undo, rest memory.History, er
 	return picked, rest, h.blobs.Sync()
 }
 
-// split sorts a checkpoint's changes into those in a scope and the others.
+// split sorts a checkpoint's changes into those in a scope and the others. The two sides of
+// a rename go together, as one alone would leave the file under neither name, or under both.
 func (h *History) split(c memory.Checkpoint, scope Scope) (inside, outside []snapshot.Change, err error) {
-	in, out := memory.Undo{c}.Part(func(change snapshot.Change) bool {
-		inScope := (scope.Path == "" || workspace.Within(change.Path, scope.Path)) && (c.Turn != scope.Turn || change.Steer >= scope.Steer)
-		return (change.By == snapshot.Others) == scope.Others && (inScope || scope.Hunk != "")
+	candidates, others := memory.Undo{c}.Part(func(change snapshot.Change) bool {
+		return (change.By == snapshot.Others) == scope.Others && (scope.Hunk != "" || c.Turn != scope.Turn || change.Steer >= scope.Steer)
 	})
-	inside, outside = in.Changes(), out.Changes()
-	if scope.Hunk == "" {
-		return inside, outside, nil
+	inside, outside = candidates.Changes(), nil
+	switch {
+	case scope.Hunk != "":
+		ids := strings.Split(scope.Hunk, snapshot.HunkJoiner)
+		inside, outside, err = snapshot.SplitHunks(inside, func(id string) bool { return slices.Contains(ids, id) }, h.blobs)
+	case scope.Path != "":
+		in, out := candidates.Part(func(change snapshot.Change) bool { return workspace.Within(change.Path, scope.Path) })
+		inside, outside = in.Changes(), out.Changes()
 	}
-	inside, rest, err := snapshot.SplitHunk(inside, scope.Hunk, h.blobs)
-	return inside, append(rest, outside...), err
+	if len(inside) > 0 && len(outside) > 0 {
+		inside, outside = withOtherSides(inside, outside, snapshot.Renames(candidates.Changes(), h.blobs))
+	}
+	return inside, append(others.Changes(), outside...), err
+}
+
+// withOtherSides moves inside the changes to each file whose other name is there.
+func withOtherSides(inside, outside []snapshot.Change, renames map[string]string) (in, out []snapshot.Change) {
+	picked, needed := map[string]bool{}, map[string]bool{}
+	for _, c := range inside {
+		picked[c.Path] = picked[c.Path] || c.Before == snapshot.State{} || c.After == snapshot.State{}
+	}
+	for from, to := range renames {
+		if picked[from] || picked[to] {
+			needed[from], needed[to] = true, true
+		}
+	}
+	for _, c := range outside {
+		if needed[c.Path] {
+			inside = append(inside, c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return inside, out
 }

@@ -3,9 +3,11 @@ package history
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"belay/internal/snapshot"
+	"belay/memory"
 )
 
 // A TurnReview is what one turn changed and is still in effect.
@@ -37,6 +39,27 @@ func (h *History) Review(scope Scope) ([]TurnReview, error) {
 	return turns, nil
 }
 
+// Pending returns what awaits review, as the files now stand: see [snapshot.Pending]. It also
+// reports whether there is an undo to reverse.
+func (h *History) Pending() (reviews []TurnReview, canRedo bool, err error) {
+	stored, err := h.store.History(h.sessionID)
+	if err != nil {
+		return nil, false, err
+	}
+	own, _ := memory.Undo(stored.Checkpoints).Part(func(c snapshot.Change) bool { return c.By != snapshot.Others })
+	var turns []snapshot.Turn
+	for _, c := range own {
+		turns = append(turns, snapshot.Turn{Changes: c.Changes, Kept: c.Kept})
+	}
+	files, err := snapshot.Pending(h.workspace, turns, h.blobs)
+	for i := range files {
+		if files[i] != nil {
+			reviews = append(reviews, TurnReview{own[i].Turn, own[i].Time, files[i]})
+		}
+	}
+	return reviews, slices.ContainsFunc(stored.Undos, func(u memory.Undo) bool { return len(u) > 0 }), err
+}
+
 // Diff returns the changes in a scope as a unified diff, without their secrets.
 func (h *History) Diff(scope Scope, redact func(string) string) (string, error) {
 	picked, _, err := h.pick(scope)
@@ -46,35 +69,44 @@ func (h *History) Diff(scope Scope, redact func(string) string) (string, error) 
 	return snapshot.Describe(h.workspace, picked.Changes(), h.blobs, redact)
 }
 
-// Keep marks the hunks in a scope as reviewed. They can still be undone.
+// Keep marks the hunks in a scope as reviewed. An undo then leaves them, unless it is about them alone.
 func (h *History) Keep(scope Scope) error {
-	wanted := scope.Hunk
-	if wanted != "" {
+	wanted := strings.FieldsFunc(scope.Hunk, func(r rune) bool { return string(r) == snapshot.HunkJoiner })
+	if len(wanted) > 0 {
 		scope = Scope{All: true}
 	}
 	turns, err := h.Review(scope)
 	if err != nil {
 		return err
 	}
-	kept := map[int][]string{} // The ids of hunks, by turn.
-	for _, turn := range turns {
-		for _, f := range turn.Files {
-			for _, hunk := range f.Hunks {
-				if wanted == "" || wanted == hunk.ID {
-					kept[turn.Turn] = append(kept[turn.Turn], hunk.ID)
-				}
-			}
-		}
-	}
-	if wanted != "" && len(kept) == 0 {
-		return fmt.Errorf("the session has no hunk %s", wanted)
-	}
 	stored, err := h.store.History(h.sessionID)
 	if err != nil {
 		return err
 	}
-	for i, c := range stored.Checkpoints {
-		stored.Checkpoints[i].Kept = slices.Concat(c.Kept, kept[c.Turn])
+	found := len(wanted) == 0
+	for _, turn := range turns {
+		i := slices.IndexFunc(stored.Checkpoints, func(c memory.Checkpoint) bool { return c.Turn == turn.Turn })
+		for _, f := range turn.Files {
+			for _, hunk := range f.Hunks {
+				if len(wanted) == 0 || slices.Contains(wanted, hunk.ID) {
+					found = true
+					h.keep(&stored.Checkpoints[i], f.Path, hunk)
+				}
+			}
+		}
+	}
+	if !found {
+		return fmt.Errorf("the session has no hunk %s", strings.Join(wanted, ", "))
 	}
 	return h.record.CommitHistory(stored)
+}
+
+func (h *History) keep(c *memory.Checkpoint, path string, hunk snapshot.Hunk) {
+	if !hunk.Kept {
+		c.Kept = append(c.Kept, hunk.ID)
+	}
+	// A later edit beside the hunk would merge with it, and make a new one that is not kept.
+	if c.Turn == h.record.Turns && (h.record.InTurn || h.record.Watch != "") {
+		c.Seal(path)
+	}
 }

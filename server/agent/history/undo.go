@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,11 @@ import (
 	"belay/server/agent/user"
 )
 
-// Undo takes back the changes in a scope, and says what became of each file.
+// ErrDeclined reports a rewind that the user did not confirm, and that changed nothing.
+var ErrDeclined = errors.New("the rewind was not confirmed")
+
+// Undo takes back the changes in a scope, and says what became of each file. Hunks that the
+// user has kept stay, unless the scope names them or has nothing else.
 func (h *History) Undo(ctx context.Context, scope Scope) (string, error) {
 	picked, rest, err := h.pick(scope)
 	switch {
@@ -27,14 +32,33 @@ func (h *History) Undo(ctx context.Context, scope Scope) (string, error) {
 	case picked == nil:
 		return "There is nothing to undo.", nil
 	}
-	if !h.confirmMovedHead(ctx, picked, scope) {
-		return "Nothing was undone.", ctx.Err()
+	var spared memory.Undo
+	if scope.Hunk == "" {
+		unkept, kept, err := h.splitKept(picked)
+		switch {
+		case err != nil:
+			return "", err
+		case unkept != nil:
+			picked, spared = unkept, kept
+		case !h.confirmKept(ctx, kept, scope):
+			return "Nothing was undone.", ctx.Err()
+		}
 	}
-	r := h.takeBack(ctx, "undo", picked, &rest, scope)
+	for _, c := range spared {
+		rest.Add(c)
+	}
+	r, err := h.takeBack(ctx, "undo", picked, &rest, scope)
+	if r == nil {
+		return "Nothing was undone.", err
+	}
+	if spared != nil {
+		r.lines = append(r.lines, "What you kept stays: "+listBriefly(snapshot.Changed(h.workspace, spared.Changes())))
+	}
 	return r.outcome(h.commit(r, rest, r.note()))
 }
 
-// Rewind undoes a message and all that followed, in the files and in the conversation.
+// Rewind undoes a message and all that followed, in the files and in the conversation. If the
+// user thinks better of it, the error is [ErrDeclined].
 func (h *History) Rewind(ctx context.Context, scope Scope) (string, error) {
 	turn := TurnName(scope.Turn, scope.Steer)
 	from, found := h.record.Typed(scope.Turn, scope.Steer)
@@ -46,10 +70,14 @@ func (h *History) Rewind(ctx context.Context, scope Scope) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !h.confirmMovedHead(ctx, picked, scope) {
-		return "Nothing was rewound.", ctx.Err()
+	_, kept, err := h.splitKept(picked)
+	if err != nil || !h.confirmKept(ctx, kept, scope) {
+		return "", cmp.Or(err, ctx.Err(), ErrDeclined)
 	}
-	r := h.takeBack(ctx, "rewind", picked, &rest, scope)
+	r, err := h.takeBack(ctx, "rewind", picked, &rest, scope)
+	if r == nil {
+		return "", cmp.Or(err, ErrDeclined)
+	}
 	err = h.commit(r, rest)
 	if err == nil {
 		err = h.record.Rewind(from)
@@ -149,12 +177,19 @@ func (h *History) explainAuthors(own memory.Undo, rest memory.History) {
 }
 
 // takeBack undoes changes that have been picked from the history. Those that it cannot
-// undo return there.
-func (h *History) takeBack(ctx context.Context, verb string, picked memory.Undo, rest *memory.History, scope Scope) *report {
+// undo return there. There is no report if the user refuses, and then nothing has changed.
+func (h *History) takeBack(ctx context.Context, verb string, picked memory.Undo, rest *memory.History, scope Scope) (*report, error) {
+	if !h.confirmMovedHead(ctx, picked, scope) {
+		return nil, ctx.Err()
+	}
 	if !scope.Others {
 		h.explainAuthors(picked, *rest)
 	}
 	picked, mixed := h.setAside(ctx, picked, rest, scope)
+	picked, ok, err := h.settleConflicts(ctx, verb, picked, scope)
+	if !ok {
+		return nil, err
+	}
 	r := h.apply(ctx, verb, snapshot.Invert(picked.Changes()))
 	for _, name := range snapshot.Changed(h.workspace, mixed) {
 		r.fail("", errors.New(name+": a command changed it, and then someone else did; see it with `diff --others`"))
@@ -172,7 +207,7 @@ func (h *History) takeBack(ctx context.Context, verb string, picked memory.Undo,
 	for _, c := range retry {
 		rest.Add(c)
 	}
-	return r
+	return r, nil
 }
 
 func (h *History) commit(r *report, history memory.History, notes ...memory.Entry) error {
