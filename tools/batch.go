@@ -213,9 +213,14 @@ func (b *batch) apply(ctx context.Context, changes []change) (Result, error) {
 			report = append(report, c.report(unsaved))
 		}
 	}
-	if len(problems) > 0 {
-		report = append(append(report, "The editor now reports these errors, which it did not before:"), problems[:min(len(problems), 20)]...)
-	}
-	result.Text = strings.Join(report, "\n")
+	result.Text = strings.Join(report, "\n") + ReportProblems(problems)
 	return result, nil
+}
+
+// ReportProblems returns the lines to add to a result for the errors that its call brought, if any.
+func ReportProblems(problems []string) string {
+	if len(problems) == 0 {
+		return ""
+	}
+	return "\nThe editor now reports these errors, which it did not before:\n" + strings.Join(problems[:min(len(problems), 20)], "\n")
 }

@@ -85,7 +85,7 @@ func New(names []string, more ...Set) (Set, error) {
 		return all, nil
 	}
 	for _, name := range names {
-		optional := slices.Contains([]string{skillTool, searchTool, callTool}, name) || strings.HasPrefix(name, policy.RemotePrefix) // they come and go
+		optional := slices.Contains([]string{skillTool, searchTool, callTool, navigateTool, renameTool}, name) || strings.HasPrefix(name, policy.RemotePrefix) // they come and go
 		if !optional && !slices.ContainsFunc(all, func(t tool) bool { return t.matches(name) }) {
 			_, err := all.find(name)
 			return nil, err
@@ -99,9 +99,9 @@ func KindOf(name string) chat.ToolKind {
 	switch name {
 	case "read_file", "read_output", "read_memory", "read_session", skillTool:
 		return chat.KindRead
-	case "edit_file", "write_file", "edit_files", "apply_patch":
+	case "edit_file", "write_file", "edit_files", "apply_patch", renameTool:
 		return chat.KindEdit
-	case "glob_files", "grep", "explore", "search_sessions", searchTool:
+	case "glob_files", "grep", "explore", "search_sessions", searchTool, navigateTool:
 		return chat.KindSearch
 	case "run_bash", "stop_command":
 		return chat.KindExecute

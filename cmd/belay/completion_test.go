@@ -32,7 +32,7 @@ func TestWhatCompletes(t *testing.T) {
 		"chat --mode=a":            "acceptEdits|auto",
 		"serve --sandbox n":        "native|none",
 		"doctor --network ":        "none|ask|bridge",
-		"run --api ":               "auto|chat|responses",
+		"run --api ":               "auto|chat|responses|anthropic",
 		"run --reasoning-effort h": "high",
 		"run --provider o":         "office|openai|openrouter",
 		"memory add --scope ":      "project|user",

@@ -18,7 +18,7 @@ const (
 	EventToolResult EventType = "tool_result" // CallID, Tool, Text, Failed, Denied, Fault, Diff
 	EventTodos      EventType = "todos"       // Todos: the whole plan
 	EventNotice     EventType = "notice"      // Text: something the user should know; Denied
-	EventDone       EventType = "done"        // StopReason, Text, Changed
+	EventDone       EventType = "done"        // StopReason, Cause, Text, Changed
 )
 
 // These types go only to clients that subscribe, as other programs do not expect them.
@@ -107,6 +107,8 @@ type Event struct {
 	Window  int `json:"window,omitempty"`
 
 	StopReason StopReason `json:"stopReason,omitempty"`
+	// Cause says where an error lies, if that is known: "model" or "settings".
+	Cause string `json:"cause,omitempty"`
 	// Changed lists the files that the turn edited, which undo would restore.
 	Changed []string `json:"changed,omitempty"`
 

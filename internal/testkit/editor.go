@@ -28,6 +28,8 @@ type Manner struct {
 	NoDialogs bool
 	// Full makes it announce Belay's own requests, and leave them for the test to answer.
 	Full bool
+	// Navigation adds the requests for language servers to those.
+	Navigation bool
 }
 
 // Neovim behaves like that editor.
@@ -97,7 +99,7 @@ func (e *Editor) Initialize(options any) Packet {
 		"processId": nil, "rootUri": e.URI(""), "initializationOptions": options,
 		"clientInfo": jsonObject{"name": e.manner.Name},
 		"capabilities": jsonObject{
-			"experimental": jsonObject{"belay": e.manner.Full},
+			"experimental": jsonObject{"belay": map[bool]any{true: jsonObject{"navigation": e.manner.Navigation}, false: false}[e.manner.Full]},
 			"general":      jsonObject{"positionEncodings": e.manner.Encodings},
 			"workspace":    jsonObject{"applyEdit": true, "workspaceEdit": jsonObject{"documentChanges": !e.manner.Unversioned}},
 			"window":       jsonObject{"workDoneProgress": true, "showDocument": jsonObject{"support": !e.manner.NoDialogs}},

@@ -20,8 +20,8 @@ type FullEditor interface {
 	// Reload reads again those of some documents that the user has not changed.
 	Reload(ctx context.Context, paths []string)
 	// Problems returns the errors that the user's language servers report, after a
-	// short wait for them to have looked at a document.
-	Problems(ctx context.Context, path string) []Problem
+	// short wait for them to have looked at some documents.
+	Problems(ctx context.Context, paths []string) []Problem
 }
 
 // A Problem is an error that a language server reports.
@@ -41,16 +41,19 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 		written, err = w.changeAll(ctx, deltas, journal)
 		return written, nil, err
 	}
-	last := deltas[0].Before.Path // the file that language servers are given time for
+	var checked []string // the files that language servers are given time for
 	for _, d := range deltas {
 		if d.EditsText() && !d.Before.InEditor() && d.Before.roundTrips() && d.After.roundTrips() && d.Before.Mode&0o200 != 0 {
 			editor.Load(ctx, d.Before.Path)
 		}
 		if d.After.Exists {
-			last = d.After.Path
+			checked = append(checked, d.After.Path)
 		}
 	}
-	before := editor.Problems(ctx, last)
+	if checked == nil {
+		checked = []string{deltas[0].Before.Path}
+	}
+	before := editor.Problems(ctx, checked)
 	written, err = w.changeAll(ctx, deltas, journal)
 	if err != nil {
 		return nil, nil, err
@@ -63,8 +66,12 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 			editor.Load(ctx, f.Path)
 		}
 	}
+	return written, w.newProblems(before, editor.Problems(ctx, checked)), nil
+}
 
-	for _, p := range editor.Problems(ctx, last) {
+// newProblems lists the project's errors that were not there before.
+func (w *Workspace) newProblems(before, after []Problem) (problems []string) {
+	for _, p := range after {
 		// An old error may have moved to another line.
 		i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message })
 		if i >= 0 {
@@ -73,7 +80,7 @@ func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (
 			problems = append(problems, fmt.Sprintf("%s:%d: %s", w.Name(p.Path), p.Line, p.Message))
 		}
 	}
-	return written, problems, nil
+	return problems
 }
 
 // roundTrips reports whether any editor would write the file back byte for byte.

@@ -62,6 +62,11 @@ func (w *Workspace) Status(ctx context.Context) (branch string, changes []string
 	return w.git().Status(ctx, w.Root())
 }
 
+// Uncommitted returns git's diff of the files whose paths pass a test.
+func (w *Workspace) Uncommitted(ctx context.Context, include func(path string) bool) (string, error) {
+	return w.git().Uncommitted(ctx, w.Root(), include)
+}
+
 // Commits holds, for each of the project's folders, the tips of its git history.
 type Commits map[string][]string
 

@@ -46,7 +46,7 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	l.record.Unlocked(func() { reply, err = l.model.Complete(ctx, req, emit) })
 	if err != nil {
 		l.record.Log("llm_call_error", audit.Fields{"error": err.Error()})
-		return chat.Reply{}, err
+		return chat.Reply{}, modelError{err}
 	}
 	if reply.Counted {
 		l.prompt.Calibrate(req, reply.Usage.In)

@@ -13,6 +13,8 @@ type Outcome struct {
 	SessionID  string          `json:"sessionId"`
 	StopReason chat.StopReason `json:"stopReason"`
 	Text       string          `json:"text"`
+	// Cause is as in [chat.Event].
+	Cause string `json:"cause,omitempty"`
 	// Changed names the files that the turn changed.
 	Changed []string `json:"changed,omitempty"`
 	// Notes are those that it wrote and that are pending: see [Session.OfferNotes].
@@ -39,12 +41,32 @@ func NewOutcome(sessionID, text string, err error) Outcome {
 	case errors.Is(err, context.Canceled):
 		o.StopReason = chat.StopCancelled
 	case err != nil:
-		o.StopReason, o.Text, o.Err = chat.StopError, err.Error(), err
+		o.StopReason, o.Cause, o.Text, o.Err = chat.StopError, causeOf(err), err.Error(), err
 	}
 	return o
 }
 
+// A modelError is a failure to find the model, or to get its reply.
+type modelError struct{ error }
+
+func (e modelError) Unwrap() error { return e.error }
+
+// A settingsError is a fault that a turn found in the settings.
+type settingsError struct{ error }
+
+func (e settingsError) Unwrap() error { return e.error }
+
+func causeOf(err error) string {
+	switch {
+	case errors.As(err, new(modelError)):
+		return "model"
+	case errors.As(err, new(settingsError)):
+		return "settings"
+	}
+	return ""
+}
+
 // Event returns the done event that reports the outcome.
 func (o Outcome) Event() chat.Event {
-	return chat.Event{Type: chat.EventDone, SessionID: o.SessionID, Command: o.Command, StopReason: o.StopReason, Text: o.Text, Changed: o.Changed}
+	return chat.Event{Type: chat.EventDone, SessionID: o.SessionID, Command: o.Command, StopReason: o.StopReason, Cause: o.Cause, Text: o.Text, Changed: o.Changed}
 }

@@ -16,7 +16,7 @@ import (
 func (t *turn) prepare(ctx context.Context) error {
 	s, p := t.session, t.session.project
 	if err := t.readSettings(); err != nil {
-		return err
+		return settingsError{err}
 	}
 	set := t.settings
 	if err := s.resources.update(ctx, p, set, s.id); err != nil {

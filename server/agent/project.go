@@ -56,6 +56,8 @@ type choices struct {
 	mu      sync.Mutex // guards the rest
 	sources config.Sources
 	mode    policy.Mode // the one that the user has chosen, if any
+	// modeBefore is the mode that the user last left, other than plan.
+	modeBefore policy.Mode
 }
 
 // NewProject returns a project. It opens nothing.
@@ -93,10 +95,24 @@ func (p *Project) chooseMode(name string) (policy.Mode, error) {
 	if err != nil {
 		return "", err
 	}
+	before, _, _ := p.Settings() // A bad mode there is what the choice may mend.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sources, p.mode = p.sources.WithChat(choice), set.Mode
+	if before.Mode != policy.Plan {
+		p.modeBefore = before.Mode
+	}
 	return set.Mode, nil
+}
+
+// modeAfterPlan returns the mode in which an approved plan is carried out.
+func (p *Project) modeAfterPlan() policy.Mode {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.modeBefore == policy.Auto || p.modeBefore == policy.Skip {
+		return policy.Auto
+	}
+	return policy.AcceptEdits
 }
 
 // modeOr returns the mode that the user has chosen, or else the one of some settings.
@@ -123,7 +139,11 @@ func (p *Project) Configure(editor config.Values) error {
 
 // Connect finds the model that settings name. The caller must close it.
 func (p *Project) Connect(ctx context.Context, set config.Settings) (Model, error) {
-	return p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs))
+	m, err := p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs))
+	if err != nil {
+		return nil, modelError{err}
+	}
+	return m, nil
 }
 
 // A ModelChoice is what [Session.SetModel] can switch to.

@@ -73,7 +73,7 @@ func (t *turn) learnTokens() {
 func (t *turn) toolSet() (tools.Set, error) {
 	s := t.session
 	remote := tools.Remote(s.resources.servers.value, t.offers, s.resources.vault.value.Redact)
-	set, err := tools.New(t.settings.Tools, t.skillTool, remote)
+	set, err := tools.New(t.settings.Tools, tools.Navigation(s.project.Workspace), t.skillTool, remote)
 	if (prompt.Profile{Settings: t.settings, Model: s.resources.model.value}).SearchesTools(set) {
 		set = set.BehindSearch()
 	}

@@ -24,6 +24,10 @@ type (
 	Input = prompt.Input
 	// An Attachment is something that the user shows the model with a message.
 	Attachment = prompt.Attachment
+	// An Excerpt is a text that goes with a message, and is no file's.
+	Excerpt = prompt.Excerpt
+	// An EditorState is where the user is as they send a message.
+	EditorState = prompt.EditorState
 	// A Resource is one of an MCP server's that the user shows the model.
 	Resource = prompt.Resource
 	// A ServerPrompt is the chat command for an MCP server's prompt.
@@ -62,7 +66,8 @@ type Session struct {
 	// working ends with the next Cancel, and with it all work that was begun before.
 	working    context.Context
 	cancelWork context.CancelFunc
-	left       bool // the user has moved to another session
+	lastSent   Input // the latest message: see [Session.noteSent]
+	left       bool  // the user has moved to another session
 }
 
 func newSession(a *Agent, id string, stored bool, dirs []string) *Session {
@@ -82,19 +87,23 @@ func newSession(a *Agent, id string, stored bool, dirs []string) *Session {
 func (s *Session) ID() string { return s.id }
 
 // Send starts a turn with a message, or steers the turn that is running. It returns at
-// once. The turn ends with a done event, or when ctx does.
+// once. The turn ends with a done event, or when ctx does. A message that replaces another is
+// sent only when wait is called.
 func (s *Session) Send(ctx context.Context, in Input) (wait func() Outcome) {
 	if err := in.Check(); err != nil {
 		refused := NewOutcome(s.id, "", err)
 		s.log.Publish(refused.Event())
 		return func() Outcome { return refused }
 	}
+	if in.Replaces != nil {
+		return func() Outcome { return s.resend(ctx, in) }
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.turn
 	if t == nil || !t.listening || t.stopped() != nil {
 		t = s.queueTurn(ctx, (*turn).converse, true)
-		t.inbox = []Input{in}
+		t.inbox, s.lastSent = []Input{in}, in
 		return t.wait
 	}
 	t.inbox = append(t.inbox, in)

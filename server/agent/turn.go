@@ -16,6 +16,7 @@ import (
 	"belay/internal/snippet"
 	"belay/memory"
 	"belay/server/agent/gate"
+	"belay/server/agent/history"
 	"belay/server/agent/prompt"
 	"belay/tools"
 	"belay/tools/mcp"
@@ -224,8 +225,9 @@ func (t *turn) beforeStep(ctx context.Context) error {
 // commitMessages adds the user's messages to the conversation.
 func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 	for _, in := range inputs {
-		steering := t.hasMessage()
+		steering, sent := t.hasMessage(), in
 		var entry memory.Entry
+		t.gatherFor(ctx, &in)
 		err := t.fetchFor(ctx, &in)
 		if err == nil {
 			entry, err = t.prompt.Entry(in)
@@ -251,6 +253,7 @@ func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 		if err := t.record.Commit(entry); err != nil {
 			return err
 		}
+		t.session.noteSent(sent, &history.Scope{Turn: t.record.Turns, Steer: entry.Steer})
 		t.user.Emit(event)
 	}
 	return nil

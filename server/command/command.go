@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
+
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/plain"
@@ -21,10 +23,24 @@ type Command struct {
 	Name     string `json:"name"`
 	Argument string `json:"argument,omitempty"`
 	Help     string `json:"description"`
-	// Prompt marks one of the user's own or an MCP server's, which is a message and so runs a turn.
+	// Prompt marks one that is a message and so runs a turn, as the user's own and an MCP server's do.
 	Prompt bool `json:"prompt,omitempty"`
 
 	run func(*call, context.Context) (string, error)
+	// turn stands in for run in one that runs a turn.
+	turn func(ctx context.Context, s *agent.Session, arg string) agent.Outcome
+}
+
+// turnCommands are those that run a turn. A prompt of the user's with the same name comes first.
+func turnCommands() []Command {
+	return []Command{
+		{Name: "/retry", Help: "Try the last message again, or go on where its work stopped", Prompt: true,
+			turn: func(ctx context.Context, s *agent.Session, _ string) agent.Outcome { return s.Retry(ctx) }},
+		{Name: "/approve", Argument: "[MODE]", Help: "Leave plan mode, and carry out the plan", Prompt: true,
+			turn: func(ctx context.Context, s *agent.Session, mode string) agent.Outcome {
+				return s.ApprovePlan(ctx, mode)
+			}},
+	}
 }
 
 func builtIn() []Command {
@@ -64,6 +80,9 @@ func List(p *agent.Project) []Command {
 	for _, own := range p.Library(config.Settings{}).Prompts() {
 		addPrompt("/"+own.Name, "[TEXT]", plain.Brief(cmp.Or(own.Description, own.Body), 80))
 	}
+	for _, c := range turnCommands() {
+		addPrompt(c.Name, c.Argument, c.Help)
+	}
 	for _, served := range p.ServerPrompts() {
 		addPrompt(served.Command(), served.Usage(), cmp.Or(served.Description, "A prompt of the MCP server "+served.Server))
 	}
@@ -75,12 +94,13 @@ func List(p *agent.Project) []Command {
 func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input) (wait func() agent.Outcome) {
 	c := &call{agent: a, sessionID: sessionID}
 	var err error
+	var turn *Command
 	if name, arg, ok := parse(in.Text); ok && in.Selection == nil {
 		c.reply.Command, c.arg = name, arg
 		if i := slices.IndexFunc(builtIn(), func(known Command) bool { return known.Name == name }); i >= 0 {
 			return func() agent.Outcome { return c.report(c.run(ctx, builtIn()[i])) }
 		}
-		err = expand(a.Project, &in, name, arg)
+		turn, err = expand(a.Project, &in, name, arg)
 	}
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
@@ -88,6 +108,9 @@ func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input)
 	s, err := a.Session(sessionID)
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
+	}
+	if turn != nil {
+		return func() agent.Outcome { return turn.turn(ctx, s, c.arg) }
 	}
 	return s.Send(ctx, in)
 }
@@ -154,25 +177,46 @@ func nextWord(text string) (word, rest string) {
 	return word, ""
 }
 
-// expand makes an input stand for the user's prompt of a name, or else for an MCP server's.
-func expand(p *agent.Project, in *agent.Input, name, arg string) error {
+// expand makes an input stand for the user's prompt of a name, or else for an MCP server's,
+// or returns the command of that name that runs a turn. It leaves a sentence such as
+// "/health returns 500" as it is.
+func expand(p *agent.Project, in *agent.Input, name, arg string) (*Command, error) {
 	for _, own := range p.Library(config.Settings{}).Prompts() {
 		switch {
 		case "/"+own.Name != name:
 		case own.Fault != nil:
-			return config.Errorf("%w", own.Fault)
+			return nil, config.Errorf("%w", own.Fault)
 		case own.Expand(arg) == "":
-			return config.Errorf("%s is empty", own.Path)
+			return nil, config.Errorf("%s is empty", own.Path)
 		default:
 			in.Expanded = own.Expand(arg)
-			return nil
+			return nil, nil
 		}
 	}
-	if !p.NamesServer(name) {
-		return config.Errorf("there is no command %s: see /help", name)
+	for _, c := range turnCommands() {
+		if c.Name == name && arg != "" && c.Argument == "" {
+			return nil, config.Errorf("%s takes no argument", name)
+		} else if c.Name == name {
+			return &c, nil
+		}
 	}
-	in.ServerPrompt = &agent.ServerPrompt{Command: name, Arguments: arg}
-	return nil
+	if p.NamesServer(name) {
+		in.ServerPrompt = &agent.ServerPrompt{Command: name, Arguments: arg}
+		return nil, nil
+	}
+	for _, c := range List(p) {
+		if levenshtein.ComputeDistance(name, c.Name) == 1 || isAnagram(name, c.Name) {
+			return nil, config.Errorf("there is no command %s: you may mean %s. To send this as a message, put a word before it", name, c.Name)
+		}
+	}
+	if arg == "" {
+		return nil, config.Errorf("there is no command %s: see /help", name)
+	}
+	return nil, nil
+}
+
+func isAnagram(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
 
 func (c *call) help(context.Context) (string, error) {

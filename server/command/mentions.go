@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,32 +34,32 @@ func Resources(message string) (found []agent.Resource) {
 	return found
 }
 
-// Mentions reads the files that a message mentions, looking for each in some folders. The
-// message must be the user's own typing, as it can name any file. The faults are those of
-// mentions that look like paths, and not like a person or a decorator.
+// Mentions reads the files and folders that a message mentions, looking for each in some
+// folders. The message must be the user's own typing, as it can name any file. The faults
+// are those of the mentions that name nothing. Code between backticks has none.
 func Mentions(ws *workspace.Workspace, folders []string, message string) (found []agent.Attachment, faults []error) {
+	prose := regexp.MustCompile("(?s)```.*?(```|$)|`[^`]*`").ReplaceAllString(message, " ")
 	for _, m := range mention().FindAllStringSubmatch(resourceMention().ReplaceAllString(message, " "), -1) {
 		name := cmp.Or(m[1], m[4], m[7])
-		bare := strings.TrimRight(name, ".,;:!?)")
-		f, err := readAny(ws, folders, name, bare)
-		if err != nil {
-			if strings.ContainsAny(bare, "./") {
-				faults = append(faults, fmt.Errorf("cannot attach %w", err))
-			}
-			continue
-		}
-		a := agent.Attachment{Path: f.Path, Text: f.Text}
-		if first, err := strconv.Atoi(cmp.Or(m[2], m[5])); err == nil {
+		a, err := attachAny(ws, folders, name, strings.TrimRight(name, ".,;:!?)"))
+		if first, noLine := strconv.Atoi(cmp.Or(m[2], m[5])); err == nil && noLine == nil {
 			last, _ := strconv.Atoi(cmp.Or(m[3], m[6]))
-			a.Span = &workspace.Span{Start: endOfLine(f.Text, first-1), End: endOfLine(f.Text, max(first, last))}
+			a.Span = &workspace.Span{Start: endOfLine(a.Text, first-1), End: endOfLine(a.Text, max(first, last))}
+			if a.Span.Start == a.Span.End {
+				err = fmt.Errorf("%s: it has no line %d", name, first)
+			}
 		}
-		found = append(found, a)
+		if err == nil {
+			found = append(found, a)
+		} else if strings.Contains(prose, strings.TrimSpace(m[0])) {
+			faults = append(faults, fmt.Errorf("cannot attach %w", err))
+		}
 	}
 	return found, faults
 }
 
-// readAny reads the first file that has one of some names in one of some folders.
-func readAny(ws *workspace.Workspace, folders []string, names ...string) (f workspace.File, err error) {
+// attachAny reads the first file or folder that has one of some names in one of some folders.
+func attachAny(ws *workspace.Workspace, folders []string, names ...string) (a agent.Attachment, err error) {
 	for _, name := range names {
 		for _, folder := range folders {
 			path := name
@@ -68,13 +69,23 @@ func readAny(ws *workspace.Workspace, folders []string, names ...string) (f work
 			} else if !filepath.IsAbs(path) {
 				path = filepath.Join(folder, name)
 			}
-			f, err = ws.ReadAnywhere(path)
-			if err == nil {
-				return f, nil
+			if a, err = Attach(ws, path); err == nil && name != "" {
+				return a, nil
 			}
 		}
 	}
-	return f, err
+	return a, cmp.Or(err, errors.New("@"+names[0]+": it names nothing"))
+}
+
+// Attach reads a file that the user has named, which may be anywhere, or lists a folder of the project.
+func Attach(ws *workspace.Workspace, path string) (agent.Attachment, error) {
+	if folder, err := ws.Resolve(path); err == nil {
+		if names, ok := ws.List(folder); ok {
+			return agent.Attachment{Path: folder, Text: strings.Join(names, "\n"), Folder: true}, nil
+		}
+	}
+	f, err := ws.ReadAnywhere(path)
+	return agent.Attachment{Path: f.Path, Text: f.Text}, err
 }
 
 // endOfLine returns the offset after a line, or the end of a text that has fewer.

@@ -93,8 +93,8 @@ func (s *server) selectionActions(p protocol.CodeActionParams) (actions []protoc
 	edit := func(title, instruction string, span workspace.Span) {
 		actions = append(actions, action(rewrite, title, "belay.editSelection", argument{place: at(span), Instruction: instruction}))
 	}
-	chat := func(title, message string) {
-		actions = append(actions, action(rewrite, title, "belay.chat", argument{Text: message, Context: []place{at(span)}}))
+	chat := func(title, text string) {
+		actions = append(actions, action(rewrite, title, "belay.chat", argument{message: message{Text: text, Context: []contextItem{{place: at(span)}}}}))
 	}
 
 	c, commented := findComment(text, span)

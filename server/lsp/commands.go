@@ -18,10 +18,7 @@ import (
 type argument struct {
 	SessionID string `json:"sessionId,omitempty"`
 
-	Text    string  `json:"text,omitempty"`
-	Context []place `json:"context,omitempty"`
-	// Mentions asks for the files that Text names with @ to be attached.
-	Mentions bool `json:"mentions,omitempty"`
+	message
 
 	place
 	Instruction string   `json:"instruction,omitempty"`
@@ -93,25 +90,6 @@ func (s *server) chatCommands(context.Context, []byte) (any, error) {
 	return own(command.List(s.agent.Project)), nil
 }
 
-func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, error) {
-	if strings.TrimSpace(a.Text) == "" {
-		return nil, invalid("text is missing")
-	}
-	in := agent.Input{Text: a.Text}
-	for _, p := range a.Context {
-		attachment, err := s.attachment(p)
-		if err != nil {
-			return nil, err
-		}
-		in.Attachments = append(in.Attachments, attachment)
-	}
-	if a.Mentions {
-		mentioned, _ := command.Mentions(s.workspace, s.workspace.Roots(), a.Text) // The model can look for a file that was not found.
-		in.Attachments, in.Resources = append(in.Attachments, mentioned...), command.Resources(a.Text)
-	}
-	return s.send(ctx, a.SessionID, in, c), nil
-}
-
 func (s *server) editSelection(ctx context.Context, a argument, c caller) (any, error) {
 	if strings.TrimSpace(a.Instruction) == "" || a.Range == nil {
 		return nil, invalid("belay.editSelection needs a uri, a range and an instruction")
@@ -136,17 +114,16 @@ func (s *server) attachment(p place) (agent.Attachment, error) {
 	if err != nil {
 		return agent.Attachment{}, invalid("%v", err)
 	}
-	f, err := s.workspace.ReadAnywhere(path)
+	a, err := command.Attach(s.workspace, path)
 	if err != nil {
-		return agent.Attachment{}, invalid("%v", err)
+		return a, invalid("%v", err)
 	}
-	a := agent.Attachment{Path: f.Path, Text: f.Text}
 	if p.Range != nil {
-		span, err := p.Range.in(s.documents.mapper, f.Text)
+		span, err := p.Range.in(s.documents.mapper, a.Text)
 		if err != nil {
 			return a, invalid("%v", err)
 		}
-		a.Span = &workspace.Span{Start: outsideCRLF(f.Text, span.Start), End: outsideCRLF(f.Text, span.End)}
+		a.Span = &workspace.Span{Start: outsideCRLF(a.Text, span.Start), End: outsideCRLF(a.Text, span.End)}
 	}
 	return a, nil
 }

@@ -13,11 +13,13 @@ import (
 	"belay/internal/workspace"
 )
 
-// isFull reports whether a client's experimental capabilities announce Belay's own
-// requests.
-func isFull(experimental []byte) bool {
+// ownRequests reports whether a client's experimental capabilities announce Belay's own
+// requests, and whether those of a [navigator] are among them.
+func ownRequests(experimental []byte) (full, navigation bool) {
 	var announced struct{ Belay any }
-	return json.Unmarshal(experimental, &announced) == nil && announced.Belay != nil && announced.Belay != false
+	full = json.Unmarshal(experimental, &announced) == nil && announced.Belay != nil && announced.Belay != false
+	options, _ := announced.Belay.(map[string]any)
+	return full, options["navigation"] == true
 }
 
 // A fullEditor is the workspace's editor for a full client. Before it answers a
@@ -56,27 +58,37 @@ func (e fullEditor) Save(ctx context.Context, path string, version int32, clean 
 	e.request(ctx, "belay/save", map[string]any{"uri": e.uriOf(path), "version": version, "clean": clean}, nil)
 }
 
-func (e fullEditor) Reload(ctx context.Context, paths []string) {
+func (e fullEditor) urisOf(paths []string) []uri.URI {
 	uris := make([]uri.URI, len(paths))
 	for i, path := range paths {
 		uris[i] = e.uriOf(path)
 	}
-	e.request(ctx, "belay/reload", map[string]any{"uris": uris}, nil)
+	return uris
 }
 
-func (e fullEditor) Problems(ctx context.Context, path string) (problems []workspace.Problem) {
-	var found []struct {
-		URI     string `json:"uri"`
-		Line    int    `json:"line"`
-		Message string `json:"message"`
+func (e fullEditor) Reload(ctx context.Context, paths []string) {
+	e.request(ctx, "belay/reload", map[string]any{"uris": e.urisOf(paths)}, nil)
+}
+
+func (e fullEditor) Problems(ctx context.Context, paths []string) []workspace.Problem {
+	params := map[string]any{"uri": uri.File(e.server.workspace.Root()), "uris": e.urisOf(paths), "waitMs": 0}
+	if len(paths) > 0 {
+		params["uri"], params["waitMs"] = e.uriOf(paths[len(paths)-1]), 2000
 	}
-	e.request(ctx, "belay/diagnostics", map[string]any{"uri": e.uriOf(path), "waitMs": 2000}, &found)
+	var found []wireProblem
+	e.request(ctx, "belay/diagnostics", params, &found)
+	return problemsOf(found)
+}
+
+type wireProblem struct {
+	URI     string `json:"uri"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+func problemsOf(found []wireProblem) (problems []workspace.Problem) {
 	for _, d := range found {
-		path, err := pathOf(d.URI)
-		if err == nil {
-			path, err = workspace.Real(path)
-		}
-		if err == nil {
+		if path, err := realPathOf(d.URI); err == nil {
 			problems = append(problems, workspace.Problem{Path: path, Line: d.Line + 1, Message: d.Message})
 		}
 	}

@@ -19,9 +19,9 @@ import (
 type client struct {
 	neovim, helix bool
 	// full reports that it serves Belay's own requests, and shows events itself.
-	full         bool
-	progress     bool
-	showDocument bool
+	full, navigation bool
+	progress         bool
+	showDocument     bool
 	// unversioned reports that it takes no documentChanges. Only an outright no
 	// counts, as Neovim takes them without saying so.
 	unversioned bool
@@ -40,7 +40,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 
 	caps := p.Capabilities
 	s.client = client{neovim: p.ClientInfo.Name == "Neovim", helix: p.ClientInfo.Name == "helix", options: editorSettings(p.InitializationOptions)}
-	s.client.full = isFull(caps.Experimental)
+	s.client.full, s.client.navigation = ownRequests(caps.Experimental)
 	if w := caps.Window; w != nil {
 		s.client.progress = w.WorkDoneProgress != nil && *w.WorkDoneProgress
 		s.client.showDocument = w.ShowDocument != nil && w.ShowDocument.Support || s.client.helix // it does, unannounced
@@ -59,7 +59,9 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 
 	s.documents = &documents{mapper: m, unversioned: s.client.unversioned, send: s.applyEdit, open: map[string]*document{}}
 	var editor workspace.Editor = s.documents
-	if s.client.full {
+	if s.client.navigation {
+		editor = navigator{fullEditor{s.documents, s}}
+	} else if s.client.full {
 		editor = fullEditor{s.documents, s}
 	}
 	s.workspace = workspace.New(roots, editor)

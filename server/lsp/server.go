@@ -117,6 +117,8 @@ func (s *server) requests() map[string]handler {
 		"textDocument/codeAction":  withParams(s.codeActions),
 		"workspace/executeCommand": withParams(s.executeCommand),
 		"belay/chat":               s.chat,
+		"belay/retry":              s.startTurn(retry),
+		"belay/approvePlan":        s.startTurn(approvePlan),
 		"belay/subscribe":          s.onSession(s.subscribe),
 		"belay/useSession":         optionally(s.useSession),
 		"belay/setMode":            s.onSession(s.setMode),

@@ -2,11 +2,14 @@ package lsp
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.lsp.dev/protocol"
 
 	"belay/internal/chat"
+	"belay/internal/config"
 	"belay/internal/debuglog"
 	"belay/internal/plain"
 	"belay/server/agent"
@@ -23,6 +26,9 @@ func (s *server) Emit(e chat.Event) {
 		s.choiceSeqs[e.SessionID], s.chosenModel = e.Seq, e.Model
 	}
 	s.mu.Unlock()
+	if s.client.full && e.Cause != "" {
+		e.Text = withoutFlags(e.Text)
+	}
 	if subscribed || e.Type.Basic() {
 		s.notify("belay/event", own(e))
 	}
@@ -45,6 +51,21 @@ func (s *server) Emit(e chat.Event) {
 	}
 }
 
+// withoutFlags rewords advice for someone who has settings, and no command line.
+func withoutFlags(advice string) string {
+	reworded := regexp.MustCompile(`(pass |with )?--[a-z-]+`).ReplaceAllStringFunc(advice, func(found string) string {
+		verb, name, _ := strings.Cut(found, "--")
+		if !slices.ContainsFunc(config.Keys(), func(k config.Key) bool { return k.Name == name }) {
+			return found // It is another program's.
+		}
+		return strings.Replace(verb, "pass", "set", 1) + `"` + name + `"`
+	})
+	if reworded != advice {
+		reworded += " (in Belay's settings)"
+	}
+	return strings.ReplaceAll(reworded, "; export ", "; set up a key, or the variable ")
+}
+
 func bannerOf(start chat.Event) string {
 	return fmt.Sprintf("%s, %s mode, sandbox: %s", start.Model, start.Mode, start.Sandbox)
 }
@@ -65,6 +86,9 @@ type caller struct {
 
 // finish follows up on an outcome, and returns it as the request's result.
 func (s *server) finish(o agent.Outcome, c caller) (any, error) {
+	if s.client.full && o.Cause != "" {
+		o.Text = withoutFlags(o.Text)
+	}
 	if !s.client.full && !o.Steered {
 		s.tell(o, c)
 	}

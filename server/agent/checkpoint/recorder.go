@@ -45,6 +45,7 @@ type Recorder struct {
 	tracer      Tracer
 	trace       trace.Trace   // what commands have written that no checkpoint accounts for yet
 	quarantined []quarantined // the paths that the user has yet to be asked about
+	lastChanged []string
 
 	recording
 }

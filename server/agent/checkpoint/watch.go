@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"belay/internal/snapshot"
 	"belay/internal/trace"
 	"belay/sandbox"
 )
@@ -59,6 +60,9 @@ func (r *Recorder) Collect(ctx context.Context) (report string, err error) {
 	return r.askAboutQuarantined(ctx)
 }
 
+// LastChanged returns the paths at which the latest scan found the work of commands.
+func (r *Recorder) LastChanged() []string { return r.lastChanged }
+
 // CollectSoFar records what the running turn's commands have changed, while they go on. It
 // is for an operation in mid-turn, and leaves any asks to the turn.
 func (r *Recorder) CollectSoFar(ctx context.Context) error {
@@ -104,6 +108,12 @@ func (r *Recorder) scan(ctx context.Context, admit func(path string) bool) error
 		r.trace.Blind = r.command != nil && r.command.untraced
 	} else {
 		r.trace = trace.Trace{}
+	}
+	r.lastChanged = nil
+	for _, c := range changes {
+		if c.By != snapshot.Others {
+			r.lastChanged = append(r.lastChanged, c.Path)
+		}
 	}
 	// The tracker has moved on, so if they cannot be stored now, the next scan tries again.
 	r.unstored = append(r.unstored, changes...)

@@ -18,6 +18,7 @@ func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
 	if err := g.pullImage(ctx); err != nil {
 		return tools.Result{}, err
 	}
+	g.Env.Workspace.Autosave(ctx)
 	if err := g.offerToSave(ctx); err != nil {
 		return tools.Result{}, err
 	}
@@ -94,8 +95,14 @@ func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) 
 	}
 
 	s.locked = g.locked
+	problemsSince := g.Env.Workspace.WatchProblems(ctx)
 	result, err = g.runUnlocked(ctx, s)
 	result.Text += earlier + g.afterCommand(ctx)
+	var problems []string
+	if changed := g.Checkpoints.LastChanged(); ctx.Err() == nil {
+		g.Record.Unlocked(func() { problems = problemsSince(changed) })
+	}
+	result.Text += tools.ReportProblems(problems)
 	return result, err
 }
 

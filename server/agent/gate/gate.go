@@ -51,6 +51,7 @@ type Checkpoints interface {
 	DistrustGit()
 	WatchCommand(admit func(path string) bool, traced bool) error
 	Watching() bool
+	LastChanged() []string
 	Collect(context.Context) (report string, err error)
 	Rescan(context.Context) (report string, err error)
 	Survey() snapshot.Survey

@@ -8,9 +8,11 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/config"
+	"belay/internal/plain"
 	"belay/internal/policy"
 	"belay/internal/workspace"
 	"belay/memory"
+	"belay/server/agent/history"
 	"belay/server/agent/markup"
 	"belay/tools"
 )
@@ -25,6 +27,16 @@ type Input struct {
 	Attachments  []Attachment
 	Resources    []Resource
 	Images       []chat.Image
+	Excerpts     []Excerpt
+	// The turn adds an excerpt for the uncommitted changes if GitDiff is set, and for each of the
+	// hunks with these ids.
+	GitDiff bool
+	Hunks   []string
+	Editor  *EditorState
+	// Faults say what the user named and could not be attached.
+	Faults []error
+	// Replaces, if set, is an earlier message that is to be taken back first, with all that followed.
+	Replaces *history.Scope
 	// Selection, if set, is what Text asks to have edited.
 	Selection *tools.Selection
 }
@@ -35,7 +47,12 @@ type Attachment struct {
 	// Text is the whole file, of which Span, if set, is the part that is meant.
 	Text string
 	Span *workspace.Span
+	// Folder reports that Text lists the names in a folder.
+	Folder bool
 }
+
+// An Excerpt is a text that goes with a message, and is no file's: the output of a terminal, say.
+type Excerpt struct{ Label, Text string }
 
 // A ServerPrompt is the chat command for an MCP server's prompt, and what the user typed after it.
 type ServerPrompt struct{ Command, Arguments string }
@@ -70,13 +87,17 @@ func (a Attachment) isImage() bool {
 
 // Entry returns an input as the conversation's next entry, or fails if it is too long.
 func (b *Builder) Entry(in Input) (memory.Entry, error) {
-	redact, budget := b.Env.Vault.Redact, b.Budget(len(in.Attachments)+len(in.Resources))
+	redact, budget := b.Env.Vault.Redact, b.Budget(len(in.Attachments)+len(in.Resources)+len(in.Excerpts))
 	typed := redact(in.Text)
 	parts := []string{markup.Wrap("user_input", cmp.Or(redact(in.Expanded), typed))}
 	var sightings []tools.Sighting
 	for _, a := range in.Attachments {
 		text, saw := b.attach(a, budget)
 		parts, sightings = append(parts, text), append(sightings, saw...)
+	}
+	parts = append(parts, b.describeEditor(in.Editor))
+	for _, e := range in.Excerpts {
+		parts = append(parts, markup.Wrap("attachment", markup.Clip(redact(e.Text), budget), "about", plain.Brief(redact(e.Label), 300)))
 	}
 	for _, r := range in.Resources {
 		document := b.Record.WrapExternal("mcp", r.Server, markup.Clip(redact(r.Text), budget))
@@ -97,7 +118,7 @@ func (b *Builder) Entry(in Input) (memory.Entry, error) {
 			b.tokens(sizeOf(message)), b.Window(), b.tokens(most))
 	}
 	b.Env.Seen.Add(len(b.conversation.Entries), sightings)
-	b.Record.HasRead = b.Record.HasRead || len(in.Images) > 0 || len(in.Resources) > 0
+	b.Record.HasRead = b.Record.HasRead || len(in.Images) > 0 || len(in.Resources) > 0 || len(in.Excerpts) > 0
 	return memory.Entry{Typed: typed, Plan: b.conversation.Plan, Message: message}, nil
 }
 
@@ -111,6 +132,8 @@ func (b *Builder) attach(a Attachment, budget int) (wrapped string, saw []tools.
 		text = b.Env.Show(a.Path, text)
 	}
 	switch {
+	case a.Folder:
+		attributes[0] = "folder"
 	case a.isImage():
 		text = "[An image, which comes with this message.]"
 	case workspace.Binary(text):
