@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -85,10 +86,19 @@ func (n Notes) Edit(before, after string) error {
 		return slices.ContainsFunc(items, func(other item) bool { return other.Note == it.Note })
 	}
 	return n.store.update(func(tx txn) error {
+		stored, err := n.read(tx)
+		if err != nil {
+			return err
+		}
 		removed := map[string]Note{}
 		for _, it := range old {
-			if !in(edited, it) {
-				removed[it.ID], _ = n.remove(tx, it.ID) // it may have been deleted meanwhile
+			if in(edited, it) {
+				continue
+			}
+			// An item has no id if it was typed before an earlier save of the same document.
+			id := cmp.Or(it.ID, idOf(stored, it.Scope, it.Content))
+			if id != "" {
+				removed[it.ID], _ = n.remove(tx, id) // it may have been deleted meanwhile
 			}
 		}
 		for _, it := range edited {

@@ -30,6 +30,8 @@ type Note struct {
 	// Pending reports that the model wrote it after reading untrusted text, which may
 	// have dictated it. No session sees it until the user keeps it.
 	Pending bool `json:"pending"`
+	// Replaces is the id of the note that this pending one corrects, which stays until this is kept.
+	Replaces string `json:"replaces,omitempty"`
 	// Origin is "user", or the id of the session that wrote it.
 	Origin  string    `json:"origin"`
 	Created time.Time `json:"created"`
@@ -75,6 +77,32 @@ func (n Notes) read(tx txn) ([]Note, error) {
 func (n Notes) Add(note Note) (stored Note, err error) {
 	err = n.store.update(func(tx txn) error {
 		note.ID, note.Created = newID(4), time.Now().UTC()
+		stored, err = n.write(tx, note)
+		return err
+	})
+	return stored, err
+}
+
+// Correct adds a note in place of the one of its scope that says old. A pending
+// correction leaves a kept note as it is, until the user keeps the correction.
+func (n Notes) Correct(old string, note Note) (stored Note, err error) {
+	err = n.store.update(func(tx txn) error {
+		all, err := n.read(tx)
+		if err != nil {
+			return err
+		}
+		id := idOf(all, note.Scope, old)
+		if id == "" {
+			return fmt.Errorf("no %s note says %q: give the whole text of the one to replace", note.Scope, old)
+		}
+		replaced := all[slices.IndexFunc(all, func(other Note) bool { return other.ID == id })]
+		note.ID, note.Created, note.Replaces = newID(4), time.Now().UTC(), id
+		if replaced.Pending {
+			note.Replaces = replaced.Replaces
+			if _, err := n.remove(tx, id); err != nil {
+				return err
+			}
+		}
 		stored, err = n.write(tx, note)
 		return err
 	})
@@ -138,7 +166,27 @@ func (n Notes) write(tx txn, note Note) (Note, error) {
 	case note.Scope == ScopeProject:
 		note.Project = n.family
 	}
+	if note.Replaces != "" && !note.Pending {
+		_, _ = n.remove(tx, note.Replaces) // It may have been deleted meanwhile.
+		note.Replaces = ""
+	}
 	return n.putUnique(tx, note)
+}
+
+// idOf returns the id of the note of a scope that says something, or "" if there is none.
+func idOf(notes []Note, scope, content string) string {
+	for _, note := range notes {
+		if note.says(scope, content) {
+			return note.ID
+		}
+	}
+	return ""
+}
+
+// says compares a note with a text, but for case, spacing and a full stop.
+func (n Note) says(scope, content string) bool {
+	content = strings.Join(strings.Fields(content), " ")
+	return n.Scope == scope && strings.EqualFold(strings.TrimSuffix(n.Content, "."), strings.TrimSuffix(content, "."))
 }
 
 // putUnique stores a note, or merges it into one that says the same, and returns what is stored.
@@ -148,8 +196,11 @@ func (n Notes) putUnique(tx txn, note Note) (Note, error) {
 		return Note{}, err
 	}
 	for _, old := range all {
-		if old.Scope == note.Scope && strings.EqualFold(strings.TrimSuffix(old.Content, "."), strings.TrimSuffix(note.Content, ".")) {
+		if old.says(note.Scope, note.Content) {
 			old.Pending = old.Pending && note.Pending
+			if !old.Pending {
+				old.Replaces = ""
+			}
 			note = old
 		}
 	}

@@ -67,6 +67,15 @@ func TestEditingAsMarkdown(t *testing.T) {
 	}
 }
 
+func TestANewNoteThatIsCorrectedBeforeItShowsAnIDIsKeptOnce(t *testing.T) {
+	n := newNotes(t)
+	check(t, n.Edit("# User\n", "# User\n- Likes tae\n"))
+	check(t, n.Edit("# User\n- Likes tae\n", "# User\n- Likes tea\n"))
+	if got := fmt.Sprint(summary(n)); got != "[user:Likes tea:false]" {
+		t.Errorf("notes = %s", got)
+	}
+}
+
 func TestABadDocumentChangesNothing(t *testing.T) {
 	n := newNotes(t)
 	must(n.Add(Note{Scope: ScopeUser, Content: "stays"}))

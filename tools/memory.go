@@ -17,17 +17,24 @@ type Memory struct {
 }
 
 func appendMemory() tool {
-	type args struct{ Scope, Content string }
+	type args struct{ Scope, Content, Replaces string }
 	return define("append_memory", "Save a lasting fact about the project, or a user's preference, for later sessions.",
 		"scope content", `{
 			"scope":   {"type": "string", "enum": ["project", "user"]},
-			"content": {"type": "string", "minLength": 1, "maxLength": 500}
+			"content": {"type": "string", "minLength": 1, "maxLength": 500},
+			"replaces": {"type": "string", "description": "A note that this corrects, in full"}
 		}`,
 		func(env *Env, a args) (Action, error) {
 			return Action{Title: "Note: " + a.Content, Run: func(context.Context) (Result, error) {
 				// Whatever the model has read may have put the note in its mind.
 				session := env.Memory.Session
-				note, err := env.Memory.Notes.Add(memory.Note{Scope: a.Scope, Content: a.Content, Origin: session.ID, Pending: session.HasRead})
+				note := memory.Note{Scope: a.Scope, Content: a.Content, Origin: session.ID, Pending: session.HasRead}
+				var err error
+				if a.Replaces == "" {
+					note, err = env.Memory.Notes.Add(note)
+				} else {
+					note, err = env.Memory.Notes.Correct(a.Replaces, note)
+				}
 				if note.Pending {
 					return Result{Text: "Noted. It counts once the user has kept it.", Note: note}, err
 				}

@@ -58,6 +58,31 @@ func TestANoteWrittenAfterReadingIsPending(t *testing.T) {
 	contains(t, b.recalled(b.root), "Likes tea.")
 }
 
+func TestACorrectedNoteIsKeptOnce(t *testing.T) {
+	t.Parallel()
+	correct := func(old, content string) testkit.Step {
+		return testkit.Call("append_memory", args{"scope": "project", "content": content, "replaces": old})
+	}
+	b := newBench(t, map[string]string{"README": "Hello."}, nil)
+	b.turn(remember("project", "Builds with ant."), correct("builds with ant", "Builds with make."))
+	lacks(t, b.do("/memory"), "with ant")
+	b.turn(correct("Builds with rake.", "Builds with bazel."))
+	contains(t, b.lastRequest().Last(), "no project note says")
+
+	// A correction that is pending takes nothing away until the user keeps it.
+	o := b.send("look", read("README"), correct("Builds with make.", "Builds with mag."), correct("Builds with mag.", "Builds with mage."), testkit.Say("done"))
+	contains(t, b.do("/memory"), "with make.")
+	b.answers = []string{chat.Allow}
+	if err := b.session().OfferNotes(t.Context(), o.Notes); err != nil || len(b.asks) != 1 {
+		t.Fatalf("err = %v, asks = %+v: only the last correction must be offered", err, b.asks)
+	}
+	contains(t, b.asks[0].Detail, "It replaces: Builds with make.")
+	contains(t, b.do("/memory"), "with mage.")
+	for _, gone := range []string{"with make.", "with mag.", "pending"} {
+		lacks(t, b.do("/memory"), gone)
+	}
+}
+
 func TestANoteHoldsNoSecret(t *testing.T) {
 	t.Parallel()
 	const key = "plain-" + "value-of-the-key"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"belay/internal/chat"
@@ -235,24 +236,39 @@ func (s *Session) rebuildEvents(entries int) ([]chat.Event, error) {
 // that gets no answer stays pending.
 func (s *Session) OfferNotes(ctx context.Context, pending []memory.Note) error {
 	for _, n := range pending {
-		answer, _ := s.agent.asks.Ask(ctx, s.log, chat.Ask{
-			Title: fmt.Sprintf("Keep this %s note", n.Scope), Detail: n.Content, Options: user.AllowOrDeny(),
-			Reason: "Later sessions will be given it. Belay asks because the model wrote it after reading what others wrote.",
-		})
-		if answer.Option == "" {
-			continue
-		}
-		notes, err := s.project.Notes(ctx)
-		if err == nil && answer.Option == chat.Allow {
-			_, err = notes.Accept(n.ID)
-		} else if err == nil {
-			_, err = notes.Delete(n.ID)
-		}
-		if err != nil {
+		if err := s.offerNote(ctx, n.ID); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// offerNote asks about a note, unless it has been kept, deleted or corrected since it was written.
+func (s *Session) offerNote(ctx context.Context, id string) error {
+	notes, err := s.project.Notes(ctx)
+	if err != nil {
+		return err
+	}
+	all, err := notes.All()
+	i := slices.IndexFunc(all, func(n memory.Note) bool { return n.ID == id && n.Pending })
+	if i < 0 {
+		return err
+	}
+	ask := chat.Ask{
+		Title: fmt.Sprintf("Keep this %s note", all[i].Scope), Detail: all[i].Content, Options: user.AllowOrDeny(),
+		Reason: "Later sessions will be given it. Belay asks because the model wrote it after reading what others wrote.",
+	}
+	if old := slices.IndexFunc(all, func(n memory.Note) bool { return n.ID == all[i].Replaces }); old >= 0 {
+		ask.Detail += "\nIt replaces: " + all[old].Content
+	}
+	switch answer, _ := s.agent.asks.Ask(ctx, s.log, ask); answer.Option {
+	case "":
+	case chat.Allow:
+		_, err = notes.Accept(id)
+	default:
+		_, err = notes.Delete(id)
+	}
+	return err
 }
 
 // TakeUnanswered reports whether anything was denied, since the last call or turn, for
