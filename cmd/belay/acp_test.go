@@ -26,7 +26,8 @@ func TestTheOfficialACPClientDrivesASession(t *testing.T) {
 		testkit.Say("I remember."),
 		testkit.Say("Forgotten."))
 	node := exec.Command("node", driver, binary)
-	node.Dir, node.Env = u.project, append(u.env, "BELAY_API_KEY_ENV=WORK_KEY")
+	u.env = append(u.env, "BELAY_API_KEY_ENV=WORK_KEY")
+	node.Dir, node.Env = u.project, u.env
 	id, err := node.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, id)

@@ -14,8 +14,8 @@ func (g Git) Uncommitted(ctx context.Context, dir string, include func(path stri
 	if !safe || g.Text(ctx, dir, "rev-parse", "--verify", "HEAD") == "" {
 		return "", errors.New("the project has no commit that git can read")
 	}
-	diff := append(settings, "-c", "core.quotePath=false", "--no-optional-locks",
-		"diff", "HEAD", "--relative", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all")
+	diff := slices.Concat(settings, []string{"-c", "core.quotePath=false", "--no-optional-locks",
+		"diff", "HEAD", "--relative", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all"})
 	paths := slices.DeleteFunc(g.List(ctx, dir, slices.Concat(diff, []string{"--name-only", "-z"})...), func(path string) bool { return !include(path) })
 	var parts []string
 	for some := range slices.Chunk(paths, 200) { // A command line has a limit.

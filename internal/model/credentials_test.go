@@ -97,12 +97,12 @@ func TestRequestsToBedrockAreSigned(t *testing.T) {
 			t.Fatalf("sent %v, and got %v", r.Header, err)
 		}
 		r.Header.Set("Host", r.Host)
-		canonical := "POST\n" + r.URL.Path + "\n\n"
+		canonical := []byte("POST\n" + r.URL.Path + "\n\n")
 		for name := range strings.SplitSeq(parts[2], ";") {
-			canonical += name + ":" + r.Header.Get(name) + "\n"
+			canonical = fmt.Appendf(canonical, "%s:%s\n", name, r.Header.Get(name))
 		}
-		canonical += fmt.Sprintf("\n%s\n%x", parts[2], sha256.Sum256(body))
-		signed := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", r.Header.Get("X-Amz-Date"), parts[1], sha256.Sum256([]byte(canonical)))
+		canonical = fmt.Appendf(canonical, "\n%s\n%x", parts[2], sha256.Sum256(body))
+		signed := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", r.Header.Get("X-Amz-Date"), parts[1], sha256.Sum256(canonical))
 		key := []byte("AWS4hidden")
 		for _, text := range append(strings.Split(parts[1], "/"), signed) {
 			mac := hmac.New(sha256.New, key)

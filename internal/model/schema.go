@@ -64,7 +64,7 @@ func withObjectRoot(schema json.RawMessage) json.RawMessage {
 	size := len(root)
 	properties, required := gather(root, root, maxRefs)
 	hadProperties := root["properties"] != nil
-	for _, key := range strings.Fields("anyOf oneOf allOf not enum const $ref") {
+	for key := range strings.FieldsSeq("anyOf oneOf allOf not enum const $ref") {
 		delete(root, key)
 	}
 	if len(root) == size && root["type"] == "object" && hadProperties {

@@ -53,7 +53,7 @@ func TestNoGrammarGetsALargeBound(t *testing.T) {
 		}
 	}
 	for _, r := range server.Requests() {
-		if body := string(r.Raw); !strings.Contains(body, `"text":{"type":"string"}`) || strings.Contains(body, "maxLength") {
+		if body := r.Raw; !strings.Contains(body, `"text":{"type":"string"}`) || strings.Contains(body, "maxLength") {
 			t.Errorf("sent %s", body)
 		}
 	}

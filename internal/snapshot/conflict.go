@@ -37,7 +37,7 @@ func Conflicts(ws *workspace.Workspace, changes []Change, blobs Blobs) (conflict
 
 func (r *replay) force(path string) (c Conflict, err error) {
 	stuck := Conflict{Change: Change{Path: path}, Stuck: true}
-	now, unreadable := r.Read(path)
+	now, _ := r.Read(path) // What cannot be read is no text, and so cannot be forced.
 	forced := now
 	for _, change := range r.histories[path] {
 		d, err := change.load(r.blobs)
@@ -45,7 +45,7 @@ func (r *replay) force(path string) (c Conflict, err error) {
 			return c, err
 		}
 		var lossy, ok bool
-		if forced, lossy, ok = d.Force(forced); !ok || unreadable != nil {
+		if forced, lossy, ok = d.Force(forced); !ok {
 			return stuck, nil
 		}
 		c.Lossy = c.Lossy || lossy

@@ -246,7 +246,7 @@ func (c *Claude) use(r ClaudeRequest) ClaudeUsage {
 	hash, tokens := sha256.New(), 0
 	var prefixes []string
 	var sizes []int
-	io.WriteString(hash, r.Model)
+	hash.Write([]byte(r.Model))
 	for i, b := range r.blocks(len(r.Messages)) {
 		if i == len(r.Tools)+len(r.System) { // A change in these loses the cached messages.
 			hash.Write(slices.Concat(r.ToolChoice, r.Thinking, r.Output))

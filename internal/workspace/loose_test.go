@@ -30,7 +30,7 @@ func TestForceKeepsEveryLineThatWasTypedWhole(t *testing.T) {
 	for range 2000 {
 		var base, ours, theirs strings.Builder
 		var typed []string
-		for _, name := range strings.Split("abcdefg", "") {
+		for name := range strings.SplitSeq("abcdefg", "") {
 			base.WriteString(name + "()\n")
 			ours.WriteString([]string{name + "()\n", name + "()\n", "", "ours " + name + "\n"}[random.IntN(4)])
 			theirs.WriteString([]string{name + "()\n", "\t" + name + " ();\n"}[random.IntN(2)])

@@ -111,7 +111,8 @@ func (e navigator) deltas(answer finding, versions map[string]int32) (deltas []w
 		if err != nil {
 			return nil, err
 		}
-		if then, wasOpen := versions[path]; wasOpen && then != e.versions()[path] {
+		now, isOpen := e.Buffer(path)
+		if then, wasOpen := versions[path]; wasOpen && (!isOpen || then != now.Version) {
 			return nil, fmt.Errorf("%s changed meanwhile, so try again", e.server.workspace.Name(path))
 		}
 		text, err := m.apply(file.Text, byPath[path])
