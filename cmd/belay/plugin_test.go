@@ -30,6 +30,7 @@ const unasked = "BELAY_MODE=dangerouslySkipPermissions"
 func withPlugin(t testing.TB, f flow) *user {
 	u := newUser(t, f.files, f.script...)
 	u.env = append(u.env, "BELAY_PRICE_IN=10000", "BELAY_PRICE_OUT=10000", "BELAY_MAX_COST_USD=100", "TMPDIR="+os.TempDir())
+	u.env = append(u.env, "PATIENCE_MS="+os.Getenv("TEST_NVIM_PATIENCE_MS"))
 	u.env = append(u.env, f.env...)
 	if out, err := exec.Command("git", "init", "-q", u.project).CombinedOutput(); err != nil {
 		t.Fatalf("git init: %v\n%s", err, out)
@@ -115,13 +116,18 @@ func TestPluginChat(t *testing.T) {
 			script: steps(runUntilReleased(), callEdit("a.txt", "one", "two"), say("A long reply"+strings.Repeat(" 語語", 99)+"\nwith a second line")),
 		},
 		"crash": {
-			files: waits, script: steps(say("Noted."), callEdit("a.txt", "one", "two"), say("A walrus.")),
+			files: waits, script: steps(say("Noted."), callBash("touch b.txt"), say("A walrus.")),
 			told: []string{"remember the walrus"},
 		},
 		"mappings": {
 			files: map[string]string{"a b.txt": "one\ntwo\nthree\n"}, script: steps(say("Two.")),
 			told: []string{`lines=\"2-2\"`}, untold: []string{`two\nthree`},
 		},
+		"restart": {
+			files: map[string]string{"a.txt": "one\ntwo\n"}, env: []string{unasked},
+			script: steps(callRead("a.txt"), callEdit("a.txt", "two", "TWO"), say("See a.txt:2.")),
+		},
+		"api":         {files: waits, script: steps(callEdit("a.txt", "one", "two"), say("Done.")), told: []string{"edit | quit"}},
 		"status":      {script: steps(say("Hello."))},
 		"stopped":     {script: steps(say("Hello."))},
 		"sessions":    {script: steps(say("Apples."), say("Pears."), say("More apples.")), told: []string{"about apples"}, untold: []string{"pears"}},
@@ -172,8 +178,17 @@ func TestPluginDuringATurn(t *testing.T) {
 func TestPluginAsks(t *testing.T) {
 	files, edit, done := map[string]string{"a.txt": "one\n"}, callEdit("a.txt", "one", "two"), testkit.Say("Done.")
 	playAll(t, "asks", map[string]flow{
-		"typing":    {files: files, script: steps(edit, callEdit("a.txt", "one", "three"), done), told: []string{"says: not that"}},
-		"long":      {script: steps(callWrite("long.txt", "first\n"+strings.Repeat("line\n", 200)+"last\n"), done)},
+		"typing": {files: files, script: steps(edit, callEdit("a.txt", "one", "three"), done), told: []string{"says: not that"}},
+		"long":   {script: steps(callWrite("long.txt", "first\n"+strings.Repeat("line\n", 200)+"last\n"), done)},
+		"small_screen": {
+			files:  map[string]string{"a.txt": strings.Repeat("before\n", 4) + "five\n" + strings.Repeat("after\n", 4)},
+			script: steps(callEdit("a.txt", "five", "FIVE"), callWrite("long.txt", "first\n"+strings.Repeat("line\n", 50)), done),
+		},
+		"tabs": {files: files, script: steps(edit, done)},
+		"projects": {
+			files:  map[string]string{"a.txt": "one\n", "other/b.txt": "bee\n"},
+			script: steps(callEdit("b.txt", "bee", "BEE"), edit, done, testkit.Say("Left alone.")),
+		},
 		"withdrawn": {files: files, script: steps(edit)},
 		"questions": {
 			script: steps(
@@ -252,7 +267,7 @@ func TestPluginEditsASelection(t *testing.T) {
 	})
 }
 
-func TestPluginReportsNewErrors(t *testing.T) {
+func TestPluginUsesTheEditorsLanguageServer(t *testing.T) {
 	if _, err := exec.LookPath("gopls"); err != nil {
 		testkit.Missing(t, "gopls")
 	}
@@ -260,14 +275,111 @@ func TestPluginReportsNewErrors(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	play(t, "edits/gopls", func(string) flow {
+	// Without the last, gopls would leave a process behind, to write its counters in the home folder.
+	env := []string{unasked, "GOCACHE=" + strings.TrimSpace(string(cache)), "GOPROXY=off", "GOTOOLCHAIN=local", "GO_TELEMETRY_CHILD=2"}
+	const module = "module a\n\ngo 1.20\n"
+	packages := map[string]string{
+		"go.mod": module, "a.go": "package a\n\n// It counts ducks.\nvar _, Old = \"😀\", 1\n",
+		"b/b.go": "package b\n\nimport \"a\"\n\nvar B = a.Old\n",
+	}
+	navigate := func(action, path string, line int, symbol string) testkit.Step {
+		return testkit.Call("navigate", object{"action": action, "path": path, "line": line, "symbol": symbol})
+	}
+	symbols := func(field, value string) testkit.Step {
+		return testkit.Call("navigate", object{"action": "symbols", field: value})
+	}
+	done := testkit.Say("Done.")
+	playAll(t, "edits", map[string]flow{
+		"gopls": {
+			files: map[string]string{"go.mod": module, "a.go": "package a\n\nvar A = 1\n\n\n\n\n\nvar B = oldFault\n"}, env: env,
+			script: steps(callEdit("a.go", "var A = 1", "// A is new.\nvar A = newFault"), done, testkit.Say("Fixed.")),
+			told:   []string{"a.go:4: undefined: newFault", "line 10: undefined: oldFault"}, untold: []string{"a.go:10: undefined: oldFault"},
+		},
+		"navigation": {
+			files: packages, env: env,
+			script: steps(
+				navigate("definition", "b/b.go", 5, "Old"), navigate("references", "a.go", 4, "Old"), navigate("hover", "a.go", 4, "Old"),
+				symbols("path", "b/b.go"), symbols("symbol", "Old"), symbols("path", "go.mod"),
+				testkit.Call("rename_symbol", object{"path": "a.go", "line": 4, "symbol": "Old", "new_name": "New"}), done),
+			told: []string{"a.go:4", "b/b.go:5", "var Old int", "Variable B", "Variable Old", "No language server"},
+		},
+		"unseen_errors": {
+			files: packages, env: env,
+			script: steps(
+				callEdit("a.go", "Old", "Gone"), callWrite("c.go", "package a\n\nvar C = inNewFile\n"),
+				callBash("printf 'package a\\n\\nvar D = by%s\\n' Command >d.go"), done),
+			told: []string{"b/b.go:5: undefined: a.Old", "c.go:3: undefined: inNewFile", "d.go:3: undefined: byCommand"},
+		},
+	})
+}
+
+func TestPluginAsksAServerForErrorsInAHiddenBuffer(t *testing.T) {
+	if _, err := exec.LookPath("ruff"); err != nil {
+		testkit.Missing(t, "ruff")
+	}
+	play(t, "edits/ruff", func(string) flow {
 		return flow{
-			files: map[string]string{"go.mod": "module a\n\ngo 1.20\n", "a.go": "package a\n\nvar A = 1\n\n\n\n\n\nvar B = oldFault\n"},
-			// gopls would otherwise leave a process behind, to write its counters in the home folder.
-			env:    []string{unasked, "GOCACHE=" + strings.TrimSpace(string(cache)), "GOPROXY=off", "GOTOOLCHAIN=local", "GO_TELEMETRY_CHILD=2"},
-			script: steps(callEdit("a.go", "var A = 1", "// A is new.\nvar A = newFault"), testkit.Say("Done.")),
-			told:   []string{"a.go:4: undefined: newFault"}, untold: []string{"undefined: oldFault"},
+			files: map[string]string{"a.py": "a = 1\nb = old_fault\n"}, env: []string{unasked},
+			script: steps(callEdit("a.py", "a = 1", "a = new_fault"), testkit.Say("Done.")),
+			told:   []string{"a.py:1: Undefined name `new_fault`"}, untold: []string{"Undefined name `old_fault`"},
 		}
+	})
+}
+
+func TestPluginReview(t *testing.T) {
+	done, one := testkit.Say("Done."), map[string]string{"a.txt": "one\n-\n-\ntwo\n"}
+	playAll(t, "review", map[string]flow{
+		"marks": {
+			files: one, env: []string{unasked},
+			script: steps(callEdit("a.txt", "one", "ONE"), callEdit("a.txt", "two", "second"), done, callEdit("a.txt", "second", "third"), done),
+		},
+		"conflict": {files: one, env: []string{unasked}, script: steps(callEdit("a.txt", "one", "ONE"), done)},
+		"files": {
+			files: map[string]string{"old.txt": "moving\n", "gone.txt": "farewell\n"}, env: []string{unasked},
+			script: steps(callBash("mv old.txt new.txt; rm gone.txt"), done),
+		},
+	})
+}
+
+func TestPluginDoesAWholeJobFromTheKeyboard(t *testing.T) {
+	t.Parallel()
+	raise := func(path, name string) testkit.Step { return callEdit(path, name+"=1", name+"=2") }
+	for _, name := range []string{"job", "job_with_saving"} {
+		t.Run(name, func(t *testing.T) {
+			play(t, "review/"+name, func(gates string) flow {
+				return flow{
+					files: map[string]string{"a.txt": "top\nfirst=1\n-\n-\n-\nlast=1\n-\n-\n", "b.txt": "bee=1\n", "c.txt": "sea=1\n"},
+					env:   []string{unasked},
+					script: steps(
+						thinkUntil(gates, "steered", raise("a.txt", "first")), raise("a.txt", "last"), raise("b.txt", "bee"),
+						callBash("echo sea=2 >c.txt; tr a-z A-Z <a.txt"), testkit.Say("All raised."),
+						callEdit("b.txt", "bee=2", "bee=3"), testkit.Say("Higher.")),
+					told: []string{"and c too", "TYPED BEFORE", "go higher", "+bee=2"},
+				}
+			})
+		})
+	}
+}
+
+func TestPluginMessages(t *testing.T) {
+	say, one := testkit.Say, map[string]string{"a.txt": "one\n"}
+	files := map[string]string{"a%{x}.txt": "unchosen\nchosen words\n" + strings.Repeat("-\n", 200), "b.txt": "b\n"}
+	playAll(t, "messages", map[string]flow{
+		"location": {
+			files: files, script: steps(say("A line.")),
+			told: []string{"chosen words", "near fault"}, untold: []string{"unchosen", "far fault"},
+		},
+		"no_location": {files: one, script: steps(say("Hello.")), untold: []string{"The user is in"}},
+		"attach": {
+			files: files, script: steps(say("Seen.")),
+			told: []string{"unchosen", ":191: error: far fault", "+uncommitted", "PRINTED", "b.txt:1: listed", "three failed"},
+		},
+		"resend": {
+			files: one, env: []string{unasked},
+			script: steps(callEdit("a.txt", "one", "two"), say("Apples."), say("Pears."), testkit.Fail(400, "overloaded"), say("Plums.")),
+			told:   []string{"about plums"}, untold: []string{"apples", "pears"},
+		},
+		"plan": {files: one, env: []string{"BELAY_MODE=plan"}, script: steps(say("I would edit."), callEdit("a.txt", "one", "two"), say("Done."))},
 	})
 }
 

@@ -15,9 +15,24 @@ end, {
   end,
 })
 
-for _, name in ipairs({ 'toggle', 'answer', 'cancel', 'next', 'prev', 'keep', 'revert' }) do
+for _, name in ipairs({
+  'toggle',
+  'answer',
+  'cancel',
+  'next',
+  'prev',
+  'keep',
+  'revert',
+  'comment',
+  'attach',
+  'resend',
+  'retry',
+  'approve',
+  'models',
+}) do
   vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
 end
+vim.api.nvim_set_keymap('n', '<Plug>(belay-keep-all)', '<Cmd>Belay keep all<CR>', { noremap = true })
 for _, name in ipairs({ 'chat', 'edit' }) do
   vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
   vim.api.nvim_set_keymap(
@@ -28,9 +43,21 @@ for _, name in ipairs({ 'chat', 'edit' }) do
   )
 end
 
+local group = vim.api.nvim_create_augroup('belay', {})
+
+vim.api.nvim_create_autocmd('BufFilePre', {
+  group = group,
+  callback = function()
+    if vim.g.SessionLoad then
+      require('belay.restore').prepare()
+      vim.schedule(require('belay.restore').chats)
+    end
+  end,
+})
+
 -- Code actions need the server before any :Belay.
 vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWritePost', 'BufModifiedSet' }, {
-  group = vim.api.nvim_create_augroup('belay', {}),
+  group = group,
   callback = function(event)
     vim.schedule(function()
       if vim.fn.has('nvim-0.11') == 1 then

@@ -2,15 +2,21 @@
 -- the screen and the hit-enter prompt are all real.
 local M = {}
 
-local channel, job, pid, terminal
-local patience = 60000
+local channel, job, pid, terminal, window
+local bells = 0
+local patience = tonumber(vim.env.PATIENCE_MS) or 60000
 
 local function screen()
   return table.concat(vim.api.nvim_buf_get_lines(terminal, 0, -1, false), '\n')
 end
 
 function M.wait(what, condition)
-  assert(vim.wait(patience, condition, 10), 'gave up waiting for ' .. what)
+  -- A condition that sends requests would wake vim.wait() at once, and keep its time from running out.
+  local deadline = vim.uv.hrtime() + patience * 1e6
+  while not condition() do
+    assert(vim.uv.hrtime() < deadline, 'gave up waiting for ' .. what)
+    vim.wait(5)
+  end
 end
 
 function M.equal(got, want)
@@ -133,12 +139,40 @@ function M.release(name)
   vim.fn.writefile({}, vim.fs.joinpath(vim.env.GATES, name))
 end
 
-local function start()
+--- Gives the terminal another size.
+function M.resize(columns, lines)
+  vim.api.nvim_win_set_config(window, { width = columns, height = lines })
+  vim.fn.jobresize(job, columns, lines)
+  M.becomes('[&columns, &lines]', { columns, lines })
+end
+
+--- Has the terminal report that the user has gone to another program, or has come back.
+function M.focus(gained)
+  M.lua(
+    'vim.cmd(...)',
+    ('autocmd %s * ++once let g:focused = %d'):format(gained and 'FocusGained' or 'FocusLost', gained and 1 or 0)
+  )
+  vim.fn.chansend(job, gained and '\27[I' or '\27[O')
+  M.becomes('get(g:, "focused", -1)', gained and 1 or 0)
+end
+
+--- Returns how often the terminal's bell has rung.
+function M.bells()
+  return bells
+end
+
+local function count_bells(_, output)
+  -- The same byte also ends some escape sequences.
+  bells = bells + select(2, table.concat(output):gsub('\27%][^\a\27]*\a', ''):gsub('\a', ''))
+end
+
+local function start(...)
   local socket = vim.fn.tempname()
   vim.o.columns, vim.o.lines = 160, 50
   terminal = vim.api.nvim_create_buf(false, true)
-  vim.api.nvim_open_win(terminal, true, { relative = 'editor', row = 0, col = 0, width = 160, height = 48 })
-  job = vim.fn.jobstart({ vim.v.progpath, '-n', '-i', 'NONE', '--listen', socket }, { term = true })
+  window = vim.api.nvim_open_win(terminal, true, { relative = 'editor', row = 0, col = 0, width = 160, height = 48 })
+  local command = { vim.v.progpath, '-n', '-i', 'NONE', '--listen', socket, ... }
+  job = vim.fn.jobstart(command, { term = true, on_stdout = count_bells })
   M.wait('Neovim to start', function()
     local connected, id = pcall(vim.fn.sockconnect, 'pipe', socket, { rpc = true })
     channel = connected and id
@@ -146,6 +180,19 @@ local function start()
   end)
   pid = vim.fn.jobpid(job)
   M.becomes('v:vim_did_enter', 1)
+end
+
+--- Ends Neovim. Its servers must have ended before their folders are removed.
+local function stop()
+  M.lua('for _, client in ipairs(vim.lsp.get_clients()) do client:stop() end')
+  M.becomes('len(nvim_get_proc_children(getpid()))', 0)
+  vim.fn.jobstop(job)
+end
+
+--- Ends Neovim, and starts it again with some arguments.
+function M.restart(...)
+  stop()
+  start(...)
 end
 
 --- Plays the scenario that the command line names. None may leave a stack trace, or a prompt.
@@ -157,11 +204,7 @@ function M.play(scenarios)
     assert(not messages:find('traceback') and not messages:find('E%d+:'), messages)
   end, debug.traceback)
   assert(passed, ('%s\n%s'):format(failure, (screen():gsub('\n~ *│?%s*\n[~%s]*', '\n'):gsub('   +', '   '))))
-
-  -- The servers must have ended before their folders are removed.
-  M.lua('for _, client in ipairs(vim.lsp.get_clients()) do client:stop() end')
-  M.becomes('len(nvim_get_proc_children(getpid()))', 0)
-  vim.fn.jobstop(job)
+  stop()
 end
 
 return M

@@ -61,7 +61,7 @@ end
 ---@param uri string
 ---@return integer?
 function M.load(uri)
-  local buf = M.find(uri) or vim.uri_to_bufnr(uri)
+  local buf = M.find(uri) or require('belay.ui').buffer_for(vim.uri_to_fname(uri))
   if not vim.api.nvim_buf_is_loaded(buf) then
     vim.bo[buf].modeline, vim.bo[buf].swapfile, vim.b[buf].editorconfig = false, false, false
     pcall(vim.fn.bufload, buf)
@@ -138,6 +138,15 @@ function M.save(uri, version, clean)
   quietly(buf, ('noautocmd lockmarks write%s ++p'):format(clean and '!' or '')) -- a new time alone is no reason to ask
   vim.bo[buf].fixendofline = fixeol
   M.synced(buf)
+end
+
+---Saves a buffer if the user has Neovim save before it runs commands.
+---@param uri string
+function M.autosave(uri)
+  local buf = M.find(uri)
+  if buf and (vim.o.autowrite or vim.o.autowriteall) then
+    M.save(uri, vim.lsp.util.buf_versions[buf], false)
+  end
 end
 
 ---Reads a file again, unless the user has changed its buffer.

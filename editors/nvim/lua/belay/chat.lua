@@ -1,4 +1,5 @@
 -- The chat split: the transcript, and the prompt below it.
+local asks = require('belay.asks')
 local ui = require('belay.ui')
 
 ---@class belay.Chat
@@ -7,17 +8,31 @@ local ui = require('belay.ui')
 local Chat = {}
 Chat.__index = Chat
 
----@param project belay.Project
----@return belay.Chat
-function Chat.new(project)
-  return setmetatable({ project = project, prompt = require('belay.prompt').new(project) }, Chat)
-end
-
 ---@param buf integer?
 ---@return integer?
 local function window_of(buf)
   local win = ui.loaded(buf) and vim.fn.bufwinid(buf --[[@as integer]]) or -1
   return win ~= -1 and win or nil
+end
+
+---@param project belay.Project
+---@return belay.Chat
+function Chat.new(project)
+  local self = setmetatable({ project = project, prompt = require('belay.prompt').new(project) }, Chat)
+  local due = false
+  local events = { 'CursorMoved', 'TextChanged', 'TextChangedI', 'BufEnter', 'WinScrolled', 'DiagnosticChanged' }
+  vim.api.nvim_create_autocmd(events, {
+    callback = function()
+      if not due and window_of(self.prompt.buf) then
+        due = true
+        vim.defer_fn(function()
+          due = false
+          self:show_draft()
+        end, 30)
+      end
+    end,
+  })
+  return self
 end
 
 ---@return integer?
@@ -36,12 +51,20 @@ end
 function Chat:adopt(buf)
   vim.b[buf].belay_root = self.project.root
   ui.map(buf, { 'n', 'i' }, '<C-c>', 'cancel the turn', function()
+    if self.project.draft.replaces then
+      return self.project.draft:replace(nil)
+    end
     self.project:cancel()
     vim.cmd.stopinsert()
   end)
   ui.map(buf, 'n', 'q', 'close the chat', function()
     self:close()
   end)
+  for _, key in ipairs({ 'gf', 'gF' }) do
+    ui.map(buf, 'n', key, 'open the file beside the chat', function()
+      require('belay.mentions').follow(self.project.root)
+    end)
+  end
   -- Neither half is of use without the other.
   vim.api.nvim_create_autocmd('BufWinLeave', {
     buffer = buf,
@@ -71,7 +94,14 @@ function Chat:transcript_buffer()
     ui.map(buf, 'n', '<CR>', 'open or close a fold', function()
       vim.cmd('silent! normal! za')
     end)
+    ui.map(buf, 'n', 'c', 'edit this message and send it again', function()
+      require('belay.commands').call('resend')
+    end)
+    ui.map(buf, 'n', 'R', 'retry', function()
+      require('belay.commands').call('retry')
+    end)
     page.buf = buf
+    self.project.review:mark(buf)
   end
   return page.buf
 end
@@ -115,11 +145,9 @@ function Chat:show()
       self:adopt(self.prompt:create())
     end
     local below = vim.api.nvim_open_win(self.prompt.buf, false, { split = 'below', win = win, height = 4 })
+    self.prompt.rows_below = 0
     ui.style(below, plain)
-    ui.style(
-      below,
-      { winfixheight = true, winfixwidth = true, winbar = '', foldmethod = 'manual', fillchars = 'eob: ' }
-    )
+    ui.style(below, { winfixheight = true, winfixwidth = true, foldmethod = 'manual', fillchars = 'eob: ' })
   end
   if fresh then
     self.project.transcript.page:show_in(vim.api.nvim_win_get_buf(win))
@@ -148,24 +176,35 @@ function Chat:close()
   end
 end
 
+---@package
+function Chat:show_draft()
+  local win = window_of(self.prompt.buf)
+  if win then
+    self.prompt:show_draft(win)
+  end
+end
+
 ---Brings the status above the chat, and the hint below it, up to date.
 function Chat:retitle()
   local project, win, below = self.project, self:window(), window_of(self.prompt.buf)
   if win then
     local status = require('belay.status').line(project)
     if vim.fn.strdisplaywidth(status) > vim.api.nvim_win_get_width(win) then
-      status = status:gsub('^Belay[ ·]*', ''):gsub(' · ', ' ')
+      status = ui.fit((status:gsub('^Belay · ', '')), vim.api.nvim_win_get_width(win))
     end
     ui.style(win, { winbar = status .. '%<' })
   end
   if below then
-    local hint = project.asks:pending() and 'Enter on an empty prompt: go to the ask'
+    local hint = asks.pending(project) and 'Enter on an empty prompt: go to the ask'
+      or project.draft.replaces and 'Enter: resend · Ctrl-C: do not rewind'
+      or project:has_plan() and 'Ctrl-Y: approve the plan · Enter: send'
       or project:working() and 'Enter: steer · Ctrl-C: cancel'
-      or 'Enter: send · Ctrl-J: new line · / · @'
-    ui.style(below, { statusline = ' ' .. hint .. '%<' })
+      or 'Enter: send · Ctrl-A: attach · / · @ · Ctrl-J: new line'
+    ui.style(below, { statusline = ' ' .. ui.fit(hint, vim.api.nvim_win_get_width(below) - 1) .. '%<' })
+    self:show_draft()
   end
   vim.cmd.redrawstatus({ bang = true })
-  vim.api.nvim_exec_autocmds('User', { pattern = 'BelayStatus', modeline = false })
+  require('belay.alerts').emit('BelayStatus', require('belay.status').state(project))
 end
 
 return Chat

@@ -1,10 +1,11 @@
 -- The subcommands of :Belay.
+local attachments = require('belay.attachments')
 local projects = require('belay.projects')
 local ui = require('belay.ui')
 
 local M = {}
 
----@alias belay.Args vim.api.keyset.create_user_command.command_args
+---@alias belay.Args {range: integer, line1: integer, line2: integer}
 
 ---@class belay.Command
 ---@field run fun(project: belay.Project, rest: string, args: belay.Args)
@@ -15,6 +16,7 @@ local commands = {}
 
 commands.chat = {
   run = function(project, rest, args)
+    local has_text = rest ~= ''
     if args.range > 0 then
       if not projects.is_file(0) then
         return ui.warn('this buffer is not a file, so its lines cannot be attached')
@@ -24,8 +26,8 @@ commands.chat = {
         .. rest
     end
     project.chat:show()
-    if args.fargs[2] then
-      return project:send(rest)
+    if has_text then
+      return project.draft:send(rest)
     end
     if rest ~= '' then
       project.chat.prompt:set(project.chat.prompt:text() .. rest)
@@ -56,10 +58,21 @@ commands.edit = {
 
 for name, run in pairs({
   answer = function(project)
-    project.asks:focus()
+    require('belay.asks').focus(project)
   end,
   cancel = function(project)
     project:cancel()
+  end,
+  retry = function(project)
+    project:converse('Retry', 'belay/retry', {})
+  end,
+  resend = function(project)
+    local in_transcript = vim.api.nvim_get_current_buf() == project.transcript.page.buf
+    local message = project.transcript:last_message(in_transcript and vim.fn.line('.') or nil)
+    if not message then
+      return ui.warn('there is no message to edit')
+    end
+    project.draft:replace(message)
   end,
   new = function(project)
     project:use_session()
@@ -76,6 +89,9 @@ for name, run in pairs({
   sessions = function(project, rest)
     require('belay.pickers').sessions(project, rest)
   end,
+  models = function(project)
+    require('belay.pickers').models(project)
+  end,
   memory = function(project)
     require('belay.pickers').memory(project)
   end,
@@ -86,8 +102,8 @@ for name, run in pairs({
   commands[name] = { run = run }
 end
 
-for name, verb in pairs({ keep = 'keep', revert = 'undo' }) do
-  commands[name] = {
+for _, verb in ipairs({ 'keep', 'revert' }) do
+  commands[verb] = {
     choices = { 'hunk', 'file', 'turn', 'all' },
     run = function(project, rest)
       project.review:settle(verb, rest ~= '' and rest or 'hunk')
@@ -99,12 +115,62 @@ for _, name in ipairs({ 'undo', 'redo' }) do
   commands[name] = {
     run = function(project, rest)
       if rest ~= '' then -- Only the chat command can read a scope that the user has typed.
-        return project:send(('/%s %s'):format(name, rest))
+        return project.draft:send(('/%s %s'):format(name, rest))
       end
-      project:converse(name, 'workspace/executeCommand', { command = 'belay.' .. name })
+      local arguments = name == 'redo' and project.review.redo and { { sessionId = project.review.redo } } or nil
+      project:converse(name, 'workspace/executeCommand', { command = 'belay.' .. name, arguments = arguments })
     end,
   }
 end
+
+commands.comment = {
+  run = function(project, rest)
+    local hunks = project.review:select('hunk')
+    local function send(text)
+      if hunks and text and vim.trim(text) ~= '' then
+        project.draft:send(text, { hunk = hunks[1] })
+      end
+    end
+    if hunks and rest == '' then
+      return vim.ui.input({ prompt = 'Comment on this hunk: ' }, send)
+    end
+    send(rest)
+  end,
+}
+
+commands.attach = {
+  choices = { 'none', unpack(attachments.kinds) },
+  run = function(project, rest)
+    if rest == '' then
+      return attachments.pick(project)
+    elseif rest == 'none' then
+      return project.draft:detach()
+    end
+    local attachment = attachments.take(project, rest)
+    if not attachment then
+      return ui.warn(('there is nothing to attach as %q'):format(rest))
+    end
+    project.draft:attach(attachment)
+  end,
+}
+
+commands.location = {
+  choices = { 'on', 'off' },
+  run = function(project, rest)
+    if rest ~= '' and rest ~= 'on' and rest ~= 'off' then
+      return ui.warn('use :Belay location on, or off')
+    end
+    project.draft:set_location(rest == 'on' or rest == '' and not project.draft.with_location)
+    ui.notify(project.draft.with_location and 'messages say where you are' or 'messages do not say where you are')
+  end,
+}
+
+commands.approve = {
+  choices = { 'default', 'acceptEdits', 'auto' },
+  run = function(project, rest)
+    project:converse('Approve the plan', 'belay/approvePlan', { mode = rest ~= '' and rest or nil })
+  end,
+}
 
 commands.mode = {
   choices = { 'plan', 'default', 'acceptEdits', 'auto', 'dangerouslySkipPermissions' },
@@ -133,38 +199,49 @@ end
 
 commands.model = {
   run = function(project, rest)
-    local function set(params)
-      project:request('belay/setModel', params, function(result)
-        project:inform(('The model is %s.'):format(result.model))
-      end)
-    end
     local provider, model = rest:match('^(%S+)%s+(.+)$')
     if provider then
-      return set({ provider = provider:lower(), model = model })
+      return project:set_model({ provider = provider:lower(), model = model })
     end
     project:request('belay/models', {}, function(choice)
       if rest == '' then
         return project:inform(describe_models(choice))
       end
-      set(vim.list_contains(choice.providers, rest:lower()) and { provider = rest:lower() } or { model = rest })
+      project:set_model(
+        vim.list_contains(choice.providers, rest:lower()) and { provider = rest:lower() } or { model = rest }
+      )
     end)
   end,
 }
 
----@param args belay.Args
-function M.run(args)
+---@param name any
+---@return boolean
+function M.exists(name)
+  return commands[name] ~= nil
+end
+
+---Runs a subcommand in the current project.
+---@param name string
+---@param rest? string Its argument.
+---@param args? belay.Args Its range, by default the cursor's line.
+function M.call(name, rest, args)
   if vim.fn.has('nvim-0.11') == 0 then
     return ui.warn('the plugin needs Neovim 0.11 or later')
   end
-  local name, rest = args.args:match('^%s*(%S*)%s*(.-)%s*$')
-  local command = commands[name ~= '' and name or 'chat']
-  if not command then
-    return ui.warn(('there is no subcommand %q; to send a message, use :Belay chat %s'):format(name, args.args))
-  end
-  local ran, failure = pcall(command.run, projects.current(), rest, args)
-  if not ran then -- Neovim has refused something, as it does in the command-line window
+  args = args or { range = 0, line1 = vim.fn.line('.'), line2 = vim.fn.line('.') }
+  local ran, failure = pcall(commands[name].run, projects.current(), rest or '', args)
+  if not ran then -- Neovim has refused something, as it does in the command-line window.
     ui.warn(tostring(failure):match('E%d+:[^\n]*') or tostring(failure):match('[^\n]*'))
   end
+end
+
+---@param args vim.api.keyset.create_user_command.command_args
+function M.run(args)
+  local name, rest = args.args:match('^%s*(%S*)%s*(.-)%s*$')
+  if name ~= '' and not commands[name] then
+    return ui.warn(('there is no subcommand %q; to send a message, use :Belay chat %s'):format(name, args.args))
+  end
+  M.call(name ~= '' and name or 'chat', rest, { range = args.range, line1 = args.line1, line2 = args.line2 })
 end
 
 ---@param lead string

@@ -1,7 +1,15 @@
 -- The errors that the user's other language servers report.
 local buffers = require('belay.buffers')
+local servers = require('belay.servers')
 
 local M = {}
+
+---How long a server may go on reporting after its first report on a change. Some clear the old errors before they
+---send the new, and gopls checks the packages that depend on a file a second later.
+local AFTERMATH_MS, SLOW_AFTERMATH_MS = 100, { gopls = 1200 }
+
+---How long a buffer that was just loaded is given to get its servers.
+local ATTACH_MS = 200
 
 local versions = vim.lsp.util.buf_versions
 
@@ -40,47 +48,81 @@ local function watch(client)
   client.handlers = vim.tbl_extend('force', client.handlers, { [method] = handler })
 end
 
----Watches a buffer's other servers, and reports whether it has any.
 ---@param buf integer
 ---@return boolean
-local function watch_servers(buf)
-  local others = vim.tbl_filter(function(client)
-    return client.name ~= 'belay'
-  end, vim.lsp.get_clients({ bufnr = buf, _uninitialized = true }))
-  vim.iter(others):each(watch)
-  return others[1] ~= nil
+local function stale(buf)
+  return vim.api.nvim_buf_is_loaded(buf) and checked[buf] ~= versions[buf]
 end
 
----@param ms integer
-local function sleep(ms)
-  local co = coroutine.running()
-  vim.defer_fn(function()
-    coroutine.resume(co)
-  end, ms)
-  coroutine.yield()
+---Asks the servers that report only on request. Neovim asks them only about buffers that are in a window.
+---@param buf integer
+---@param asked table<string, true> The pairs of buffer and server that need no second request.
+local function pull(buf, asked)
+  local method = 'textDocument/diagnostic'
+  for _, client in ipairs(servers.of(buf)) do
+    local pair = buf .. ' ' .. client.id
+    if not asked[pair] and client.initialized and client:supports_method(method, buf) then
+      asked[pair] = true
+      local identifier = vim.tbl_get(client.server_capabilities, 'diagnosticProvider', 'identifier')
+      client:request(method, { textDocument = { uri = vim.uri_from_bufnr(buf) }, identifier = identifier }, nil, buf)
+    end
+  end
 end
 
----Returns all errors, once a buffer's are up to date or the wait is over. It runs in a coroutine.
+---Tells the servers of a file that is gone. On Linux, Neovim watches no files for them.
 ---@param uri string
+local function report_deletion(uri)
+  for _, client in ipairs(servers.of()) do
+    if client.initialized then
+      local deleted = { uri = uri, type = vim.lsp.protocol.FileChangeType.Deleted }
+      client:notify('workspace/didChangeWatchedFiles', { changes = { deleted } })
+    end
+  end
+end
+
+---Waits for the reports on some buffers.
+---@param bufs integer[]
+---@param deadline number
+local function await_reports(bufs, deadline)
+  local aftermath, asked = 0, {}
+  local awaited = vim.tbl_filter(function(buf)
+    for _, client in ipairs(servers.of(buf)) do
+      watch(client)
+      aftermath = math.max(aftermath, stale(buf) and (SLOW_AFTERMATH_MS[client.name] or AFTERMATH_MS) or 0)
+    end
+    return servers.of(buf)[1] ~= nil
+  end, bufs)
+  servers.wait(deadline, function()
+    local waiting = vim.tbl_filter(stale, awaited)
+    for _, buf in ipairs(waiting) do
+      pull(buf, asked)
+    end
+    return not waiting[1]
+  end)
+  servers.sleep(math.min(aftermath, math.max(AFTERMATH_MS, deadline - vim.uv.now())))
+  for _, buf in ipairs(vim.tbl_filter(stale, bufs)) do
+    checked[buf] = versions[buf] -- Silence is an answer too.
+  end
+end
+
+---Returns all errors, once those of some files are up to date or the wait is over. It runs in a coroutine.
+---@param uris string[]
 ---@param wait integer In milliseconds.
 ---@return {uri: string, line: integer, message: string}[]
-function M.errors(uri, wait)
-  local buf, deadline = buffers.find(uri), vim.uv.now() + wait
-  local function stale()
-    return buf and vim.api.nvim_buf_is_loaded(buf) and checked[buf] ~= versions[buf]
-  end
-  if buf and (watch_servers(buf) or stale()) then
-    sleep(10) -- a buffer that was just loaded gets its servers in a moment
-    if watch_servers(buf) and stale() then
-      while stale() and vim.uv.now() < deadline do
-        sleep(25)
-      end
-      sleep(100) -- a server may clear the old ones before it sends the new
-    end
-    if stale() then
-      checked[buf] = versions[buf] -- silence is an answer too
+function M.errors(uris, wait)
+  local deadline, bufs = vim.uv.now() + wait, {}
+  for _, uri in ipairs(uris) do
+    bufs[#bufs + 1] = buffers.find(uri)
+    if not vim.uv.fs_stat(vim.uri_to_fname(uri)) then
+      report_deletion(uri)
     end
   end
+  servers.wait(math.min(deadline, vim.uv.now() + ATTACH_MS), function()
+    return vim.iter(bufs):all(function(buf)
+      return checked[buf] ~= nil or servers.of(buf)[1] ~= nil
+    end)
+  end)
+  await_reports(bufs, deadline)
 
   return vim.tbl_map(function(d)
     return { uri = vim.uri_from_bufnr(d.bufnr), line = d.lnum, message = d.message }

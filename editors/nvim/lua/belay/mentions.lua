@@ -1,4 +1,6 @@
--- Writes and completes the files in a message: @path, @path:3-9, or @"a path":3-9. The server reads them.
+-- Writes, completes and follows the files in a message: @path, @path:3-9, or @"a path":3-9. The server reads them.
+local ui = require('belay.ui')
+
 local M = {}
 
 ---@param root string
@@ -9,6 +11,23 @@ local M = {}
 function M.write(root, path, first, last)
   path = vim.fs.relpath(root, path) or path
   return '@' .. (path:find('%s') and '"' .. path .. '"' or path) .. (first and (':%d-%d'):format(first, last) or '')
+end
+
+---Opens the file that is named under the cursor, at the line that follows its name.
+---@param root string
+function M.follow(root)
+  local found, word = pcall(vim.fn.expand, '<cfile>') -- It fails on a blank line.
+  local name = tostring(found and word or ''):gsub('^@', ''):gsub('[.,]+$', '')
+  local line = found and vim.fn.expand('<cWORD>'):match(vim.pesc(name) .. '[:(#]L?(%d+)')
+  for _, candidate in ipairs({ name, (name:gsub('^[ab]/', '')) }) do -- A diff puts a/ or b/ before a name.
+    local path = vim.fn.isabsolutepath(candidate) == 1 and candidate or vim.fs.joinpath(root, candidate)
+    if vim.fn.filereadable(path) == 1 then
+      ui.visit(ui.buffer_for(path))
+      vim.fn.cursor(tonumber(line) or 0, line and 1 or 0)
+      return
+    end
+  end
+  ui.warn('there is no file under the cursor')
 end
 
 ---Lists a project's files, for completion.

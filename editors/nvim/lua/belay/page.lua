@@ -8,6 +8,7 @@ local ns = vim.api.nvim_create_namespace('belay.page')
 ---@field text string
 ---@field group? string Its highlight.
 ---@field fold? integer The length of the fold that it starts.
+---@field message? belay.Message The user's message that it starts.
 
 ---@class belay.Block
 ---@field count integer

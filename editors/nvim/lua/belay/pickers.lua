@@ -1,4 +1,4 @@
--- Choosing among sessions and notes, and editing the notes.
+-- Choosing among sessions, models and notes, and editing the notes.
 local ui = require('belay.ui')
 
 local M = {}
@@ -22,6 +22,40 @@ function M.sessions(project, query)
       if session then
         project.chat:show()
         project:use_session(session.id)
+      end
+    end)
+  end)
+end
+
+---@param project belay.Project
+function M.models(project)
+  project:request('belay/models', {}, function(found)
+    local choices = {}
+    for _, model in ipairs(found.models) do
+      table.insert(choices, { model = model })
+    end
+    for _, provider in ipairs(found.providers) do
+      table.insert(choices, { provider = provider })
+    end
+    local other = {}
+    table.insert(choices, other)
+    if found.fault then
+      project.transcript:notice(found.fault)
+    end
+    vim.ui.select(choices, {
+      prompt = found.current ~= '' and ui.one_line('Use a model in place of ' .. found.current) or 'Use a model',
+      format_item = function(choice)
+        return ui.one_line(choice.model or choice.provider and 'Provider: ' .. choice.provider or 'Type a name')
+      end,
+    }, function(choice)
+      if choice == other then
+        vim.ui.input({ prompt = 'Model: ' }, function(name)
+          if name and vim.trim(name) ~= '' then
+            project:set_model({ model = vim.trim(name) })
+          end
+        end)
+      elseif choice then
+        project:set_model(choice)
       end
     end)
   end)

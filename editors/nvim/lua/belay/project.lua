@@ -1,11 +1,13 @@
 -- One project's server, and the session that is on screen.
+local alerts = require('belay.alerts')
+local asks = require('belay.asks')
 local ui = require('belay.ui')
 
 local CRASHED = 'the server crashed, and is restarted with the session'
 
 ---@class belay.Event
 ---@field type string
----@field sessionId string
+---@field sessionId? string
 ---@field text string
 ---@field past? boolean It was rebuilt from the store.
 ---@field callId? string
@@ -17,7 +19,16 @@ local CRASHED = 'the server crashed, and is restarted with the session'
 ---@field todos? {status: string, content: string}[]
 ---@field command? string
 ---@field stopReason? string
+---@field cause? string
 ---@field changed? string[]
+---@field mode? string
+---@field turn? integer
+---@field steer? integer
+
+---@class belay.ChatCommand
+---@field name string
+---@field description string
+---@field prompt? boolean It runs a turn.
 
 ---@class belay.Outcome
 ---@field sessionId string
@@ -28,16 +39,18 @@ local CRASHED = 'the server crashed, and is restarted with the session'
 ---@field root string
 ---@field client? vim.lsp.Client
 ---@field session? string
----@field commands? {name: string, description: string}[] The chat commands, as of the last outcome.
+---@field private commands? belay.ChatCommand[] The chat commands, as of the last outcome.
 ---@field status belay.Status
 ---@field transcript belay.Transcript
 ---@field chat belay.Chat
 ---@field review belay.Review
----@field asks belay.Asks
+---@field draft belay.Draft
+---@field plan_ready? boolean The session's last turn has made a plan, in plan mode.
 ---@field private running boolean The session has a turn under way.
 ---@field private sent table<table, true> The requests under way that were sent from the session's chat.
 ---@field private waiting fun()[] The work that waits for the server to be ready.
 ---@field private restarting boolean The server is starting again after a crash.
+---@field private lost_mode? string The mode of a server that crashed, until the next one has it.
 ---@field private open table<function, true> How to fail each request under way.
 ---@field private crashed integer When, in milliseconds.
 local Project = {}
@@ -52,7 +65,7 @@ function Project.new(root)
   self.transcript = require('belay.transcript').new()
   self.chat = require('belay.chat').new(self)
   self.review = require('belay.review').new(self)
-  self.asks = require('belay.ask').new(self)
+  self.draft = require('belay.draft').new(self)
   return self
 end
 
@@ -102,11 +115,10 @@ function Project:start()
     )
   end
 
-  local requests = require('belay.requests')
   local id = vim.lsp.start({
     name = 'belay',
     cmd = function(dispatchers)
-      return vim.lsp.rpc.start(config.cmd, {
+      local rpc = vim.lsp.rpc.start(config.cmd, {
         notification = dispatchers.notification,
         server_request = dispatchers.server_request,
         on_error = dispatchers.on_error,
@@ -118,14 +130,15 @@ function Project:start()
           end)
         end,
       }, { cwd = self.root })
+      return require('belay.actions').with_diagnostics(rpc)
     end,
     root_dir = self.root,
     init_options = next(config.settings) and config.settings or nil,
-    capabilities = { experimental = { belay = vim.empty_dict() } },
+    capabilities = { experimental = { belay = { navigation = config.navigation } } },
     -- The server must know of each keystroke before it is answered anything.
     flags = { debounce_text_changes = 0, exit_timeout = false },
-    handlers = requests.handlers(self),
-    commands = requests.commands(self),
+    handlers = require('belay.requests').handlers(self),
+    commands = require('belay.actions').commands(self),
     on_init = vim.schedule_wrap(function()
       self:ready()
     end),
@@ -146,7 +159,7 @@ function Project:ready()
   for _, buf in ipairs(vim.api.nvim_list_bufs()) do
     self:attach(buf)
   end
-  local client, mode = self.client, self.status.mode
+  local client = self.client
   if not client then
     return
   end
@@ -155,9 +168,10 @@ function Project:ready()
     if self.restarting then
       self.restarting = false
       self.transcript:notice(CRASHED)
-      if mode and mode ~= self.status.mode then
-        self:request('belay/setMode', { mode = mode })
-      end
+    end
+    if self.lost_mode then
+      self:request('belay/setMode', { mode = self.lost_mode })
+      self.lost_mode = nil
     end
     while self.status.ready and self.waiting[1] do
       table.remove(self.waiting, 1)()
@@ -183,7 +197,7 @@ end
 function Project:exited(crashed, cmd)
   local had_started = self.client and self.client.initialized
   self.client, self.status.ready, self.running = nil, false, false
-  self.asks:clear()
+  asks.clear(self)
   if vim.v.exiting ~= vim.NIL then
     return
   end
@@ -200,7 +214,7 @@ function Project:exited(crashed, cmd)
 
   local again = crashed and vim.uv.now() - self.crashed > 5000
   self.crashed = crashed and vim.uv.now() or self.crashed
-  self.restarting = again
+  self.restarting, self.lost_mode, self.status.model = again, self.lost_mode or crashed and self.status.mode or nil, nil
   self:fail(again and CRASHED or 'the server has stopped; the next message starts it', not crashed)
   if again then
     self:start()
@@ -274,12 +288,16 @@ end
 ---@param text string What the user asked for.
 ---@param method string
 ---@param params table
-function Project:converse(text, method, params)
+---@param after? fun(outcome?: belay.Outcome) It is called when the request has ended, in any way.
+function Project:converse(text, method, params, after)
   local echo = self.transcript:echo(text)
   self.sent[echo] = true
-  local function ended()
+  local function ended(outcome)
     self.sent[echo] = nil
     self.transcript:forget(echo)
+    if after then
+      after(outcome)
+    end
     self.chat:retitle()
   end
   ---@param outcome belay.Outcome
@@ -288,7 +306,7 @@ function Project:converse(text, method, params)
     if self.sent[echo] and outcome.sessionId ~= self.session then
       self:inform(outcome.text)
     end
-    ended()
+    ended(outcome)
     self.review:refresh()
     self:request('belay/commands', {}, function(commands) -- A turn may have found the prompts of MCP servers.
       self.commands = commands
@@ -296,7 +314,7 @@ function Project:converse(text, method, params)
   end, function(why)
     ended()
     if self.client or not self:working() then -- A message that steered shares the failure of its turn.
-      self:show_event({ type = 'done', stopReason = 'error', text = why, sessionId = '' })
+      self:event({ type = 'done', stopReason = 'error', text = why, sessionId = self.session })
     end
   end)
   self.chat:retitle()
@@ -339,9 +357,18 @@ end
 ---@param event belay.Event
 function Project:event(event)
   if event.type == 'reset' then
-    self:reset(event.sessionId)
+    return self:reset(event.sessionId)
   elseif event.sessionId == self.session then -- Another's events come again when the user goes back to it.
     self:show_event(event)
+  end
+  if event.past then
+    return
+  elseif event.type == 'start' then
+    alerts.emit('BelayStart', { root = self.root, session = event.sessionId })
+  elseif event.type == 'tool_result' and may_change_files(event) then
+    self.review:refresh()
+  elseif event.type == 'done' then
+    alerts.done(self, event)
   end
 end
 
@@ -350,12 +377,13 @@ end
 ---@param session string
 function Project:reset(session)
   if self.session then -- What the chat holds before the first session is meant for that one.
-    self.transcript:clear()
+    self.transcript:clear(session == self.session)
     self.sent = session == self.session and self.sent or {}
   end
   self.session, self.running, self.status.context, self.status.usage = session, false, nil, nil
+  self.plan_ready, self.draft.replaces = false, nil
   self.review:refresh()
-  self.asks:redraw()
+  asks.redraw()
   self.chat:retitle()
 end
 
@@ -365,23 +393,34 @@ function Project:show_event(event)
   local was_running = self.running
   if event.type == 'start' or event.type == 'done' and not event.command then
     self.running = event.type == 'start'
-  end
-  if event.type == 'tool_result' and not event.past and may_change_files(event) then
-    self.review:refresh()
-  elseif event.type == 'done' and not self.chat:visible() then
-    local text = event.stopReason == 'cancelled' and 'cancelled' or event.text
-    ui.announce(text, event.stopReason == 'error' and vim.log.levels.WARN or nil)
+    self.plan_ready = event.stopReason == 'done' and self.status.mode == 'plan'
   end
   self.transcript:event(event)
+  if event.type == 'done' and not event.command and self.plan_ready then
+    self.transcript:hint('To start on this plan, press Ctrl-Y in the prompt, or run :Belay approve.')
+  end
   if require('belay.status').update(self.status, event) or self.running ~= was_running then
     self.chat:retitle()
   end
 end
 
----Sends what the user typed: a message or a chat command. During a turn, a message steers it.
----@param text string
-function Project:send(text)
-  self:converse(text, 'belay/chat', { text = text, mentions = true })
+---@return belay.ChatCommand[]
+function Project:chat_commands()
+  local capabilities = self.client and self.client.server_capabilities or {}
+  return self.commands or vim.tbl_get(capabilities, 'experimental', 'belay', 'commands') or {}
+end
+
+---Reports whether there is a plan that the user can approve.
+---@return boolean
+function Project:has_plan()
+  return self.plan_ready == true and self.status.mode == 'plan' and not self:working()
+end
+
+---@param choice {provider?: string, model?: string}
+function Project:set_model(choice)
+  self:request('belay/setModel', choice, function(result)
+    self:inform(('The model is %s.'):format(result.model))
+  end)
 end
 
 ---Stops the turn of a session, by default the one on screen.

@@ -30,14 +30,20 @@ end
 
 ---@param root string
 ---@return belay.Project
-local function get(root)
+function M.get(root)
   all[root] = all[root] or require('belay.project').new(root)
   return all[root]
 end
 
 ---@return belay.Project
 function M.current()
-  return get(root_of(vim.api.nvim_get_current_buf()))
+  return M.get(root_of(vim.api.nvim_get_current_buf()))
+end
+
+---Reports whether Belay is in use in more than one project.
+---@return boolean
+function M.several()
+  return vim.tbl_count(all) > 1
 end
 
 ---Returns the current project if it is in use. It is quick enough for a statusline.
@@ -62,7 +68,7 @@ function M.notice(buf)
   local path, config = vim.api.nvim_buf_get_name(buf), require('belay.config').get()
   local root = config.autostart and worktree(path)
   if root and not all[root] and vim.fn.executable(config.cmd[1]) == 1 then
-    get(root):start()
+    M.get(root):start()
   end
   for _, project in pairs(all) do
     project:attach(buf)

@@ -1,9 +1,13 @@
 -- Where the user writes: several lines, with history and completion.
+local asks = require('belay.asks')
 local mentions = require('belay.mentions')
 local ui = require('belay.ui')
 
+local ns = vim.api.nvim_create_namespace('belay.prompt')
+
 ---@class belay.Prompt
 ---@field buf? integer
+---@field rows_below? integer How much its window has grown for what is shown below the text.
 ---@field private project belay.Project
 ---@field private history string[]
 ---@field private at integer The place in history; past its end is the draft.
@@ -27,8 +31,13 @@ end
 function Prompt:create()
   local buf = ui.scratch('belay://' .. self.project.root .. '/prompt')
   self.buf = buf
-  vim.bo[buf].filetype = 'belay-prompt'
   vim.bo[buf].completeopt = 'menuone,noselect'
+  -- The prompt has its own menu, so blink.cmp and Neovim's 'autocomplete' must not open a second.
+  vim.b[buf].completion = false
+  if vim.fn.exists('+autocomplete') == 1 then
+    vim.api.nvim_set_option_value('autocomplete', false, { buf = buf })
+  end
+  vim.bo[buf].filetype = 'belay-prompt'
 
   ui.map(buf, { 'n', 'i' }, '<CR>', 'send', function()
     if vim.fn.pumvisible() == 1 and vim.fn.complete_info({ 'selected' }).selected >= 0 then
@@ -49,10 +58,22 @@ function Prompt:create()
   ui.map(buf, 'i', '<Tab>', 'take the next completion', function()
     press(vim.fn.pumvisible() == 1 and '<C-n>' or '<Tab>')
   end)
+  ui.map(buf, { 'n', 'i' }, '<C-a>', 'attach something', function()
+    require('belay.attachments').pick(self.project)
+  end)
+  ui.map(buf, { 'n', 'i' }, '<C-y>', 'approve the plan', function()
+    if vim.fn.pumvisible() == 0 and self.project:has_plan() then
+      require('belay.commands').call('approve')
+    else
+      press('<C-y>')
+    end
+  end)
   vim.api.nvim_create_autocmd({ 'TextChangedI', 'TextChangedP' }, {
     buffer = buf,
     callback = function()
-      self:complete()
+      if not vim.b[buf].completion then -- Otherwise the user has chosen their own engine.
+        self:complete()
+      end
     end,
   })
   self.project:start() -- it knows the commands
@@ -69,21 +90,57 @@ function Prompt:set(text)
   vim.api.nvim_buf_set_lines(self.buf, 0, -1, false, vim.split(text, '\n', { plain = true }))
 end
 
+---Sets the text, and leaves what was there in the history.
+---@param text string
+function Prompt:swap(text)
+  local before = vim.trim(self:text())
+  if before ~= '' and self.history[#self.history] ~= before then
+    table.insert(self.history, before)
+  end
+  self.at = #self.history + 1
+  self:set(text)
+end
+
+---Shows what will go with the message: where the user is above the text, and the attachments below it.
+---@param win integer
+function Prompt:show_draft(win)
+  local draft, location = self.project.draft, require('belay.location')
+  local where = draft.with_location and location.describe(location.get(self.project))
+  local bar = where and 'with ' .. where or draft.with_location and 'with no file' or 'without where you are'
+  bar = '%#BelayDim#' .. bar:gsub('%%', '%%%%') .. '%<'
+  if vim.wo[win].winbar ~= bar then
+    ui.style(win, { winbar = bar })
+  end
+  local below = vim.tbl_map(function(attachment)
+    return { { '+ ' .. ui.one_line(attachment.name), 'BelayTool' } }
+  end, draft.attachments)
+  if draft.replaces then
+    table.insert(below, 1, { { 'Sending rewinds to this message', 'BelayNotice' } })
+  end
+  vim.api.nvim_buf_set_extmark(
+    self.buf,
+    ns,
+    vim.api.nvim_buf_line_count(self.buf) - 1,
+    0,
+    { id = 1, virt_lines = below }
+  )
+  if #below ~= self.rows_below then
+    vim.api.nvim_win_set_height(win, vim.api.nvim_win_get_height(win) + #below - (self.rows_below or 0))
+    self.rows_below = #below
+  end
+end
+
 ---@private
 function Prompt:submit()
   local text = vim.trim(self:text())
   if text == '' then
-    return self.project.asks:pending() and self.project.asks:focus()
+    return asks.pending() and asks.focus(self.project)
   end
   if vim.fn.pumvisible() == 1 then
     vim.fn.complete(1, {})
   end
-  if self.history[#self.history] ~= text then
-    table.insert(self.history, text)
-  end
-  self.at = #self.history + 1
-  self:set('')
-  self.project:send(text)
+  self:swap('')
+  self.project.draft:send(text, { replaces = self.project.draft.replaces })
 end
 
 ---@private
@@ -103,11 +160,8 @@ end
 ---@param word string
 ---@return table[]
 function Prompt:commands(word)
-  local capabilities = self.project.client and self.project.client.server_capabilities or {}
   local items = {}
-  for _, command in
-    ipairs(self.project.commands or vim.tbl_get(capabilities, 'experimental', 'belay', 'commands') or {})
-  do
+  for _, command in ipairs(self.project:chat_commands()) do
     if vim.startswith(command.name, word) then
       table.insert(items, { word = command.name, menu = command.description })
     end

@@ -1,4 +1,5 @@
 -- What the server asks of the editor. See docs/protocol.md.
+local asks = require('belay.asks')
 local buffers = require('belay.buffers')
 local diagnostics = require('belay.diagnostics') -- now, so that it sees which buffers have been checked
 
@@ -15,10 +16,10 @@ function M.handlers(project)
       project:complain(params.message)
     end,
     ['belay/ask'] = function(ask)
-      return project.asks:await(ask)
+      return asks.await(project, ask)
     end,
     ['belay/withdraw'] = function(params)
-      project.asks:withdraw(params.id)
+      asks.withdraw(project, params.id)
     end,
     ['belay/open'] = function(params)
       project:revive()
@@ -36,7 +37,13 @@ function M.handlers(project)
       end
     end,
     ['belay/diagnostics'] = function(params)
-      return diagnostics.errors(params.uri, params.waitMs)
+      return diagnostics.errors(params.uris, params.waitMs)
+    end,
+    ['belay/autosave'] = function(params)
+      vim.iter(params.uris):each(buffers.autosave)
+    end,
+    ['belay/navigate'] = function(query)
+      return require('belay.navigation').answer(query)
     end,
     ['workspace/applyEdit'] = function(params)
       return buffers.apply(params.edit.documentChanges[1])
@@ -47,38 +54,6 @@ function M.handlers(project)
       return handler(params) or vim.NIL
     end
   end, handlers)
-end
-
----A code action leaves Visual mode on, which hides messages.
-local function end_selection()
-  if vim.fn.mode():match('^[vV\22]') then
-    vim.cmd('normal! ' .. vim.keycode('<Esc>'))
-  end
-end
-
----Returns the client's side of the code actions, which shows them in the chat.
----@param project belay.Project
----@return table<string, fun(command: lsp.Command)>
-function M.commands(project)
-  ---@param command lsp.Command
-  local function run(command)
-    end_selection()
-    local params = { command = command.command, arguments = command.arguments }
-    project:converse((command.title:gsub('^Belay: ', '')), 'workspace/executeCommand', params)
-  end
-  return {
-    ['belay.editSelection'] = run,
-    ['belay.undo'] = run,
-    ['belay.redo'] = run,
-    ['belay.chat'] = function(command)
-      run(command)
-      project.chat:show()
-    end,
-    ['belay.promptEdit'] = function(command)
-      end_selection()
-      require('belay.selection').edit(project, command.arguments[1] --[[@as belay.Place]], '')
-    end,
-  }
 end
 
 return M

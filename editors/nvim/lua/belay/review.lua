@@ -1,9 +1,12 @@
--- The agent's changes, marked in their buffers until the user keeps or reverts them.
+-- The agent's changes that await review, in every session, and what the user can do with them.
+local marks = require('belay.marks')
 local ui = require('belay.ui')
+local unreviewed = require('belay.unreviewed')
 
-local ns = vim.api.nvim_create_namespace('belay.review')
+local NOTHING = 'there is nothing to review'
 
-local OLD_LINES = 40
+---How long the user must stop typing in a changed file before its hunks are fetched again.
+local TYPING_MS = 150
 
 ---@class belay.Hunk
 ---@field id string
@@ -11,17 +14,24 @@ local OLD_LINES = 40
 ---@field lines integer
 ---@field oldText string
 ---@field newText string
----@field kept boolean
+---@field session string
 ---@field turn integer
 ---@field uri string
+---@field fromUri? string
 ---@field path string
----@field status string
+---@field status 'created'|'deleted'|'modified'|'moved'
 ---@field buf? integer
 ---@field mark? integer It follows the hunk as the user types.
 
 ---@class belay.Review
+---@field hunks belay.Hunk[] By file and line.
+---@field redo? string The session that has an undo to reverse.
 ---@field private project belay.Project
----@field private hunks belay.Hunk[] Those to review, by file and line.
+---@field private sessions string[] Those to ask about, besides the ones that the server has open.
+---@field private latest? string The project's latest session, once the user has asked for its changes.
+---@field private last_turn? {sessionId: string, turn: integer} The latest that has hunks.
+---@field private watched table<integer, true> The buffers in which a change may end a hunk, or bring one back.
+---@field private typing uv.uv_timer_t
 ---@field private fetching boolean
 ---@field private next_round? function[] Set if the hunks must be fetched again, with what waits for that.
 local Review = {}
@@ -30,18 +40,23 @@ Review.__index = Review
 ---@param project belay.Project
 ---@return belay.Review
 function Review.new(project)
-  return setmetatable({ project = project, hunks = {}, fetching = false }, Review)
+  local self = setmetatable({ project = project, hunks = {}, watched = {}, fetching = false }, Review)
+  self.sessions, self.typing = unreviewed.load(project.root), assert(vim.uv.new_timer())
+  return self
 end
 
----@param turns {turn: integer, files: {uri: string, path: string, status: string, hunks: belay.Hunk[]}[]}[]
----@return belay.Hunk[]
-local function unreviewed(turns)
-  local hunks = {}
-  for _, turn in ipairs(turns) do
+---Takes in a result of belay/review.
+---@private
+---@param result {turns: {sessionId: string, turn: integer, files: table[]}[], redo?: string}
+function Review:take(result)
+  local hunks, sessions = {}, {}
+  for _, turn in ipairs(result.turns) do
+    table.insert(sessions, not vim.list_contains(sessions, turn.sessionId) and turn.sessionId or nil)
     for _, file in ipairs(turn.files) do
       for _, hunk in ipairs(file.hunks) do
-        hunk.turn, hunk.uri, hunk.path, hunk.status = turn.turn, file.uri, file.path, file.status
-        table.insert(hunks, not hunk.kept and hunk or nil)
+        hunk.session, hunk.turn = turn.sessionId, turn.turn
+        hunk.uri, hunk.fromUri, hunk.path, hunk.status = file.uri, file.fromUri, file.path, file.status
+        table.insert(hunks, hunk)
       end
     end
   end
@@ -51,7 +66,18 @@ local function unreviewed(turns)
     end
     return a.line < b.line or a.line == b.line and a.turn < b.turn
   end)
-  return hunks
+  if not vim.deep_equal(sessions, self.sessions) then
+    unreviewed.save(self.project.root, sessions)
+  end
+  local count = #self.hunks
+  self.hunks, self.sessions, self.redo, self.last_turn = hunks, sessions, result.redo, result.turns[#result.turns]
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    self:mark(buf)
+  end
+  if #hunks ~= count then
+    self.project.chat:retitle()
+    require('belay.alerts').emit('BelayReview', { root = self.project.root, hunks = #hunks })
+  end
 end
 
 ---Fetches the hunks, one request at a time.
@@ -63,168 +89,241 @@ function Review:refresh(after)
     return
   end
   local waiting = self.next_round or {}
-  local function show(turns)
-    self.fetching, self.hunks = false, unreviewed(turns or {})
-    for _, buf in ipairs(vim.api.nvim_list_bufs()) do
-      self:mark(buf)
-    end
+  self.next_round, self.fetching = nil, true
+  local params = { sessionIds = vim.list_extend({ self.latest }, self.sessions) }
+  self.project:request('belay/review', params, function(result)
+    self.fetching = false
+    self:take(result)
     for _, f in ipairs(waiting) do
       f()
     end
     if self.next_round then
       self:refresh()
     end
-  end
-  self.next_round = nil
-  if not self.project.session then
-    return show({})
-  end
-  self.fetching = true
-  self.project:request('belay/changes', { sessionId = self.project.session, all = true }, show, function()
+  end, function(why)
     -- There is no next round after a failure, because it would restart a server that the user has stopped.
-    vim.list_extend(waiting, self.next_round or {})
-    self.next_round = nil
-    show({})
+    if waiting[1] or self.next_round and self.next_round[1] then
+      ui.announce(why, vim.log.levels.WARN)
+    end
+    self.next_round, self.fetching = nil, false
   end)
 end
 
----@param hunk belay.Hunk
----@param tabstop integer
----@return table[]?
-local function old_lines(hunk, tabstop)
-  if hunk.oldText == '' then
-    return nil
+---Fetches the hunks, and calls a function if there are any. Until the session on screen has a turn, an undo is about
+---the project's latest session, so that one's changes count too.
+---@private
+---@param found function
+function Review:gather(found)
+  local function refresh()
+    self:refresh(function()
+      if self.hunks[1] then
+        found()
+      else
+        ui.notify(NOTHING)
+      end
+    end)
   end
-  local old = ui.lines(hunk.oldText)
-  if #old > OLD_LINES then
-    old = vim.list_extend(vim.list_slice(old, 1, OLD_LINES), { ('… and %d more lines'):format(#old - OLD_LINES) })
+  if self.project.transcript:last_message() then
+    return refresh()
   end
-  return vim.tbl_map(function(line)
-    return { { line:gsub('\t', (' '):rep(tabstop)) .. (' '):rep(vim.o.columns), 'BelayRemoved' } }
-  end, old)
+  self.project:request('belay/sessions', {}, function(sessions)
+    self.latest = sessions[1] and sessions[1].id
+    refresh()
+  end)
 end
 
+---Has the hunks fetched again whenever a buffer has changed, as an undo or a formatter changes them.
+---@private
 ---@param buf integer
-function Review:mark(buf)
-  if not self.project:has(buf) then
+function Review:watch(buf)
+  if self.watched[buf] then
     return
   end
-  local path = vim.api.nvim_buf_get_name(buf)
-  vim.api.nvim_buf_clear_namespace(buf, ns, 0, -1)
-  local count, real = vim.api.nvim_buf_line_count(buf), vim.uv.fs_realpath(path) or path
-  for _, hunk in ipairs(self.hunks) do
-    if hunk.path == real and hunk.status ~= 'deleted' then
-      hunk.buf = buf
-      hunk.mark = vim.api.nvim_buf_set_extmark(buf, ns, math.min(hunk.line, count - 1), 0, {
-        end_row = math.min(hunk.line + math.max(hunk.lines - 1, 0), count - 1),
-        line_hl_group = hunk.lines > 0 and 'BelayAdded' or nil,
-        sign_text = '▎',
-        sign_hl_group = hunk.lines > 0 and 'Added' or 'Removed',
-        virt_lines = old_lines(hunk, vim.bo[buf].tabstop),
-        virt_lines_above = hunk.line < count and hunk.line > 0, -- Neovim shows nothing above the first line
-      })
+  local refresh = vim.schedule_wrap(function()
+    if self.project.status.ready then
+      self:refresh()
     end
+  end)
+  local function changed()
+    self.typing:start(TYPING_MS, 0, refresh)
+  end
+  self.watched[buf] = true
+  vim.api.nvim_buf_attach(buf, false, {
+    on_lines = changed,
+    on_reload = changed,
+    on_detach = function()
+      self.watched[buf] = nil
+    end,
+  })
+end
+
+---Returns the file that a buffer shows, which may be one that was deleted.
+---@param buf integer
+---@return string
+local function path_of(buf)
+  local path = vim.b[buf].belay_deleted or vim.api.nvim_buf_get_name(buf)
+  return vim.uv.fs_realpath(path) or path
+end
+
+---@private
+---@param buf integer
+---@return belay.Hunk[]
+function Review:hunks_in(buf)
+  local path = path_of(buf)
+  return vim.tbl_filter(function(hunk)
+    return hunk.path == path
+  end, self.hunks)
+end
+
+---Brings a buffer's marks and keys up to date.
+---@param buf integer
+function Review:mark(buf)
+  local is_file = self.project:has(buf)
+  if not is_file and not (ui.loaded(buf) and vim.b[buf].belay_root == self.project.root) then
+    return
+  end
+  local hunks = self:hunks_in(buf)
+  if is_file then
+    marks.draw(buf, hunks)
+    if hunks[1] then
+      self:watch(buf)
+    end
+  elseif vim.b[buf].belay_deleted and not hunks[1] then
+    return ui.retire(buf, vim.b[buf].belay_deleted)
+  end
+  if is_file or vim.b[buf].belay_deleted or vim.bo[buf].filetype == 'belay' then
+    require('belay.review_keys').set(buf, self.hunks[1] ~= nil)
   end
 end
 
----Returns a hunk's first and last line as they now are, from one.
----@param hunk belay.Hunk
----@return integer, integer
-local function span(hunk)
-  local mark = ui.loaded(hunk.buf) and vim.api.nvim_buf_get_extmark_by_id(hunk.buf, ns, hunk.mark, { details = true })
-    or {}
-  local first = mark[1] or hunk.line
-  return first + 1, (mark[3] and mark[3].end_row or first) + 1
-end
+---@private
+---@param step 1|-1
+function Review:go(step)
+  ui.leave_chat()
+  local path, line = path_of(0), vim.fn.line('.')
+  local order = step > 0 and vim.iter(self.hunks) or vim.iter(self.hunks):rev()
+  local to = order:find(function(hunk)
+    if hunk.path ~= path then
+      return (hunk.path > path) == (step > 0)
+    end
+    return (marks.span(hunk) - line) * step > 0
+  end) or self.hunks[step > 0 and 1 or #self.hunks]
 
----@return string, integer
-local function here()
-  local path = vim.api.nvim_buf_get_name(0)
-  return vim.uv.fs_realpath(path) or path, vim.fn.line('.')
+  local buf = vim.api.nvim_get_current_buf()
+  if to.status == 'deleted' and to.path ~= path then
+    buf = marks.show_deleted(to, self.project.root)
+  elseif to.path ~= path then
+    buf = require('belay.buffers').load(to.uri) or vim.uri_to_bufnr(to.uri)
+  end
+  ui.visit(buf)
+  self:mark(buf)
+  marks.reveal(to)
+  local index = vim.iter(ipairs(self.hunks)):find(function(_, hunk)
+    return hunk == to
+  end)
+  ui.hint(('Hunk %d of %d · %s'):format(index, #self.hunks, require('belay.review_keys').hint()))
 end
 
 ---Goes to the next or the previous hunk, in this file or another.
 ---@param step 1|-1
 function Review:jump(step)
-  local hunks = vim.tbl_filter(function(hunk)
-    return hunk.status ~= 'deleted'
-  end, self.hunks)
-  if not hunks[1] then
-    return ui.notify('there is nothing to review')
+  if self.hunks[1] then
+    return self:go(step)
   end
-  ui.leave_chat()
-  local path, line = here()
-  local order = step > 0 and vim.iter(hunks) or vim.iter(hunks):rev()
-  local to = order:find(function(hunk)
-    if hunk.path ~= path then
-      return (hunk.path > path) == (step > 0)
-    end
-    return (span(hunk) - line) * step > 0
-  end) or hunks[step > 0 and 1 or #hunks]
-
-  vim.cmd("normal! m'")
-  if to.path ~= path then
-    local buf = require('belay.buffers').load(to.uri) or vim.uri_to_bufnr(to.uri)
-    vim.bo[buf].buflisted = true
-    vim.cmd('hide buffer ' .. buf)
-  end
-  vim.fn.cursor(span(to), 1)
-  vim.cmd('normal! zv')
+  self:gather(function()
+    self:go(step)
+  end)
 end
 
----Keeps or reverts the hunk under the cursor, or its file, its turn, or all.
----@param verb 'keep'|'undo'
+---Returns the hunk under the cursor. A file that is new, deleted or moved is one hunk throughout.
+---@return belay.Hunk?
+function Review:at_cursor()
+  local line, best, whole = vim.fn.line('.'), nil, nil
+  for _, hunk in ipairs(self:hunks_in(0)) do
+    local first, last = marks.span(hunk)
+    best = first <= line and line <= last and hunk or best
+    whole = hunk.status ~= 'modified' and hunk or whole
+  end
+  return best or whole
+end
+
+---Returns the hunks in an extent, or nil after saying why there are none.
 ---@param extent string
-function Review:settle(verb, extent)
-  local path, line = here()
-  local hunk ---@type belay.Hunk?
-  for _, candidate in ipairs(self.hunks) do
-    local first, last = span(candidate)
-    if candidate.path == path and first <= line and line <= last and (not hunk or candidate.turn > hunk.turn) then
-      hunk = candidate
+---@return belay.Hunk[]?
+function Review:select(extent)
+  local here = self:at_cursor()
+  local turn = here and { sessionId = here.session, turn = here.turn } or self.last_turn or {}
+  local hunks = ({
+    hunk = { here },
+    file = self:hunks_in(0),
+    turn = vim.tbl_filter(function(hunk)
+      return hunk.session == turn.sessionId and hunk.turn == turn.turn
+    end, self.hunks),
+    all = self.hunks,
+  })[extent]
+  if not hunks then
+    return ui.warn(('there is no extent %q: use hunk, file, turn or all'):format(extent))
+  elseif not hunks[1] then
+    return ui.warn(self.hunks[1] and 'there is no hunk here' or NOTHING)
+  end
+  return hunks
+end
+
+---Closes the buffers of files that a revert has removed or moved back, which would look as if nothing had happened.
+---@param hunks belay.Hunk[]
+local function close_vanished(hunks)
+  for _, hunk in ipairs(hunks) do
+    local buf = require('belay.buffers').find(hunk.uri)
+    if buf and hunk.status ~= 'deleted' and not vim.bo[buf].modified and not vim.uv.fs_stat(hunk.path) then
+      ui.retire(buf, hunk.fromUri and vim.uri_to_fname(hunk.fromUri))
     end
   end
-  local scope = ({
-    hunk = hunk and { hunk = hunk.id, turn = hunk.turn },
-    file = require('belay.projects').is_file(0) and { uri = vim.uri_from_fname(path), all = true } or nil,
-    turn = { turn = hunk and hunk.turn },
-    all = { all = true },
-  })[extent]
-  if not scope or not self.hunks[1] then
-    return ui.warn(self.hunks[1] and ('there is no %s here'):format(extent) or 'there is nothing to review')
+end
+
+---Keeps or reverts the hunk under the cursor, or those of its file, or of its turn, or all.
+---@param verb 'keep'|'revert'
+---@param extent string
+function Review:settle(verb, extent)
+  local hunks = self:select(extent)
+  if not hunks then
+    return
   end
-  scope.sessionId = self.project.session
-  if verb == 'undo' then
-    return self.project:converse('Revert: ' .. extent, 'belay/undo', scope)
+  local params = {
+    hunks = vim.tbl_map(function(hunk)
+      return hunk.id
+    end, hunks),
+  }
+  if verb == 'revert' then
+    return self.project:converse('Revert ' .. ui.count(#hunks, 'hunk'), 'belay/revertHunks', params, function()
+      close_vanished(hunks)
+    end)
   end
-  self.project:request('belay/keep', scope, function()
-    self:refresh()
+  self.project:request('belay/keepHunks', params, function()
+    self:refresh(function()
+      ui.hint(('Kept %s · %d left to review'):format(ui.count(#hunks, 'hunk'), #self.hunks))
+    end)
   end)
 end
 
 ---Puts the changed files in the quickfix list, with an entry for each hunk.
 function Review:list()
-  self:refresh(function()
-    if not self.hunks[1] then
-      return ui.notify('there is nothing to review')
-    end
+  self:gather(function()
+    local items = {}
     for _, hunk in ipairs(self.hunks) do
-      local buf = vim.uri_to_bufnr(hunk.uri)
+      local buf = hunk.status == 'deleted' and marks.show_deleted(hunk, self.project.root) or vim.uri_to_bufnr(hunk.uri)
       if not ui.loaded(buf) then
-        vim.bo[buf].modeline = false -- the model may have written them
+        vim.bo[buf].modeline = false -- The model may have written them.
       end
+      self:mark(buf)
+      local first = vim.trim(ui.lines(hunk.newText ~= '' and hunk.newText or hunk.oldText)[1])
+      table.insert(items, {
+        bufnr = buf,
+        module = hunk.status == 'deleted' and vim.fn.fnamemodify(hunk.path, ':~:.') or nil,
+        lnum = (marks.span(hunk)),
+        text = ('turn %d, %s: %s'):format(hunk.turn, hunk.status, first:sub(1, 200)),
+      })
     end
-    vim.fn.setqflist({}, ' ', {
-      title = 'Belay: changes',
-      items = vim.tbl_map(function(hunk)
-        local first = vim.trim(ui.lines(hunk.newText ~= '' and hunk.newText or hunk.oldText)[1])
-        return {
-          filename = hunk.path,
-          lnum = (span(hunk)),
-          text = ('turn %d, %s: %s'):format(hunk.turn, hunk.status, first:sub(1, 200)),
-        }
-      end, self.hunks),
-    })
+    vim.fn.setqflist({}, ' ', { title = 'Belay: changes', items = items })
     vim.cmd('botright copen')
   end)
 end

@@ -1,3 +1,4 @@
+-- What a status line shows of a project.
 local M = {}
 
 ---@class belay.Status
@@ -23,19 +24,39 @@ function M.update(status, event)
   return changed
 end
 
+---Returns what the public API says of a project.
+---@param project belay.Project
+---@return belay.State
+function M.state(project)
+  local s = project.status
+  return {
+    root = project.root,
+    session = project.session,
+    activity = require('belay.asks').pending(project) and 'asking' or project:working() and 'working' or 'idle',
+    mode = s.mode,
+    model = s.model and (s.model:gsub(' at .*', ''):gsub(' %(.*', '')),
+    sandbox = s.sandbox and s.sandbox:match('^%S+'),
+    context = s.context,
+    window = s.window,
+    cost = s.usage and s.usage.costUsd,
+    hunks = #project.review.hunks,
+  }
+end
+
 ---@param project belay.Project
 ---@return string
 function M.line(project)
-  local s = project.status
-  local parts = { project.asks:pending() and 'Belay asks' or project:working() and 'Belay works' or 'Belay' }
+  local s = M.state(project)
+  local parts = { ({ asking = 'Belay asks', working = 'Belay works', idle = 'Belay' })[s.activity] }
   table.insert(parts, s.mode)
-  table.insert(parts, s.model and (s.model:gsub(' at .*', ''):gsub(' %(.*', '')))
-  table.insert(parts, s.sandbox and s.sandbox:match('^%S+'))
+  table.insert(parts, s.hunks > 0 and s.hunks .. ' to review' or nil)
+  table.insert(parts, s.model)
+  table.insert(parts, s.sandbox)
   if s.context and s.window then
     table.insert(parts, ('%dk/%dk'):format(math.ceil(s.context / 1000), s.window / 1000))
   end
-  if s.usage then
-    table.insert(parts, ('$%.2f'):format(s.usage.costUsd))
+  if s.cost then
+    table.insert(parts, ('$%.2f'):format(s.cost))
   end
   -- A statusline may take the result for a format, so a model's name brings no % into it.
   return (table.concat(parts, ' · '):gsub('[%%%c]', ''))

@@ -3,6 +3,12 @@ local ui = require('belay.ui')
 
 local LIVE_LINES = 12
 
+---What to do about a failure, by its cause.
+local ADVICE = {
+  model = 'Try again with :Belay retry, pick a model with :Belay models, or see :checkhealth belay.',
+  settings = 'See :help belay-options, and then try again with :Belay retry.',
+}
+
 ---@class belay.Stream The text that is coming in.
 ---@field kind string
 ---@field block belay.Block
@@ -11,10 +17,17 @@ local LIVE_LINES = 12
 ---@class belay.Echo What the user has sent, as it is shown until the server gives it a place in the session.
 ---@field text string
 ---@field block belay.Block
+---@field caption? string What went with it.
+
+---@class belay.Message One that the user has sent in this session.
+---@field text string
+---@field turn integer
+---@field steer? integer
 
 ---@class belay.Transcript
 ---@field page belay.Page
 ---@field private echoes belay.Echo[]
+---@field private resent? belay.Echo The one that was on its way when the session was rewound.
 ---@field private stream? belay.Stream
 ---@field private reply belay.Block[] The blocks of the reply under way, which a retry voids.
 ---@field private calls table<string, {block: belay.Block, title: string, output: string}> Those under way, by id.
@@ -27,8 +40,10 @@ function Transcript.new()
   return setmetatable({ page = require('belay.page').new(), echoes = {}, reply = {}, calls = {} }, Transcript)
 end
 
-function Transcript:clear()
+---@param rewound boolean The same session is drawn again, so a message that is on its way still comes.
+function Transcript:clear(rewound)
   self.page:clear()
+  self.resent = rewound and self.echoes[1] and self.echoes[#self.echoes] or nil
   self.echoes, self.reply, self.calls, self.stream, self.plan = {}, {}, {}, nil, nil
 end
 
@@ -59,6 +74,34 @@ function Transcript:echo(text)
   return self.echoes[#self.echoes]
 end
 
+---@param echo belay.Echo
+---@param text string
+---@return belay.Line[]
+local function message_lines(echo, text)
+  return vim.list_extend(lines(text, '> ', 'BelayUser'), echo.caption and lines(echo.caption, '  ', 'BelayDim') or {})
+end
+
+---Says under the latest echo what went with it.
+---@param text string
+function Transcript:caption(text)
+  local echo = self.echoes[#self.echoes]
+  if echo then
+    echo.caption = text
+    self.page:set(echo.block, message_lines(echo, echo.text))
+  end
+end
+
+---Returns the user's last message, or the last one that starts at or above a line.
+---@param line? integer
+---@return belay.Message?
+function Transcript:last_message(line)
+  for i = math.min(line or math.huge, #self.page.lines), 1, -1 do
+    if self.page.lines[i].message then
+      return self.page.lines[i].message
+    end
+  end
+end
+
 ---Leaves an echo as it is, so that no later message takes its place.
 ---@param echo belay.Echo
 function Transcript:forget(echo)
@@ -70,6 +113,11 @@ end
 ---@param text string
 function Transcript:answer(text)
   self:add(lines(text, ''))
+end
+
+---@param text string
+function Transcript:hint(text)
+  self:add(lines(text, '', 'BelayDim'))
 end
 
 ---@param text string
@@ -133,7 +181,12 @@ function Transcript:on_message(event)
   local echo = vim.iter(self.echoes):find(function(candidate)
     return candidate.text == event.text
   end) or self.echoes[1] or self:echo(event.text)
-  self.page:set(echo.block, lines(event.text, '> ', 'BelayUser'))
+  if self.resent and not event.past then
+    echo.caption, self.resent = echo.caption or self.resent.text == event.text and self.resent.caption or nil, nil
+  end
+  local content = message_lines(echo, event.text)
+  content[1].message = { text = event.text, turn = event.turn, steer = event.steer }
+  self.page:set(echo.block, content)
   self:forget(echo)
 end
 Transcript.on_steered = Transcript.on_message
@@ -216,12 +269,15 @@ function Transcript:on_done(event)
   end
   if event.stopReason == 'error' then
     self:add(lines(event.text, '✗ ', 'BelayError'))
+    if not event.command then
+      self:hint(ADVICE[event.cause] or 'Try again with :Belay retry.')
+    end
   elseif event.stopReason == 'cancelled' then
     self:notice('Cancelled.')
   end
   if event.changed then
     local names = table.concat(event.changed, ', ', 1, math.min(#event.changed, 10))
-    self:add(lines(('Changed %s. Review with :Belay next, or /undo.'):format(names), '', 'BelayDim'))
+    self:hint(('Changed %s. Review with :Belay next, or /undo.'):format(names))
   end
 end
 

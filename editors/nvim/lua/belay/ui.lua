@@ -7,6 +7,7 @@ for group, link in pairs({
   BelayDim = 'Comment',
   BelayNotice = 'DiagnosticWarn',
   BelayError = 'DiagnosticError',
+  BelayWorking = 'DiagnosticInfo',
   BelayAdded = 'DiffAdd',
   BelayRemoved = 'DiffDelete',
 }) do
@@ -33,6 +34,25 @@ function M.announce(text, level)
   M.notify(brief, level)
 end
 
+---Drops parts from the end of a line until it fits.
+---@param text string Its parts are divided by " · ".
+---@param width integer
+---@return string
+function M.fit(text, width)
+  local parts = vim.split(text, ' · ', { plain = true })
+  while parts[2] and vim.fn.strdisplaywidth(table.concat(parts, ' · ')) > width do
+    table.remove(parts)
+  end
+  return table.concat(parts, ' · ')
+end
+
+---Shows a passing line of help, which is kept in no history.
+---@param text string
+function M.hint(text)
+  vim.cmd.redraw()
+  vim.api.nvim_echo({ { M.fit(text, vim.v.echospace - 1) } }, false, {})
+end
+
 ---@param text string
 function M.warn(text)
   M.notify(text, vim.log.levels.WARN)
@@ -43,6 +63,20 @@ end
 ---@return string[]
 function M.lines(text)
   return vim.split((text:gsub('\r\n', '\n'):gsub('\n$', '')), '\n', { plain = true })
+end
+
+---@param text string
+---@return string
+function M.one_line(text)
+  return (text:gsub('[%s%c]+', ' '))
+end
+
+---Returns a number with its noun, as in "1 line" and "2 lines".
+---@param n integer
+---@param noun string
+---@return string
+function M.count(n, noun)
+  return ('%d %s%s'):format(n, noun, n == 1 and '' or 's')
 end
 
 ---Makes a buffer that is no file, and in which no text can act.
@@ -89,18 +123,72 @@ function M.loaded(buf)
   return buf ~= nil and vim.api.nvim_buf_is_loaded(buf)
 end
 
----Goes to a window that is meant for files.
+---Returns the buffer of a file. A new one has the short name that :edit would give it.
+---@param path string
+---@return integer
+function M.buffer_for(path)
+  local short = vim.fn.fnamemodify(path, ':.')
+  return vim.fn.bufadd(short:match('^[%w_.][^:]*$') or path) -- Other names could pass for an address or a home folder.
+end
+
+---@param win integer
+---@return boolean
+local function is_for_files(win)
+  local b = vim.b[vim.api.nvim_win_get_buf(win)]
+  return vim.fn.win_gettype(win) == '' and (b.belay_root == nil or b.belay_deleted ~= nil)
+end
+
+---Returns a window that is meant for files: the previous one if it is, or else the first.
+---@return integer?
+function M.file_window()
+  local wins = vim.api.nvim_tabpage_list_wins(0)
+  return vim.iter({ vim.fn.win_getid(vim.fn.winnr('#')), unpack(wins) }):find(function(win)
+    return win ~= 0 and is_for_files(win)
+  end)
+end
+
+---Goes to a window that is meant for files, unless this is one.
 function M.leave_chat()
-  if vim.b.belay_root == nil then
+  if is_for_files(vim.api.nvim_get_current_win()) then
     return
   end
-  local wins = vim.api.nvim_tabpage_list_wins(0)
-  for _, win in ipairs({ vim.fn.win_getid(vim.fn.winnr('#')), unpack(wins) }) do
-    if win ~= 0 and vim.fn.win_gettype(win) == '' and vim.b[vim.api.nvim_win_get_buf(win)].belay_root == nil then
-      return vim.api.nvim_set_current_win(win)
-    end
+  local win = M.file_window()
+  if win then
+    vim.api.nvim_set_current_win(win)
+  else
+    vim.cmd('topleft vnew')
   end
-  vim.cmd('topleft vnew')
+end
+
+---Shows a buffer in a window that is meant for files, and leaves the way back in the jump list.
+---@param buf integer
+function M.visit(buf)
+  M.leave_chat()
+  vim.cmd("normal! m'")
+  if buf ~= vim.api.nvim_get_current_buf() then
+    vim.bo[buf].buflisted = vim.bo[buf].buftype == ''
+    vim.cmd('hide buffer ' .. buf)
+  end
+end
+
+---Removes a buffer. Its windows stay, and show a file if that exists, or else what they showed before.
+---@param buf integer
+---@param path? string
+function M.retire(buf, path)
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    vim.api.nvim_win_call(win, function()
+      local other = path and vim.uv.fs_stat(path) and M.buffer_for(path) or vim.fn.bufnr('#')
+      if other > 0 and other ~= buf then
+        vim.cmd('silent buffer ' .. other)
+        vim.bo.buflisted = vim.bo.buflisted or vim.bo.buftype == ''
+      else
+        vim.cmd.enew()
+      end
+    end)
+  end
+  if vim.api.nvim_buf_is_valid(buf) then
+    vim.api.nvim_buf_delete(buf, {})
+  end
 end
 
 return M

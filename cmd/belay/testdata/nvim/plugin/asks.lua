@@ -89,4 +89,42 @@ function scenarios.unsaved()
   e.equal(e.read('a.txt'), 'three\nmine\n')
 end
 
+function scenarios.small_screen()
+  e.resize(80, 24)
+  e.ex('Belay')
+  e.keys('edit<CR>')
+  e.see('[y] Allow', '[n] Deny', '[t] Deny with a note', '+FIVE')
+  e.answer('+FIVE', 'y')
+  e.see('+first', 'lines more', '[y] Allow', '[n] Deny', '[t] Deny with a note')
+  e.answer('+first', 'n')
+  e.see('Done.')
+  assert(e.read('a.txt'):find('FIVE'), 'one key did not allow the edit')
+end
+
+function scenarios.tabs()
+  e.ex('Belay chat edit')
+  e.see('[y] Allow')
+  e.ex('tabnew')
+  e.lose('> edit')
+  e.see('+two', '[y] Allow')
+  e.answer('+two', 'y')
+  e.see('Belay: Done.')
+  e.equal(e.eval('tabpagenr()'), 2)
+end
+
+function scenarios.projects()
+  vim.system({ 'git', 'init', '-q', 'other' }):wait()
+  e.ex('edit other/b.txt')
+  e.ex('Belay chat edit')
+  e.see('+BEE')
+  e.ex('tabedit a.txt')
+  e.ex('Belay chat edit')
+  e.see('Belay asks', 'In the project other')
+  e.answer('+BEE', 'y')
+  e.see('Belay: Done.')
+  e.answer('+two', 'n')
+  e.see('Left alone.')
+  e.equal({ e.read('other/b.txt'), e.read('a.txt') }, { 'BEE\n', 'one\n' })
+end
+
 e.play(scenarios)

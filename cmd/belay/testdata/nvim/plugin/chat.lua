@@ -30,7 +30,9 @@ function scenarios.folds()
 end
 
 function scenarios.prompt()
+  e.ex('silent! set autocomplete')
   e.ex('Belay')
+  e.becomes('get(b:, "completion")', false) -- This is blink.cmp's switch.
   e.keys('one<C-j>two<CR>')
   e.see('> one', '> two', 'First.')
   e.keys('draft<Up>')
@@ -110,6 +112,7 @@ end
 
 function scenarios.crash()
   e.say('remember the walrus')
+  e.say('/mode acceptEdits')
   e.ex('Belay chat go on')
   e.see('[y] Allow')
   local server = e.lua('return vim.api.nvim_get_proc_children(vim.fn.getpid())')
@@ -118,7 +121,7 @@ function scenarios.crash()
   e.see('the server crashed')
   e.lose('[y] Allow')
   e.say('what was it?')
-  e.see('A walrus.')
+  e.see('A walrus.', 'Belay · acceptEdits')
 end
 
 -- A server that is stopped while the hunks are being fetched must stay stopped.
@@ -149,7 +152,7 @@ end
 
 function scenarios.status()
   e.equal(e.lua('return require("belay").statusline()'), '')
-  e.equal(e.eval('getcompletion("Belay re", "cmdline")'), { 'redo', 'revert' })
+  e.equal(e.eval('getcompletion("Belay re", "cmdline")'), { 'redo', 'resend', 'retry', 'revert' })
   e.equal(e.eval('getcompletion("Belay keep t", "cmdline")'), { 'turn' })
   e.say('hello')
   e.ex('Belay mode plan')
@@ -240,13 +243,18 @@ function scenarios.settings()
   e.lose('The model is')
   e.ex('Belay model')
   e.see('The model is other', 'Belay · default · other')
+  e.choose('scripted')
+  e.ex('Belay models')
+  e.see('Belay · default · scripted')
 end
 
 function scenarios.latest()
   vim.system({ 'belay', 'run', 'edit' }):wait()
   e.equal(e.read('a.txt'), 'two\n')
+  e.ex('Belay changes')
+  e.see('turn 1, modified: two')
   e.ex('Belay undo')
-  e.see('a.txt')
+  e.becomes([[luaeval('#require("belay").hunks()')]], 0)
   e.equal(e.read('a.txt'), 'one\n')
 end
 
@@ -295,6 +303,59 @@ function scenarios.no_file()
   e.see('its lines cannot be attached')
   e.say('hello')
   e.see('Hello.')
+end
+
+function scenarios.restart()
+  e.ex('edit a.txt')
+  e.say('edit')
+  e.ex('mksession')
+  e.restart('-S')
+  e.see('Enter: send')
+  e.equal(e.eval('map(range(1, winnr("$")), "getwinvar(v:val, \'&filetype\')")'), { 'text', 'belay', 'belay-prompt' })
+  e.choose('edit')
+  e.ex('Belay sessions')
+  e.see('● Edit a.txt', 'See a.txt:2.')
+  e.ex('call win_execute(bufwinid("/chat$"), "normal! zR")')
+  e.see('+TWO')
+  e.equal(e.shows('{"'), false)
+
+  e.ex('Belay toggle')
+  e.lose('Enter: send')
+  e.ex('source Session.vim')
+  e.see('See a.txt:2.', 'Enter: send')
+  e.ex('2wincmd w | call search("a.txt:2")')
+  e.keys('gF')
+  e.becomes('[winnr(), winnr("$"), expand("%:t"), line(".")]', { 1, 3, 'a.txt', 2 })
+end
+
+function scenarios.api()
+  e.equal(e.lua('return require("belay").status()'), vim.NIL)
+  e.lua([[
+    Events = {}
+    vim.api.nvim_create_autocmd('User', {
+      pattern = { 'BelayStart', 'BelayAsk', 'BelayAnswered', 'BelayDone' },
+      callback = function(event)
+        table.insert(Events, event.match)
+        Data = event.data
+      end,
+    })]])
+  e.ex('Belay mode')
+  e.see('The mode is')
+  e.focus(false)
+  e.lua('require("belay").send("edit | quit")')
+  e.wait('the bell', function()
+    return e.bells() == 1
+  end)
+  e.equal(e.lua('return require("belay").status().activity'), 'asking')
+  e.focus(true)
+  e.answer('[y] Allow', 'y')
+  e.see('Belay: Done.')
+  e.becomes('luaeval("Events")', { 'BelayStart', 'BelayAsk', 'BelayAnswered', 'BelayDone' })
+  e.equal(e.lua('return { Data.reason, Data.text, Data.changed }'), { 'done', 'Done.', { 'a.txt' } })
+  e.equal(e.bells(), 1)
+  e.lua('require("belay").run("mode", "plan")')
+  e.becomes([[luaeval('require("belay").status().mode')]], 'plan')
+  e.becomes([[luaeval('require("belay").status().hunks')]], 1)
 end
 
 e.play(scenarios)

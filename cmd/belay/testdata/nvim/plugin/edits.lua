@@ -9,8 +9,10 @@ function scenarios.selection()
   e.ex('edit a.txt')
   e.keys('5Gzfj7Glma2GVj:Belay edit shout<CR>8Gll')
   e.becomes('getcurpos()[1:2]', { 8, 3 })
+  e.see('┆ two', '┆ three', 'Belay is editing…')
   e.release('moved')
   e.see('Belay: Done.')
+  e.lose('Belay is editing')
   e.equal(lines(), 'one TWO extra THREE four five six seven eight')
   e.equal(e.eval([=[[getcurpos()[1:2], getpos("'a")[1:2], foldclosed(7), foldclosedend(7)]]=]), {
     { 9, 3 },
@@ -151,17 +153,60 @@ function scenarios.review()
   e.equal(e.read('b.txt') .. e.read('c.txt'), 'b\nC\n')
 end
 
-function scenarios.gopls()
-  e.lua([[
-    vim.lsp.config('gopls', { cmd = { 'gopls' }, filetypes = { 'go' }, root_markers = { 'go.mod' } })
-    vim.lsp.enable('gopls')
+--- Sets a language server up, as a user would.
+local function serve(filetype, ...)
+  e.lua(
+    [[
+    local filetype, cmd = ...
+    vim.lsp.config(cmd[1], { cmd = cmd, filetypes = { filetype }, root_markers = { '.git' } })
+    vim.lsp.enable(cmd[1])
     -- The wait is bounded for the user's sake. On a busy machine it must not decide the test.
     local diagnostics = require('belay.diagnostics')
     local errors = diagnostics.errors
-    diagnostics.errors = function(uri)
-      return errors(uri, 30000)
-    end]])
+    diagnostics.errors = function(uris, wait)
+      return errors(uris, wait > 0 and 30000 or 0)
+    end]],
+    filetype,
+    { ... }
+  )
+end
+
+-- Ruff reports only when it is asked.
+function scenarios.ruff()
+  serve('python', 'ruff', 'server')
   e.say('edit')
+  e.see('Done.')
+end
+
+function scenarios.gopls()
+  serve('go', 'gopls')
+  e.say('edit')
+  e.see('Done.')
+
+  e.ex('edit a.go')
+  e.choose('fix the diagnostics')
+  e.keys('Ggra')
+  e.see('Fixed.')
+end
+
+function scenarios.navigation()
+  serve('go', 'gopls')
+  e.say('rename')
+  e.see('Done.')
+  e.equal(
+    { e.read('a.go'):match('var .*'), e.read('b/b.go'):match('var .*') },
+    { 'var _, New = "😀", 1\n', 'var B = a.New\n' }
+  )
+  e.say('/undo')
+  e.equal(
+    { e.read('a.go'):match('var .*'), e.read('b/b.go'):match('var .*') },
+    { 'var _, Old = "😀", 1\n', 'var B = a.Old\n' }
+  )
+end
+
+function scenarios.unseen_errors()
+  serve('go', 'gopls')
+  e.say('break it')
   e.see('Done.')
 end
 
