@@ -40,17 +40,18 @@ func (p *process) login(ctx context.Context) error {
 	}
 	form := newForm(os.Stdin, os.Stdout)
 	if set.Provider == "" && set.BaseURL == "" && set.APIKeyEnv == "" {
-		if set.Provider, err = pickProvider(ctx, form); err != nil {
+		if set, err = chooseServer(ctx, form, set); err != nil {
 			return err
 		}
 	}
 	variable := keyVariable(set)
+	ignoresVariable := set.Provider != "" && set.BaseURL != "" && set.APIKeyEnv == "" // A named provider never gets BELAY_API_KEY.
 	switch {
 	case set.APIKeyCommand != "":
 		return config.Errorf("api-key-command is set, and Belay would use it rather than a stored key: unset it first")
 	case variable == "":
 		return config.Errorf("the provider %q takes no key: see how to sign in to it in the docs on models, or give it a base-url", set.Provider)
-	case os.Getenv(variable) != "":
+	case os.Getenv(variable) != "" && !ignoresVariable:
 		return config.Errorf("%s is set, and Belay would use it rather than a stored key: change it, or unset it first", variable)
 	}
 	key, err := form.askHidden(ctx, "API key (not shown): ")
@@ -58,7 +59,7 @@ func (p *process) login(ctx context.Context) error {
 		return err
 	}
 
-	keys.Set(set, variable, key)
+	keys.Set(os.Getenv, set, variable, key)
 	name, err := p.tryModel(ctx, set, keys)
 	if err != nil {
 		return fmt.Errorf("the key was not stored: %w", err)
@@ -68,6 +69,25 @@ func (p *process) login(ctx context.Context) error {
 	}
 	show(fmt.Sprintf("%s answered. The key is stored in %s.", plain.Line(name), p.dirs.KeysFile()))
 	return nil
+}
+
+// chooseServer returns settings for the provider that the user picks, or for the gateway
+// that a session would use in its place.
+func chooseServer(ctx context.Context, form form, set config.Settings) (_ config.Settings, err error) {
+	provider := "openai" // OPENAI_BASE_URL comes before every provider, so it leaves nothing to pick.
+	hasGateway := func() bool { return config.GatewayFor(os.Getenv, set, model.KeyVariable(provider)) != "" }
+	if !hasGateway() {
+		if provider, err = pickProvider(ctx, form); err != nil {
+			return set, err
+		}
+	}
+	if hasGateway() {
+		show(strings.ToUpper(provider) + "_BASE_URL is set, so the key is for the server there. For a provider's own, pass --provider.")
+		set.APIKeyEnv = model.KeyVariable(provider)
+	} else {
+		set.Provider = provider
+	}
+	return set, nil
 }
 
 func pickProvider(ctx context.Context, form form) (string, error) {

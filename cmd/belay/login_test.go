@@ -54,3 +54,36 @@ func TestLoginSaysWhyItTakesNoKey(t *testing.T) {
 		mustHold(t, stderr, want)
 	}
 }
+
+func TestLoginForANamedProviderWithNoVariable(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil, testkit.Say("OK"), testkit.Say("Hello."))
+	u.env = append(u.env, "BELAY_API_KEY=for-another-server")
+	testkit.Write(t, u.home+"/.config/belay/config.toml", "[providers.work]\nmodel = 'scripted'\nbase-url = '"+u.model.URL+"'")
+	u.belayReading(strings.NewReader(typedKey), 0, "login", "--provider", "work")
+	u.belay(0, "run", "--provider", "work", "hello")
+	for _, r := range u.model.Requests() {
+		mustHold(t, r.Header.Get("Authorization"), typedKey)
+	}
+}
+
+func TestLoginKeepsAGatewaysKeyApartFromItsProviders(t *testing.T) {
+	t.Parallel()
+	openAI := testkit.NewModel(t, testkit.Say("OK"), testkit.Say("Hello."))
+	claude := testkit.NewClaude(t, typedKey, func(testkit.ClaudeRequest) testkit.ClaudeReply { return testkit.ClaudeReply{Text: "OK"} })
+	for _, tt := range []struct{ maker, gateway, answers string }{{"OPENAI", openAI.URL, typedKey}, {"ANTHROPIC", claude.URL, "anthropic\n" + typedKey}} {
+		u := newUser(t, nil)
+		file := u.home + "/.config/belay/keys.json"
+		testkit.Write(t, file, `{"`+tt.maker+`_API_KEY": "the-providers-own"}`)
+		// The proxy keeps a mistaken request for the provider itself on this machine.
+		u.env = append(u.env, "BELAY_BASE_URL=", tt.maker+"_BASE_URL="+tt.gateway, "HTTPS_PROXY="+u.model.URL)
+		stdout, _ := u.belayReading(strings.NewReader(tt.answers), 0, "login")
+		mustHold(t, stdout, tt.maker+"_BASE_URL is set")
+		u.belay(0, "run", "hello")
+		stored, _ := os.ReadFile(file)
+		mustHold(t, string(stored), "the-providers-own", tt.gateway)
+	}
+	for _, r := range openAI.Requests() {
+		mustHold(t, r.Header.Get("Authorization"), typedKey)
+	}
+}

@@ -1,20 +1,22 @@
 package config
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // OwnKeyVariable holds the key for a server that the user names by its base URL.
 const OwnKeyVariable = "BELAY_API_KEY"
 
 // StoredKeys are the keys that the user gave `belay login`. Each goes by the variable
-// that it stands in for. One for [OwnKeyVariable] goes by its server's base URL instead,
-// so that no other server is sent it.
+// that it stands in for. One for a server that the user names by its base URL goes by that
+// instead, so that no other server is sent it.
 type StoredKeys map[string]string
 
 // KeysFile returns the path of the file that holds the stored keys.
@@ -47,8 +49,10 @@ func ReplacePrivate(path string, content []byte) error {
 	return os.Rename(draft, path)
 }
 
-// Set adds the key that stands in for a variable under some settings.
-func (k StoredKeys) Set(s Settings, variable, key string) { k[keyName(s, variable)] = key }
+// Set adds the key that stands in for a variable, in an environment and under some settings.
+func (k StoredKeys) Set(getenv func(string) string, s Settings, variable, key string) {
+	k[keyName(getenv, s, variable)] = key
+}
 
 // Behind returns a getenv that falls back on the stored keys.
 func (k StoredKeys) Behind(getenv func(string) string, s Settings) func(string) string {
@@ -56,7 +60,7 @@ func (k StoredKeys) Behind(getenv func(string) string, s Settings) func(string) 
 		if value := getenv(variable); value != "" {
 			return value
 		}
-		return k[keyName(s, variable)]
+		return k[keyName(getenv, s, variable)]
 	}
 }
 
@@ -68,9 +72,25 @@ func (k StoredKeys) Variables() (pairs []string) {
 	return pairs
 }
 
-func keyName(s Settings, variable string) string {
+func keyName(getenv func(string) string, s Settings, variable string) string {
 	if variable == OwnKeyVariable {
 		return s.BaseURL
 	}
-	return variable
+	return cmp.Or(GatewayFor(getenv, s, variable), variable)
+}
+
+// GatewayFor returns the base URL to which the environment sends the key in a provider's
+// variable, in place of the provider itself. If there is none, it returns "".
+func GatewayFor(getenv func(string) string, s Settings, variable string) (baseURL string) {
+	switch {
+	case s.Provider != "":
+	case variable == "OPENAI_API_KEY":
+		baseURL = strings.TrimSpace(getenv("OPENAI_BASE_URL"))
+	case variable == "ANTHROPIC_API_KEY" && s.API != "chat":
+		baseURL = strings.TrimSpace(getenv("ANTHROPIC_BASE_URL"))
+	}
+	if s.BaseURL != "" && s.BaseURL != baseURL {
+		return ""
+	}
+	return baseURL
 }

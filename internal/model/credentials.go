@@ -31,6 +31,10 @@ type credentials struct {
 // withKey returns e, which the user gave as a base URL, with the first key that is
 // set and may be sent there.
 func (e endpoint) withKey(o Options) endpoint {
+	if o.Provider != "" && o.KeyEnv == "" && o.StoredKey != "" {
+		e.key, e.keyFix = o.StoredKey, "give `belay login` another key"
+		return e
+	}
 	names, fix := []string{o.KeyEnv, ownKeyEnv}, "set "+ownKeyEnv
 	if o.Provider != "" { // that key was not meant for whichever provider is chosen later
 		names, fix = []string{o.KeyEnv}, "give the provider "+o.Provider+" an api-key-env"

@@ -55,6 +55,9 @@ type Options struct {
 	Effort string
 	// KeyEnv names the variable that holds the key, in place of BELAY_API_KEY.
 	KeyEnv string
+	// StoredKey is the key that the user has stored for BaseURL. A Provider of their own
+	// gets it unless it has a KeyEnv.
+	StoredKey string
 	// KeyCommand is a line that prints the key, and overrules any variable.
 	KeyCommand string
 	// Headers go with each request. A ${NAME} in a value is replaced.
