@@ -79,20 +79,28 @@ func (c catalogue) lookUp(e endpoint, model string) modelInfo {
 func (c catalogue) find(model string, suits func(catwalk.Provider) bool) (modelInfo, bool) {
 	for _, entry := range c {
 		m, ok := first(entry.Models, func(m catwalk.Model) bool { return m.ID == model })
-		if !ok || !suits(entry) {
-			continue
+		if ok && suits(entry) {
+			return modelInfo{int(m.ContextWindow), int(m.DefaultMaxTokens), priceAt(entry, m)}, true
 		}
-		p := &price{in: m.CostPer1MIn, out: m.CostPer1MOut, long: tierOf(model), halvedOffPeak: entry.Name == peakPrices}
-		// Entries differ on which field is for reading the cache and which for writing
-		// it, and some repeat the price of output there.
-		for _, rate := range []float64{m.CostPer1MInCached, m.CostPer1MOutCached} {
-			if 0 < rate && rate < cmp.Or(p.cached, p.in) {
-				p.cached = rate
-			} else if p.in < rate && rate < p.out {
-				p.written = rate
-			}
-		}
-		return modelInfo{int(m.ContextWindow), int(m.DefaultMaxTokens), p}, true
 	}
 	return modelInfo{}, false
+}
+
+// priceAt returns the price of one of an entry's models, or nil if it is not known.
+func priceAt(entry catwalk.Provider, m catwalk.Model) *price {
+	// The format cannot tell a missing price from zero. A reseller may give a model away, and its maker does not.
+	if m.CostPer1MIn == 0 && m.CostPer1MOut == 0 && entry.ID == familyOf(m.ID).maker {
+		return nil
+	}
+	p := &price{in: m.CostPer1MIn, out: m.CostPer1MOut, long: tierOf(m.ID), halvedOffPeak: entry.Name == peakPrices}
+	// Entries differ on which field is for reading the cache and which for writing
+	// it, and some repeat the price of output there.
+	for _, rate := range []float64{m.CostPer1MInCached, m.CostPer1MOutCached} {
+		if 0 < rate && rate < cmp.Or(p.cached, p.in) {
+			p.cached = rate
+		} else if p.in < rate && rate < p.out {
+			p.written = rate
+		}
+	}
+	return p
 }

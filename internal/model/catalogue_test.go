@@ -88,3 +88,21 @@ func TestRefresh(t *testing.T) {
 		t.Errorf("a damaged catalogue gives %+v, and warns %q", c.info, c.Warnings())
 	}
 }
+
+func TestARefreshDoesNotLoosenTheLimitOnCost(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "catalogue.json")
+	testkit.Write(t, path, `[{"id":"openai","models":[{"id":"gpt-7","context_window":500000}]}, {"id":"deepseek","models":[
+		{"id":"deepseek-v4-pro","cost_per_1m_in":0.435,"cost_per_1m_out":0.87}, {"id":"deepseek-v4-flash","cost_per_1m_in":9,"cost_per_1m_out":18}]}]`)
+	known, err := loadCatalogue(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if info, _ := known.at(openAI, "gpt-7"); info.window != 500_000 || info.price != nil {
+		t.Errorf("a model with no price has the window %d and the price %+v", info.window, info.price)
+	}
+	for model, want := range map[string]float64{"deepseek-v4-pro": 1.32, "deepseek-v4-flash": 9} {
+		if info, _ := known.at(deepSeek, model); info.price.in != want {
+			t.Errorf("%s costs %v, want %v", model, info.price.in, want)
+		}
+	}
+}

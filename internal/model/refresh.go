@@ -116,5 +116,22 @@ func loadCatalogue(path string) (catalogue, error) {
 	if err != nil {
 		return builtIn(), fmt.Errorf("%s %w", path, err)
 	}
-	return slices.Concat(fresh, builtIn()), nil
+	return slices.Concat(withoutKnownErrors(fresh), builtIn()), nil
+}
+
+// withoutKnownErrors removes the models that have one of the [corrections], if a refreshed
+// catalogue only repeats the prices that were corrected.
+func withoutKnownErrors(fresh catalogue) catalogue {
+	corrected := corrections()
+	uncorrected := builtIn()[len(corrected):]
+	for i, entry := range fresh {
+		fresh[i].Models = slices.DeleteFunc(entry.Models, func(m catwalk.Model) bool {
+			if _, ok := corrected.at(entry.ID, m.ID); !ok {
+				return false
+			}
+			old, _ := uncorrected.at(entry.ID, m.ID)
+			return old.price != nil && old.price.in == m.CostPer1MIn && old.price.out == m.CostPer1MOut
+		})
+	}
+	return fresh
 }
