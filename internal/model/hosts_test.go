@@ -173,6 +173,11 @@ func checkXAI(r object) error {
 
 func checkMessages(r object) error {
 	_, err := testkit.ReadClaudeRequest([]byte(r.String()))
+	for _, tool := range r.list("tools") {
+		for name := range tool.at("input_schema").at("properties") {
+			err = errors.Join(err, must(matches(`^[a-zA-Z0-9_.-]{1,64}$`, name), "Property keys should match pattern, and %q does not", name))
+		}
+	}
 	return errors.Join(err, must(r["model"] != nil && r["anthropic_version"] == nil, "the model and the version are out of place"))
 }
 

@@ -31,8 +31,46 @@ func (f requestFormat) fitSchemas(tools []chat.Tool) []chat.Tool {
 			schema = withoutLargeBounds(schema)
 		}
 		tools[i].Schema = schema
+		if familyOf(f.model).maker == anthropic || f.provider.api == anthropicName {
+			tools[i] = withOddNamesDescribed(tools[i])
+		}
 	}
 	return tools
+}
+
+// usualName matches the names that Anthropic allows for a tool's arguments.
+var usualName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.-]{1,64}$`) })
+
+// withOddNamesDescribed moves arguments with names such as "$top" or "page[size]" from a tool's
+// schema to its description. Anthropic refuses a whole request that has one in a schema, but
+// lets the model write it in a call.
+func withOddNamesDescribed(t chat.Tool) chat.Tool {
+	var root map[string]any
+	if json.Unmarshal(t.Schema, &root) != nil {
+		return t
+	}
+	usual, _ := root["properties"].(map[string]any)
+	odd := maps.Clone(usual)
+	maps.DeleteFunc(odd, func(name string, _ any) bool { return usualName().MatchString(name) })
+	if len(odd) == 0 {
+		return t
+	}
+	usualRequired, oddRequired := []string{}, []string{}
+	for _, name := range requiredBy(root) {
+		if odd[name] != nil {
+			oddRequired = append(oddRequired, name)
+		} else {
+			usualRequired = append(usualRequired, name)
+		}
+	}
+	maps.DeleteFunc(usual, func(name string, _ any) bool { return odd[name] != nil })
+	root["required"], root["additionalProperties"] = usualRequired, true
+
+	// Both came from JSON.
+	rest, _ := json.Marshal(map[string]any{"properties": odd, "required": oddRequired})
+	t.Schema, _ = json.Marshal(root)
+	t.Description += "\n\nIt also takes these arguments, beside those in its schema: " + string(rest)
+	return t
 }
 
 // largeBound matches a length of 2,000 or more, with one of the commas beside it.
@@ -61,6 +99,7 @@ func withObjectRoot(schema json.RawMessage) json.RawMessage {
 	if isUsual || json.Unmarshal(schema, &root) != nil || root == nil {
 		return schema
 	}
+	root, _ = withChoicesInlined(root, root, maxRefs).(map[string]any)
 	size := len(root)
 	properties, required := gather(root, root, maxRefs)
 	hadProperties := root["properties"] != nil
@@ -78,16 +117,44 @@ func withObjectRoot(schema json.RawMessage) json.RawMessage {
 	return schema
 }
 
+// intoChoices matches a reference to a part of one of the root's choices.
+var intoChoices = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^#/(any|one|all)Of/`) })
+
+// withChoicesInlined returns a copy of node with each reference into the root's choices written
+// out, as it would lead nowhere once they are merged. Zod makes one for a field that they share.
+func withChoicesInlined(node any, root map[string]any, refs int) any {
+	switch node := node.(type) {
+	case []any:
+		list := make([]any, len(node))
+		for i, item := range node {
+			list[i] = withChoicesInlined(item, root, refs)
+		}
+		return list
+	case map[string]any:
+		schema := map[string]any{}
+		for key, value := range node {
+			schema[key] = withChoicesInlined(value, root, refs)
+		}
+		ref, _ := node["$ref"].(string)
+		if !intoChoices().MatchString(ref) {
+			return schema
+		}
+		delete(schema, "$ref")
+		if target, ok := resolve(ref, root).(map[string]any); ok && refs > 0 {
+			inlined, _ := withChoicesInlined(target, root, refs-1).(map[string]any)
+			maps.Copy(inlined, schema)
+			return inlined
+		}
+		return schema
+	}
+	return node
+}
+
 // gather returns every property that an object may have under a schema, and those that it must have.
 func gather(node any, root map[string]any, refs int) (properties map[string]any, required []string) {
 	schema, _ := node.(map[string]any)
 	own, _ := schema["properties"].(map[string]any)
-	properties = map[string]any{}
-	for _, name := range listAt(schema, "required") {
-		if name, ok := name.(string); ok {
-			required = append(required, name)
-		}
-	}
+	properties, required = map[string]any{}, requiredBy(schema)
 
 	parts := listAt(schema, "allOf")
 	if ref, ok := schema["$ref"].(string); ok && refs > 0 {
@@ -124,6 +191,15 @@ func either(a, b any) any {
 		choices = slices.Clip(listAt(schema, "anyOf"))
 	}
 	return map[string]any{"anyOf": append(choices, b)}
+}
+
+func requiredBy(schema map[string]any) (names []string) {
+	for _, name := range listAt(schema, "required") {
+		if name, ok := name.(string); ok {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func listAt(schema map[string]any, key string) []any {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -82,12 +83,16 @@ func simplify(node any, root map[string]any, refs int) map[string]any {
 	return plain
 }
 
-// resolve follows a reference such as "#/$defs/Point".
+// resolve follows a reference such as "#/$defs/Point" or "#/anyOf/0".
 func resolve(ref string, root map[string]any) any {
 	var node any = root
 	for _, name := range strings.Split(ref, "/")[1:] {
+		list, _ := node.([]any)
 		parent, _ := node.(map[string]any)
 		node = parent[name]
+		if i, err := strconv.Atoi(name); err == nil && 0 <= i && i < len(list) {
+			node = list[i]
+		}
 	}
 	return node
 }

@@ -19,6 +19,8 @@ func TestARootBecomesAPlainObject(t *testing.T) {
 		`{"type":"object","properties":{"a":{},"b":{}},"anyOf":[{"required":["a"]},{"required":["b"]}]}`:                                                                               `{"properties":{"a":{},"b":{}},"type":"object"}`,
 		`{"allOf":[{"properties":{"a":{}},"required":["a"]},{"$ref":"#/$defs/B"}],"$defs":{"B":{"properties":{"b":{}},"required":["b"]}}}`:                                             `{"$defs":{"B":{"properties":{"b":{}},"required":["b"]}},"properties":{"a":{},"b":{}},"required":["a","b"],"type":"object"}`,
 		`{"oneOf":[{"properties":{"k":{"const":1},"a":{}},"required":["a","k"]},{"properties":{"k":{"const":2}},"required":["k"]},{"properties":{"k":{"const":3}},"required":["k"]}]}`: `{"properties":{"a":{},"k":{"anyOf":[{"const":1},{"const":2},{"const":3}]}},"required":["k"],"type":"object"}`,
+		`{"anyOf":[{"properties":{"id":{"type":"string"}}},{"properties":{"to":{"$ref":"#/anyOf/0/properties/id","title":"To"}}}]}`:                                                    `{"properties":{"id":{"type":"string"},"to":{"title":"To","type":"string"}},"type":"object"}`,
+		`{"anyOf":[{"$ref":"#/anyOf/0"},{"$ref":"#/anyOf/9"}]}`:                                                                                                                        `{"properties":{},"type":"object"}`,
 		`{"anyOf":[{"$ref":"#"},7]}`: `{"properties":{},"type":"object"}`,
 	} {
 		if got := withObjectRoot(json.RawMessage(schema)); string(got) != want {
@@ -78,5 +80,21 @@ func TestToolsPastTheLimitAreLeftOutAndNamedOnce(t *testing.T) {
 	notices := texts(events, chat.EventNotice)
 	if len(notices) != 1 || !strings.Contains(notices[0], "the last 2, from t128 on") || strings.Count(v.accepted[0], `"type":"function"`) != maxTools {
 		t.Errorf("said %q, and sent %s", notices, v.accepted[0])
+	}
+}
+
+func TestClaudeIsToldOfOddlyNamedArgumentsInTheDescription(t *testing.T) {
+	const schema = `{"type":"object","properties":{"id":{},"$top":{"type":"integer"}},"required":["id","$top"],"additionalProperties":false}`
+	for name, want := range map[string]string{
+		"Anthropic": `{\"properties\":{\"$top\":{\"type\":\"integer\"}},\"required\":[\"$top\"]}",` +
+			`"input_schema":{"additionalProperties":true,"properties":{"id":{}},"required":["id"],"type":"object"}`,
+		"OpenAI": schema,
+	} {
+		v := hosts()[name].visit(t, Options{})
+		req := &chat.Request{Tools: []chat.Tool{{Name: "list", Schema: json.RawMessage(schema)}}}
+		say(req, "Go.")
+		if _, err := v.Complete(t.Context(), *req, func(chat.Event) {}); err != nil || !strings.Contains(v.accepted[0], want) {
+			t.Errorf("%s accepted %s, and gave %v", name, v.accepted, err)
+		}
 	}
 }
