@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // A value comes as text from flags and variables, and typed from TOML and JSON.
@@ -166,8 +168,8 @@ func pairs(v any) (all map[string]string, err error) {
 	return all, nil
 }
 
-// headers reads a table, or a list of "Name: value". An item without a name is the
-// rest of the value before it, which had a comma.
+// headers reads a table, or a list of "Name: value". An item without a header's name is the
+// rest of the value before it, which had a comma, as JSON or a list of URLs does.
 func headers(v any) (map[string]string, error) {
 	if _, isTable := v.(map[string]any); isTable {
 		return pairs(v)
@@ -176,7 +178,7 @@ func headers(v any) (map[string]string, error) {
 	all, last := map[string]string{}, ""
 	for _, item := range items {
 		switch name, value, named := strings.Cut(item, ":"); {
-		case named:
+		case named && httpguts.ValidHeaderFieldName(strings.TrimSpace(name)) && !strings.HasPrefix(value, "//"):
 			last = strings.TrimSpace(name)
 			all[last] = strings.TrimSpace(value)
 		case last == "":

@@ -179,7 +179,7 @@ func (k *keyCommand) output(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, keyCommandTimeout, fmt.Errorf("it took over %v", keyCommandTimeout))
 	defer cancel()
 	printed, err := k.run(ctx, k.line)
-	switch printed = strings.TrimSpace(printed); {
+	switch printed = strings.TrimSpace(strings.TrimPrefix(printed, "\uFEFF")); {
 	case err != nil && ctx.Err() != nil:
 		return "", fmt.Errorf("%s gave no key: %w", k.name, context.Cause(ctx))
 	case err != nil:

@@ -48,7 +48,7 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 		env         env
 		url, header string // Authorization, X-Api-Key and X-Team
 	}{
-		"a command": {Options{Provider: "openai", KeyCommand: "pass", Run: prints(t, "pass", " secret\r\nuser: me\n")}, env{"OPENAI_API_KEY": "other"},
+		"a command": {Options{Provider: "openai", KeyCommand: "pass", Run: prints(t, "pass", "\uFEFF secret\r\nuser: me\n")}, env{"OPENAI_API_KEY": "other"},
 			"api.openai.com/v1/responses", "Bearer secret||"},
 		"headers": {Options{BaseURL: gateway, Model: "m", Headers: map[string]string{"x-team": "Basic ${T}"}}, env{"T": "secret"},
 			"gateway.test/v1/chat/completions", "||Basic secret"},
