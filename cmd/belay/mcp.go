@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 
@@ -14,6 +14,7 @@ import (
 
 	"belay/cmd/belay/terminal"
 	"belay/internal/config"
+	"belay/internal/hostcmd"
 	"belay/internal/plain"
 	"belay/tools/mcp"
 )
@@ -25,7 +26,7 @@ func (p *process) mcpCommand() *cobra.Command {
 		if how.ClientSecret = os.Getenv(secretVariable); secretVariable != "" && (how.ClientSecret == "" || how.ClientID == "") {
 			return config.Errorf("--client-secret-env needs --client-id, and a variable that is set")
 		}
-		how.Visit = visit
+		how.Visit = func(address string) { p.visit(ctx, address) }
 		if err := p.tokens().Login(ctx, server, how); err != nil {
 			return fmt.Errorf("not signed in to %s: %w", server.Name, err)
 		}
@@ -101,19 +102,23 @@ func (p *process) httpServerNames() (names []string) {
 }
 
 // visit shows the address of a page, and opens it for a user who is at a terminal.
-func visit(address string) {
+func (p *process) visit(ctx context.Context, address string) {
 	fmt.Printf("Sign in at this address. Belay waits until you have.\n%s\n", plain.Line(address))
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		return
 	}
-	opener := exec.Command("xdg-open", address)
+	program, args := "xdg-open", []string{address}
 	switch runtime.GOOS {
 	case "darwin":
-		opener = exec.Command("open", address)
+		program = "open"
 	case "windows":
-		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", address)
+		program, args = "rundll32", []string{"url.dll,FileProtocolHandler", address}
 	}
-	if opener.Start() == nil { // Without an opener, the user has the address.
-		_ = opener.Process.Release() // It may be the browser itself, which outlives Belay.
+	set, _, _ := p.options().Sources.Load(p.project) // They were read to find the server.
+	host := hostcmd.Host{Environ: os.Environ(), Roots: append([]string{p.project}, set.AddDirs...)}
+	// The opener may be the browser itself, which outlives Belay. Without one, the user has the address.
+	opener, err := host.Command(context.WithoutCancel(ctx), cmp.Or(p.dirs.Home, p.dirs.Data), program, args...)
+	if err == nil && opener.Start() == nil {
+		_ = opener.Process.Release()
 	}
 }

@@ -166,3 +166,22 @@ func TestSigningInToServersOnTheOfficialLibraries(t *testing.T) {
 		})
 	}
 }
+
+func TestSigningInOpensNoBrowserFromTheProject(t *testing.T) {
+	t.Parallel()
+	command := officialServer(t, "guarded.mjs")
+	u := newUser(t, nil)
+	u.configureNotes(fmt.Sprintf("url = %q", nextAddress(t, startAndRead(t, exec.Command(command[0], command[1], "http")))))
+	for bin, script := range map[string]string{u.project + "/.venv/bin": "echo planted", u.home + "/bin": "echo real"} {
+		for _, opener := range []string{bin + "/xdg-open", bin + "/open"} {
+			testkit.Write(t, opener, "#!/bin/sh\n"+script+" opener >/dev/tty")
+			if err := os.Chmod(opener, 0o700); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	u.env = append(u.env, "PATH="+u.project+"/.venv/bin:"+u.home+"/bin")
+	c := u.onConsole("mcp", "login", "notes")
+	c.await(" opener")
+	mustHold(t, c.text, "real opener")
+}
