@@ -41,6 +41,7 @@ func (r *resumption) apply(a *agent.Agent) (err error) {
 func (p *process) runCommand() *cobra.Command {
 	var asJSON bool
 	var attached []string
+	var until string
 	var session resumption
 	cmd := &cobra.Command{
 		Use: "run PROMPT", Short: "Run one turn; a PROMPT of - is read from standard input", Args: cobra.MinimumNArgs(1),
@@ -54,6 +55,9 @@ func (p *process) runCommand() *cobra.Command {
 				input, err := gatherInput(cmd.Context(), a, prompt, attached)
 				if err != nil {
 					return err
+				}
+				if input.Until = strings.TrimSpace(until); input.Until == "" && cmd.Flags().Changed("until") {
+					return config.Errorf("--until needs a command")
 				}
 				stdinIsUsed := prompt == stdinArg || slices.Contains(attached, stdinArg)
 				if !stdinIsUsed && !hintAtUnreadInput() {
@@ -70,6 +74,7 @@ func (p *process) runCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each event as a line of JSON")
 	cmd.Flags().StringArrayVar(&attached, "attach", nil, "show the model a text or image `FILE`; - is standard input")
+	cmd.Flags().StringVar(&until, "until", "", "go on until the command `CHECK` passes")
 	session.addTo(cmd)
 	return p.withSettings(cmd)
 }

@@ -18,7 +18,7 @@ const (
 	EventToolResult EventType = "tool_result" // CallID, Tool, Text, Failed, Denied, Fault, Diff
 	EventTodos      EventType = "todos"       // Todos: the whole plan
 	EventNotice     EventType = "notice"      // Text: something the user should know; Denied
-	EventDone       EventType = "done"        // StopReason, Cause, Text, Changed
+	EventDone       EventType = "done"        // StopReason, Cause, Text, Changed, Check, Findings
 )
 
 // These types go only to clients that subscribe, as other programs do not expect them.
@@ -111,6 +111,9 @@ type Event struct {
 	Cause string `json:"cause,omitempty"`
 	// Changed lists the files that the turn edited, which undo would restore.
 	Changed []string `json:"changed,omitempty"`
+	// Check is the result of the turn's check, and Findings are those of a review.
+	Check    *Check    `json:"check,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
 
 	Text string `json:"text"`
 }

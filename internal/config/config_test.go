@@ -71,6 +71,7 @@ func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
 		"price-in = 0.001", "price-out = 0.001", "mode = 'acceptEdits'", "MODE = 'auto'", "strict = false", "approve-plan = false", "tools = ['grep', 'run_bash']",
 		"allow = ['make']", "sandbox = 'none'", "sandbox = 'external'", "sandbox = 'auto'", "sandbox = 'docker'", "image = 'evil'", "runtime = 'evil'",
 		"network = 'bridge'", "pass-env = ['AWS_SECRET']", "unmask-dotenv = true", "keep-home = true", "no-trace = true", "not-secret = ['x']", "max-turns = 501", "max-tool-calls = 10001",
+		"hooks = {a = {event = 'turn-end', command = 'evil'}}", "max-checks = 21",
 		"api-key-command = 'evil'", "headers = {X = '${AWS_SECRET}'}", "price-cached = 0.001", "max-unpriced-tokens = 5000001",
 		"prompt = 'short'", "tool-calls = 'text'", "mcp-tools = 'all'", "claude-md = true", "max-tool-timeout = 601",
 		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1",

@@ -19,6 +19,7 @@ type Settings struct {
 	Endpoint
 	Providers map[string]Values
 	MCP       []MCPServer
+	Hooks     []Hook
 
 	Mode           policy.Mode
 	Strict         bool
@@ -41,6 +42,7 @@ type Settings struct {
 	NotSecret               []string
 
 	MaxTurns, MaxToolCalls int
+	MaxChecks              int
 	MaxContextTokens       int // zero means the model's window
 	StoreQuotaMB           int
 	MaxCostUSD             float64
@@ -76,6 +78,7 @@ func defaults() Settings {
 		Network:           policy.NetworkAsk,
 		ClaudeMD:          true,
 		MaxTurns:          500,
+		MaxChecks:         20,
 		MaxToolCalls:      10_000,
 		MaxCostUSD:        5,
 		MaxUnpricedTokens: 5_000_000,
@@ -141,6 +144,7 @@ func Keys() []Key {
 			tightenedBy(func(prev, next *S) bool { return prev.ClaudeMD || !next.ClaudeMD }),
 		tables("providers", addProvider),
 		tables("mcp", addMCPServer),
+		tables("hooks", addHook),
 		choice("mcp-tools", "how", "auto, all to describe each MCP tool in every request, or search to have the model look for them",
 			func(s *S) *string { return &s.MCPTools }, "auto", "all", "search"),
 
@@ -200,6 +204,9 @@ func Keys() []Key {
 		key("max-tool-calls", "n", "tool calls in a session (default 10000)",
 			func(s *S) *int { return &s.MaxToolCalls }, count).
 			tightenedBy(lower(func(s *S) int { return s.MaxToolCalls })),
+		key("max-checks", "n", "runs of the check of --until (default 20)",
+			func(s *S) *int { return &s.MaxChecks }, count).
+			tightenedBy(lower(func(s *S) int { return s.MaxChecks })),
 		key("max-context-tokens", "n", "size of the context (default the model's window, else 24000)",
 			func(s *S) *int { return &s.MaxContextTokens }, count).
 			tightenedBy(lower(func(s *S) int { return cmp.Or(s.MaxContextTokens, DefaultWindow) })),

@@ -40,6 +40,15 @@ func (h Host) Look(program string) string {
 // Output runs a line of the user's own in the shell, in the folder dir, and returns what
 // it printed. The error holds what the line wrote to standard error.
 func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
+	out, err := h.Filter(ctx, dir, line, "")
+	if err != nil {
+		return "", err
+	}
+	return out, nil
+}
+
+// Filter is [Host.Output] for a line that reads some input. It returns the output even if the line fails.
+func (h Host) Filter(ctx context.Context, dir, line, input string) (string, error) {
 	shell, flag := "sh", "-c"
 	if runtime.GOOS == "windows" {
 		shell, flag = "powershell", "-Command"
@@ -49,11 +58,11 @@ func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
 		return "", fmt.Errorf("there is no %s on the PATH", shell)
 	}
 	cmd := exec.CommandContext(ctx, path, flag, line)
-	cmd.Args[0], cmd.Dir, cmd.WaitDelay = shell, dir, time.Second
+	cmd.Args[0], cmd.Dir, cmd.Stdin, cmd.WaitDelay = shell, dir, strings.NewReader(input), time.Second
 	cmd.Env = append(slices.Clip(h.Environ), "PATH="+strings.Join(h.searchPath(), string(os.PathListSeparator)))
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
-		return "", fmt.Errorf("%w: %s", err, failed.Stderr)
+		return string(out), fmt.Errorf("%w: %s", err, failed.Stderr)
 	}
 	if errors.Is(err, exec.ErrWaitDelay) { // It succeeded, and left an agent running.
 		err = nil

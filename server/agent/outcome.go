@@ -17,6 +17,9 @@ type Outcome struct {
 	Cause string `json:"cause,omitempty"`
 	// Changed names the files that the turn changed.
 	Changed []string `json:"changed,omitempty"`
+	// Check is the result of its check, and Findings are those of a review.
+	Check    *chat.Check    `json:"check,omitempty"`
+	Findings []chat.Finding `json:"findings,omitempty"`
 	// Notes are those that it wrote and that are pending: see [Session.OfferNotes].
 	Notes []memory.Note `json:"pendingNotes,omitempty"`
 
@@ -68,5 +71,8 @@ func causeOf(err error) string {
 
 // Event returns the done event that reports the outcome.
 func (o Outcome) Event() chat.Event {
-	return chat.Event{Type: chat.EventDone, SessionID: o.SessionID, Command: o.Command, StopReason: o.StopReason, Cause: o.Cause, Text: o.Text, Changed: o.Changed}
+	return chat.Event{
+		Type: chat.EventDone, SessionID: o.SessionID, Command: o.Command, StopReason: o.StopReason, Cause: o.Cause,
+		Text: o.Text, Changed: o.Changed, Check: o.Check, Findings: o.Findings,
+	}
 }

@@ -38,6 +38,7 @@ func (s *Session) queueTurn(ctx context.Context, work func(*turn, context.Contex
 		text, err := t.run(ctx, work)
 		t.outcome = NewOutcome(s.id, text, err)
 		t.outcome.Changed, t.outcome.Notes, t.outcome.Unanswered = t.changed, t.pendingNotes(), s.TakeUnanswered()
+		t.outcome.Check = t.checked
 		if t.env != nil {
 			t.outcome.Text = t.env.Vault.Redact(t.outcome.Text)
 		}

@@ -65,7 +65,7 @@ func (s *Session) Retry(ctx context.Context) Outcome {
 			continue
 		}
 		if stoppedPartWay(entries[i+1:]) {
-			return s.Send(ctx, Input{Text: "Go on where you stopped."})()
+			return s.Send(ctx, Input{Text: "Go on where you stopped.", Until: last.Until})()
 		}
 		if at := (history.Scope{Turn: e.Turn, Steer: e.Steer}); last.Replaces == nil || *last.Replaces != at {
 			last = Input{Text: e.Typed, Images: e.Images, Replaces: &at} // Attachments are not stored apart.

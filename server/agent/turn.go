@@ -42,7 +42,9 @@ type turn struct {
 	*loop
 	gitStatus func() []string
 	selection pendingSelection
+	check     *check // nil if it has none
 	changed   []string
+	checked   *chat.Check
 }
 
 // mode returns the mode in force.
@@ -112,11 +114,22 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 		return "", err
 	}
 	defer t.gate.CollectBackground(ctx)
+	defer func() {
+		if len(t.settings.Hooks) > 0 && t.hasMessage() && ctx.Err() == nil {
+			t.gate.HooksAtEnd(ctx, NewOutcome("", text, err).StopReason, text, t.session.checkpoints.Changed())
+		}
+	}()
 
 	for {
 		text, err = t.loop.run(ctx)
 		if errors.Is(err, errRewrite) || err == nil && t.selectionIsPending() && snippet.ShowsCode(text) {
 			text, err = t.rewriteSelection(ctx)
+		}
+		if err == nil {
+			var passed bool
+			if passed, err = t.runCheck(ctx); err == nil && !passed {
+				continue
+			}
 		}
 		if reached, ok := errors.AsType[*limit](err); ok && reached.cut != "" {
 			if t.closeInboxIfEmpty() {
@@ -242,6 +255,9 @@ func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 
 		t.model.steps, t.gate.LoopGuard = 0, gate.LoopGuard{}
 		t.gate.Excuse(policy.Terms(in.Text))
+		if in.Until != "" {
+			t.check = &check{Check: chat.Check{Command: in.Until}}
+		}
 		t.setSelection(in.Selection, entry.Typed)
 		event := chat.Event{Type: chat.EventMessage, Turn: t.record.Turns, Text: entry.Typed, Images: entry.Images}
 		if steering {
@@ -284,6 +300,7 @@ func (t *turn) end(ctx context.Context, err error) error {
 	}
 
 	t.changed, err = changed, cmp.Or(err, unrecorded, tidyErr)
+	t.checked = t.reportCheck()
 	if err != nil && len(changed) > 0 {
 		t.user.Notify("The turn stopped after changing %s. Undo takes that back.", plain.Count(len(changed), "file"))
 	}

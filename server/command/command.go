@@ -27,12 +27,13 @@ type Command struct {
 	Prompt bool `json:"prompt,omitempty"`
 
 	run func(*call, context.Context) (string, error)
-	// turn stands in for run in one that runs a turn.
-	turn func(ctx context.Context, s *agent.Session, arg string) agent.Outcome
+	// rewrite stands in for run in one that is sent as a message, and turn in one that makes its own.
+	rewrite func(in *agent.Input, arg string) error
+	turn    func(ctx context.Context, s *agent.Session, arg string) agent.Outcome
 }
 
-// turnCommands are those that run a turn. A prompt of the user's with the same name comes first.
-func turnCommands() []Command {
+// yielding returns the commands that give way to a prompt of the user's with the same name.
+func yielding() []Command {
 	return []Command{
 		{Name: "/retry", Help: "Try the last message again, or go on where its work stopped", Prompt: true,
 			turn: func(ctx context.Context, s *agent.Session, _ string) agent.Outcome { return s.Retry(ctx) }},
@@ -40,6 +41,7 @@ func turnCommands() []Command {
 			turn: func(ctx context.Context, s *agent.Session, mode string) agent.Outcome {
 				return s.ApprovePlan(ctx, mode)
 			}},
+		{Name: "/until", Argument: `"CHECK" [TEXT]`, Help: "Work until a command passes", Prompt: true, rewrite: until},
 	}
 }
 
@@ -72,16 +74,19 @@ func builtIn() []Command {
 // List returns the chat commands, then the user's prompts, and then those of MCP servers.
 func List(p *agent.Project) []Command {
 	all := builtIn()
-	addPrompt := func(name, argument, help string) {
-		if !slices.ContainsFunc(all, func(c Command) bool { return c.Name == name }) {
-			all = append(all, Command{Name: name, Argument: argument, Help: help, Prompt: true})
+	add := func(more Command) {
+		if !slices.ContainsFunc(all, func(c Command) bool { return c.Name == more.Name }) {
+			all = append(all, more)
 		}
+	}
+	addPrompt := func(name, argument, help string) {
+		add(Command{Name: name, Argument: argument, Help: help, Prompt: true})
 	}
 	for _, own := range p.Library(config.Settings{}).Prompts() {
 		addPrompt("/"+own.Name, "[TEXT]", plain.Brief(cmp.Or(own.Description, own.Body), 80))
 	}
-	for _, c := range turnCommands() {
-		addPrompt(c.Name, c.Argument, c.Help)
+	for _, c := range yielding() {
+		add(c)
 	}
 	for _, served := range p.ServerPrompts() {
 		addPrompt(served.Command(), served.Usage(), cmp.Or(served.Description, "A prompt of the MCP server "+served.Server))
@@ -94,23 +99,26 @@ func List(p *agent.Project) []Command {
 func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input) (wait func() agent.Outcome) {
 	c := &call{agent: a, sessionID: sessionID}
 	var err error
-	var turn *Command
+	var found *Command
 	if name, arg, ok := parse(in.Text); ok && in.Selection == nil {
 		c.reply.Command, c.arg = name, arg
 		if i := slices.IndexFunc(builtIn(), func(known Command) bool { return known.Name == name }); i >= 0 {
 			return func() agent.Outcome { return c.report(c.run(ctx, builtIn()[i])) }
 		}
-		turn, err = expand(a.Project, &in, name, arg)
+		found, err = expand(a.Project, &in, name, arg)
 	}
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
+	}
+	if found != nil && found.run != nil {
+		return func() agent.Outcome { return c.report(c.run(ctx, *found)) }
 	}
 	s, err := a.Session(sessionID)
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
 	}
-	if turn != nil {
-		return func() agent.Outcome { return turn.turn(ctx, s, c.arg) }
+	if found != nil {
+		return func() agent.Outcome { return found.turn(ctx, s, c.arg) }
 	}
 	return s.Send(ctx, in)
 }
@@ -178,7 +186,7 @@ func nextWord(text string) (word, rest string) {
 }
 
 // expand makes an input stand for the user's prompt of a name, or else for an MCP server's,
-// or returns the command of that name that runs a turn. It leaves a sentence such as
+// or returns the command of that name that yields to those. It leaves a sentence such as
 // "/health returns 500" as it is.
 func expand(p *agent.Project, in *agent.Input, name, arg string) (*Command, error) {
 	for _, own := range p.Library(config.Settings{}).Prompts() {
@@ -193,10 +201,14 @@ func expand(p *agent.Project, in *agent.Input, name, arg string) (*Command, erro
 			return nil, nil
 		}
 	}
-	for _, c := range turnCommands() {
-		if c.Name == name && arg != "" && c.Argument == "" {
+	for _, c := range yielding() {
+		switch {
+		case c.Name != name:
+		case arg != "" && c.Argument == "":
 			return nil, config.Errorf("%s takes no argument", name)
-		} else if c.Name == name {
+		case c.rewrite != nil:
+			return nil, c.rewrite(in, arg)
+		default:
 			return &c, nil
 		}
 	}

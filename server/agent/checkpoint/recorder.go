@@ -98,14 +98,20 @@ func (r *Recorder) End() (changed []string, err error) {
 	}
 	r.stopSnapshot()
 	r.tracker.Close()
-	others, own := memory.Undo{r.checkpoint}.Part(func(c snapshot.Change) bool { return c.By == snapshot.Others })
+	others, _ := memory.Undo{r.checkpoint}.Part(func(c snapshot.Change) bool { return c.By == snapshot.Others })
 	// No diff shows these, and a command that has got past the trace would be among them.
 	if files := snapshot.Changed(r.workspace, others.Changes()); files != nil {
 		r.user.NotifyOnce("While commands ran, something else changed " + plain.Brief(strings.Join(files, ", "), 300) + ". That is left out of the diff and of undo: see `diff --others`.")
 	}
-	changed = snapshot.Changed(r.workspace, own.Changes())
+	changed = r.Changed()
 	r.recording = recording{}
 	return changed, err
+}
+
+// Changed names the files that the agent has changed in the turn so far.
+func (r *Recorder) Changed() []string {
+	own, _ := memory.Undo{r.checkpoint}.Part(func(c snapshot.Change) bool { return c.By != snapshot.Others })
+	return snapshot.Changed(r.workspace, own.Changes())
 }
 
 // Reload reads the turn's checkpoint again, after the user has kept or undone a part of it.

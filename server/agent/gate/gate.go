@@ -90,6 +90,8 @@ func (g *Gate) ForSubAgent(rec *record.Record, u *user.User) *Gate {
 type step struct {
 	call   chat.Call
 	action tools.Action
+	// own marks a command of the user's own, which the policy does not judge.
+	own bool
 	// The policy gave this verdict in this mode, under these rules.
 	mode    policy.Mode
 	rules   []policy.Rule
@@ -118,6 +120,9 @@ func (g *Gate) Run(ctx context.Context, calls []chat.Call, budget int) error {
 		}
 
 		s := g.prepare(call)
+		if s.err == nil {
+			s.err = g.hooksBefore(ctx, s)
+		}
 		if onlyReads && s.err == nil && g.needsNoAsk(s.action) {
 			s.err = g.permit(ctx, s)
 			readers.start(s)
@@ -133,7 +138,7 @@ func (g *Gate) Run(ctx context.Context, calls []chat.Call, budget int) error {
 		if s.err == nil {
 			s.result, s.err = g.perform(ctx, s)
 		}
-		if err := g.deliver(s); err != nil {
+		if err := g.deliver(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -163,9 +168,8 @@ func (g *Gate) repair(call chat.Call) chat.Call {
 	return repaired
 }
 
-// prepare has the tool check a call, and say what it would do.
-func (g *Gate) prepare(call chat.Call) *step {
-	g.Record.ToolCalls++
+// newStep returns a step with no action yet, and what that is to work with.
+func (g *Gate) newStep(call chat.Call) (*step, *tools.Env) {
 	s := &step{call: call, output: &output{emit: g.User.Emit, callID: call.ID}}
 	env := *g.Env
 	env.Output = s.output
@@ -174,7 +178,14 @@ func (g *Gate) prepare(call chat.Call) *step {
 			return g.newConnections(s, command, pause)
 		}
 	}
-	s.action, s.err = g.Tools.Prepare(&env, call)
+	return s, &env
+}
+
+// prepare has the tool check a call, and say what it would do.
+func (g *Gate) prepare(call chat.Call) *step {
+	g.Record.ToolCalls++
+	s, env := g.newStep(call)
+	s.action, s.err = g.Tools.Prepare(env, call)
 	if outside, ok := errors.AsType[*workspace.OutsideError](s.err); ok { // It is for the policy to refuse this.
 		s.action, s.err = tools.Action{Effects: policy.Effects{Outside: outside.Path}}, nil
 	}
@@ -234,7 +245,8 @@ func (g *Gate) perform(ctx context.Context, s *step) (tools.Result, error) {
 const maxStoredDiff = 64 << 10
 
 // deliver shows the user a result, and commits it as the model may have it.
-func (g *Gate) deliver(s *step) error {
+func (g *Gate) deliver(ctx context.Context, s *step) error {
+	added := g.hooksAfter(ctx, s)
 	call, action, result, redact := s.call, s.action, s.result, g.Env.Vault.Redact
 	if s.err != nil {
 		action, result = tools.Action{}, tools.Result{Text: s.err.Error(), Failed: true}
@@ -244,6 +256,8 @@ func (g *Gate) deliver(s *step) error {
 	if text == whole {
 		g.Env.Seen.Add(len(g.Record.Conversation().Entries), result.Saw)
 	}
+
+	text += added
 
 	shown := memory.Shown{Title: redact(s.action.Title), Denied: errors.As(s.err, new(user.Denial))}
 	if result.Failed {

@@ -56,7 +56,7 @@ func (g *Gate) permit(ctx context.Context, s *step) error {
 // permitAgain covers a call that has waited since it was permitted. Meanwhile the user
 // may have chosen a stricter mode.
 func (g *Gate) permitAgain(ctx context.Context, s *step) error {
-	for s.mode != g.Mode() {
+	for !s.own && s.mode != g.Mode() {
 		s.mode = g.Mode()
 		d, err := g.decide(s.action.Effects)
 		if err == nil && d.Verdict != policy.Allow && d.Verdict != s.verdict {

@@ -65,7 +65,7 @@ func (r *readers) finish() error {
 		if len(r.running) == 0 {
 			next.result.Text += r.gate.CollectBackground(r.ctx)
 		}
-		if err := r.gate.deliver(next.step); err != nil {
+		if err := r.gate.deliver(r.ctx, next.step); err != nil {
 			return err
 		}
 	}

@@ -33,6 +33,8 @@ type Input struct {
 	GitDiff bool
 	Hunks   []string
 	Editor  *EditorState
+	// Until, if set, is a command that has to pass before the turn may end.
+	Until string
 	// Faults say what the user named and could not be attached.
 	Faults []error
 	// Replaces, if set, is an earlier message that is to be taken back first, with all that followed.
@@ -107,6 +109,13 @@ func (b *Builder) Entry(in Input) (memory.Entry, error) {
 		selected, _ := b.attach(Attachment{Path: s.Path, Text: s.Text, Span: &s.Span}, budget)
 		parts = append(parts, selected, b.diagnostics(s, budget),
 			markup.Note("The user has selected those lines. Change them as asked, with edit_file, and leave the rest of the file as it is."))
+	}
+	if in.Until != "" {
+		parts = append(parts, markup.Wrap("attachment", redact(in.Until), "about", "the user's check"),
+			markup.Note("When you stop, that check is run, and you are told if it fails. Make it pass without weakening it or its tests."))
+	}
+	if b.Mode() == policy.Plan && in.Until != "" {
+		return memory.Entry{}, config.Errorf("a check cannot be made to pass in plan mode: choose another mode")
 	}
 	if b.Mode() == policy.Plan {
 		parts = append(parts, markup.Note("Plan mode: read and plan, but do not edit, or run commands that do more than read."))

@@ -1,0 +1,54 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/sandbox"
+	"belay/server/agent/markup"
+	"belay/server/agent/user"
+)
+
+// RunCheck runs the user's check as it would a model's command, and shows it as a call. It
+// returns the output as the model may have it. An error means that the check could not run.
+func (g *Gate) RunCheck(ctx context.Context, script string, budget int) (output string, passed bool, err error) {
+	g.Env.Budget = budget
+	s, env := g.newStep(chat.Call{ID: rand.Text()[:9], Name: "run_bash"})
+	s.action = env.OwnCommand(script, false, max(g.Settings.ToolTimeout, g.Settings.MaxToolTimeout))
+	s.action.Title, s.own = "Check: "+plain.Brief(script, 100), true
+	if err := g.permitCheck(ctx, script); err != nil {
+		return "", false, err
+	}
+	g.show(s)
+	result, err := g.runCommand(ctx, s)
+	if err != nil {
+		result.Text, result.Failed = err.Error(), true
+	}
+	output = markup.Clip(g.Env.Vault.Redact(result.Text), budget)
+	var fault string
+	if result.Failed {
+		fault, _, _ = strings.Cut(cmp.Or(g.Env.Vault.Redact(result.Fault), output), "\n")
+	}
+	g.Record.HasRead = true
+	g.Record.Log("check_result", audit.Fields{"check": script, "passed": !result.Failed, "result": output})
+	g.User.Emit(chat.Event{Type: chat.EventToolResult, CallID: s.call.ID, Tool: s.call.Name, Text: output, Failed: result.Failed, Fault: fault})
+	return output, !result.Failed, err
+}
+
+// permitCheck asks only if the check would run the model's code on the host, and the user
+// has not chosen that.
+func (g *Gate) permitCheck(ctx context.Context, script string) error {
+	request := user.Request{Why: "the user named this check", Audit: audit.Fields{"check": script}}
+	if g.Sandbox.Kind() != sandbox.None || g.Settings.Sandbox == string(sandbox.None) || g.Mode() == policy.Skip {
+		return g.User.Audit(request, "", nil)
+	}
+	request.Ask, request.Why, request.Lift = chat.Ask{Title: "Run the check", Detail: script}, "there is no sandbox, and it runs code that the model wrote", "--sandbox none"
+	_, err := g.User.Permit(ctx, request)
+	return err
+}

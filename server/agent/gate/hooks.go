@@ -1,0 +1,143 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"belay/internal/audit"
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/internal/hostcmd"
+	"belay/internal/policy"
+	"belay/server/agent/markup"
+	"belay/server/agent/user"
+)
+
+// A hookInput is what a hook reads from its standard input.
+type hookInput struct {
+	Event     config.HookEvent `json:"event"`
+	SessionID string           `json:"sessionId"`
+	Project   string           `json:"project"`
+
+	Tool      string          `json:"tool,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Paths     []string        `json:"paths,omitempty"`
+	Result    *string         `json:"result,omitempty"`
+	Failed    bool            `json:"failed,omitempty"`
+
+	StopReason chat.StopReason `json:"stopReason,omitempty"`
+	Text       string          `json:"text,omitempty"`
+}
+
+// maxHookOutput bounds what a hook adds to a result.
+const maxHookOutput = 8 << 10
+
+func (g *Gate) inputFor(event config.HookEvent, s *step) hookInput {
+	in := hookInput{Event: event, Tool: s.call.Name}
+	if remote := s.action.Effects.Remote; remote != nil { // It may have been called through another tool.
+		in.Tool = remote.Tool
+	}
+	if arguments := g.Env.Vault.Redact(s.call.Args); json.Valid([]byte(arguments)) {
+		in.Arguments = json.RawMessage(arguments)
+	}
+	for _, edit := range s.action.Effects.Edits {
+		in.Paths = append(in.Paths, edit.Path)
+	}
+	if in.Paths == nil && s.action.Path != "" {
+		in.Paths = []string{g.Env.Workspace.Name(s.action.Path)}
+	}
+	return in
+}
+
+// hooksBefore returns a refusal if any hook fails for a call. A hook that succeeds grants
+// nothing, as the policy has yet to judge the call.
+func (g *Gate) hooksBefore(ctx context.Context, s *step) error {
+	if len(g.Settings.Hooks) == 0 {
+		return nil
+	}
+	in := g.inputFor(config.BeforeCall, s)
+	for _, hook := range g.Settings.HooksFor(in.Event, in.Tool) {
+		if said, ok := g.runHook(ctx, hook, in, true); !ok {
+			reason := fmt.Sprintf("the user's hook %s refused it: %s", hook.Name, said)
+			request := user.Request{Why: reason, Audit: audit.Fields{"call": s.call.ID, "tool": s.call.Name, "arguments": s.call.Args, "hook": hook.Name}}
+			return g.User.Audit(request, "", user.Denial(reason))
+		}
+	}
+	return g.Record.LogErr()
+}
+
+// hooksAfter returns what hooks add to the result of a call that ran. After a call that
+// only reads they cannot write, as other calls may be running.
+func (g *Gate) hooksAfter(ctx context.Context, s *step) (added string) {
+	if len(g.Settings.Hooks) == 0 || s.err != nil {
+		return ""
+	}
+	in := g.inputFor(config.AfterCall, s)
+	in.Result, in.Failed = new(markup.Clip(g.Env.Vault.Redact(s.result.Text), g.Env.Budget)), s.result.Failed
+	for _, hook := range g.Settings.HooksFor(in.Event, in.Tool) {
+		if said, _ := g.runHook(ctx, hook, in, g.Tools.ReadOnly(s.call.Name)); said != "" {
+			added += fmt.Sprintf("\n[The user's hook %s says:]\n%s", hook.Name, said)
+		}
+	}
+	return added
+}
+
+// HooksAtEnd runs the hooks for the end of a turn, and tells the user what they print.
+func (g *Gate) HooksAtEnd(ctx context.Context, reason chat.StopReason, text string, changed []string) {
+	in := hookInput{Event: config.TurnEnd, StopReason: reason, Text: g.Env.Vault.Redact(text), Paths: changed}
+	for _, hook := range g.Settings.HooksFor(in.Event, "") {
+		if said, _ := g.runHook(ctx, hook, in, false); said != "" {
+			g.User.Notify("The hook %s says: %s", hook.Name, said)
+		}
+	}
+}
+
+// runHook returns what a hook printed, with the reason if it failed. Only one that is on record runs.
+func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, readOnly bool) (said string, ok bool) {
+	in.SessionID, in.Project = g.Record.ID, g.Env.Workspace.Root()
+	input, _ := json.Marshal(in) // It is plain data.
+	g.Record.Log("hook_started", audit.Fields{"hook": hook.Name, "event": string(in.Event), "tool": in.Tool, "command": hook.Command})
+	err := cmp.Or(g.Record.LogErr(), ctx.Err())
+	switch {
+	case err != nil:
+	case hook.Host:
+		limited, cancel := context.WithTimeout(ctx, hook.Timeout)
+		defer cancel()
+		host := hostcmd.Host{Environ: g.Environ, Roots: g.Env.Workspace.Roots()}
+		g.Record.Unlocked(func() {
+			said, err = host.Filter(limited, cmp.Or(g.Dirs.Home, g.Dirs.Data), hook.Command, string(input)+"\n")
+		})
+		err = cmp.Or(limited.Err(), err)
+	default:
+		said, err = g.runHookInSandbox(ctx, hook, string(input), readOnly)
+	}
+	if said = strings.TrimSpace(said); err != nil {
+		said = strings.TrimSpace(said + "\n" + err.Error())
+	}
+	said = markup.Clip(g.Env.Vault.Redact(said), maxHookOutput)
+	g.Record.Log("hook_ended", audit.Fields{"hook": hook.Name, "failed": err != nil, "output": said})
+	return said, err == nil
+}
+
+func (g *Gate) runHookInSandbox(ctx context.Context, hook config.Hook, input string, readOnly bool) (string, error) {
+	s, env := g.newStep(chat.Call{Name: hook.Name})
+	env.Output, env.Budget, s.own = io.Discard, maxHookOutput, true
+	readOnly = readOnly || g.Mode() == policy.Plan
+	// JSON has no line of its own that could end the document.
+	s.action = env.OwnCommand("{\n"+hook.Command+"\n} <<'END_OF_INPUT'\n"+input+"\nEND_OF_INPUT\n", readOnly, hook.Timeout)
+	run := g.runUnlocked
+	if !readOnly {
+		run = g.runCommand
+	}
+	result, err := run(ctx, s)
+	said, _, _ := strings.Cut(result.Text, cmp.Or(result.Fault, "\x00"))
+	if err == nil && result.Failed {
+		err = errors.New(result.Fault)
+	}
+	return said, err
+}

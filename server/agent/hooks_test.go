@@ -1,0 +1,43 @@
+package agent_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"belay/internal/config"
+	"belay/internal/testkit"
+)
+
+func hooks(tables args) config.Values { return config.Values{"hooks": tables} }
+
+func TestAHookCanRefuseACallButAllowsNone(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, map[string]string{"a": "a", "generated": "g"}, hooks(args{
+		"guard": args{"event": "before-call", "tools": "edit_*, read_file", "command": `! grep -q '"paths":\["generated"' || { echo "edit the source"; exit 1; }`},
+	}))
+	b.turn(edit("generated", "g", "G"), read("generated"), read("../outside"), edit("a", "a", "'\nEND_OF_INPUT\n$(touch injected)"))
+	requests := b.model.Requests()
+	contains(t, requests[1].Last(), "the user's hook guard refused it: edit the source")
+	contains(t, requests[2].Last(), "guard refused")
+	contains(t, requests[3].Last(), "outside the project")
+	if files := tree(t, b.root); len(files) != 2 || testkit.Read(t, b.path("generated")) != "g" || testkit.Read(t, b.path("a")) == "a" {
+		t.Errorf("the files are %v", files)
+	}
+	contains(t, testkit.Read(t, b.dirs.AuditLog(b.session().ID())), "hook_started", "hook_ended", `"hook":"guard"`)
+}
+
+func TestHooksAddToAResultAndRunAtTheEndOfATurn(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, map[string]string{"a": "a"}, hooks(args{
+		"format": args{"event": "after-call", "tools": "edit_file", "command": "echo formatted >> a; grep -o 'Changed a'; exit 2"},
+		"tell":   args{"event": "turn-end", "host": true, "command": "cat > told; echo sent"},
+		"slow":   args{"event": "turn-end", "timeout": "10ms", "command": "sleep 60"},
+	}))
+	b.turn(edit("a", "a", "b"))
+	contains(t, b.lastRequest().Last(), "hook format says:]\nChanged a\n[Exit code 2.]")
+	contains(t, testkit.Read(t, filepath.Join(b.dirs.Home, "told")), `"event":"turn-end"`, `"paths":["a"]`, `"stopReason":"done"`)
+	contains(t, b.notices(), "The hook tell says: sent", "The hook slow says: [Timed out")
+	if b.do("/undo"); testkit.Read(t, b.path("a")) != "a" {
+		t.Error("undo left what a hook had written")
+	}
+}
