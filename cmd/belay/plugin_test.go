@@ -334,6 +334,10 @@ func TestPluginReview(t *testing.T) {
 			script: steps(callEdit("a.txt", "one", "ONE"), callEdit("a.txt", "two", "second"), done, callEdit("a.txt", "second", "third"), done),
 		},
 		"conflict": {files: one, env: []string{unasked}, script: steps(callEdit("a.txt", "one", "ONE"), done)},
+		"long_line": {
+			files: map[string]string{"a.txt": strings.Repeat("語", 18) + " the old ending\n"}, env: []string{unasked},
+			script: steps(callEdit("a.txt", "the old ending", "new"), done),
+		},
 		"files": {
 			files: map[string]string{"old.txt": "moving\n", "gone.txt": "farewell\n"}, env: []string{unasked},
 			script: steps(callBash("mv old.txt new.txt; rm gone.txt"), done),

@@ -85,6 +85,9 @@ function Chat:transcript_buffer()
     vim.bo[buf].undolevels = -1
     vim.bo[buf].filetype = 'belay'
     vim.bo[buf].syntax = 'markdown'
+    vim.api.nvim_buf_call(buf, function()
+      vim.cmd('silent! syntax clear markdownError') -- It takes the underscore in a name for a mistake.
+    end)
     self:adopt(buf)
     for _, key in ipairs({ 'i', 'a', 'o' }) do
       ui.map(buf, 'n', key, 'go to the prompt', function()

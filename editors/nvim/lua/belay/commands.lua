@@ -181,7 +181,7 @@ commands.mode = {
     if rest ~= '' then
       return project:request('belay/setMode', { mode = rest }, show)
     end
-    project:when_ready(function()
+    project.connection:when_ready(function()
       show(project.status)
     end)
   end,

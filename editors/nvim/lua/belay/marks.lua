@@ -4,19 +4,38 @@ local ui = require('belay.ui')
 local M = {}
 
 local ns = vim.api.nvim_create_namespace('belay.review')
-local group = vim.api.nvim_create_augroup('belay.marks', {})
 
-local OLD_LINES = 500
+---How much of a hunk's removed text is shown: its lines, and the bytes of each.
+local OLD_LINES, OLD_BYTES = 500, 2000
+
+---Returns the width at which removed lines must be broken to be seen in all of a buffer's windows that wrap.
+---@param buf integer
+---@return integer?
+local function wrap_width(buf)
+  local width
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    local info = vim.fn.getwininfo(win)[1]
+    -- The sign column may be about to appear.
+    width = vim.wo[win].wrap and math.min(width or math.huge, math.max(10, info.width - info.textoff - 2)) or width
+  end
+  return width
+end
 
 ---Returns the lines that stand above a hunk.
 ---@param hunk belay.Hunk
----@param tabstop integer
+---@param buf integer
 ---@return table[]
-local function lines_above(hunk, tabstop)
-  local old = hunk.oldText ~= '' and ui.lines(hunk.oldText) or {}
-  local lines = vim.tbl_map(function(line)
-    return { { line:gsub('\t', (' '):rep(tabstop)) .. (' '):rep(vim.o.columns), 'BelayRemoved' } }
-  end, vim.list_slice(old, 1, OLD_LINES))
+local function lines_above(hunk, buf)
+  local old, lines = hunk.oldText ~= '' and ui.lines(hunk.oldText) or {}, {}
+  local width, padding = wrap_width(buf), (' '):rep(vim.o.columns)
+  for _, line in ipairs(vim.list_slice(old, 1, OLD_LINES)) do
+    line = line:sub(1, OLD_BYTES):gsub('\t', (' '):rep(vim.bo[buf].tabstop)):gsub('%z', '^@')
+    repeat
+      local piece = width and vim.fn.matchstr(line, ('^.\\{-1,}\\ze\\%%(.\\%%>%dv\\|$\\)'):format(width + 1)) or line
+      table.insert(lines, { { piece .. padding, 'BelayRemoved' } })
+      line = line:sub(#piece + 1)
+    until line == '' or piece == ''
+  end
   if #old > OLD_LINES then
     table.insert(lines, { { ('… and %d more'):format(#old - OLD_LINES), 'BelayRemoved' } })
   end
@@ -40,7 +59,7 @@ end
 ---@param hunks belay.Hunk[]
 function M.draw(buf, hunks)
   vim.api.nvim_buf_clear_namespace(buf, ns, 0, -1)
-  vim.api.nvim_clear_autocmds({ group = group, buffer = buf })
+  local group = vim.api.nvim_create_augroup('belay.marks.' .. buf, { clear = true })
   local count = vim.api.nvim_buf_line_count(buf)
   for _, hunk in ipairs(hunks) do
     if hunk.status ~= 'deleted' then
@@ -50,10 +69,25 @@ function M.draw(buf, hunks)
         line_hl_group = hunk.lines > 0 and 'BelayAdded' or nil,
         sign_text = '▎',
         sign_hl_group = hunk.lines > 0 and 'Added' or hunk.fromUri and 'Changed' or 'Removed',
-        virt_lines = lines_above(hunk, vim.bo[buf].tabstop),
+        virt_lines = lines_above(hunk, buf),
+        virt_lines_overflow = 'scroll',
         virt_lines_above = hunk.line < count,
       })
     end
+  end
+  if hunks[1] then
+    local width = wrap_width(buf)
+    vim.api.nvim_create_autocmd({ 'WinResized', 'BufWinEnter' }, {
+      group = group,
+      callback = function()
+        if ui.loaded(buf) and wrap_width(buf) ~= width then
+          for _, hunk in ipairs(hunks) do
+            hunk.line = M.span(hunk) - 1
+          end
+          M.draw(buf, hunks)
+        end
+      end,
+    })
   end
   if hunks[1] and hunks[1].line == 0 then
     vim.api.nvim_create_autocmd({ 'CursorMoved', 'BufWinEnter' }, { group = group, buffer = buf, callback = show_top })

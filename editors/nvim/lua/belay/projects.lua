@@ -68,7 +68,7 @@ function M.notice(buf)
   local path, config = vim.api.nvim_buf_get_name(buf), require('belay.config').get()
   local root = config.autostart and worktree(path)
   if root and not all[root] and vim.fn.executable(config.cmd[1]) == 1 then
-    M.get(root):start()
+    M.get(root).connection:start()
   end
   for _, project in pairs(all) do
     project:attach(buf)

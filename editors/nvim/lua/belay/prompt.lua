@@ -76,7 +76,7 @@ function Prompt:create()
       end
     end,
   })
-  self.project:start() -- it knows the commands
+  self.project.connection:start() -- it knows the commands
   return buf
 end
 

@@ -33,7 +33,7 @@ function M.handlers(project)
     end,
     ['belay/reload'] = function(params)
       for _, uri in ipairs(params.uris) do
-        buffers.reload(uri, project.client)
+        buffers.reload(uri, project.connection.client)
       end
     end,
     ['belay/diagnostics'] = function(params)

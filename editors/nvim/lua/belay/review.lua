@@ -140,7 +140,7 @@ function Review:watch(buf)
     return
   end
   local refresh = vim.schedule_wrap(function()
-    if self.project.status.ready then
+    if self.project.connection.ready then
       self:refresh()
     end
   end)
@@ -153,8 +153,10 @@ function Review:watch(buf)
     on_reload = changed,
     on_detach = function()
       self.watched[buf] = nil
+      changed() -- This is also how :edit! ends.
     end,
   })
+  changed() -- The user may have typed since the hunks were asked for.
 end
 
 ---Returns the file that a buffer shows, which may be one that was deleted.

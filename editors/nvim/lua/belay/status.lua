@@ -2,7 +2,6 @@
 local M = {}
 
 ---@class belay.Status
----@field ready? boolean The server takes requests.
 ---@field mode? string
 ---@field model? string
 ---@field sandbox? string

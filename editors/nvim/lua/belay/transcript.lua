@@ -5,8 +5,8 @@ local LIVE_LINES = 12
 
 ---What to do about a failure, by its cause.
 local ADVICE = {
-  model = 'Try again with :Belay retry, pick a model with :Belay models, or see :checkhealth belay.',
-  settings = 'See :help belay-options, and then try again with :Belay retry.',
+  model = ':Belay retry tries again.\n:Belay models picks a model.\n:checkhealth belay checks the set-up.',
+  settings = ':help belay-options shows the settings.\n:Belay retry tries again.',
 }
 
 ---@class belay.Stream The text that is coming in.
@@ -270,7 +270,7 @@ function Transcript:on_done(event)
   if event.stopReason == 'error' then
     self:add(lines(event.text, '✗ ', 'BelayError'))
     if not event.command then
-      self:hint(ADVICE[event.cause] or 'Try again with :Belay retry.')
+      self:hint(ADVICE[event.cause] or ':Belay retry tries again.')
     end
   elseif event.stopReason == 'cancelled' then
     self:notice('Cancelled.')

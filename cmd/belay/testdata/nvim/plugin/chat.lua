@@ -130,13 +130,13 @@ function scenarios.stopped()
   e.becomes([[luaeval('require("belay.projects").current().review.fetching')]], false)
   e.lua([[
     Project = require('belay.projects').current()
-    Stopped = Project.client
+    Stopped = Project.connection.client
     Stopped.request = function() return true end -- No answer comes.
     Project.review:refresh()
     Project.review:refresh()
     Stopped:stop()]])
-  e.becomes('luaeval("Project.client == Stopped")', false)
-  e.equal(e.lua('return Project.client == nil'), true)
+  e.becomes('luaeval("Project.connection.client == Stopped")', false)
+  e.equal(e.lua('return Project.connection.client == nil'), true)
 end
 
 function scenarios.mappings()

@@ -57,10 +57,7 @@ local function job(saves)
   e.ex('silent wall')
   e.ex('echo "all" "saved"')
   e.see('all saved')
-  e.equal(
-    e.read('a.txt'):gsub(' = 1', '=1'),
-    ('top\nfirst%s2\n-\n-\n-\nlast=1\n-\n-\ntyped before\ntyped after\n'):format(is)
-  )
+  e.equal(e.read('a.txt'), ('top\nfirst%s2\n-\n-\n-\nlast=1\n-\n-\ntyped before\ntyped after\n'):format(is))
   e.equal({ e.read('b.txt'), e.read('c.txt') }, { 'bee=3\n', 'sea=1\n' })
   e.equal(e.eval('maparg("dp")'), '')
 end
@@ -120,6 +117,15 @@ function scenarios.conflict()
   e.idle()
   e.ex('Belay redo')
   e.becomes('getline(1)', 'ONE and mine')
+end
+
+function scenarios.long_line()
+  e.ex('edit a.txt')
+  e.ex('Belay chat edit')
+  e.see('Done.', '語語 the old ending')
+  e.resize(80, 24)
+  e.lose('語語 the old')
+  e.see('ending')
 end
 
 function scenarios.files()
