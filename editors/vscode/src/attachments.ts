@@ -4,19 +4,14 @@ import * as path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { placeOf } from './files';
-import type { Place } from './protocol';
+import type { Attachment } from './messages';
 
-export interface Attachment {
-  label: string;
-  place: Place;
-}
-
-/** What is to go with the next message: the editor's selection, files and pasted images. */
+/** What is to go with the next message: the editor's selection, and what the user has attached. */
 export class Attachments implements vscode.Disposable {
   private selection?: Attachment;
   /** The selection that was last sent or left out, which is not offered again unasked. */
   private spent?: Attachment;
-  private files: Attachment[] = [];
+  private others: Attachment[] = [];
   /** The server takes an image only as a file, so those that are pasted go here. */
   private folder?: string;
   private pasted = 0;
@@ -40,36 +35,40 @@ export class Attachments implements vscode.Disposable {
     this.follow(vscode.window.activeTextEditor);
   }
 
-  add(file: vscode.Uri): void {
-    const uri = file.toString();
-    if (!this.files.some(({ place }) => place.uri === uri)) {
-      this.files.push({ label: path.basename(file.fsPath), place: { uri } });
+  add(attachment: Attachment): void {
+    if (!this.others.some(({ context }) => isDeepStrictEqual(context, attachment.context))) {
+      this.others.push(attachment);
       this.announce();
     }
+  }
+
+  remove(attachments: Attachment[]): void {
+    this.others = this.others.filter((other) => !attachments.includes(other));
+    this.announce();
   }
 
   paste(image: ArrayBuffer): void {
     this.folder ??= fs.mkdtempSync(path.join(tmpdir(), 'belay-pasted-'));
     const file = path.join(this.folder, `Image ${++this.pasted}`);
     fs.writeFileSync(file, new Uint8Array(image));
-    this.add(vscode.Uri.file(file));
+    this.add(fileAttachment(vscode.Uri.file(file)));
   }
 
   drop(index: number): void {
     const dropped = this.all()[index];
-    this.files = this.files.filter((file) => file !== dropped);
+    this.others = this.others.filter((other) => other !== dropped);
     if (dropped === this.selection) {
       [this.spent, this.selection] = [dropped, undefined];
     }
     this.announce();
   }
 
-  take(): Attachment[] {
-    const all = this.all();
+  take(): { selection?: Attachment; others: Attachment[] } {
+    const taken = { selection: this.selection, others: this.others };
     this.spent = this.selection ?? this.spent;
-    [this.selection, this.files] = [undefined, []];
+    [this.selection, this.others] = [undefined, []];
     this.announce();
-    return all;
+    return taken;
   }
 
   dispose(): void {
@@ -92,7 +91,7 @@ export class Attachments implements vscode.Disposable {
   }
 
   private all(): Attachment[] {
-    return this.selection ? [this.selection, ...this.files] : this.files;
+    return this.selection ? [this.selection, ...this.others] : this.others;
   }
 
   private announce(): void {
@@ -100,8 +99,15 @@ export class Attachments implements vscode.Disposable {
   }
 }
 
+export function fileAttachment(uri: vscode.Uri): Attachment {
+  return { label: path.basename(uri.fsPath), context: { uri: uri.toString() } };
+}
+
 function selectionIn({ document, selection }: vscode.TextEditor): Attachment {
   const { start, end } = selection;
   const lines = new Set([start.line + 1, end.character === 0 ? end.line : end.line + 1]);
-  return { label: `${path.basename(document.fileName)}:${[...lines].join('-')}`, place: placeOf(document, selection) };
+  return {
+    label: `${path.basename(document.fileName)}:${[...lines].join('-')}`,
+    context: placeOf(document, selection),
+  };
 }

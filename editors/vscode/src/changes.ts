@@ -1,93 +1,79 @@
-import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { Conversation } from './conversation';
-import { nameOf } from './files';
-import type { FileChange, Scope, TurnChanges } from './protocol';
+import { isSame } from './files';
+import type { FileChange, Hunk, Outcome, Pending, TurnChanges } from './protocol';
 
-/** A row of the list: a turn, or one of its files. */
-export interface Row extends Scope {
-  turn: number;
-  file?: FileChange;
+/** A hunk, with the file and the turn that it belongs to. */
+export interface Change {
+  turn: TurnChanges;
+  file: FileChange;
+  hunk: Hunk;
 }
 
-/** The agent's changes that the user has yet to keep or revert, as a list. */
-export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable {
+/** The agent's changes that the user has yet to keep or revert, in all sessions. The server says which they are. */
+export class Changes implements vscode.Disposable {
   turns: TurnChanges[] = [];
-  private readonly changed = new vscode.EventEmitter<void>();
-  readonly onDidChangeTreeData = this.changed.event;
+  /** The id of a session that has something to redo. */
+  redo?: string;
   private readonly refreshed = new vscode.EventEmitter<void>();
   readonly onDidRefresh = this.refreshed.event;
   private timer?: NodeJS.Timeout;
-  private fetches = 0;
-  /** The files that the agent has changed, listed or not. */
-  private paths: string[] = [];
+  private fetching = Promise.resolve();
+  /** The files that have been listed. One may come back, as when the user redoes an edit that they undid. */
+  private readonly paths = new Set<string>();
   private readonly subscriptions: vscode.Disposable[];
 
-  constructor(private readonly conversation: Conversation) {
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly memento: vscode.Memento,
+  ) {
     const watcher = vscode.workspace.createFileSystemWatcher('**');
+    // Of a deleted folder, only its own name is reported.
+    const touched = ({ path }: vscode.Uri) =>
+      [...this.paths].some((known) => `${known}/`.startsWith(`${path}/`)) && this.refreshIn(300);
     this.subscriptions = [
-      this.changed,
       this.refreshed,
       watcher,
-      // Of a deleted folder, only its own name is reported.
-      ...[watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete].map((on) =>
-        on(({ path }) => this.paths.some((known) => `${known}/`.startsWith(`${path}/`)) && this.refreshIn(400)),
-      ),
-      vscode.window.registerTreeDataProvider('belay.changesView', this),
+      ...[watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete].map((on) => on(touched)),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => touched(document.uri)),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => touched(uri)),
       conversation.onDidChangeFiles(() => this.refreshIn(50)),
-      // The server knows where each hunk has moved to.
-      vscode.workspace.onDidChangeTextDocument(
-        ({ document }) => this.filesOf(document).length > 0 && this.refreshIn(400),
-      ),
     ];
   }
 
-  filesOf(document: vscode.TextDocument): { turn: number; file: FileChange }[] {
-    return this.turns.flatMap(({ turn, files }) =>
-      files
-        .filter(
-          (file) => file.status !== 'deleted' && vscode.Uri.parse(file.uri).toString() === document.uri.toString(),
-        )
-        .map((file) => ({ turn, file })),
-    );
+  /** Returns the hunks in the order in which they are reviewed: by file, and then by line. */
+  all(): Change[] {
+    return this.turns
+      .flatMap((turn) => turn.files.flatMap((file) => file.hunks.map((hunk) => ({ turn, file, hunk }))))
+      .sort((a, b) => a.file.uri.localeCompare(b.file.uri) || a.hunk.line - b.hunk.line);
   }
 
-  getChildren(row?: Row): Row[] {
-    if (!row) {
-      return this.turns.map(({ turn }) => ({ turn })).reverse();
-    }
-    const files = row.file ? [] : (this.turns.find(({ turn }) => turn === row.turn)?.files ?? []);
-    return files.map((file) => ({ turn: row.turn, uri: file.uri, file }));
+  in(uri?: vscode.Uri): Change[] {
+    return this.all().filter(({ file }) => isSame(file.uri, uri));
   }
 
-  getTreeItem({ turn, file }: Row): vscode.TreeItem {
-    if (!file) {
-      const message = this.conversation.transcript.items.find(
-        (item) => item.kind === 'user' && item.point?.turn === turn,
-      );
-      return {
-        label: `Turn ${turn}`,
-        description: message?.text.slice(0, 100),
-        collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
-      };
-    }
-    const uri = vscode.Uri.parse(file.uri);
-    const folder = nameOf(uri).split('/').slice(0, -1).join('/');
-    return {
-      resourceUri: uri,
-      description: [folder, file.status === 'modified' ? sizeOf(file) : file.status].filter(Boolean).join(' · '),
-      command: { command: 'belay.showChange', title: 'Show the Change', arguments: [turn, file] },
-    };
+  async keep(hunks: string[]): Promise<void> {
+    await this.conversation.server.request('belay/keepHunks', { hunks });
+    await this.refresh();
   }
 
-  async keep({ turn, uri, hunk }: Scope): Promise<void> {
-    await this.conversation.server.request('belay/keep', {
-      sessionId: this.conversation.state.session,
-      turn,
-      uri,
-      hunk,
-    });
-    this.refreshIn(0);
+  async revert(hunks: string[]): Promise<Outcome | undefined> {
+    const outcome = await this.conversation.converse('belay/revertHunks', { hunks });
+    await this.refresh();
+    return outcome;
+  }
+
+  /** Asks the server again. Its answers are taken in order. */
+  refresh(): Promise<void> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.fetching = this.fetching.then(() => this.fetch());
+    return this.fetching;
+  }
+
+  /** Waits until the hunks are where the latest typing has put them. */
+  upToDate(): Promise<void> {
+    return this.timer ? this.refresh() : this.fetching;
   }
 
   dispose(): void {
@@ -100,37 +86,20 @@ export class Changes implements vscode.TreeDataProvider<Row>, vscode.Disposable 
     this.timer = setTimeout(() => void this.refresh(), ms);
   }
 
-  private async refresh(): Promise<void> {
-    const { server, state } = this.conversation;
-    const fetch = ++this.fetches;
-    const turns = state.session
-      ? await server.request<TurnChanges[]>('belay/changes', { sessionId: state.session, all: true }).catch(() => [])
-      : [];
-    const all = turns.flatMap(({ files }) => files);
-    const due = new Set(await Promise.all(all.map(async (file) => (await awaitsReview(file)) && file)));
-    if (fetch === this.fetches) {
-      this.paths = all.map(({ uri }) => vscode.Uri.parse(uri).path);
-      const before = this.turns;
-      this.turns = turns
-        .map(({ turn, files }) => ({ turn, files: files.filter((file) => due.has(file)) }))
-        .filter(({ files }) => files.length > 0);
-      this.refreshed.fire();
-      if (!isDeepStrictEqual(this.turns, before)) {
-        this.changed.fire(); // a click is lost if it comes while the rows are redrawn
-      }
-      await vscode.commands.executeCommand('setContext', 'belay.hasChanges', this.turns.length > 0);
+  private async fetch(): Promise<void> {
+    const sessionIds = this.memento.get<string[]>('reviewedSessions', []);
+    const pending = await this.conversation.server.request<Pending>('belay/review', { sessionIds }).catch(() => null);
+    if (!pending) {
+      return; // The server is down, and is asked again when it has started.
     }
+    [this.turns, this.redo] = [pending.turns, pending.redo];
+    const uris = new Set(this.turns.flatMap(({ files }) => files.map(({ uri }) => uri)));
+    uris.forEach((uri) => this.paths.add(vscode.Uri.parse(uri).path));
+    const sessions = new Set([...this.turns.map(({ sessionId }) => sessionId), ...(this.redo ? [this.redo] : [])]);
+    void this.memento.update('reviewedSessions', [...sessions]);
+    this.conversation.update({ unreviewed: uris.size });
+    this.refreshed.fire();
+    void vscode.commands.executeCommand('setContext', 'belay.hasChanges', uris.size > 0);
+    void vscode.commands.executeCommand('setContext', 'belay.canRedo', this.redo !== undefined);
   }
-}
-
-/** A file that has been deleted since the agent changed it has nothing left to review. */
-async function awaitsReview({ uri, status, hunks }: FileChange): Promise<boolean> {
-  const exists = () => vscode.workspace.fs.stat(vscode.Uri.parse(uri)).then(Boolean, () => false);
-  return hunks.some((hunk) => !hunk.kept) && (status === 'deleted' || exists());
-}
-
-function sizeOf({ hunks }: FileChange): string {
-  const added = hunks.reduce((sum, { lines }) => sum + lines, 0);
-  const removed = hunks.reduce((sum, { oldText }) => sum + (oldText.match(/\n|[^\n]$/g)?.length ?? 0), 0);
-  return `+${added} −${removed}`;
 }

@@ -4,14 +4,19 @@ import { Attachments } from './attachments';
 import type { Conversation } from './conversation';
 import type { Diffs } from './diffs';
 import { completions, fileNamed } from './files';
-import type { Action, FromView, ToView } from './messages';
+import { ACTIONS, type Attachment, type FromView, type ToView } from './messages';
 import type { Point } from './protocol';
-
-const ACTIONS: Action[] = ['stop', 'pickMode', 'pickModel', 'setUp', 'openFolder'];
+import { editorState } from './whereabouts';
 
 /** The chat's webview, which only shows what the conversation holds. */
 export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   private view?: vscode.WebviewView;
+  /** Settles when the view's script has begun to listen. */
+  private listening?: Promise<void>;
+  private readonly shown = new vscode.EventEmitter<void>();
+  readonly onDidShow = this.shown.event;
+  /** What went with the message that is being edited. */
+  private reattached: Attachment[] = [];
   private readonly attachments = new Attachments((attached) => this.conversation.update({ attached }));
   private readonly subscriptions: vscode.Disposable[];
 
@@ -26,9 +31,15 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       }),
       this.attachments,
       conversation.onDidPost((message) => this.post(message)),
-      conversation.onDidAsk(() => this.callAttention('Belay is waiting for your answer.')),
+      this.shown,
+      vscode.workspace.onDidChangeConfiguration(() => this.readSettings()),
     ];
     this.attachments.offerSelection();
+    this.readSettings();
+  }
+
+  get visible(): boolean {
+    return this.view?.visible ?? false;
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -37,7 +48,14 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     const nonce = randomUUID();
     this.view = view;
     view.onDidDispose(() => (this.view = undefined));
-    view.webview.onDidReceiveMessage((message: FromView) => this.receive(message));
+    view.onDidChangeVisibility(() => view.visible && this.shown.fire());
+    this.shown.fire();
+    this.listening = new Promise((resolve) =>
+      view.webview.onDidReceiveMessage((message: FromView) => {
+        resolve();
+        return this.receive(message);
+      }),
+    );
     view.webview.options = {
       enableScripts: true,
       enableCommandUris: false,
@@ -53,6 +71,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
 
   async open(): Promise<void> {
     await vscode.commands.executeCommand('belay.chatView.focus');
+    await this.listening;
     this.post({ type: 'focus' });
   }
 
@@ -61,25 +80,35 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     await this.open();
   }
 
-  /** Attaches files to the next message, asking which if none is given. */
-  async attach(given: vscode.Uri[]): Promise<void> {
-    const files =
-      given.length > 0 ? given : await vscode.window.showOpenDialog({ canSelectMany: true, openLabel: 'Attach' });
-    if (files) {
-      files.forEach((file) => this.attachments.add(file));
+  async attach(attachments: Attachment[]): Promise<void> {
+    if (attachments.length > 0) {
       await this.open();
+      attachments.forEach((attachment) => this.attachments.add(attachment));
     }
   }
 
-  /** Leads the user to the chat, if they cannot see it. */
-  async callAttention(message: string): Promise<void> {
-    if (!this.view?.visible && (await vscode.window.showWarningMessage(message, 'Show'))) {
+  /** Puts a message of the user's, by default the last, in the box to be sent again. */
+  async edit(id?: number): Promise<void> {
+    const item = this.conversation.transcript.items.findLast(
+      (item) => item.kind === 'user' && item.point && item.id === (id ?? item.id),
+    );
+    if (item?.kind === 'user' && item.point) {
+      this.attachments.remove(this.reattached);
+      this.reattached = item.attached ?? [];
+      this.reattached.forEach((attachment) => this.attachments.add(attachment));
       await this.open();
+      this.post({ type: 'edit', point: item.point, text: item.text });
     }
   }
 
   dispose(): void {
     vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private readSettings(): void {
+    this.conversation.update({
+      answersInBox: vscode.workspace.getConfiguration('belay').get('answerInMessageBox', true),
+    });
   }
 
   private post(message: ToView): void {
@@ -97,7 +126,11 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         this.post({ type: 'reset', items: conversation.transcript.items });
         return conversation.update({});
       case 'send':
-        return this.send(message.text);
+        return this.send(message.text, message.replaces);
+      case 'edit':
+        return this.edit(message.id);
+      case 'cancelEdit':
+        return this.attachments.remove(this.reattached);
       case 'action':
         return ACTIONS.includes(message.action) ? vscode.commands.executeCommand(`belay.${message.action}`) : undefined;
       case 'answer':
@@ -124,14 +157,19 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     }
   }
 
-  private async send(text: string): Promise<void> {
-    // What is attached waits for a message, as a chat command has no use for it.
-    const attached = this.conversation.isCommand(text) ? [] : this.attachments.take();
-    return this.conversation.send(
-      text,
-      attached.map(({ place }) => place),
-      attached.map(({ label }) => label),
-    );
+  private async send(text: string, replaces?: Point): Promise<void> {
+    if (this.conversation.isCommand(text)) {
+      await this.conversation.send({ text }); // What is attached waits for a message.
+      return;
+    }
+    const { selection, others } = this.attachments.take();
+    const editor = editorState(selection?.context);
+    const attached = selection ? [selection, ...others] : others;
+    const context = (editor?.selection ? others : attached).map(({ context }) => context);
+    if (replaces && this.conversation.state.working) {
+      await this.conversation.stop(); // A turn cannot be rewound while it runs.
+    }
+    await this.conversation.send({ text, attached }, { context, editor, replaces });
   }
 
   private async rewind(point: Point, text: string): Promise<void> {

@@ -1,10 +1,12 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
+import { Choices } from './choices';
 import { serveDiagnostics } from './diagnostics';
 import { serveDocuments } from './documents';
 import type { Keys } from './keys';
-import type { Said, State, ToView } from './messages';
-import type { Answer, Ask, ChatCommand, Event, Models, Outcome, Place } from './protocol';
+import type { Ending, Said, State, ToView } from './messages';
+import { serveNavigation } from './navigation';
+import type { Answer, Ask, ChatCommand, Event, Models, Outcome } from './protocol';
 import { messageOf, Server, type Hooks } from './server';
 import { Transcript } from './transcript';
 
@@ -13,27 +15,38 @@ export class Conversation implements Hooks, vscode.Disposable {
   private readonly posted = new vscode.EventEmitter<ToView>();
   private readonly changed = new vscode.EventEmitter<void>();
   private readonly asked = new vscode.EventEmitter<Ask>();
+  private readonly ended = new vscode.EventEmitter<Event>();
   /** Fires with each change that the chat view must show. */
   readonly onDidPost = this.posted.event;
   /** Fires when the agent's changes to files may be different. */
   readonly onDidChangeFiles = this.changed.event;
   readonly onDidAsk = this.asked.event;
+  /** Fires with the `done` event of a turn in any session. */
+  readonly onDidEndTurn = this.ended.event;
 
   readonly server: Server;
   readonly transcript = new Transcript((message) => this.posted.fire(message));
-  readonly state: State = { status: {}, working: false, todos: [], asks: [], commands: [], attached: [] };
+  readonly state: State = {
+    status: {},
+    working: false,
+    todos: [],
+    asks: [],
+    commands: [],
+    attached: [],
+    answersInBox: true,
+    unreviewed: 0,
+  };
+  readonly choices = new Choices();
 
   private readonly answers = new Map<number, (answer: Answer | null) => void>();
   /** The requests under way that were sent from the session on screen. */
   private readonly requests = new Set<symbol>();
   private turnIsRunning = false;
-  /** The requests by which the user has chosen a model, which are sent again after a crash. */
-  private modelChoices: [method: string, params: object][] = [];
   private serving?: vscode.Disposable;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
-    keys: Keys,
+    private readonly keys: Keys,
   ) {
     this.server = new Server(context.extensionUri, keys, this);
   }
@@ -55,11 +68,13 @@ export class Conversation implements Hooks, vscode.Disposable {
   }
 
   /** Sends what the user typed: a message or a chat command. During a turn, a message steers it. */
-  async send(text: string, context: Place[], attached: string[]): Promise<void> {
-    const outcome = await this.converse('belay/chat', { text, context, mentions: true }, { text, attached });
+  async send(said: Said, more: object = {}): Promise<Outcome | undefined> {
+    const { text } = said;
+    const outcome = await this.converse('belay/chat', { text, mentions: true, ...more }, said);
     if (outcome?.stopReason === 'done' && /^\/model\s+\S/i.test(text)) {
-      this.modelChoices.push(['belay/chat', { text }]);
+      this.choices.addModelCommand(text);
     }
+    return outcome;
   }
 
   /** Sends a request that has an outcome, and shows it in the chat. */
@@ -72,6 +87,9 @@ export class Conversation implements Hooks, vscode.Disposable {
       this.requests.add(request); // A server that had to start may have begun another session.
       const send = () => client.sendRequest<Outcome>(method, params);
       const outcome = await (echo ? this.transcript.say(echo, send) : send());
+      if (outcome.cause === 'model') {
+        outcome.text = this.keys.reword(outcome.text);
+      }
       // Until it has a turn, a chat command is about the project's latest session, whose events are not shown.
       if (this.requests.has(request) && outcome.sessionId !== this.state.session) {
         this.transcript.add({ kind: outcome.stopReason === 'error' ? 'error' : 'output', text: outcome.text });
@@ -94,13 +112,21 @@ export class Conversation implements Hooks, vscode.Disposable {
     await this.server.request('belay/useSession', { sessionId });
   }
 
+  /** Shows a session, unless it is on screen already. */
+  async showSession(sessionId: string): Promise<void> {
+    if (sessionId !== this.state.session) {
+      await this.useSession(sessionId);
+    }
+  }
+
   async setMode(mode: string): Promise<void> {
     await this.server.request('belay/setMode', { mode, sessionId: this.state.session });
   }
 
-  async setModel(choice: object): Promise<void> {
+  async setModel(choice: { model?: string; provider?: string }): Promise<void> {
     await this.server.request('belay/setModel', { ...choice, sessionId: this.state.session });
-    this.modelChoices.push(['belay/setModel', choice]);
+    this.choices.addModel(choice);
+    this.configured(await this.server.client());
   }
 
   async stop(): Promise<void> {
@@ -117,8 +143,9 @@ export class Conversation implements Hooks, vscode.Disposable {
   serve(client: LanguageClient): void {
     this.serving?.dispose();
     this.serving = vscode.Disposable.from(
-      serveDocuments(client),
+      serveDocuments(client, () => this.changed.fire()),
       serveDiagnostics(client),
+      serveNavigation(client),
       client.onNotification('belay/event', (event: Event) => this.handleEvent(event)),
       client.onNotification('belay/withdraw', ({ id }: { id: number }) => this.answer(id, null)),
       client.onRequest('belay/ask', (ask: Ask) => {
@@ -131,24 +158,22 @@ export class Conversation implements Hooks, vscode.Disposable {
 
   async started(client: LanguageClient, afterCrash: boolean): Promise<void> {
     const { mode } = this.state.status;
+    const { ending } = this.state;
     const sessionId = this.context.workspaceState.get<string>('session');
     // A session is not stored until its first turn, so there may be none to resume.
     const resumed = sessionId && (await client.sendRequest('belay/useSession', { sessionId }).catch(() => false));
     if (!resumed) {
       await client.sendRequest('belay/subscribe', {});
     }
+    await this.choices.restore(client, mode);
     if (afterCrash) {
-      if (mode && mode !== this.state.status.mode) {
-        await client.sendRequest('belay/setMode', { mode });
-      }
-      for (const [method, params] of this.modelChoices) {
-        await client.sendRequest(method, params).catch(() => undefined); // The chat shows which model is in use.
-      }
       this.transcript.add({ kind: 'error', text: 'The server crashed, and was restarted with the session.' });
-    } else {
-      this.modelChoices = [];
     }
-    this.update({ commands: await client.sendRequest<ChatCommand[]>('belay/commands', {}) });
+    // A turn that failed for want of a model can be retried once that is set up.
+    this.update({
+      commands: await client.sendRequest<ChatCommand[]>('belay/commands', {}),
+      ending: resumed ? ending : undefined,
+    });
     this.configured(client);
   }
 
@@ -158,7 +183,9 @@ export class Conversation implements Hooks, vscode.Disposable {
       ({ current, fault, noneFound }) =>
         this.update({
           status: { ...this.state.status, model: current || undefined },
-          problem: current ? undefined : { cause: noneFound ? 'noModel' : 'other', text: fault },
+          problem: current
+            ? undefined
+            : { cause: noneFound ? 'noModel' : 'other', text: fault && this.keys.reword(fault) },
         }),
       (error: unknown) => client.isRunning() && this.update({ problem: { cause: 'other', text: messageOf(error) } }),
     );
@@ -172,7 +199,7 @@ export class Conversation implements Hooks, vscode.Disposable {
   }
 
   dispose(): void {
-    vscode.Disposable.from(this.server, this.posted, this.changed, this.asked).dispose();
+    vscode.Disposable.from(this.server, this.choices, this.posted, this.changed, this.asked, this.ended).dispose();
     this.serving?.dispose();
   }
 
@@ -187,11 +214,23 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.turnIsRunning = false;
     void this.context.workspaceState.update('session', session);
     const status = { ...this.state.status, usage: undefined, context: undefined };
-    this.update({ session, status, todos: [], working: this.requests.size > 0 });
+    this.update({ session, status, todos: [], ending: undefined, working: this.requests.size > 0 });
     this.changed.fire();
   }
 
   private handleEvent(event: Event): void {
+    if (event.cause === 'model') {
+      event.text = this.keys.reword(event.text);
+    }
+    if (event.type === 'done' || (event.type === 'tool_result' && (event.diff || event.tool === 'run_bash'))) {
+      this.changed.fire();
+    }
+    if (event.type === 'done' && !event.command && !event.past) {
+      this.ended.fire(event);
+    }
+    if (event.type === 'settings' && event.mode && event.seq) {
+      this.choices.modeIsChosen = true;
+    }
     if (event.type === 'reset') {
       this.reset(event.sessionId);
     } else if (event.sessionId !== this.state.session) {
@@ -207,14 +246,24 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.transcript.handleEvent(event);
     if (event.type === 'start') {
       this.turnIsRunning = true;
-      this.update({ problem: undefined, working: true });
+      this.update({ problem: undefined, ending: undefined, working: true });
     } else if (event.type === 'done' && !event.command) {
       this.turnIsRunning = false;
+      this.state.ending = endingOf(event, this.state.status.mode);
       this.updateWorking();
     } else if (event.type === 'todos') {
       this.update({ todos: event.todos ?? [] });
-    } else if (event.type === 'tool_result' && (event.diff || event.tool === 'run_bash')) {
-      this.changed.fire();
     }
+  }
+}
+
+function endingOf({ stopReason, cause }: Event, mode?: string): Ending | undefined {
+  switch (stopReason) {
+    case 'error':
+      return cause ?? 'failed';
+    case 'cancelled':
+      return 'stopped';
+    default:
+      return stopReason === 'done' && mode === 'plan' ? 'plan' : undefined;
   }
 }

@@ -2,19 +2,24 @@ import * as vscode from 'vscode';
 import type { Conversation } from './conversation';
 import { fileNamed, nameOf } from './files';
 import type { FileChange } from './protocol';
+import { linesIn } from './text';
 
 const SCHEME = 'belay-diff';
 
 /** Shows proposed and past changes in VS Code's own diff editor. */
 export class Diffs implements vscode.TextDocumentContentProvider, vscode.Disposable {
   private readonly texts = new Map<string, string>();
+  /** The deleted files that are shown, by the empty side of their diffs. */
+  private readonly deleted = new Map<string, vscode.Uri>();
   private serial = 0;
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(private readonly conversation: Conversation) {
     this.subscriptions = [
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.texts.delete(uri.toString())),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) =>
+        [this.texts, this.deleted].forEach((held) => held.delete(uri.toString())),
+      ),
       conversation.onDidPost((message) => message.type === 'state' && this.closeAnswered()),
     ];
   }
@@ -42,14 +47,18 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.Disposa
     const name = nameOf(uri);
     const lines = file.status === 'deleted' ? [] : await linesOf(uri);
     for (const hunk of file.hunks.toSorted((a, b) => b.line - a.line)) {
-      lines.splice(hunk.line, hunk.lines, ...split(hunk.oldText));
+      lines.splice(hunk.line, hunk.lines, ...linesIn(hunk.oldText));
     }
-    await vscode.commands.executeCommand(
-      'vscode.diff',
-      this.hold(name, lines),
-      file.status === 'deleted' ? this.hold(name, []) : uri,
-      `${name} (turn ${turn})`,
-    );
+    const after = file.status === 'deleted' ? this.hold(name, []) : uri;
+    if (after !== uri) {
+      this.deleted.set(after.toString(), uri);
+    }
+    await vscode.commands.executeCommand('vscode.diff', this.hold(name, lines), after, `${name} (turn ${turn})`);
+  }
+
+  /** Returns the deleted file that one side of a diff stands for. */
+  deletedFile(side: vscode.Uri): vscode.Uri | undefined {
+    return this.deleted.get(side.toString());
   }
 
   dispose(): void {
@@ -82,12 +91,8 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.Disposa
   }
 }
 
-function split(text: string): string[] {
-  return text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
-}
-
 async function linesOf(uri: vscode.Uri): Promise<string[]> {
-  return split((await vscode.workspace.openTextDocument(uri)).getText());
+  return linesIn((await vscode.workspace.openTextDocument(uri)).getText());
 }
 
 /** Returns the two sides of a unified diff. What it leaves out is the same on both, and comes from the file. */
@@ -100,7 +105,7 @@ function sides(patch: string, file: string[]): [string[], string[]] {
       after.push(text);
     }
   };
-  for (const line of split(patch).slice(2)) {
+  for (const line of linesIn(patch).slice(2)) {
     const start = /^@@ -(\d+)/.exec(line)?.[1];
     if (start) {
       copyUpTo(Math.max(0, Number(start) - 1));

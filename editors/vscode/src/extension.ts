@@ -1,17 +1,26 @@
 // Wires the parts together. All agent logic is in the server: the extension only presents.
 import * as vscode from 'vscode';
+import { fileAttachment } from './attachments';
+import { pickAttachments, pickFiles } from './attachMenu';
 import { Changes } from './changes';
+import { ChangesView } from './changesView';
 import { ChatView } from './chatView';
 import { Conversation } from './conversation';
 import { Diffs } from './diffs';
 import { placeOf } from './files';
 import { Keys } from './keys';
 import { Marks } from './marks';
+import type { Said } from './messages';
 import { Notes } from './notes';
 import { pickMode, pickModel, pickSession } from './pickers';
-import type { FileChange, Outcome, Place, Scope } from './protocol';
-import { inert, messageOf, type Server } from './server';
+import type { FileChange, Place } from './protocol';
+import { Review, type Target } from './review';
+import { messageOf, type Server } from './server';
+import { setUp } from './setUp';
+import { Signs } from './signs';
 import { statusBar } from './statusBar';
+import { inert } from './text';
+import { showWhereabouts, toggleSharing } from './whereabouts';
 
 let server: Server | undefined;
 
@@ -20,28 +29,20 @@ export function activate(context: vscode.ExtensionContext): void {
   const conversation = new Conversation(context, keys);
   const diffs = new Diffs(conversation);
   const chat = new ChatView(context.extensionUri, conversation, diffs);
-  const changes = new Changes(conversation);
+  const signs = new Signs(conversation, chat);
+  const changes = new Changes(conversation, context.workspaceState);
+  const review = new Review(changes, conversation, diffs, signs);
   const notes = new Notes(conversation);
   server = conversation.server;
 
-  /** Work that began outside the chat may end while that is hidden. */
-  const reportFailure = (outcome?: Outcome) => {
-    if (!outcome || outcome.stopReason === 'error') {
-      void chat.callAttention(inert(`Belay: ${outcome?.text ?? 'the request failed.'}`));
-    }
-  };
-  const relay = async (command: string, args: { instruction?: string; text?: string }[]) => {
+  const request = async (method: string, params: object = {}, said?: Said) =>
+    signs.reportFailure(await conversation.converse(method, params, said));
+  const relay = async (command: string, args: { instruction?: string; text?: string; sessionId?: string }[]) => {
     if (command === 'belay.chat') {
       await chat.open();
     }
     const text = args[0]?.instruction ?? args[0]?.text;
-    reportFailure(
-      await conversation.converse(
-        'workspace/executeCommand',
-        { command, arguments: args },
-        text ? { text } : undefined,
-      ),
-    );
+    await request('workspace/executeCommand', { command, arguments: args }, text ? { text } : undefined);
   };
 
   const commands: Record<string, (...args: never[]) => unknown> = {
@@ -49,7 +50,13 @@ export function activate(context: vscode.ExtensionContext): void {
     openChat: () => chat.open(),
     addSelection: () => chat.addSelection(),
     // The Explorer passes the file that was clicked, and then all that are selected.
-    attach: (_?: vscode.Uri, selected: vscode.Uri[] = []) => chat.attach(selected),
+    attach: async (_?: vscode.Uri, selected: vscode.Uri[] = []) =>
+      chat.attach(selected.length > 0 ? selected.map(fileAttachment) : await pickFiles()),
+    attachContext: async () => chat.attach(await pickAttachments()),
+    toggleShareEditor: toggleSharing,
+    editLastMessage: () => chat.edit(),
+    retry: () => request('belay/retry'),
+    approvePlan: () => request('belay/approvePlan'),
     promptEdit: async (given?: Place | vscode.Uri) => {
       const place = given && !(given instanceof vscode.Uri) ? given : selection();
       const instruction = (
@@ -64,18 +71,27 @@ export function activate(context: vscode.ExtensionContext): void {
     pickSession: async () => (await pickSession(conversation)) && chat.open(),
     pickMode: () => pickMode(conversation),
     pickModel: () => pickModel(conversation),
-    setUp: async () => (await keys.setUp()) && conversation.server.restart().then(() => chat.open()),
+    setUp: async () => (await setUp(keys, conversation)) && !chat.visible && chat.open(),
+    openSettings: () => vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${context.extension.id}`),
     openFolder: () => vscode.commands.executeCommand('vscode.openFolder'),
-    forgetKey: () => keys.forget().then(() => conversation.server.restart()),
+    forgetKey: async () => {
+      await keys.forget();
+      conversation.choices.forgetModel();
+      await conversation.server.restart();
+    },
     restart: () => conversation.server.restart(),
     notes: () => notes.pick(),
     undoTurn: () => relay('belay.undo', []),
-    redoTurn: () => relay('belay.redo', []),
-    keep: (scope: Scope) => changes.keep(scope),
-    revert: async ({ turn, uri, hunk }: Scope) =>
-      reportFailure(
-        await conversation.converse('belay/undo', { sessionId: conversation.state.session, turn, uri, hunk }),
-      ),
+    redoTurn: () => relay('belay.redo', [{ sessionId: changes.redo }]),
+    nextHunk: () => review.step(1),
+    previousHunk: () => review.step(-1),
+    keep: (target?: Target) => review.settleHunks('keep', target),
+    revert: (target?: Target) => review.settleHunks('revert', target),
+    keepFile: () => review.settleFile('keep'),
+    revertFile: () => review.settleFile('revert'),
+    keepAll: () => review.keepAll(),
+    revertAll: () => review.revertAll(),
+    commentOnHunk: (target?: Target) => review.comment(target),
     showChange: (turn: number, file: FileChange) => diffs.showTurn(turn, file),
   };
   for (const [name, run] of Object.entries(commands)) {
@@ -89,7 +105,18 @@ export function activate(context: vscode.ExtensionContext): void {
       }),
     );
   }
-  context.subscriptions.push(conversation, diffs, chat, changes, notes, new Marks(changes), statusBar(conversation));
+  context.subscriptions.push(
+    conversation,
+    diffs,
+    chat,
+    signs,
+    changes,
+    notes,
+    new ChangesView(changes, conversation),
+    new Marks(changes),
+    statusBar(conversation, signs),
+    showWhereabouts(conversation),
+  );
   const cause = vscode.workspace.workspaceFolders?.length ? 'other' : 'noFolder';
   server.client().catch((error: unknown) => conversation.update({ problem: { cause, text: messageOf(error) } }));
 }

@@ -1,7 +1,7 @@
 // Files by the names that the chat uses: relative to the first folder, as the server's are.
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import type { Place } from './protocol';
+import type { Place, Position, Range } from './protocol';
 
 function root(): string {
   return vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? '/';
@@ -19,20 +19,53 @@ export async function fileNamed(name: string): Promise<vscode.Uri | undefined> {
   return stat && stat.type & vscode.FileType.File && vscode.workspace.getWorkspaceFolder(uri) ? uri : undefined;
 }
 
+/** Returns the names of the files and folders that match. A folder's ends in a slash. */
 export async function completions(query: string): Promise<string[]> {
-  const anyCase = (query.split('/').at(-1) ?? '')
+  const anyCase = (query.split('/').findLast(Boolean) ?? '')
     .replace(/[^\p{L}\p{N}._-]/gu, '?')
     .replace(/[a-z]/gi, (c) => `[${c.toLowerCase()}${c.toUpperCase()}]`);
-  const found = await vscode.workspace.findFiles(
-    `**/*${anyCase}${anyCase && '*'}`,
-    '**/{node_modules,.git,.venv}/**',
-    500,
+  const globs = anyCase ? [`**/*${anyCase}*`, `**/*${anyCase}*/**`] : ['**/*'];
+  const found = await Promise.all(
+    globs.map((glob) => vscode.workspace.findFiles(glob, '**/{node_modules,.git,.venv}/**', 500)),
   );
-  const names = found.map(nameOf).filter((name) => name.toLowerCase().includes(query.toLowerCase()));
-  return names.sort((a, b) => a.length - b.length).slice(0, 12);
+  const files = found.flat().map(nameOf);
+  const folders = files
+    .filter((name) => !path.isAbsolute(name))
+    .flatMap((name) => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index + 1)));
+  return [...new Set([...folders, ...files])]
+    .filter((name) => name.toLowerCase().includes(query.toLowerCase()))
+    .sort((a, b) => a.length - b.length)
+    .slice(0, 12);
 }
 
-export function placeOf(document: vscode.TextDocument, { start, end }: vscode.Range): Place {
-  const plain = ({ line, character }: vscode.Position) => ({ line, character });
-  return { uri: document.uri.toString(), range: { start: plain(start), end: plain(end) } };
+export function positionOf({ line, character }: vscode.Position): Position {
+  return { line, character };
+}
+
+export function rangeOf({ start, end }: vscode.Range): Range {
+  return { start: positionOf(start), end: positionOf(end) };
+}
+
+export function placeOf(document: vscode.TextDocument, range: vscode.Range): Place {
+  return { uri: document.uri.toString(), range: rangeOf(range) };
+}
+
+/** Returns what a tab shows. Of a diff, that is the changed side. */
+export function uriOf(tab?: vscode.Tab): vscode.Uri | undefined {
+  const input = tab?.input;
+  if (input instanceof vscode.TabInputTextDiff) {
+    return input.modified;
+  }
+  return input instanceof vscode.TabInputText || input instanceof vscode.TabInputCustom ? input.uri : undefined;
+}
+
+/** Returns the files that have a tab. */
+export function openUris(): string[] {
+  const shown = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.flatMap((tab) => uriOf(tab) ?? []));
+  return [...new Set(shown.filter(({ scheme }) => scheme === 'file').map(String))];
+}
+
+/** The server and VS Code may spell one URI differently. */
+export function isSame(spelt: string, uri?: vscode.Uri): boolean {
+  return vscode.Uri.parse(spelt).toString() === uri?.toString();
 }

@@ -1,13 +1,17 @@
 import * as vscode from 'vscode';
 
-interface Stored {
+/** Where the model is, as the user has set it up. */
+export interface Stored {
   variable: string;
   key: string;
   /** The endpoint that it was given for, or empty for a provider's own. */
   baseUrl: string;
+  /** The name of a cloud, and the variables that say where the account is in it. */
+  cloud?: string;
+  account?: Record<string, string>;
 }
 
-const PROVIDERS = {
+export const PROVIDERS = {
   Anthropic: 'ANTHROPIC_API_KEY',
   OpenAI: 'OPENAI_API_KEY',
   'Google Gemini': 'GEMINI_API_KEY',
@@ -18,17 +22,29 @@ const PROVIDERS = {
   xAI: 'XAI_API_KEY',
 };
 
-const ENDPOINT_KEY = 'BELAY_EDITOR_API_KEY';
+export const ENDPOINT_KEY = 'BELAY_EDITOR_API_KEY';
 
 /** The model's key, which lives in SecretStorage and reaches the server in its environment. */
 export class Keys {
+  /** The variable that took the stored key to the server. */
+  private variable?: string;
+
   constructor(private readonly secrets: vscode.SecretStorage) {}
 
-  async environment(): Promise<Record<string, string>> {
+  async read(): Promise<Stored | undefined> {
     const json = await this.secrets.get('key');
-    const stored = json ? (JSON.parse(json) as Stored) : undefined;
+    return json ? (JSON.parse(json) as Stored) : undefined;
+  }
+
+  async store(stored: Stored): Promise<void> {
+    await this.secrets.store('key', JSON.stringify(stored));
+  }
+
+  async environment(): Promise<Record<string, string>> {
+    const stored = await this.read();
     const config = vscode.workspace.getConfiguration('belay');
     const baseUrl = config.get<string>('baseUrl', '');
+    this.variable = stored?.key && stored.baseUrl === baseUrl ? stored.variable : undefined;
     if (stored?.baseUrl !== baseUrl) {
       return {};
     }
@@ -45,52 +61,15 @@ export class Keys {
     const key: Record<string, string> = baseUrl
       ? { BELAY_API_KEY_ENV: ENDPOINT_KEY, [ENDPOINT_KEY]: stored.key }
       : { [stored.variable]: stored.key };
-    return { ...blanks, BELAY_BASE_URL: baseUrl, ...(stored.key && key) };
+    return { ...blanks, BELAY_BASE_URL: baseUrl, ...stored.account, ...(stored.key && key) };
+  }
+
+  /** The server's advice names the variable that holds a key, but the user never set that for a stored one. */
+  reword(advice: string): string {
+    return this.variable ? advice.replaceAll(`the key in ${this.variable}`, 'the key that you entered') : advice;
   }
 
   async forget(): Promise<void> {
     await this.secrets.delete('key');
   }
-
-  /** Asks where the model is, and reports whether the user saw it through. */
-  async setUp(): Promise<boolean> {
-    const choice = await vscode.window.showQuickPick(
-      [
-        { label: 'A server on this machine', description: 'Ollama, llama.cpp or LM Studio', variable: '' },
-        ...Object.entries(PROVIDERS).map(([label, variable]) => ({ label, variable })),
-        { label: 'Another endpoint', description: 'Any that is OpenAI-compatible', variable: ENDPOINT_KEY },
-      ],
-      { title: 'Where is your model?', ignoreFocusOut: true },
-    );
-    if (!choice) {
-      return false;
-    }
-    const custom = choice.variable === ENDPOINT_KEY;
-    const baseUrl = custom ? await ask({ prompt: 'The endpoint', placeHolder: 'http://127.0.0.1:8000/v1' }) : '';
-    if (baseUrl === undefined) {
-      return false;
-    }
-    const key =
-      choice.variable &&
-      (await ask({
-        prompt: `Your key${custom ? ', if it needs one' : ''}. It is kept in SecretStorage.`,
-        password: true,
-      }));
-    if (key === undefined) {
-      return false;
-    }
-
-    // A choice with no key is stored too, or a provider's key in the environment would win over a local server.
-    await this.secrets.store('key', JSON.stringify({ variable: choice.variable, key, baseUrl } satisfies Stored));
-    const config = vscode.workspace.getConfiguration('belay');
-    for (const name of ['provider', 'model', 'api']) {
-      await config.update(name, undefined, true); // they were about another server
-    }
-    await config.update('baseUrl', baseUrl || undefined, true);
-    return true;
-  }
-}
-
-async function ask(options: vscode.InputBoxOptions): Promise<string | undefined> {
-  return (await vscode.window.showInputBox({ ...options, ignoreFocusOut: true }))?.trim();
 }

@@ -1,11 +1,16 @@
 // What passes between the extension and its chat view. The extension holds all state, so the view can be
 // thrown away at any time.
-import type { Answer, Ask, ChatCommand, Point, Status, Todo } from './protocol';
+import type { Answer, Ask, ChatCommand, Context, Point, Status, Todo } from './protocol';
 
-/** A message of the user's, with the labels of what went with it. */
+export interface Attachment {
+  label: string;
+  context: Context;
+}
+
+/** A message of the user's, with what went with it. */
 export interface Said {
   text: string;
-  attached?: string[];
+  attached?: Attachment[];
 }
 
 export interface Call {
@@ -32,6 +37,16 @@ export interface Problem {
   text?: string;
 }
 
+/** How the last turn ended, if that calls for a next step: with a plan, stopped, or failed for some cause. */
+export type Ending = 'plan' | 'stopped' | 'failed' | 'model' | 'settings';
+
+/** What a message tells of where the user is. */
+export interface Whereabouts {
+  shared: boolean;
+  label: string;
+  detail: string;
+}
+
 export interface State {
   /** The id of the session on screen. */
   session?: string;
@@ -42,6 +57,12 @@ export interface State {
   commands: ChatCommand[];
   /** The labels of what is to go with the next message. */
   attached: string[];
+  whereabouts?: Whereabouts;
+  /** Whether what is typed in the message box answers an ask. */
+  answersInBox: boolean;
+  /** How many files await review. */
+  unreviewed: number;
+  ending?: Ending;
   problem?: Problem;
 }
 
@@ -53,13 +74,32 @@ export type ToView =
   | { type: 'state'; state: State }
   | { type: 'files'; query: string; names: string[] }
   | { type: 'draft'; text: string }
+  | { type: 'edit'; point: Point; text: string }
   | { type: 'focus' };
 
-export type Action = 'stop' | 'pickMode' | 'pickModel' | 'setUp' | 'openFolder';
+/** The extension's commands that the view may run. */
+export const ACTIONS = [
+  'stop',
+  'retry',
+  'approvePlan',
+  'pickMode',
+  'pickModel',
+  'setUp',
+  'openFolder',
+  'openSettings',
+  'attachContext',
+  'toggleShareEditor',
+  'nextHunk',
+  'keepAll',
+] as const;
+
+export type Action = (typeof ACTIONS)[number];
 
 export type FromView =
   | { type: 'ready' }
-  | { type: 'send'; text: string }
+  | { type: 'send'; text: string; replaces?: Point }
+  | { type: 'edit'; id: number }
+  | { type: 'cancelEdit' }
   | { type: 'action'; action: Action }
   | { type: 'answer'; id: number; answer: Answer }
   | { type: 'showDiff'; id: number }

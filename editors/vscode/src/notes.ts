@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Conversation } from './conversation';
-import { literal } from './pickers';
 import type { Notes as Stored } from './protocol';
+import { literal } from './text';
 
 const URI = vscode.Uri.parse('belay-notes:/Notes.md');
 

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Conversation } from './conversation';
 import type { Models, Session } from './protocol';
+import { literal } from './text';
 
 const MODES = {
   plan: 'Reads and plans, and changes nothing',
@@ -23,35 +24,41 @@ export async function pickMode(conversation: Conversation): Promise<void> {
   }
 }
 
-export async function pickModel(conversation: Conversation): Promise<void> {
+/** Offers the server's models. When a server has just been set up, it offers nothing else. */
+export async function pickModel(conversation: Conversation, { settingUp = false } = {}): Promise<void> {
   const byName = { label: '$(edit) Another model, by name…', alwaysShow: true };
   const elsewhere = { label: '$(plug) Another provider or server…', alwaysShow: true };
-  const group = (label: string, names: string[], field = 'model') => [
-    { label, kind: vscode.QuickPickItemKind.Separator },
-    ...names.map((name) => ({ params: { [field]: name }, label: literal(name) })),
-  ];
-  const list = async (): Promise<(vscode.QuickPickItem & { params?: object })[]> => {
-    const { models, providers } = await conversation.server.request<Models>('belay/models');
+  const separator = (label: string) => ({ label, kind: vscode.QuickPickItemKind.Separator });
+  const list = async (): Promise<(vscode.QuickPickItem & { model?: string; provider?: string })[]> => {
+    const { current, models, providers } = await conversation.server.request<Models>('belay/models');
+    const [inUse] = current.split(' ', 1);
     return [
-      ...group('models', models),
-      ...group('providers', providers, 'provider'),
-      ...group('', []),
+      separator('models'),
+      ...[...new Set(inUse ? [inUse, ...models] : models)].map((model) => ({
+        model,
+        label: literal(model),
+        description: model === inUse ? 'current' : undefined,
+      })),
+      separator('providers'),
+      ...(settingUp ? [] : providers).map((provider) => ({ provider, label: literal(provider) })),
+      separator(''),
       byName,
-      elsewhere,
+      ...(settingUp ? [] : [elsewhere]),
     ];
   };
-  const choice = await vscode.window.showQuickPick(list(), {
-    title: `The model is ${conversation.state.status.model ?? 'not set'}`,
-  });
+  const choice = await vscode.window.showQuickPick(list(), { title: 'Which model?', ignoreFocusOut: settingUp });
   if (choice === elsewhere) {
     return vscode.commands.executeCommand('belay.setUp');
   }
+  const prompt = "The model's name, as its provider gives it";
   const model =
-    choice === byName &&
-    (await vscode.window.showInputBox({ prompt: "The model's name, as its provider gives it" }))?.trim();
-  const params = model ? { model } : choice?.params;
-  if (params) {
-    await conversation.setModel(params);
+    choice === byName ? (await vscode.window.showInputBox({ prompt, ignoreFocusOut: true }))?.trim() : choice?.model;
+  if (model || choice?.provider) {
+    await conversation.setModel({ model, provider: choice?.provider });
+  }
+  const config = vscode.workspace.getConfiguration('belay');
+  if (model && (settingUp || config.get('rememberModel')) && !conversation.choices.mayHaveLeftServer) {
+    await config.update('model', model, true);
   }
 }
 
@@ -72,9 +79,4 @@ export async function pickSession(conversation: Conversation): Promise<boolean> 
     await conversation.useSession(choice.id);
   }
   return choice !== undefined;
-}
-
-/** Keeps a label from showing an icon. */
-export function literal(text: string): string {
-  return text.replaceAll('$(', '\\$(');
 }

@@ -5,9 +5,33 @@ export interface Position {
   character: number;
 }
 
+export interface Range {
+  start: Position;
+  end: Position;
+}
+
 export interface Place {
   uri: string;
-  range?: { start: Position; end: Position };
+  range?: Range;
+}
+
+/** Something that goes with a message. */
+export type Context = Place | { label: string; text: string } | { gitDiff: true } | { hunk: string };
+
+/** An error that one of the user's other extensions reports. */
+export interface FileError {
+  uri: string;
+  line: number;
+  message: string;
+}
+
+/** Where the user is in the editor. */
+export interface EditorState {
+  uri?: string;
+  position?: Position;
+  selection?: Range;
+  openUris: string[];
+  errors: FileError[];
 }
 
 export interface Todo {
@@ -47,6 +71,7 @@ export interface Event extends Status {
     | 'done';
   sessionId: string;
   text: string;
+  seq?: number;
   /** Marks an event that was rebuilt from the store. */
   past?: boolean;
   turn?: number;
@@ -62,11 +87,14 @@ export interface Event extends Status {
   diff?: string;
   todos?: Todo[];
   stopReason?: StopReason;
+  cause?: 'model' | 'settings';
+  changed?: string[];
 }
 
 export interface Outcome {
   sessionId: string;
   stopReason: StopReason;
+  cause?: Event['cause'];
   text: string;
 }
 
@@ -104,12 +132,6 @@ export interface Models {
   noneFound?: boolean;
 }
 
-export interface Scope {
-  turn?: number;
-  uri?: string;
-  hunk?: string;
-}
-
 /** Where a message stands in its session. Those that steer a turn are numbered from 1. */
 export interface Point {
   turn: number;
@@ -121,18 +143,34 @@ export interface Hunk {
   line: number;
   lines: number;
   oldText: string;
-  kept: boolean;
 }
 
 export interface FileChange {
   uri: string;
-  status: 'created' | 'deleted' | 'modified';
+  status: 'created' | 'deleted' | 'modified' | 'moved';
+  fromUri?: string;
   hunks: Hunk[];
 }
 
 export interface TurnChanges {
+  sessionId: string;
+  sessionTitle: string;
   turn: number;
   files: FileChange[];
+}
+
+export interface Pending {
+  turns: TurnChanges[];
+  /** The id of a session that has something to redo. */
+  redo?: string;
+}
+
+export interface Navigation {
+  kind: 'definition' | 'references' | 'symbols' | 'hover' | 'rename';
+  uri?: string;
+  position?: Position;
+  query?: string;
+  newName?: string;
 }
 
 export interface Session {

@@ -3,6 +3,7 @@
 import * as vscode from 'vscode';
 import { TextDocumentEdit, type LanguageClient, type WorkspaceEdit } from 'vscode-languageclient/node';
 import { catchUp, findDocument } from './buffers';
+import { isError } from './diagnostics';
 
 /**
  * Makes an edit by way of the disk if saving would tidy it, and reports whether it did. VS Code reads the file
@@ -57,6 +58,15 @@ export async function saveAsItIs(document: vscode.TextDocument): Promise<void> {
     await write(document, text);
     await catchUp(document);
   }
+}
+
+/** Reports whether a document has unsaved work that VS Code would soon save unasked. */
+export function savesItself(document: vscode.TextDocument): boolean {
+  const config = vscode.workspace.getConfiguration('files', document);
+  const heldBack =
+    (config.get('autoSaveWhenNoErrors') && vscode.languages.getDiagnostics(document.uri).some(isError)) ||
+    (config.get('autoSaveWorkspaceFilesOnly') && !vscode.workspace.getWorkspaceFolder(document.uri));
+  return document.isDirty && config.get('autoSave') !== 'off' && !heldBack;
 }
 
 /** Reports whether saving the active tab saves this document, and no other. */

@@ -10,6 +10,9 @@ import {
 import type { Keys } from './keys';
 import { editOnDisk } from './saving';
 
+/** The settings that the server takes under names of their own. */
+const NAMED_SETTINGS = ['provider', 'baseUrl', 'model', 'api', 'reasoningEffort', 'mode', 'sandbox'];
+
 export interface Hooks {
   /** Registers handlers on a client that is about to start. */
   serve(client: LanguageClient): void;
@@ -40,7 +43,7 @@ export class Server implements vscode.Disposable {
       vscode.workspace.onDidChangeConfiguration((change) => {
         if (['path', 'baseUrl', 'provider'].some((name) => change.affectsConfiguration(`belay.${name}`))) {
           void this.restart(); // a stored key belongs to one endpoint
-        } else if (change.affectsConfiguration('belay')) {
+        } else if ([...NAMED_SETTINGS, 'settings'].some((name) => change.affectsConfiguration(`belay.${name}`))) {
           void this.running?.then(async (client) => {
             await client.sendNotification('workspace/didChangeConfiguration', { settings: { belay: settings() } });
             hooks.configured(client);
@@ -152,7 +155,7 @@ function retitle(action: vscode.Command | vscode.CodeAction): vscode.Command | v
 
 const fullClient: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { belay: {} };
+    capabilities.experimental = { belay: { navigation: true } };
   },
   initialize() {},
   getState: () => ({ kind: 'static' }),
@@ -162,17 +165,12 @@ const fullClient: StaticFeature = {
 /** Returns only what the user has set, so that Belay's own config holds for the rest. */
 function settings(): Record<string, unknown> {
   const config = vscode.workspace.getConfiguration('belay');
-  const named = ['provider', 'baseUrl', 'model', 'api', 'reasoningEffort', 'mode', 'sandbox']
-    .map((name) => [name.replace(/[A-Z]/g, '-$&').toLowerCase(), config.get<string>(name)] as const)
-    .filter(([, value]) => value);
+  const named = NAMED_SETTINGS.map(
+    (name) => [name.replace(/[A-Z]/g, '-$&').toLowerCase(), config.get<string>(name)] as const,
+  ).filter(([, value]) => value);
   return { ...config.get<object>('settings'), ...Object.fromEntries(named) };
 }
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
-}
-
-/** Parts a Markdown link from its target, which a notification would hide behind the label. */
-export function inert(text: string): string {
-  return text.replaceAll('](', '] (');
 }

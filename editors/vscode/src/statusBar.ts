@@ -1,14 +1,16 @@
 import * as vscode from 'vscode';
 import type { Conversation } from './conversation';
+import type { Signs } from './signs';
 
-export function statusBar(conversation: Conversation): vscode.Disposable {
+export function statusBar(conversation: Conversation, signs: Signs): vscode.Disposable {
   const item = vscode.window.createStatusBarItem('belay.status', vscode.StatusBarAlignment.Right);
   item.name = 'Belay';
   item.command = 'belay.openChat';
   const draw = () => {
     const { status, working, asks, problem } = conversation.state;
+    const idle = { done: '$(check) Belay is done', failed: '$(error) Belay failed', none: 'Belay' }[signs.unseen];
     const parts = [
-      asks.length > 0 ? '$(bell-dot) Belay asks' : working ? '$(loading~spin) Belay' : 'Belay',
+      asks.length > 0 ? '$(bell-dot) Belay asks' : working ? '$(loading~spin) Belay' : idle,
       status.mode,
       status.sandbox?.split(' ')[0],
       status.context && status.window && `${Math.ceil(status.context / 1000)}k/${Math.floor(status.window / 1000)}k`,
@@ -23,6 +25,7 @@ export function statusBar(conversation: Conversation): vscode.Disposable {
   item.show();
   return vscode.Disposable.from(
     item,
+    signs.onDidChange(draw),
     conversation.onDidPost(({ type }) => type === 'state' && draw()),
   );
 }

@@ -7,6 +7,7 @@ import type { Event } from './protocol';
 export class Transcript {
   items: Item[] = [];
   private nextId = 1;
+  private session?: string;
   /** The user's messages that the server has yet to give a place in the session. */
   private readonly waiting = new Set<Item & { kind: 'user' }>();
   /** The items of the reply under way, which a retry voids. */
@@ -41,7 +42,10 @@ export class Transcript {
     switch (event.type) {
       case 'reset':
         [this.items, this.reply] = [[], []];
-        this.waiting.clear();
+        if (event.sessionId !== this.session) {
+          this.waiting.clear(); // In the same session, a message that replaces another outlasts the rewind.
+        }
+        this.session = event.sessionId;
         this.calls.clear();
         this.showAll();
         break;
@@ -120,16 +124,18 @@ export class Transcript {
   }
 
   /** Shows a message with its place in the session, to which the user can rewind. It replaces its own echo. */
-  private place({ turn = 0, steer, text }: Event): void {
+  private place({ turn = 0, steer, text, past }: Event): void {
     // The event's text differs from the echo's if that held a secret.
-    const waiting = [...this.waiting];
+    const waiting = past ? [] : [...this.waiting];
     const echo = waiting.find((item) => item.text === text) ?? waiting[0];
     const placed = { kind: 'user', text, point: { turn, steer } } as const;
     if (echo) {
       this.waiting.delete(echo);
+    }
+    if (echo && this.items.includes(echo)) {
       this.post({ type: 'put', item: Object.assign(echo, placed) });
     } else {
-      this.add(placed);
+      this.add({ ...placed, attached: echo?.attached });
     }
   }
 

@@ -1,5 +1,6 @@
 // Real VS Code in a browser, with the packaged extension, a home of its own and a scripted model.
 import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -29,6 +30,7 @@ const SETTINGS = {
   'remote.autoForwardPorts': false,
   'security.workspace.trust.startupPrompt': 'never',
   'git.enabled': false,
+  'terminal.integrated.gpuAcceleration': 'off',
   'extensions.autoCheckUpdates': false,
   'extensions.ignoreRecommendations': true,
   'json.schemaDownload.enable': false,
@@ -80,7 +82,7 @@ export class Editor {
    * Starts VS Code on a project of these files. With `setUp`, Belay is told of the model. With `untrusted`, the
    * window is left in Restricted Mode.
    */
-  async start(files, { setUp = false, untrusted = false } = {}) {
+  async start(files = {}, { setUp = false, untrusted = false } = {}) {
     const prefix = process.env.TEST_CODE_SERVER;
     if (!prefix) {
       throw new Error('TEST_CODE_SERVER must name the conda prefix of code-server.');
@@ -170,6 +172,17 @@ export class Editor {
     this.write(`${this.root}/data/User/settings.json`, JSON.stringify({ ...SETTINGS, ...settings }));
   }
 
+  /** Sets some of the project's own settings, in place of the last that this set, and waits until they hold. */
+  async useSettings(settings) {
+    this.projectSettings ??= JSON.parse(this.read('.vscode/settings.json') ?? '{}');
+    const title = randomUUID();
+    this.write(
+      '.vscode/settings.json',
+      JSON.stringify({ ...this.projectSettings, ...settings, 'window.title': title }),
+    );
+    await this.page.waitForFunction((title) => document.title.includes(title), title);
+  }
+
   read(name) {
     const file = path.resolve(this.project, name);
     return fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : undefined;
@@ -254,6 +267,35 @@ export class Editor {
     );
   }
 
+  /** Returns the removed lines that a file's editor shows beside its own. */
+  removedLines(name) {
+    return this.page.locator(`.monaco-editor[data-uri$="/${name}"] .view-line span`).evaluateAll((spans) =>
+      spans
+        .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+        .map((span) => getComputedStyle(span, '::after'))
+        .filter(({ textDecorationLine }) => textDecorationLine === 'line-through')
+        .map(({ content }) => JSON.parse(content)),
+    );
+  }
+
+  /** Waits until a key has led to one of the hunks. */
+  reviewing(nth, of) {
+    return this.page.locator('.statusbar').getByText(`Belay: Change ${nth} of ${of}`).waitFor();
+  }
+
+  /** Keeps whatever earlier tests have left to review. */
+  async keepAll() {
+    await eventually(async () => {
+      await this.input.press('Control+Shift+Alt+y');
+      await this.chat.getByText('to review').waitFor({ state: 'detached', timeout: 5000 });
+    });
+  }
+
+  /** Waits until an ask has an option, and takes answers. */
+  asked(option) {
+    return this.chat.locator('.ask button:enabled').getByText(option, { exact: true }).waitFor();
+  }
+
   async press(...keys) {
     for (const key of keys) {
       await this.page.keyboard.press(key);
@@ -270,7 +312,7 @@ export class Editor {
   }
 
   async rewind(message) {
-    await this.chat.locator('.item.user', { hasText: message }).getByRole('button').press('Enter');
+    await this.chat.locator('.item.user', { hasText: message }).getByRole('button', { name: 'Rewind' }).press('Enter');
     await this.page.getByRole('dialog').getByRole('button', { name: 'Rewind' }).click();
   }
 

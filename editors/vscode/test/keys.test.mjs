@@ -1,8 +1,8 @@
 // Trust, settings, and which server gets which key, in a VS Code that has inherited an endpoint and keys.
 import assert from 'node:assert/strict';
 import { after, before } from 'node:test';
-import { Editor, scenario } from './editor.mjs';
-import { startModel } from './model.mjs';
+import { Editor, eventually, scenario } from './editor.mjs';
+import { run, startModel } from './model.mjs';
 
 const [inherited, local, named] = await Promise.all(['inherited', 'local', 'named'].map((id) => startModel([id])));
 const vs = new Editor();
@@ -28,11 +28,12 @@ async function requestTo(server, model) {
   return server.requests[0];
 }
 
-async function setUpEndpoint(key) {
+async function setUpEndpoint(key, model = 'scripted') {
   await vs.command('Belay: Set Up a Model…');
   await vs.pick('Another endpoint');
   await vs.enter('The endpoint', `${vs.model.url}/v1`);
   await vs.enter('Your key', key);
+  await vs.pick(model);
 }
 
 scenario('Belay is off until the folder is trusted', async () => {
@@ -62,7 +63,48 @@ scenario('an endpoint that is set up with no key gets none', async () => {
 scenario('a local server that is set up beats the inherited endpoint and keys', async () => {
   await vs.command('Belay: Set Up a Model…');
   await vs.pick('A server on this machine');
+  await vs.pick(/^local/);
   assert.equal((await requestTo(local, 'local')).key, undefined);
+});
+
+scenario(
+  'set-up asks for the model and stores it, and a new key leaves the model and the mode as they were',
+  async () => {
+    await setUpEndpoint('first-key', 'listed');
+    assert.equal((await requestTo(vs.model, 'listed')).model, 'listed');
+    await eventually(() => assert.match(vs.read(`${vs.root}/data/Machine/settings.json`), /"belay.model": "listed"/));
+    await vs.send('/mode acceptEdits');
+    await vs.chat.getByRole('button', { name: 'Mode: acceptEdits' }).waitFor();
+
+    // Each answer but the key is the one that is offered, and an empty key keeps the last.
+    for (const key of ['second-key', '']) {
+      await vs.command('Belay: Set Up a Model…');
+      for (const offered of [/Another endpoint\s*current/, 'The endpoint']) {
+        await vs.page.locator('.quick-input-widget', { hasText: offered }).waitFor();
+        await vs.press('Enter');
+      }
+      await vs.enter('Your key', key);
+      await vs.pick(/listed\s*current/);
+      const request = await requestTo(vs.model, 'listed');
+      assert.deepEqual([request.key, request.model], ['Bearer second-key', 'listed']);
+      await vs.chat.getByRole('button', { name: 'Mode: acceptEdits' }).waitFor();
+    }
+  },
+);
+
+scenario('a cloud is set up with its endpoint, its key and the name of a deployment', async () => {
+  await vs.command('Belay: Set Up a Model…');
+  await vs.pick('Azure');
+  await vs.enter('The endpoint', named.url);
+  await vs.enter('Your key', 'azure-key');
+  await vs.pick('Another model');
+  await vs.enter("The model's name", 'deployed');
+  await vs.chat.getByRole('button', { name: 'Model: deployed' }).waitFor();
+  named.will({ status: 401 });
+  await vs.send('Hello');
+  await vs.chat.getByRole('button', { name: 'Retry' }).waitFor();
+  const { path, key, model } = named.requests[0];
+  assert.deepEqual([path, key, model], ['/openai/v1/responses', 'Bearer azure-key', 'deployed']);
 });
 
 scenario("an endpoint's key does not follow a switch to another provider", async () => {
@@ -89,4 +131,23 @@ scenario("the user's settings choose the provider, the protocol and the effort",
 scenario('a changed setting shows at once', async () => {
   vs.write(`${vs.root}/data/Machine/settings.json`, '{"belay.mode": "plan"}');
   await vs.chat.getByRole('button', { name: 'Mode: plan' }).waitFor();
+});
+
+scenario('settings give an ask its own box, and keep a picked model out of the settings', async () => {
+  const file = `${vs.root}/data/Machine/settings.json`;
+  vs.write(file, '{"belay.mode": "default", "belay.answerInMessageBox": false, "belay.rememberModel": false}');
+  await vs.chat.getByRole('button', { name: 'Mode: default' }).waitFor();
+  await vs.click('Model: named');
+  await vs.pick('Another model');
+  await vs.enter("The model's name", 'passing');
+  await vs.chat.getByRole('button', { name: 'Model: passing' }).waitFor();
+  named.will(run('touch never.txt'), 'Heard both.');
+  await vs.send('Run it');
+  await vs.asked('Deny');
+  await vs.send('A word to steer');
+  await vs.chat.getByLabel('Reason to deny').fill('a reason');
+  await vs.click('Deny');
+  await vs.finished('Heard both.');
+  assert.match(named.heard(), /says: a reason[^]*A word to steer/);
+  assert.doesNotMatch(vs.read(file), /passing/);
 });

@@ -14,10 +14,22 @@ export async function listen(handler) {
 /** A reply that calls a tool. */
 export const call = (name, args) => ({ calls: [{ name, args }] });
 export const edit = (path, from, to) => call('edit_file', { path, old_string: from, new_string: to });
+export const read = (path) => call('read_file', { path });
+export const run = (command) => call('run_bash', { command });
+/** One reply with the calls of several. */
+export const together = (...replies) => ({ calls: replies.flatMap(({ calls }) => calls) });
+export const forever = new Promise(() => {});
+
+/** Returns a reply that stays unfinished until its `go` is called. */
+export function paused(reply) {
+  const step = { ...reply };
+  step.until = new Promise((resolve) => (step.go = resolve));
+  return step;
+}
 
 /**
  * Starts a model server that gives the replies of its script in order. A reply is text, or
- * {reasoning, text, calls, until}, which stays unfinished until that promise settles.
+ * {reasoning, text, calls, until}, which stays unfinished until that promise settles, or {status}, which is an error.
  */
 export async function startModel(models = ['scripted', 'listed']) {
   let script = [];
@@ -30,7 +42,12 @@ export async function startModel(models = ['scripted', 'listed']) {
     }
     requests.push({ path: request.url, key: request.headers.authorization, ...(await json(request)) });
     const next = script.shift() ?? 'The script has ended.';
-    const { reasoning, text, calls = [], until } = typeof next === 'string' ? { text: next } : next;
+    const { status, reasoning, text, calls = [], until } = typeof next === 'string' ? { text: next } : next;
+    if (status) {
+      return response
+        .writeHead(status, { 'content-type': 'application/json' })
+        .end('{"error": {"message": "Refused."}}');
+    }
     const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
     const delta = (delta) => send({ choices: [{ index: 0, delta }] });
 

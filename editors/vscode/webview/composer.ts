@@ -1,12 +1,11 @@
-import type { Action, State } from '../src/messages';
-import { button, el, host } from './dom';
+import type { State, Whereabouts } from '../src/messages';
+import type { Point } from '../src/protocol';
+import { promptFor, type Asks } from './asks';
+import { actionButton, button, el, host, MODIFIER } from './dom';
+import type { NextSteps } from './nextSteps';
+import { Suggestions } from './suggestions';
 
-interface Suggestion {
-  text: string;
-  help?: string;
-}
-
-/** Where the user writes, with completion for commands and files. */
+/** Where the user writes a message, a chat command or the answer to an ask. */
 export class Composer {
   private readonly input = el('textarea', {
     rows: 1,
@@ -15,33 +14,45 @@ export class Composer {
     ariaAutoComplete: 'list',
     value: host.getState()?.draft ?? '',
   });
-  private readonly list = el('ul', {
-    id: 'suggestions',
-    className: 'suggestions',
-    role: 'listbox',
-    ariaLabel: 'Suggestions',
-  });
+  readonly suggestions = new Suggestions(this.input);
+  private readonly banner = el(
+    'div',
+    { className: 'editing', hidden: true },
+    el('span', { className: 'dim' }, 'Sending this undoes all that came after it.'),
+    button('Cancel', 'link', () => this.cancelEdit()),
+  );
   private readonly chips = el('div', { className: 'chips' });
-  private readonly mode = this.action('pickMode');
-  private readonly model = this.action('pickModel');
-  private readonly stop = button('Stop', 'secondary', () => host.postMessage({ type: 'action', action: 'stop' }));
+  private readonly mode = actionButton('', 'picker', 'pickMode');
+  private readonly model = actionButton('', 'picker', 'pickModel');
+  private readonly stop = actionButton('Stop', 'secondary', 'stop');
   private readonly send = button('Send', 'primary', () => this.submit());
   readonly element = el(
     'div',
     { className: 'composer' },
-    this.list,
+    this.suggestions.element,
+    this.banner,
     this.chips,
     this.input,
-    el('footer', {}, this.mode, this.model, this.stop, this.send),
+    el(
+      'footer',
+      {},
+      actionButton('+', 'attach', 'attachContext', `Attach (${MODIFIER}+Alt+A)`),
+      this.mode,
+      this.model,
+      this.stop,
+      this.send,
+    ),
   );
 
   private state?: State;
-  private suggestions: Suggestion[] = [];
-  private chosen = 0;
   private lastSent = '';
+  /** The place of the message that is being edited, and what the box held before. */
+  private editing?: { point: Point; draft: string };
 
-  constructor() {
-    this.input.setAttribute('aria-controls', this.list.id);
+  constructor(
+    private readonly asks: Asks,
+    private readonly nextSteps: NextSteps,
+  ) {
     this.input.oninput = () => this.typed();
     this.input.onkeydown = (event) => {
       if (!event.isComposing && this.press(event)) {
@@ -49,8 +60,6 @@ export class Composer {
       }
     };
     this.input.onpaste = (event) => paste(event);
-    this.input.onblur = () => this.suggest([]);
-    this.suggest([]);
   }
 
   focus(): void {
@@ -65,46 +74,48 @@ export class Composer {
     this.focus();
   }
 
+  /** Puts an earlier message in the box, to be sent in its own place. */
+  edit(point: Point, text: string): void {
+    this.editing = { point, draft: this.editing?.draft ?? this.input.value };
+    this.banner.hidden = false;
+    this.set(text);
+    this.focus();
+  }
+
   show(state: State): void {
     const changed = (key: keyof State) => JSON.stringify(state[key]) !== JSON.stringify(this.state?.[key]);
-    const [attached, commands] = [changed('attached'), changed('commands')];
+    const [chips, commands, session] = [
+      changed('attached') || changed('whereabouts'),
+      changed('commands'),
+      changed('session'),
+    ];
     this.state = state;
-    if (attached) {
-      this.chips.replaceChildren(...state.attached.map((label, index) => this.chip(label, index)));
+    if (chips) {
+      this.showChips(state);
     }
     if (commands && document.activeElement === this.input) {
-      this.typed();
+      this.suggestions.update(state.commands);
     }
-    this.input.placeholder = state.working ? 'Steer the work' : 'Ask Belay (/ commands, @ files)';
+    if (session && this.editing) {
+      this.endEdit([this.editing.draft, this.input.value].join('\n').trim()); // Its place was in the session before.
+    }
+    const { inBox } = this.asks;
+    this.input.placeholder = inBox
+      ? promptFor(inBox)
+      : state.working
+        ? 'Steer the work'
+        : 'Ask Belay (/ commands, @ files)';
     this.stop.hidden = !state.working;
     label(this.mode, 'Mode', state.status.mode);
     label(this.model, 'Model', state.status.model?.replace(/ (at |\().*/, ''));
   }
 
-  files(query: string, names: string[]): void {
-    if (this.word() === `@${query}`) {
-      this.suggest(names.map((name) => ({ text: /\s/.test(name) ? `@"${name}"` : `@${name}` })));
-    }
-  }
-
-  private action(action: Action): HTMLButtonElement {
-    return button('', 'picker', () => host.postMessage({ type: 'action', action }));
-  }
-
-  private chip(label: string, index: number): HTMLElement {
-    const detach = () => {
-      host.postMessage({ type: 'detach', index });
+  private showChips({ whereabouts, attached }: State): void {
+    const hadFocus = this.chips.contains(document.activeElement);
+    this.chips.replaceChildren(...(whereabouts ? [whereChip(whereabouts)] : []), ...attached.map(attachedChip));
+    if (hadFocus) {
       this.focus();
-    };
-    return el('span', { className: 'chip' }, label, button('✕', 'link', detach, `Leave ${label} out`));
-  }
-
-  private word(): string {
-    return (
-      /\S*$/.exec(
-        this.input.value.slice(Math.max(0, this.input.selectionStart - 300), this.input.selectionStart),
-      )?.[0] ?? ''
-    );
+    }
   }
 
   private set(text: string): void {
@@ -113,36 +124,26 @@ export class Composer {
   }
 
   private typed(): void {
-    const word = this.word();
     host.setState({ draft: this.input.value });
-    if (word.startsWith('@')) {
-      return host.postMessage({ type: 'files', query: word.slice(1) });
-    }
     if (this.input.value === '/') {
       host.postMessage({ type: 'commands' });
     }
-    const commands = word.startsWith('/') && word === this.input.value ? (this.state?.commands ?? []) : [];
-    this.suggest(
-      commands
-        .filter(({ name }) => name.startsWith(word))
-        .map(({ name, description }) => ({ text: name, help: description })),
-    );
+    this.suggestions.update(this.state?.commands ?? []);
   }
 
   /** Reports whether the key was ours. */
-  private press({ key, shiftKey }: KeyboardEvent): boolean {
-    const count = this.suggestions.length;
-    const suggestion = this.suggestions[this.chosen];
-    if (suggestion && (key === 'ArrowDown' || key === 'ArrowUp')) {
-      this.suggest(this.suggestions, (this.chosen + (key === 'ArrowUp' ? count - 1 : 1)) % count);
-    } else if (suggestion && (key === 'Tab' || (key === 'Enter' && suggestion.text !== this.word()))) {
-      this.accept(suggestion);
-    } else if (suggestion && key === 'Escape') {
-      this.suggest([]);
+  private press({ key, shiftKey, ctrlKey, metaKey }: KeyboardEvent): boolean {
+    const isEmpty = this.input.value === '';
+    if (this.suggestions.press(key)) {
+      return true;
+    } else if (key === 'Escape' && this.editing) {
+      this.cancelEdit();
     } else if (key === 'Escape' && this.state?.working) {
       this.stop.click();
-    } else if (key === 'ArrowUp' && this.input.value === '') {
+    } else if (key === 'ArrowUp' && isEmpty) {
       this.set(this.lastSent);
+    } else if (key === 'Enter' && (ctrlKey || metaKey) && isEmpty) {
+      (this.asks.shown ? this.asks : this.nextSteps).accept();
     } else if (key === 'Enter' && !shiftKey) {
       this.submit();
     } else {
@@ -151,41 +152,52 @@ export class Composer {
     return true;
   }
 
-  private accept({ text }: Suggestion): void {
-    const end = this.input.selectionStart;
-    this.input.setRangeText(`${text} `, end - this.word().length, end, 'end');
-    this.typed();
-  }
-
-  private suggest(suggestions: Suggestion[], chosen = 0): void {
-    [this.suggestions, this.chosen] = [suggestions, chosen];
-    const options = suggestions.map((suggestion, i) => {
-      const option = el(
-        'li',
-        { id: `suggestion-${i}`, role: 'option', ariaSelected: String(i === chosen) },
-        suggestion.text,
-        el('span', { className: 'dim' }, suggestion.help),
-      );
-      option.onmousedown = (event) => {
-        event.preventDefault(); // the input keeps the focus
-        this.accept(suggestion);
-      };
-      return option;
-    });
-    this.list.replaceChildren(...options);
-    this.input.ariaExpanded = String(options.length > 0);
-    this.input.setAttribute('aria-activedescendant', options[chosen]?.id ?? '');
-    options[chosen]?.scrollIntoView({ block: 'nearest' });
-  }
-
   private submit(): void {
     const text = this.input.value.trim();
-    if (text) {
-      host.postMessage({ type: 'send', text });
-      this.lastSent = text;
-      this.set('');
+    if (!text) {
+      return;
     }
+    const [word] = text.toLowerCase().split(/\s/, 1);
+    const isCommand = this.state?.commands.some(({ name }) => name === word);
+    if (!this.asks.inBox || isCommand || this.editing) {
+      host.postMessage({ type: 'send', text, replaces: this.editing?.point });
+    } else if (!this.asks.answer(text)) {
+      return;
+    }
+    this.lastSent = text;
+    this.endEdit(this.editing?.draft ?? '');
   }
+
+  private cancelEdit(): void {
+    host.postMessage({ type: 'cancelEdit' });
+    this.lastSent = this.input.value;
+    this.endEdit(this.editing?.draft ?? '');
+    this.focus();
+  }
+
+  private endEdit(text: string): void {
+    this.editing = undefined;
+    this.banner.hidden = true;
+    this.set(text);
+  }
+}
+
+function whereChip({ shared, label, detail }: Whereabouts): HTMLElement {
+  const chip = actionButton('', 'chip where', 'toggleShareEditor');
+  chip.append(el('span', {}, shared ? label : 'Editor not shared'));
+  return Object.assign(chip, {
+    role: 'switch',
+    ariaChecked: String(shared),
+    ariaLabel: `Tell Belay where I am: ${label}`,
+    title: shared
+      ? `This goes with each message. Click to stop that.\n\n${detail}`
+      : 'Click to tell Belay where you are.',
+  });
+}
+
+function attachedChip(label: string, index: number): HTMLElement {
+  const detach = () => host.postMessage({ type: 'detach', index });
+  return el('span', { className: 'chip attached' }, label, button('✕', 'link', detach, `Leave ${label} out`));
 }
 
 /** Attaches the images on the clipboard. Office programs put a picture beside their text, and then the text is meant. */

@@ -1,4 +1,5 @@
-import type { FromView } from '../src/messages';
+import type { Action, FromView } from '../src/messages';
+import { visible } from '../src/text';
 
 interface Host {
   postMessage(message: FromView): void;
@@ -9,6 +10,8 @@ interface Host {
 declare function acquireVsCodeApi(): Host;
 
 export const host = acquireVsCodeApi();
+
+export const MODIFIER = navigator.userAgent.includes('Mac') ? 'Cmd' : 'Ctrl';
 
 type Child = Node | string | false | undefined;
 
@@ -27,20 +30,22 @@ export function button(label: string, className: string, onclick: () => void, ti
   return el('button', { type: 'button', className, onclick, ...(title ? { title, ariaLabel: title } : {}) }, label);
 }
 
-/** Spells out the characters that would reorder a line. */
-export function visible(text: string): string {
-  return text.replace(
-    /\p{Bidi_Control}/gu,
-    (mark) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`,
-  );
+/** Returns a button that runs one of the extension's commands. */
+export function actionButton(label: string, className: string, action: Action, title?: string): HTMLButtonElement {
+  return button(label, className, () => host.postMessage({ type: 'action', action }), title);
 }
 
+/** Draws a unified diff, which may cover several files. */
 export function diff(patch: string): HTMLElement {
-  const classes: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'dim' };
+  const classes: Record<string, string> = { '+': 'added', '-': 'removed', ' ': '' };
   const lines = patch.replace(/\n$/, '').split('\n');
+  const namesFile = (i: number) =>
+    lines[i]?.startsWith('--- ') && lines[i + 1]?.startsWith('+++ ') && lines[i + 2]?.startsWith('@@');
+  const classOf = (line: string, i: number) =>
+    namesFile(i) || namesFile(i - 1) ? 'dim' : (classes[line.charAt(0)] ?? 'dim');
   return el(
     'pre',
     { className: 'lines', tabIndex: 0 },
-    ...lines.map((line, i) => el('span', { className: i < 2 ? 'dim' : (classes[line.charAt(0)] ?? '') }, `${line}\n`)),
+    ...lines.map((line, i) => el('span', { className: classOf(line, i) }, `${line}\n`)),
   );
 }

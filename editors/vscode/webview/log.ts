@@ -133,18 +133,22 @@ function content(item: Item, row: HTMLElement): Node[] {
     case 'user': {
       const { point } = item;
       row.ariaLabel = 'You';
-      const rewind = point
-        ? [
-            button(
-              'Rewind',
-              'link rewind',
-              () => host.postMessage({ type: 'rewind', point, text: item.text }),
-              'Rewind to before this message',
-            ),
-          ]
-        : [];
-      const chips = (item.attached ?? []).map((label) => el('span', { className: 'chip' }, label));
-      return [el('div', {}, item.text), el('div', { className: 'chips' }, ...chips), ...rewind];
+      const edit = () => host.postMessage({ type: 'edit', id: item.id });
+      const actions =
+        point &&
+        el(
+          'div',
+          { className: 'actions' },
+          button('Edit', 'link', edit, 'Edit and send again'),
+          button(
+            'Rewind',
+            'link',
+            () => host.postMessage({ type: 'rewind', point, text: item.text }),
+            'Rewind to before this message',
+          ),
+        );
+      const chips = (item.attached ?? []).map(({ label }) => el('span', { className: 'chip' }, label));
+      return [el('div', {}, item.text), el('div', { className: 'chips' }, ...chips), ...(actions ? [actions] : [])];
     }
     case 'text':
       row.ariaLabel = 'Belay';

@@ -1,18 +1,20 @@
 import type { Action, Problem, State, ToView } from '../src/messages';
 import type { Todo } from '../src/protocol';
-import { Asks } from './asks';
+import { Asks, holdsUp } from './asks';
 import { Composer } from './composer';
-import { button, el, host } from './dom';
+import { actionButton, el, host } from './dom';
 import { Log } from './log';
+import { NextSteps } from './nextSteps';
 
 const log = new Log();
 const asks = new Asks();
-const composer = new Composer();
+const nextSteps = new NextSteps();
+const composer = new Composer(asks, nextSteps);
 const welcome = el('div', { className: 'welcome' });
 const plan = el('details', { className: 'plan', hidden: true });
 /** A screen reader is told of an ask and of a finished reply, not of each streamed word. */
 const announcer = el('div', { className: 'announcer', role: 'status' });
-document.body.append(log.element, welcome, plan, asks.element, composer.element, announcer);
+document.body.append(log.element, welcome, plan, nextSteps.element, asks.element, composer.element, announcer);
 
 let last: State | undefined;
 
@@ -23,20 +25,19 @@ function show(state: State): void {
   if (JSON.stringify(state.todos) !== JSON.stringify(last?.todos)) {
     showPlan(state.todos);
   }
-  const [ask] = state.asks;
-  if (ask && ask.id !== last?.asks[0]?.id) {
+  const hadFocus = [asks, nextSteps].some(({ element }) => element.contains(document.activeElement));
+  const before = asks.shown;
+  asks.show(state);
+  nextSteps.show(state);
+  const ask = asks.shown;
+  if (ask && ask.id !== before?.id) {
     announcer.textContent = `Belay asks: ${ask.title}`;
   } else if (last?.working && !state.working) {
     announcer.textContent = log.lastText?.slice(0, 1000) ?? '';
   }
-  document.body.classList.toggle(
-    'working',
-    state.working && !state.asks.some(({ sessionId }) => sessionId === state.session),
-  );
-  const answering = asks.element.contains(document.activeElement);
-  asks.show(state.asks, state.session);
-  if (answering && document.hasFocus() && document.activeElement === document.body) {
-    composer.focus(); // its card has gone
+  document.body.classList.toggle('working', state.working && !state.asks.some((ask) => holdsUp(ask, state.session)));
+  if (hadFocus && document.hasFocus() && document.activeElement === document.body) {
+    composer.focus(); // The button that had the focus has gone.
   }
   composer.show(state);
   last = state;
@@ -49,8 +50,7 @@ function showWelcome(problem?: Problem): void {
 }
 
 function greeting(problem?: Problem): [title: string, advice: string, remedy?: HTMLElement] {
-  const offer = (label: string, action: Action) =>
-    button(label, 'primary', () => host.postMessage({ type: 'action', action }));
+  const offer = (label: string, action: Action) => actionButton(label, 'primary', action);
   if (problem === undefined) {
     return ['What shall we work on?', 'What Belay does unasked stays in this project, and can be undone.'];
   }
@@ -97,9 +97,11 @@ window.addEventListener('message', ({ data }: MessageEvent<ToView>) => {
     case 'state':
       return show(data.state);
     case 'files':
-      return composer.files(data.query, data.names);
+      return composer.suggestions.files(data.query, data.names);
     case 'draft':
       return composer.offer(data.text);
+    case 'edit':
+      return composer.edit(data.point, data.text);
     case 'focus':
       return composer.focus();
   }
