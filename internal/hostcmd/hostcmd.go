@@ -37,6 +37,19 @@ func (h Host) Look(program string) string {
 	return ""
 }
 
+// Command returns a command that runs a program in the folder dir. The programs that it
+// starts in turn are not looked for in the roots either.
+func (h Host) Command(ctx context.Context, dir, program string, args ...string) (*exec.Cmd, error) {
+	path := h.Look(program)
+	if path == "" {
+		return nil, fmt.Errorf("there is no %s on the PATH", program)
+	}
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Args[0], cmd.Dir = program, dir
+	cmd.Env = append(slices.Clip(h.Environ), "PATH="+strings.Join(h.searchPath(), string(os.PathListSeparator)))
+	return cmd, nil
+}
+
 // Output runs a line of the user's own in the shell, in the folder dir, and returns what
 // it printed. The error holds what the line wrote to standard error.
 func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
@@ -53,13 +66,11 @@ func (h Host) Filter(ctx context.Context, dir, line, input string) (string, erro
 	if runtime.GOOS == "windows" {
 		shell, flag = "powershell", "-Command"
 	}
-	path := h.Look(shell)
-	if path == "" {
-		return "", fmt.Errorf("there is no %s on the PATH", shell)
+	cmd, err := h.Command(ctx, dir, shell, flag, line)
+	if err != nil {
+		return "", err
 	}
-	cmd := exec.CommandContext(ctx, path, flag, line)
-	cmd.Args[0], cmd.Dir, cmd.Stdin, cmd.WaitDelay = shell, dir, strings.NewReader(input), time.Second
-	cmd.Env = append(slices.Clip(h.Environ), "PATH="+strings.Join(h.searchPath(), string(os.PathListSeparator)))
+	cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), time.Second
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
 		return string(out), fmt.Errorf("%w: %s", err, failed.Stderr)
