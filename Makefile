@@ -63,7 +63,7 @@ bench:
 	go test -p 1 -run '^$$' -timeout=1h -bench . ./...
 
 kills:
-	TEST_KILLS=200 go test -count=1 -run TestAKillAtAnyMoment ./cmd/belay
+	TEST_KILLS=200 go test -count=1 -timeout=1h -run AtAnyMoment ./cmd/belay
 
 soak:
 	TEST_SOAK=1000 .ci/docker go test -count=1 -timeout=1h -v -run TestSoak ./cmd/belay

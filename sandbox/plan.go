@@ -39,6 +39,7 @@ type planner struct {
 	tmp     string            // and their folder for temporary files
 	store   string            // the host folder that lasts for this project and kind
 	vars    map[string]string // the commands' environment
+	copyOf  string            // see [Config.CopyOf]
 	scratch *scratch
 	secret  []string // see [host.secrets]
 	err     error
@@ -78,6 +79,7 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		guest:   s.guestHome(),
 		store:   filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
 		scratch: s.scratch,
+		copyOf:  s.cfg.CopyOf,
 		secret:  slices.Clip(s.host.secrets()),
 	}
 	p.git, p.vars = git.Find(s.cfg.Environ, s.cfg.Roots), s.cleanEnv(p.Network)
@@ -92,6 +94,9 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	for _, root := range p.roots {
 		p.add(opWrite, root, root)
 		p.track(root)
+	}
+	if objects := resolve(s.cfg.GitObjects); s.cfg.GitObjects != "" && isDir(objects) {
+		p.add(opRead, objects, objects)
 	}
 	p.addProject(cmd)
 	p.addCertificates()

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -89,7 +90,7 @@ func (p *planner) coverDependencies(root string) {
 					continue
 				}
 				p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return within(m.Target, dir) })
-				sum := sha256.Sum256([]byte(dir))
+				sum := sha256.Sum256([]byte(cmp.Or(p.copyOf, root) + dir[len(root):])) // A copy uses what the project has installed.
 				p.add(opWrite, p.mkdir(p.store, "dependencies", hex.EncodeToString(sum[:8])), dir)
 				p.track(dir)
 			}

@@ -48,6 +48,8 @@ type Config struct {
 	Network   bool // every command has the network
 	KeepHome  bool // all of home lasts from session to session, and not only its caches
 	NoTrace   bool // what commands write is not traced
+	// CopyOf is set if the first root is a copy of that folder. Its repository reads the folder GitObjects.
+	CopyOf, GitObjects string
 }
 
 // The hidden arguments by which Belay starts copies of itself.
@@ -159,6 +161,11 @@ func (s *Sandbox) Notices() (notices []string) {
 		notices = append(notices, "uses Seatbelt, and has not been tried on a Mac by Belay's authors. If commands fail in it, use --sandbox docker")
 	}
 	return notices
+}
+
+// KeepsLinksApart reports whether a command that changes a file leaves its hard links outside the project as they are.
+func (s *Sandbox) KeepsLinksApart() bool {
+	return s.kind == Native && !s.IsSeatbelt() && !s.cfg.NoTrace
 }
 
 // Confined reports whether the package itself keeps commands in. It names the

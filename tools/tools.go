@@ -35,6 +35,8 @@ type Action struct {
 	Diff  string
 	// Task is a question for a sub-agent, which the agent runs in place of Run.
 	Task string
+	// Jobs are for sub-agents that write, which likewise stand in for Run.
+	Jobs []string
 	Run  func(context.Context) (Result, error)
 }
 
@@ -72,7 +74,7 @@ type Set []tool
 func New(names []string, more ...Set) (Set, error) {
 	all := Set{
 		readOnly(readFile()), readOnly(globFiles()), readOnly(grep()), writeFile(), editFile(), editFiles(), applyPatch(),
-		runBash(), readOnly(readOutput()), stopCommand(), readOnly(webfetch()), readOnly(explore()), readOnly(searchSessions()), readOnly(readSession()),
+		runBash(), readOnly(readOutput()), stopCommand(), readOnly(webfetch()), readOnly(explore()), delegate(), readOnly(searchSessions()), readOnly(readSession()),
 	}
 	for _, t := range []tool{
 		todoWrite(), todoAppend(), todoUpdate(), todoList(), writeScratchpad(), readScratchpad(), askQuestion(), appendMemory(), readOnly(readMemory()),

@@ -104,6 +104,24 @@ func gatherInput(ctx context.Context, a *agent.Agent, prompt string, attached []
 	return input, err
 }
 
+func (p *process) reviewCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "review [BRANCH|TASK]", Short: "Have a fresh context review changes, by default the uncommitted ones", Args: cobra.MaximumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t, target := newTerminal(asJSON), strings.Join(args, " ")
+			return p.withAgent(t, func(a *agent.Agent) error {
+				if _, err := idleSession(a); err != nil {
+					return err
+				}
+				return resultOf(t.Send(cmd.Context(), a, agent.Input{Text: strings.TrimSpace("Review the changes. " + target), Critique: &target}))
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each event as a line of JSON")
+	return p.withSettings(cmd)
+}
+
 func (p *process) chatCommand() *cobra.Command {
 	var session resumption
 	cmd := &cobra.Command{

@@ -12,7 +12,7 @@ import (
 // withSettings gives a command a flag for each setting.
 func (p *process) withSettings(cmd *cobra.Command) *cobra.Command {
 	for _, k := range config.Keys() {
-		if !k.UserOnly && k.Type != config.Tables {
+		if !k.UserOnly && k.Type != config.Tables && cmd.Flags().Lookup(k.Name) == nil {
 			flag := cmd.Flags().VarPF(setting{k, p.flags}, k.Name, "", k.Help)
 			if k.Type == "bool" {
 				flag.NoOptDefVal = "true"

@@ -59,7 +59,7 @@ func execute() exit {
 		return p.locate()
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(p.serveCommand(), p.acpCommand(), p.runCommand(), p.chatCommand(), p.demoCommand(), p.loginCommand(), p.modelsCommand(), p.doctorCommand())
+	root.AddCommand(p.serveCommand(), p.acpCommand(), p.runCommand(), p.chatCommand(), p.taskCommand(), p.reviewCommand(), p.demoCommand(), p.loginCommand(), p.modelsCommand(), p.doctorCommand())
 	root.AddCommand(p.historyCommands()...)
 	root.AddCommand(p.sessionsCommand(), p.memoryCommand(), p.rulesCommand(), p.auditCommand(), p.trustCommand(), p.mcpCommand(), installCommand())
 	root.AddCommand(leaf("version", "Print Belay's version", cobra.NoArgs, func([]string) error {

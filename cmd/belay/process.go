@@ -55,6 +55,7 @@ func (p *process) options() agent.Options {
 		Environ: os.Environ(),
 		Folder:  p.folder,
 		Connect: p.connect,
+		Spawn:   p.spawn,
 		Version: version,
 		Web:     tools.SystemWeb(),
 		Warn:    func(text string) { fmt.Fprintln(os.Stderr, "belay:", plain.Prose(text)) },

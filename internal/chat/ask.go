@@ -24,6 +24,8 @@ type Ask struct {
 	// Question marks a question of the model's or an MCP server's, which may be answered freely.
 	Question bool `json:"question"`
 
+	// Limit marks an offer to go on past a limit.
+	Limit bool `json:"-"`
 	// CallID names the call that a permission is for, and Edits are its changes.
 	CallID string `json:"-"`
 	Edits  []Edit `json:"-"`

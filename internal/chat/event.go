@@ -113,7 +113,7 @@ type Event struct {
 	Changed []string `json:"changed,omitempty"`
 	// Check is the result of the turn's check, and Findings are those of a review.
 	Check    *Check    `json:"check,omitempty"`
-	Findings []Finding `json:"findings,omitempty"`
+	Findings []Finding `json:"findings,omitzero"`
 
 	Text string `json:"text"`
 }

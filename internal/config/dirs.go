@@ -68,6 +68,28 @@ func (d Dirs) PromptsFile(project string) string {
 	return filepath.Join(d.Data, "mcp-prompts", projectKey(project)+".json")
 }
 
+// Tasks returns the folder of a project's tasks.
+func (d Dirs) Tasks(project string) string {
+	return filepath.Join(d.Data, "tasks", projectKey(project))
+}
+
+// Around returns Belay's own folders, which commands must not see. If root is a task's copy
+// inside one, it returns all else that is in there.
+func (d Dirs) Around(root string) (paths []string) {
+	for pending := []string{d.Config, d.Data}; len(pending) > 0; pending = pending[1:] {
+		switch dir := pending[0]; {
+		case !contains(dir, root):
+			paths = append(paths, dir)
+		case dir != root:
+			entries, _ := os.ReadDir(dir) // It holds root, so it can be read.
+			for _, entry := range entries {
+				pending = append(pending, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return paths
+}
+
 // AuditLog returns the path of a session's audit log.
 func (d Dirs) AuditLog(session string) string {
 	return filepath.Join(d.Data, "audit", session+".jsonl")

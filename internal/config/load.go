@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -24,6 +25,8 @@ type Sources struct {
 	Chat Values
 	// Folder is where relative paths in flags and variables start.
 	Folder string
+	// Origin, if set, is the project whose files count, where work is done in a copy of it.
+	Origin string
 }
 
 // WithChat returns the sources with more values set by a chat command.
@@ -48,6 +51,7 @@ type layer struct {
 // Load returns the settings for a project, and a notice for each one that its
 // untrusted files tried to loosen. With no project, no project file is read.
 func (src Sources) Load(project string) (s Settings, notices []string, err error) {
+	root, project := project, cmp.Or(src.Origin, project)
 	layers, err := src.layers(project)
 	if err != nil {
 		return s, nil, err
@@ -59,7 +63,7 @@ func (src Sources) Load(project string) (s Settings, notices []string, err error
 	if err != nil {
 		return s, nil, err
 	}
-	notices = append(notices, src.completeMCP(&s, project)...)
+	notices = append(notices, src.completeMCP(&s, project, root)...)
 	return s, notices, nil
 }
 

@@ -133,7 +133,7 @@ func parseMCPFile(path string, content []byte) ([]MCPServer, error) {
 }
 
 // completeMCP adds the servers of a trusted .mcp.json, and fills in variables.
-func (src Sources) completeMCP(s *Settings, project string) (notices []string) {
+func (src Sources) completeMCP(s *Settings, project, root string) (notices []string) {
 	if project == "" {
 		return nil
 	}
@@ -162,12 +162,12 @@ func (src Sources) completeMCP(s *Settings, project string) (notices []string) {
 		if server.disabled {
 			continue
 		}
-		if unset := src.expand(&server, project); unset != "" {
+		if unset := src.expand(&server, root); unset != "" {
 			notices = append(notices, fmt.Sprintf("Left out the MCP server %s: it needs the variable %s, which is not set.", server.Name, unset))
 			continue
 		}
 		if server.Dir != "" && !filepath.IsAbs(server.Dir) {
-			server.Dir = filepath.Join(project, server.Dir)
+			server.Dir = filepath.Join(root, server.Dir)
 		}
 		ready = append(ready, server)
 	}

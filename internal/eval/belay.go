@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"belay/internal/chat"
@@ -16,6 +17,8 @@ import (
 type belay struct {
 	binary, project string
 	env             []string
+	// until has a task with tests go on until they pass.
+	until bool
 }
 
 func (b belay) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -43,12 +46,15 @@ func (b belay) attempt(ctx context.Context, t task) ([]chat.Event, error) {
 	if t.selection.file != "" {
 		return b.editSelection(ctx, t)
 	}
+	if b.until && t.hasOwnTests() {
+		return b.run(ctx, t.prompt, "--until", t.check)
+	}
 	return b.run(ctx, t.prompt)
 }
 
 // run returns the events of one turn, however that ends.
-func (b belay) run(ctx context.Context, prompt string) (events []chat.Event, _ error) {
-	out, exit := b.output(ctx, "run", "--json", "--", prompt)
+func (b belay) run(ctx context.Context, prompt string, flags ...string) (events []chat.Event, _ error) {
+	out, exit := b.output(ctx, slices.Concat([]string{"run", "--json"}, flags, []string{"--", prompt})...)
 	for line := range strings.Lines(string(out)) {
 		var e chat.Event
 		if err := json.Unmarshal([]byte(line), &e); err != nil {

@@ -71,7 +71,7 @@ func (s suite) check(ctx context.Context) (passed bool, verdict string, _ error)
 		return strings.HasPrefix(name, "BELAY_") && !slices.Contains([]string{"BELAY_SANDBOX", "BELAY_IMAGE", "BELAY_RUNTIME", "BELAY_PASS_ENV"}, name)
 	})
 	env = append(env, "BELAY_HOME="+s.workDir("judge"), "BELAY_BASE_URL="+model.URL+"/v1", "BELAY_MODEL=judge", "BELAY_MODE=auto", "BELAY_TOOL_TIMEOUT=10m")
-	events, err := belay{s.binary, s.project(), env}.run(ctx, "Run the check.")
+	events, err := belay{s.binary, s.project(), env, false}.run(ctx, "Run the check.")
 	if err != nil {
 		return false, "", err
 	}

@@ -7,6 +7,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -14,13 +15,15 @@ import (
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	until := flag.Bool("until", false, "have each task that comes with failing tests go on until they pass")
+	flag.Parse()
+	if err := run(flag.Args(), *until); err != nil {
 		fmt.Fprintln(os.Stderr, "eval:", err)
 		os.Exit(1)
 	}
 }
 
-func run(names []string) error {
+func run(names []string, until bool) error {
 	tasks, err := loadTasks(names)
 	if err != nil {
 		return err
@@ -31,6 +34,6 @@ func run(names []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	s := suite{binary: filepath.Join(bin, "belay"), dir: filepath.Join(bin, "eval"), env: os.Environ()}
+	s := suite{binary: filepath.Join(bin, "belay"), dir: filepath.Join(bin, "eval"), env: os.Environ(), until: until}
 	return s.run(ctx, tasks, os.Stdout)
 }

@@ -5,7 +5,7 @@ local-model:
 	@internal/eval/local/serve
 
 eval: build
-	go run ./internal/eval $(TASKS)
+	go run ./internal/eval $(if $(UNTIL),--until) $(TASKS)
 
 eval-lint:
 	shellcheck internal/eval/local/serve

@@ -18,8 +18,9 @@ import (
 type suite struct {
 	binary string
 	// dir gets a transcript for each task, and holds the work in progress.
-	dir string
-	env []string
+	dir   string
+	env   []string
+	until bool // see [belay]
 }
 
 // workDir returns a folder that lasts no longer than the run.
@@ -48,7 +49,7 @@ func (s suite) run(ctx context.Context, tasks []task, out io.Writer) error {
 
 func (s suite) try(ctx context.Context, t task, answered bool) (score, error) {
 	// The mode comes first, so that the user's variable wins.
-	agent := belay{s.binary, s.project(), slices.Concat([]string{"BELAY_MODE=auto"}, s.env, []string{"BELAY_HOME=" + s.workDir("home")})}
+	agent := belay{s.binary, s.project(), slices.Concat([]string{"BELAY_MODE=auto"}, s.env, []string{"BELAY_HOME=" + s.workDir("home")}), s.until}
 	if err := errors.Join(os.RemoveAll(s.workDir("home")), s.resetProject(ctx, t.project)); err != nil {
 		return score{}, err
 	}

@@ -84,6 +84,9 @@ func parseTask(name, text string) (task, error) {
 	return t, nil
 }
 
+// hasOwnTests reports that the check only runs the project's tests. Any other would give the answer away.
+func (t task) hasOwnTests() bool { return strings.HasSuffix(t.name, "-fix-test") }
+
 func (t *task) add(section, body string) error {
 	folder, file, _ := strings.Cut(section, "/")
 	switch s := &t.selection; {

@@ -13,8 +13,8 @@ import (
 // Some folders are not listed: those that tools make again, and ignored ones that are too
 // large. This file is about what must not be overlooked in them all the same.
 
-// toolFolders are the names of folders that tools make again. People use the last three too.
-func toolFolders() []string {
+// ToolFolders are the names of folders that tools make again. People use the last three too.
+func ToolFolders() []string {
 	return []string{
 		"node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
 		".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache", "target", "venv", "_build",
@@ -32,12 +32,12 @@ func (p *openDir) isToolOutput() bool {
 		return p.parent.parent == nil || has(p.dir, "CACHEDIR.TAG", "pyvenv.cfg") ||
 			has(p.parent.dir, "Cargo.toml", "pom.xml", "build.sbt", "mix.exs", "dune-project", "conf.py")
 	}
-	return slices.Contains(toolFolders(), p.name)
+	return slices.Contains(ToolFolders(), p.name)
 }
 
 // inToolOutput reports whether a path may lie in such a folder.
 func inToolOutput(path string) bool {
-	names := toolFolders()
+	names := ToolFolders()
 	for name := range strings.SplitSeq(filepath.Dir(path), string(filepath.Separator)) {
 		if slices.Contains(names, name) {
 			return true
@@ -89,7 +89,7 @@ func (t *Tracker) dotenvFiles(it *item) []string {
 			switch {
 			case !e.IsDir() && secrets.IsDotenv(e.Name()):
 				found = append(found, path)
-			case e.IsDir() && it.Kind == oversized && !slices.Contains(toolFolders(), e.Name()):
+			case e.IsDir() && it.Kind == oversized && !slices.Contains(ToolFolders(), e.Name()):
 				folders = append(folders, path)
 			}
 		}

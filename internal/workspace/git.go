@@ -62,9 +62,9 @@ func (w *Workspace) Status(ctx context.Context) (branch string, changes []string
 	return w.git().Status(ctx, w.Root())
 }
 
-// Uncommitted returns git's diff of the files whose paths pass a test.
-func (w *Workspace) Uncommitted(ctx context.Context, include func(path string) bool) (string, error) {
-	return w.git().Uncommitted(ctx, w.Root(), include)
+// GitDiff returns the uncommitted changes, or those of a branch: see [git.Git.Diff].
+func (w *Workspace) GitDiff(ctx context.Context, branch string, include func(path string) bool) (diff string, onDisk bool, err error) {
+	return w.git().Diff(ctx, w.Root(), branch, include)
 }
 
 // Commits holds, for each of the project's folders, the tips of its git history.

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -47,9 +48,12 @@ func (w *Workspace) CanNavigate() bool {
 	return ok
 }
 
-// Navigate opens the query's file, if it names one, and asks the editor. It needs [Workspace.CanNavigate].
+// Navigate opens the query's file, if it names one, and asks the editor.
 func (w *Workspace) Navigate(ctx context.Context, q Query) (Finding, error) {
-	editor := w.editor.(Navigator)
+	editor, ok := w.editor.(Navigator)
+	if !ok {
+		return Finding{}, errors.New("no editor has these files open")
+	}
 	if f := q.File; f.Exists && !f.InEditor() && f.roundTrips() {
 		editor.Load(ctx, f.Path)
 	}

@@ -38,6 +38,8 @@ type Agent struct {
 	frontend Frontend
 	asks     *events.Asks
 	closed   atomic.Bool
+	// watchesTasks reports that the front end is shown their asks as they come.
+	watchesTasks atomic.Bool
 
 	mu       sync.Mutex // guards the rest, and is never held while waiting
 	sessions map[string]*Session

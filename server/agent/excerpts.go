@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
 
@@ -20,7 +18,7 @@ func (t *turn) gatherFor(ctx context.Context, in *Input) {
 	}
 	in.Excerpts = slices.Clone(in.Excerpts)
 	if in.GitDiff {
-		diff, err := t.env.Workspace.Uncommitted(ctx, func(path string) bool { return !secrets.IsDotenv(filepath.Base(path)) })
+		diff, _, err := t.env.Workspace.GitDiff(ctx, "", isNoDotenv)
 		if err != nil {
 			t.user.Notify("The git diff is not attached: %v.", err)
 		} else {

@@ -6,18 +6,37 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"belay/internal/workspace"
+	"belay/server/agent/prompt"
 )
 
 var errTimeToReport = errors.New("it is time for the report")
 
-// explore runs a sub-agent, and returns its report. That has a conversation of its own and
-// tools that only read. It has the turn's policy, and draws on the turn's limits.
-func (t *turn) explore(ctx context.Context, task string, progress io.Writer) (report string, err error) {
+// A subAgent is the work for a second loop, which has a conversation of its own and tools
+// that only read. It has the turn's policy, and draws on the turn's limits.
+type subAgent struct {
+	task     string
+	progress io.Writer
+	// reviews, if set, has the files whose changes it is to review.
+	reviews *workspace.Workspace
+}
+
+// explore runs a sub-agent for a call, and returns its report. It is called without the lock.
+func (t *turn) explore(ctx context.Context, task string, progress io.Writer) (string, error) {
 	t.record.LockForTurn()
 	defer t.record.Unlock()
-	sub := &loop{record: t.record.ForSubAgent(), user: t.user.ForSubAgent(progress), model: t.model}
+	return t.runSubAgent(ctx, subAgent{task: task, progress: progress})
+}
+
+func (t *turn) runSubAgent(ctx context.Context, work subAgent) (report string, err error) {
+	sub := &loop{record: t.record.ForSubAgent(), user: t.user.ForSubAgent(work.progress), model: t.model, spentElsewhere: t.spentElsewhere}
 	sub.gate = t.gate.ForSubAgent(sub.record, sub.user)
-	sub.prompt, err = t.prompt.ForSubAgent(task, sub.record, sub.gate.Tools, sub.gate.Env)
+	role := prompt.Explorer
+	if work.reviews != nil {
+		role, sub.gate.Env.Workspace = prompt.Reviewer, work.reviews
+	}
+	sub.prompt, err = t.prompt.ForSubAgent(role, work.task, sub.record, sub.gate.Tools, sub.gate.Env)
 	if err != nil {
 		return "", err
 	}

@@ -20,7 +20,7 @@ func TestAHookCanRefuseACallButAllowsNone(t *testing.T) {
 	contains(t, requests[1].Last(), "the user's hook guard refused it: edit the source")
 	contains(t, requests[2].Last(), "guard refused")
 	contains(t, requests[3].Last(), "outside the project")
-	if files := tree(t, b.root); len(files) != 2 || testkit.Read(t, b.path("generated")) != "g" || testkit.Read(t, b.path("a")) == "a" {
+	if files := tree(t, b.root); files["/injected"] != "" || testkit.Read(t, b.path("generated")) != "g" || testkit.Read(t, b.path("a")) == "a" {
 		t.Errorf("the files are %v", files)
 	}
 	contains(t, testkit.Read(t, b.dirs.AuditLog(b.session().ID())), "hook_started", "hook_ended", `"hook":"guard"`)

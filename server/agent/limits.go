@@ -43,7 +43,7 @@ func (l *loop) limitReached(steps int) *limit {
 		text := fmt.Sprintf("The session has used %d tokens at a price that is not known (max-unpriced-tokens is %d).", r.Unpriced, set.MaxUnpricedTokens)
 		return &limit{event: "cost_limit_hit", text: text, raise: func() { r.Unpriced = 0 }}
 	case l.overspent():
-		text := fmt.Sprintf("The session has cost $%.2f (max-cost-usd is %g).", r.Usage.CostUSD, set.MaxCostUSD)
+		text := fmt.Sprintf("The session has cost $%.2f (max-cost-usd is %g).", l.spent()+r.CostFrom, set.MaxCostUSD)
 		return &limit{event: "cost_limit_hit", text: text, raise: func() { r.CostFrom = r.Usage.CostUSD }}
 	case l.gate.LoopGuard.Circling():
 		return &limit{event: "iteration_cap_hit", text: "The model keeps making the same call, with the same result."}
@@ -58,7 +58,13 @@ func (l *loop) limitReached(steps int) *limit {
 }
 
 // spent returns the cost that counts against the limit.
-func (l *loop) spent() float64 { return l.record.Usage.CostUSD - l.record.CostFrom }
+func (l *loop) spent() float64 {
+	own := l.record.Usage.CostUSD - l.record.CostFrom
+	if l.spentElsewhere == nil {
+		return own
+	}
+	return own + l.spentElsewhere()
+}
 
 // overspent reports whether the session has reached its limit of cost, or of tokens with no known cost.
 func (l *loop) overspent() bool {
@@ -76,7 +82,7 @@ func (t *turn) offerToRaiseLimits(ctx context.Context) *limit {
 		}
 		var answer chat.Answer
 		if reached.raise != nil { // An ask that fails has no answer, and so stops the turn.
-			answer, _ = t.user.Ask(ctx, chat.Ask{Title: "Go on past the limit", Reason: reached.text, Options: user.AllowOrDeny()})
+			answer, _ = t.user.Ask(ctx, chat.Ask{Title: "Go on past the limit", Reason: reached.text, Options: user.AllowOrDeny(), Limit: true})
 		}
 		t.record.Log(reached.event, audit.Fields{"limit": reached.text, "continued": answer.Option == chat.Allow})
 		if answer.Option != chat.Allow {

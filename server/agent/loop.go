@@ -23,6 +23,8 @@ type loop struct {
 	prompt *prompt.Builder
 	gate   *gate.Gate
 	model  *meteredModel
+	// spentElsewhere, if set, returns the cost of others that counts against the same limit.
+	spentElsewhere func() float64
 	// beforeStep runs before each model call. An error, such as a [limit], ends the loop.
 	beforeStep func(context.Context) error
 }

@@ -19,7 +19,7 @@ type Outcome struct {
 	Changed []string `json:"changed,omitempty"`
 	// Check is the result of its check, and Findings are those of a review.
 	Check    *chat.Check    `json:"check,omitempty"`
-	Findings []chat.Finding `json:"findings,omitempty"`
+	Findings []chat.Finding `json:"findings,omitzero"`
 	// Notes are those that it wrote and that are pending: see [Session.OfferNotes].
 	Notes []memory.Note `json:"pendingNotes,omitempty"`
 

@@ -41,13 +41,19 @@ func (t *turn) prepare(ctx context.Context) error {
 
 	t.env = &tools.Env{
 		Workspace: p.Workspace, Vault: vault, User: s.user, Web: p.options.Web, Journal: s.checkpoints.Journal, Seen: s.seen,
-		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.Workspace.Root(), vault), Session: s.record.Run},
+		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.Home(), vault), Session: s.record.Run},
 		Shell:  p.shell(set, box, &s.jobs), AskForServer: t.askForServer, LearnTokens: t.learnTokens,
 	}
 	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
+	if o := p.origin; o != nil {
+		if t.spentElsewhere = o.spentElsewhere; o.inherit != nil && !s.record.Stored() {
+			o.inherit(&s.record.State)
+		}
+	}
 	t.gate = gate.New(gate.Config{
 		Settings: set, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
 		Checkpoints: s.checkpoints, Sandbox: box, Dirs: p.Dirs, Environ: p.options.Environ, Edited: s.edited, Explore: t.explore,
+		Delegate: t.delegate, Project: p.Home(),
 	})
 	t.prompt = prompt.New(prompt.Config{
 		Profile: prompt.Profile{Settings: set, Model: t.model}, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
@@ -71,7 +77,7 @@ func (p *Project) shell(set config.Settings, box *sandbox.Sandbox, jobs *tools.J
 func (t *turn) readSettings() error {
 	p := t.session.project
 	for _, root := range p.opened {
-		if err := p.Dirs.CheckProject(root); err != nil {
+		if err := p.Dirs.CheckProject(root); err != nil && p.origin == nil {
 			return err
 		}
 	}

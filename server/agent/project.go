@@ -34,6 +34,8 @@ type Options struct {
 	Version string
 	// MCP are the servers that the front end's client asks for.
 	MCP []config.MCPServer
+	// Spawn starts the process of a task, and returns once that has taken the task over.
+	Spawn func(project, id string) error
 	// Warn, if set, is told what the user should know when no front end is left to show it.
 	Warn func(string)
 }
@@ -48,6 +50,7 @@ type Project struct {
 	blobs     *memory.Blobs
 	opened    []string             // the folders that the front end gave
 	whole     *workspace.Workspace // the front end's, with the added folders of all sessions
+	origin    *origin              // set if the workspace is a task's copy
 	*choices
 }
 
@@ -78,7 +81,23 @@ func (p *Project) settingsWith(choice config.Values) (config.Settings, []string,
 	p.mu.Lock()
 	sources := p.sources.WithChat(choice)
 	p.mu.Unlock()
-	return sources.Load(p.Workspace.Root())
+	if p.origin == nil {
+		return sources.Load(p.Workspace.Root())
+	}
+	sources.Origin = p.origin.project
+	set, notices, err := sources.Load(p.Workspace.Root())
+	if set.AddDirs = nil; p.origin.adjust != nil { // No copy was made of them.
+		p.origin.adjust(&set)
+	}
+	return set, notices, err
+}
+
+// Home returns the folder by which the project's rules, notes and caches go. For a task it is the one that was copied.
+func (p *Project) Home() string {
+	if p.origin != nil {
+		return p.origin.project
+	}
+	return p.Workspace.Root()
 }
 
 // remember makes a choice of the user's hold for as long as the agent runs.
@@ -139,7 +158,7 @@ func (p *Project) Configure(editor config.Values) error {
 
 // Connect finds the model that settings name. The caller must close it.
 func (p *Project) Connect(ctx context.Context, set config.Settings) (Model, error) {
-	m, err := p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs))
+	m, err := p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs, []string{p.Home()}))
 	if err != nil {
 		return nil, modelError{err}
 	}
@@ -188,12 +207,16 @@ func (p *Project) Library(set config.Settings) guide.Library {
 
 // SandboxConfig returns the sandbox that settings call for.
 func (p *Project) SandboxConfig(set config.Settings, sessionID string) sandbox.Config {
-	return sandbox.Config{
+	cfg := sandbox.Config{
 		Kind: sandbox.Kind(set.Sandbox), Image: set.Image, Runtime: set.Runtime,
-		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Workspace.Root()), Hidden: []string{p.Dirs.Config, p.Dirs.Data},
+		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Home()), Hidden: p.Dirs.Around(p.Workspace.Root()),
 		Environ: p.options.Environ, PassEnv: set.PassEnv, SessionID: sessionID, Network: set.Network == policy.NetworkBridge,
 		KeepHome: set.KeepHome, NoTrace: set.NoTrace,
 	}
+	if p.origin != nil {
+		cfg.CopyOf, cfg.GitObjects = p.origin.project, p.origin.objects
+	}
+	return cfg
 }
 
 // Sessions lists the project's sessions, the latest first: all, or those in which the
@@ -250,7 +273,7 @@ func (p *Project) scanForSecrets(ctx context.Context) (*secrets.Vault, error) {
 		return nil, err
 	}
 	vault, err := p.newVault(set)
-	if err != nil || p.Dirs.CheckProject(p.Workspace.Root()) != nil { // The user's own notes need no project.
+	if err != nil || p.Dirs.CheckProject(p.Home()) != nil { // The user's own notes need no project.
 		return vault, err
 	}
 	survey, err := snapshot.TakeSurvey(ctx, p.Workspace)

@@ -38,7 +38,7 @@ func (s *Session) queueTurn(ctx context.Context, work func(*turn, context.Contex
 		text, err := t.run(ctx, work)
 		t.outcome = NewOutcome(s.id, text, err)
 		t.outcome.Changed, t.outcome.Notes, t.outcome.Unanswered = t.changed, t.pendingNotes(), s.TakeUnanswered()
-		t.outcome.Check = t.checked
+		t.outcome.Check, t.outcome.Findings = t.checked, t.findings
 		if t.env != nil {
 			t.outcome.Text = t.env.Vault.Redact(t.outcome.Text)
 		}

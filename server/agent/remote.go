@@ -74,6 +74,9 @@ func (t *turn) toolSet() (tools.Set, error) {
 	s := t.session
 	remote := tools.Remote(s.resources.servers.value, t.offers, s.resources.vault.value.Redact)
 	set, err := tools.New(t.settings.Tools, tools.Navigation(s.project.Workspace), t.skillTool, remote)
+	if s.project.origin != nil { // Work in a copy is not handed off again.
+		set = set.Without(tools.DelegateTool)
+	}
 	if (prompt.Profile{Settings: t.settings, Model: s.resources.model.value}).SearchesTools(set) {
 		set = set.BehindSearch()
 	}

@@ -44,7 +44,10 @@ type turn struct {
 	selection pendingSelection
 	check     *check // nil if it has none
 	changed   []string
-	checked   *chat.Check
+	// critiqueOf names the changes that wait for a review, and findings are the last one's.
+	critiqueOf *string
+	findings   []chat.Finding
+	checked    *chat.Check
 }
 
 // mode returns the mode in force.
@@ -122,6 +125,9 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 
 	for {
 		text, err = t.loop.run(ctx)
+		if errors.Is(err, errCritique) {
+			text, err = t.critique(ctx)
+		}
 		if errors.Is(err, errRewrite) || err == nil && t.selectionIsPending() && snippet.ShowsCode(text) {
 			text, err = t.rewriteSelection(ctx)
 		}
@@ -229,6 +235,9 @@ func (t *turn) beforeStep(ctx context.Context) error {
 	if reached := t.offerToRaiseLimits(ctx); reached != nil {
 		return reached
 	}
+	if t.critiqueOf != nil {
+		return errCritique
+	}
 	if t.selectionIsPending() && (t.prompt.Small() || t.model.Abilities().NoTools) {
 		return errRewrite
 	}
@@ -254,7 +263,10 @@ func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 		}
 
 		t.model.steps, t.gate.LoopGuard = 0, gate.LoopGuard{}
-		t.gate.Excuse(policy.Terms(in.Text))
+		if !in.ByModel {
+			t.gate.Excuse(policy.Terms(in.Text))
+		}
+		t.critiqueOf = cmp.Or(in.Critique, t.critiqueOf)
 		if in.Until != "" {
 			t.check = &check{Check: chat.Check{Command: in.Until}}
 		}
@@ -301,6 +313,7 @@ func (t *turn) end(ctx context.Context, err error) error {
 
 	t.changed, err = changed, cmp.Or(err, unrecorded, tidyErr)
 	t.checked = t.reportCheck()
+	t.mentionWaitingTasks()
 	if err != nil && len(changed) > 0 {
 		t.user.Notify("The turn stopped after changing %s. Undo takes that back.", plain.Count(len(changed), "file"))
 	}

@@ -42,6 +42,12 @@ func yielding() []Command {
 				return s.ApprovePlan(ctx, mode)
 			}},
 		{Name: "/until", Argument: `"CHECK" [TEXT]`, Help: "Work until a command passes", Prompt: true, rewrite: until},
+		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a fresh context review changes, by default the uncommitted ones", Prompt: true,
+			rewrite: func(in *agent.Input, target string) error {
+				in.Critique, in.Expanded = &target, "Review the changes. "+target
+				return nil
+			}},
+		{Name: "/task", Argument: "[start TEXT|ACTION ID]", Help: "List, start, show, apply or stop tasks", run: (*call).task},
 	}
 }
 

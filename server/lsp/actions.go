@@ -122,6 +122,11 @@ func (s *server) selectionActions(p protocol.CodeActionParams) (actions []protoc
 		edit("document the selection", "Add or improve the documentation comments of this code, and change nothing else.", wholeLines(text, span))
 		chat("write tests for the selection", "Write tests for this code, in the way that the project's other tests are written, and run them.")
 	}
+	if commented {
+		actions = append(actions, action(rewrite, "as a task: "+c.instruction, "belay.startTask", argument{message: message{Text: c.instruction}, place: at(c.target(text, span))}))
+	} else if span.Start < span.End && s.client.tasks {
+		actions = append(actions, action(rewrite, "start a task on the selection…", "belay.promptTask", argument{place: at(span)}))
+	}
 	return actions, nil
 }
 

@@ -24,6 +24,10 @@ type argument struct {
 	Instruction string   `json:"instruction,omitempty"`
 	Diagnostics []string `json:"diagnostics,omitempty"`
 
+	Until    string   `json:"until,omitempty"`
+	Attempts int      `json:"attempts,omitzero"`
+	Models   []string `json:"models,omitempty"`
+
 	Ask    int    `json:"ask,omitzero"`
 	Option string `json:"option,omitempty"`
 }
@@ -46,6 +50,7 @@ func (s *server) commands() map[string]editorCommand {
 	return map[string]editorCommand{
 		"belay.chat":          s.sendMessage,
 		"belay.editSelection": s.editSelection,
+		"belay.startTask":     s.startTask,
 		"belay.undo":          undo,
 		"belay.redo":          redo,
 		"belay.cancel":        s.cancelTurn,

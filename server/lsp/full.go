@@ -13,13 +13,12 @@ import (
 	"belay/internal/workspace"
 )
 
-// ownRequests reports whether a client's experimental capabilities announce Belay's own
-// requests, and whether those of a [navigator] are among them.
-func ownRequests(experimental []byte) (full, navigation bool) {
+// readExperimental notes what a client announces of Belay's own requests.
+func (c *client) readExperimental(experimental []byte) {
 	var announced struct{ Belay any }
-	full = json.Unmarshal(experimental, &announced) == nil && announced.Belay != nil && announced.Belay != false
+	c.full = json.Unmarshal(experimental, &announced) == nil && announced.Belay != nil && announced.Belay != false
 	options, _ := announced.Belay.(map[string]any)
-	return full, options["navigation"] == true
+	c.navigation, c.tasks = options["navigation"] == true, options["tasks"] == true
 }
 
 // A fullEditor is the workspace's editor for a full client. Before it answers a

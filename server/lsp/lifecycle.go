@@ -19,9 +19,11 @@ import (
 type client struct {
 	neovim, helix bool
 	// full reports that it serves Belay's own requests, and shows events itself.
-	full, navigation bool
-	progress         bool
-	showDocument     bool
+	full bool
+	// These report that it serves the requests of a [navigator], and has the command belay.promptTask.
+	navigation, tasks bool
+	progress          bool
+	showDocument      bool
 	// unversioned reports that it takes no documentChanges. Only an outright no
 	// counts, as Neovim takes them without saying so.
 	unversioned bool
@@ -40,7 +42,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 
 	caps := p.Capabilities
 	s.client = client{neovim: p.ClientInfo.Name == "Neovim", helix: p.ClientInfo.Name == "helix", options: editorSettings(p.InitializationOptions)}
-	s.client.full, s.client.navigation = ownRequests(caps.Experimental)
+	s.client.readExperimental(caps.Experimental)
 	if w := caps.Window; w != nil {
 		s.client.progress = w.WorkDoneProgress != nil && *w.WorkDoneProgress
 		s.client.showDocument = w.ShowDocument != nil && w.ShowDocument.Support || s.client.helix // it does, unannounced

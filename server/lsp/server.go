@@ -43,7 +43,8 @@ type server struct {
 	agent     *agent.Agent
 	shutDown  bool
 
-	tokens atomic.Int64 // numbers the progress tokens
+	watching sync.Once    // starts the watch on tasks
+	tokens   atomic.Int64 // numbers the progress tokens
 
 	// announcing is held while the settings are read and sent, so that the latest come last.
 	announcing sync.Mutex
@@ -53,18 +54,19 @@ type server struct {
 	cancels map[any]context.CancelFunc
 	asks    []chat.Ask // those that wait for a code action
 	// followed is the session that the client last subscribed to, if it has.
-	followed       *agent.Session
-	choiceSeqs     map[string]int // by session, the number of the last event that chose a model
-	chosenModel    string         // by the latest of those events
-	offer          string         // the command, undo or redo, that a code action offers
-	offerSession   string         // the session that it is for
-	banner         string         // the model, mode and sandbox of the latest turn
-	bannerIsNew    bool           // the user has yet to be shown it
-	pendingNotices string         // those that wait for the next message, a line each
-	reply          string         // the last outcome that was shown as a message
-	shown          []string       // the temporary files that the editor was told to open
-	closing        bool
-	work           sync.WaitGroup
+	followed          *agent.Session
+	choiceSeqs        map[string]int // by session, the number of the last event that chose a model
+	chosenModel       string         // by the latest of those events
+	offer             string         // the command, undo or redo, that a code action offers
+	offerSession      string         // the session that it is for
+	banner            string         // the model, mode and sandbox of the latest turn
+	bannerIsNew       bool           // the user has yet to be shown it
+	pendingNotices    string         // those that wait for the next message, a line each
+	reply             string         // the last outcome that was shown as a message
+	shown             []string       // the temporary files that the editor was told to open
+	filesWithFindings map[string]bool
+	closing           bool
+	work              sync.WaitGroup
 }
 
 // Serve answers one editor until it exits or its stream ends, or ctx does. All
@@ -74,7 +76,7 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer, opts Options) e
 }
 
 func (s *server) serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
-	s.cancels, s.choiceSeqs = map[any]context.CancelFunc{}, map[string]int{}
+	s.cancels, s.choiceSeqs, s.filesWithFindings = map[any]context.CancelFunc{}, map[string]int{}, map[string]bool{}
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { s.stop(io.EOF) })()
 
@@ -132,6 +134,9 @@ func (s *server) requests() map[string]handler {
 		"belay/keep":               optionally(s.keep),
 		"belay/undo":               optionally(s.onScope("/undo", (*agent.Session).Undo)),
 		"belay/rewind":             withParams(s.onScope("/rewind", (*agent.Session).Rewind)),
+		"belay/tasks":              s.tasks,
+		"belay/startTask":          withParams(func(ctx context.Context, a argument) (any, error) { return s.startTask(ctx, a, caller{}) }),
+		"belay/task":               withParams(s.onTask),
 		"belay/sessions":           optionally(s.sessions),
 		"belay/session":            optionally(s.session),
 		"belay/notes":              optionally(s.notes),
@@ -143,6 +148,7 @@ func (s *server) requests() map[string]handler {
 
 func (s *server) notifications() map[string]func([]byte) error {
 	return map[string]func([]byte) error{
+		"initialized":                      func([]byte) error { s.watching.Do(s.watchTasks); return nil },
 		"textDocument/didOpen":             s.documents.didOpen,
 		"textDocument/didChange":           s.documents.didChange,
 		"textDocument/didSave":             s.didSave,

@@ -102,6 +102,7 @@ func (s *server) finish(o agent.Outcome, c caller) (any, error) {
 	followed := s.followed
 	s.mu.Unlock()
 
+	s.showFindings(o)
 	if len(o.Notes) > 0 { // The request does not wait for the user's answers.
 		s.work.Go(func() {
 			defer debuglog.Recover(nil)

@@ -142,6 +142,11 @@ func (r *Recorder) Journal(deltas []workspace.Delta) (retract func(), err error)
 		}
 		changes = append(changes, c)
 	}
+	return r.JournalStored(changes)
+}
+
+// JournalStored is [Recorder.Journal] for changes whose content is stored already.
+func (r *Recorder) JournalStored(changes []snapshot.Change) (retract func(), err error) {
 	if err := r.add(changes); err != nil {
 		return nil, err
 	}

@@ -43,6 +43,10 @@ type Config struct {
 	Edited map[string]bool
 	// Explore runs a sub-agent, and returns its report. It is called without the lock.
 	Explore func(ctx context.Context, task string, progress io.Writer) (string, error)
+	// Delegate has sub-agents do some jobs, merges their work, and returns their reports.
+	Delegate func(ctx context.Context, jobs []string, progress io.Writer) (string, error)
+	// Project is the folder whose rules hold. For a task it is not the one that calls work in.
+	Project string
 }
 
 // Checkpoints record what commands change. See [belay/server/agent/checkpoint.Recorder].
@@ -223,6 +227,9 @@ func (g *Gate) perform(ctx context.Context, s *step) (tools.Result, error) {
 	switch {
 	case s.action.Effects.Command != nil:
 		return g.runCommand(ctx, s)
+	case s.action.Jobs != nil:
+		report, err := g.Delegate(ctx, s.action.Jobs, s.output)
+		return tools.Result{Text: report + g.CollectBackground(ctx)}, err
 	case s.action.Effects.Remote != nil:
 		return g.runWatched(ctx, s, nil)
 	}

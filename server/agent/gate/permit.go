@@ -110,7 +110,7 @@ func SituationOf(set config.Settings, box *sandbox.Sandbox) policy.Situation {
 // rules returns the standing rules in force. They are read for each action, so a rule
 // that is revoked elsewhere is gone.
 func (g *Gate) rules() ([]policy.Rule, error) {
-	always, err := g.Env.Memory.Store.Rules(g.Env.Workspace.Root())
+	always, err := g.Env.Memory.Store.Rules(g.Project)
 	return slices.Concat(SituationOf(g.Settings, g.Sandbox).Rules, g.Record.Rules, always), err
 }
 
@@ -119,7 +119,7 @@ func (g *Gate) rules() ([]policy.Rule, error) {
 func (g *Gate) pinVersions(rules []policy.Rule, call *policy.Remote) (err error) {
 	for i, r := range rules {
 		if err == nil && r.Tool == call.Tool && r.Version == "" {
-			rules[i].Version, err = g.Dirs.PinVersion(g.Env.Workspace.Root(), call.Tool, call.Version)
+			rules[i].Version, err = g.Dirs.PinVersion(g.Project, call.Tool, call.Version)
 		}
 	}
 	return err
@@ -151,13 +151,13 @@ func (g *Gate) grant(answer string, rules []policy.Rule) error {
 	case chat.AllowSession:
 		g.Record.Rules = policy.AddRules(g.Record.Rules, rules)
 	case chat.AllowAlways:
-		return g.Env.Memory.Store.ChangeRules(g.Env.Workspace.Root(), func(have []policy.Rule) []policy.Rule { return policy.AddRules(have, rules) })
+		return g.Env.Memory.Store.ChangeRules(g.Project, func(have []policy.Rule) []policy.Rule { return policy.AddRules(have, rules) })
 	}
 	return nil
 }
 
 func (g *Gate) awaitsPlan(action tools.Action) bool {
-	return g.Settings.ApprovePlan && !g.planApproved && action.Effects.Acts()
+	return g.Settings.ApprovePlan && !g.planApproved && (action.Effects.Acts() || action.Jobs != nil)
 }
 
 // approvePlan waits for approval before the turn's first action, if the settings say so.

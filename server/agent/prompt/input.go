@@ -35,6 +35,10 @@ type Input struct {
 	Editor  *EditorState
 	// Until, if set, is a command that has to pass before the turn may end.
 	Until string
+	// Critique, if set, asks for a review of the branch or task that it names, or else of the uncommitted changes.
+	Critique *string
+	// ByModel reports that another model wrote Text, which so excuses no sensitive term.
+	ByModel bool
 	// Faults say what the user named and could not be attached.
 	Faults []error
 	// Replaces, if set, is an earlier message that is to be taken back first, with all that followed.

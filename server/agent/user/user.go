@@ -84,6 +84,11 @@ func (u *User) Ask(ctx context.Context, ask chat.Ask) (answer chat.Answer, err e
 	return answer, err
 }
 
+// AskUnlocked is [User.Ask] for a caller that does not hold the lock.
+func (u *User) AskUnlocked(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
+	return u.ask(ctx, ask)
+}
+
 // AllowOrDeny returns the options of a permission that cannot be made to stand.
 func AllowOrDeny() []string { return []string{chat.Allow, chat.Deny} }
 

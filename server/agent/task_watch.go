@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"belay/internal/chat"
+	"belay/internal/debuglog"
+	"belay/internal/plain"
+	"belay/server/agent/events"
+	"belay/server/agent/tasks"
+)
+
+// watchInterval is how often a front end that stays open looks at the project's tasks.
+const watchInterval = 500 * time.Millisecond
+
+// WatchTasks calls changed whenever the project's tasks have, and puts their asks to the
+// front end, until ctx ends. An ask that is dismissed stays open for another front end.
+func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
+	a.watchesTasks.Store(true)
+	var dialogs sync.WaitGroup
+	defer dialogs.Wait()
+	withdraw := map[int]context.CancelFunc{} // by the id of the ask
+	last := []tasks.Summary{}
+	for ctx.Err() == nil {
+		groups, _ := a.Tasks().List() // The next look tries again.
+		now, open := []tasks.Summary{}, map[int]bool{}
+		for _, g := range groups {
+			now = append(now, g.Summary())
+		}
+		for _, t := range slices.Concat(groups...) {
+			if t.Ask == nil {
+				continue
+			}
+			if open[t.Ask.ID] = true; withdraw[t.Ask.ID] == nil {
+				asking, cancel := context.WithCancel(ctx)
+				withdraw[t.Ask.ID] = cancel
+				dialogs.Go(func() {
+					defer debuglog.Recover(nil)
+					_ = a.AskForTask(asking, t) // If it fails, the task still waits, and its list says so.
+				})
+			}
+		}
+		for id, cancel := range withdraw {
+			if !open[id] {
+				cancel()
+				delete(withdraw, id)
+			}
+		}
+		if !reflect.DeepEqual(now, last) {
+			last = now
+			changed(now)
+		}
+		select {
+		case <-time.After(watchInterval):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// AskForTask puts the ask of a waiting task to the front end, and passes on any answer.
+func (a *Agent) AskForTask(ctx context.Context, t *tasks.Task) error {
+	if t.Ask == nil {
+		return a.AnswerTask(t, chat.Answer{})
+	}
+	ask := *t.Ask
+	ask.Title = "Task " + t.ID + ": " + ask.Title
+	answer, err := a.asks.Ask(ctx, events.NewLog(t.SessionID, nil), ask)
+	if err != nil || answer == (chat.Answer{}) {
+		return err
+	}
+	return a.AnswerTask(t, answer)
+}
+
+// mentionWaitingTasks is for a front end that cannot show an ask between turns.
+func (t *turn) mentionWaitingTasks() {
+	if a := t.session.agent; a.watchesTasks.Load() || a.origin != nil {
+		return
+	}
+	groups, _ := t.session.project.Tasks().List() // Their own commands report a fault.
+	for _, task := range slices.Concat(groups...) {
+		if task.Ask != nil {
+			t.user.Notify("Task %s waits for you (%s). To answer, run `task answer %[1]s`.", task.ID, plain.Brief(task.Ask.Title+": "+task.Ask.Detail, 100))
+		}
+	}
+}

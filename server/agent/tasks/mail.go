@@ -1,0 +1,107 @@
+package tasks
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"belay/internal/chat"
+)
+
+// Front ends write to a task's process through its inbox, a folder with a file for each
+// order. The process writes to them through a file of events. Both sides poll.
+
+const (
+	inbox  = "inbox"
+	events = "events.jsonl"
+	// Poll is how often either side looks for more.
+	Poll = 50 * time.Millisecond
+)
+
+// An Order is what a user wants of a task that is at work.
+type Order struct {
+	Stop    bool   `json:"stop,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Answer is for the ask with this id.
+	AskID  int         `json:"askId,omitempty"`
+	Answer chat.Answer `json:"answer,omitzero"`
+}
+
+// Post puts an order in the task's inbox.
+func (t *Task) Post(o Order) error {
+	return writeJSON(filepath.Join(t.dir, inbox, fmt.Sprintf("%d-%d.json", time.Now().UnixNano(), os.Getpid())), o)
+}
+
+// TakeOrders empties the inbox.
+func (t *Task) TakeOrders() (orders []Order) {
+	entries, _ := os.ReadDir(filepath.Join(t.dir, inbox)) // The next poll tries again.
+	for _, entry := range entries {
+		path := filepath.Join(t.dir, inbox, entry.Name())
+		if !strings.HasSuffix(path, ".json") {
+			continue
+		}
+		var o Order
+		if content, err := os.ReadFile(path); os.Remove(path) == nil && err == nil && json.Unmarshal(content, &o) == nil {
+			orders = append(orders, o)
+		}
+	}
+	return orders
+}
+
+// AppendEvents returns the file to which the task's process writes its events, a line each.
+func (t *Task) AppendEvents() (*os.File, error) {
+	return os.OpenFile(filepath.Join(t.dir, events), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
+// Follow passes the task's events to show, from the first, until it is no longer at work.
+// Whenever it has caught up it calls idle, with the record as it then is.
+func (t *Task) Follow(ctx context.Context, show func(chat.Event), idle func() error) error {
+	file, err := os.OpenFile(filepath.Join(t.dir, events), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var line []byte
+	for lines := bufio.NewReader(file); ; {
+		if err := t.Reload(); err != nil { // It is read first, so that no event comes after the last look.
+			return err
+		}
+		for err = nil; err == nil; {
+			var more []byte
+			more, err = lines.ReadBytes('\n')
+			if line = append(line, more...); err == nil {
+				if e := new(chat.Event); json.Unmarshal(line, e) == nil { // A crash can leave half a line.
+					show(*e)
+				}
+				line = nil
+			}
+		}
+		switch {
+		case !errors.Is(err, io.EOF):
+			return err
+		case !t.Status.Active():
+			return nil
+		}
+		if err := cmp.Or(idle(), Pause(ctx)); err != nil {
+			return err
+		}
+	}
+}
+
+// Pause waits for the time between two polls.
+func Pause(ctx context.Context) error {
+	select {
+	case <-time.After(Poll):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

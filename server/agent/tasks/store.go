@@ -1,0 +1,207 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"belay/internal/chat"
+	"belay/internal/config"
+	"belay/memory"
+)
+
+// A task's process holds workLock for as long as it lives. Anyone else who changes the task
+// holds editLock, and whoever starts the process holds that until the process has its own.
+// So a record that says "running" while neither is held is of a process that has died.
+const (
+	workLock = "work.lock"
+	editLock = "edit.lock"
+	record   = "task.json"
+)
+
+// A Store holds the tasks of one project.
+type Store struct{ dir, project string }
+
+// NewStore returns the store of a project's tasks. It opens nothing.
+func NewStore(dirs config.Dirs, project string) Store { return Store{dirs.Tasks(project), project} }
+
+// NewID returns an id for a new task.
+func NewID() string { return memory.NewSessionID()[:8] }
+
+// Create stores a new task, which the caller has claimed.
+func (s Store) Create(t *Task) (release func(), err error) {
+	t.dir, t.Project, t.Created, t.Status = filepath.Join(s.dir, t.ID), s.project, time.Now().UTC(), Running
+	if err := os.MkdirAll(filepath.Join(t.dir, inbox), 0o700); err != nil {
+		return nil, err
+	}
+	release, err = t.lock(editLock)
+	if err == nil {
+		err = t.Save()
+	}
+	return release, err
+}
+
+// List returns the tasks, the oldest first. One whose record is damaged has failed, and says so.
+func (s Store) List() (groups []Group, err error) {
+	entries, err := os.ReadDir(s.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		t := &Task{dir: filepath.Join(s.dir, entry.Name())}
+		if err := t.Reload(); errors.Is(err, fs.ErrNotExist) || !entry.IsDir() {
+			continue
+		} else if err != nil {
+			t.Project, t.Summary = s.project, Summary{ID: entry.Name(), Status: Failed, Text: err.Error()}
+		}
+		if n := len(groups); n > 0 && groups[n-1][0].group() == t.group() {
+			groups[n-1] = append(groups[n-1], t)
+		} else {
+			groups = append(groups, Group{t})
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b Group) int { return a[0].Created.Compare(b[0].Created) })
+	return groups, err
+}
+
+// Find returns the task whose id starts with a prefix, or one attempt of it if a dot and a number follow.
+func (s Store) Find(id string) (Group, error) {
+	groups, err := s.List()
+	prefix, attempt, _ := strings.Cut(strings.ToLower(strings.TrimSpace(id)), ".")
+	groups = slices.DeleteFunc(groups, func(g Group) bool { return prefix == "" || !strings.HasPrefix(g[0].ID, prefix) })
+	if len(groups) > 1 {
+		return nil, fmt.Errorf("%d tasks start with %s: give more of the id", len(groups), prefix)
+	}
+	for _, g := range groups {
+		if g = slices.DeleteFunc(g, func(t *Task) bool { return attempt != "" && t.ID != t.group()+"."+attempt }); len(g) > 0 {
+			return g, nil
+		}
+	}
+	return nil, cmp.Or(err, fmt.Errorf("this project has no task %q: see the list of tasks", id))
+}
+
+// Reload reads the record again.
+func (t *Task) Reload() error {
+	if err := t.read(); err != nil || !t.Status.Active() || t.isLocked(editLock) || t.isLocked(workLock) {
+		return err
+	}
+	err := t.read() // Its process may have ended in good order meanwhile.
+	t.noteDeath()
+	return err
+}
+
+func (t *Task) read() error {
+	path := filepath.Join(t.dir, record)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	fresh := Task{dir: t.dir}
+	if err := json.Unmarshal(content, &fresh); err != nil {
+		return fmt.Errorf("%s is damaged (%w), and the task's files are beside it", path, err)
+	}
+	*t = fresh
+	return nil
+}
+
+// noteDeath is for a task that has no process.
+func (t *Task) noteDeath() {
+	if t.Status.Active() {
+		t.Status, t.StopReason, t.Ask, t.Interrupted = Stopped, chat.StopCancelled, nil, true
+		t.Text = "Its process ended, as in a crash or a restart. It can be resumed."
+	}
+}
+
+// Save stores the record, durably. The caller has claimed the task, or is its process.
+func (t *Task) Save() error { return writeJSON(filepath.Join(t.dir, record), t) }
+
+func writeJSON(path string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// ErrActive is wrapped by the error for a task that is still at work.
+var ErrActive = errors.New("is still at work")
+
+// Claim reads a task that has no process, and keeps others from changing it until release is called.
+func (t *Task) Claim() (release func(), err error) {
+	if release, err = t.lock(editLock); err != nil {
+		return nil, err
+	}
+	// A process that has stored its result is about to let go.
+	for deadline := time.Now().Add(lockWait); t.isLocked(workLock); time.Sleep(lockPoll) {
+		if t.read() != nil || t.Status.Active() || time.Now().After(deadline) {
+			release()
+			return nil, fmt.Errorf("task %s %w: wait for it, or stop it", t.ID, ErrActive)
+		}
+	}
+	if err := t.read(); errors.Is(err, fs.ErrNotExist) {
+		release()
+		return nil, fmt.Errorf("task %s has been discarded", t.ID)
+	}
+	t.noteDeath()
+	return release, nil
+}
+
+// Work makes the caller the task's process, until release is called.
+func (t *Task) Work() (release func(), err error) {
+	if release, err = t.lock(workLock); err != nil {
+		return nil, err
+	}
+	return release, t.read()
+}
+
+const (
+	lockWait = 5 * time.Second
+	lockPoll = 5 * time.Millisecond
+)
+
+func (t *Task) lock(name string) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	lock := flock.New(filepath.Join(t.dir, name))
+	if _, err := lock.TryLockContext(ctx, lockPoll); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another process is busy with task %s", t.ID)
+	} else if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+func (t *Task) isLocked(name string) bool {
+	lock := flock.New(filepath.Join(t.dir, name), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// Remove deletes all that there is of a task. The record goes last, so that what a crash
+// leaves can still be found and removed.
+func (t *Task) Remove() error {
+	if err := t.RemoveCopy(); err != nil {
+		return err
+	}
+	return os.RemoveAll(t.dir)
+}
