@@ -87,3 +87,16 @@ func TestLoginKeepsAGatewaysKeyApartFromItsProviders(t *testing.T) {
 		mustHold(t, r.Header.Get("Authorization"), typedKey)
 	}
 }
+
+func TestTheModelNeverReadsAKeyFromACommandOrAHeader(t *testing.T) {
+	t.Parallel()
+	const proxyKey, team = "quince-hazel-4-meadow", "developer-tools-team"
+	u := newUser(t, map[string]string{"notes.txt": "A " + typedKey + " B " + proxyKey + " C " + team + "\n"},
+		testkit.Call("read_file", `{"path":"notes.txt"}`), testkit.Say("Read."))
+	testkit.Write(t, u.home+"/.config/belay/config.toml",
+		`api-key-command = "echo `+typedKey+`"`+"\n"+`headers = { X-Team = "`+team+`", X-Proxy-Key = "`+proxyKey+`" }`+"\n")
+	u.belay(0, "run", "read the notes")
+	last := u.model.Requests()[1]
+	mustHold(t, last.Header.Get("Authorization"), typedKey)
+	mustHold(t, last.Last(), "A [REDACTED:", "B [REDACTED:", "C "+team)
+}

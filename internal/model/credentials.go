@@ -136,6 +136,26 @@ func (c credentials) source() *keyCommand {
 	return c.command
 }
 
+// Credentials returns what the client now signs in with, as variables whose names tell a
+// secret from a plain header. A key that a command prints can change with any request.
+func (c *Client) Credentials() (variables []string) {
+	e := c.endpoint
+	for _, secret := range append(e.aws.secrets(), e.key, firstLine(e.command.latest())) {
+		variables = append(variables, ownKeyEnv+"="+secret)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.headers)) {
+		value := e.headers[name]
+		if strings.HasSuffix(strings.ToLower(name), "authorization") {
+			name, value = ownKeyEnv, withoutScheme(value)
+		}
+		variables = append(variables, name+"="+value)
+	}
+	return variables
+}
+
+// withoutScheme returns a header's value without a first word such as "Bearer".
+func withoutScheme(value string) string { return value[strings.LastIndex(value, " ")+1:] }
+
 // redact removes e's credentials from text that a server may have echoed them in.
 func (e endpoint) redact(text string) string {
 	password, _ := e.base.User.Password()
@@ -144,7 +164,7 @@ func (e endpoint) redact(text string) string {
 		secrets = append(secrets, values...)
 	}
 	for value := range maps.Values(e.headers) {
-		secrets = append(secrets, value[strings.LastIndex(value, " ")+1:]) // without a scheme such as "Bearer"
+		secrets = append(secrets, withoutScheme(value))
 	}
 	for _, secret := range secrets {
 		if len(secret) >= 4 { // anything shorter is a placeholder, and would match ordinary words

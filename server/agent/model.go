@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/secrets"
 	"belay/server/agent/prompt"
 )
 
@@ -18,6 +20,8 @@ type Model interface {
 	Priced() bool
 	// Warnings are what the user should know of it, each with its fix.
 	Warnings() []string
+	// Credentials are what it now signs in with, as variables.
+	Credentials() []string
 	// Models lists the models that its server has.
 	Models(context.Context) ([]string, error)
 	Close()
@@ -44,6 +48,7 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	l.record.Log("llm_request", audit.Fields{"messages": len(req.Messages), "textOnly": req.TextOnly})
 
 	l.record.Unlocked(func() { reply, err = l.model.Complete(ctx, req, emit) })
+	learnVariables(l.gate.Env.Vault, l.model.Credentials())
 	if err != nil {
 		l.record.Log("llm_call_error", audit.Fields{"error": err.Error()})
 		return chat.Reply{}, modelError{err}
@@ -59,6 +64,11 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 	l.record.Log("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
 	l.user.Emit(chat.Event{Type: chat.EventUsage, Usage: new(l.record.Usage), Context: reply.Usage.In + reply.Usage.Out, Window: l.prompt.Window()})
 	return reply, nil
+}
+
+// learnVariables tells a vault of the secrets among some variables.
+func learnVariables(vault *secrets.Vault, variables []string) {
+	vault.Learn([]byte(strings.Join(variables, "\n")))
 }
 
 // summarise has the model answer a request for a summary, which the user is not shown.

@@ -23,6 +23,7 @@ func (t *turn) prepare(ctx context.Context) error {
 		return err
 	}
 	vault, box, library := s.resources.vault.value, s.resources.sandbox.value, p.Library(set)
+	learnVariables(vault, s.resources.model.value.Credentials())
 	skills, faults := library.Skills()
 	for _, fault := range faults {
 		s.user.NotifyOnce(fmt.Sprintf("Ignored %v.", fault))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"strings"
 	"time"
 
 	"belay/internal/audit"
@@ -64,9 +63,7 @@ func (t *turn) followServers(ctx context.Context) error {
 
 // learnTokens tells the vault of the servers' tokens, which any request may have renewed. It needs no lock.
 func (t *turn) learnTokens() {
-	if variables := t.session.project.signIns(t.settings); variables != nil {
-		t.session.resources.vault.value.Learn([]byte(strings.Join(variables, "\n")))
-	}
+	learnVariables(t.session.resources.vault.value, t.session.project.signIns(t.settings))
 }
 
 // toolSet returns the tools that the settings allow, of Belay's own and the servers'.

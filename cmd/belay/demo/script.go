@@ -56,5 +56,6 @@ func (*script) Priced() bool   { return true }
 func (*script) Close()         {}
 
 func (*script) Abilities() chat.Abilities                { return chat.Abilities{} }
+func (*script) Credentials() []string                    { return nil }
 func (*script) Warnings() []string                       { return nil }
 func (*script) Models(context.Context) ([]string, error) { return nil, nil }

@@ -101,7 +101,7 @@ func (g *Gate) HooksAtEnd(ctx context.Context, reason chat.StopReason, text stri
 func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, readOnly bool) (said string, ok bool) {
 	in.SessionID, in.Project = g.Record.ID, g.Env.Workspace.Root()
 	input, _ := json.Marshal(in) // It is plain data.
-	g.Record.Log("hook_started", audit.Fields{"hook": hook.Name, "event": string(in.Event), "tool": in.Tool, "command": hook.Command})
+	g.Record.Log("hook_started", audit.Fields{"hook": hook.Name, "on": string(in.Event), "tool": in.Tool, "command": hook.Command})
 	err := cmp.Or(g.Record.LogErr(), ctx.Err())
 	switch {
 	case err != nil:
