@@ -371,9 +371,12 @@ func TestPluginMessages(t *testing.T) {
 	playAll(t, "messages", map[string]flow{
 		"location": {
 			files: files, script: steps(say("A line.")),
-			told: []string{"chosen words", "near fault"}, untold: []string{"unchosen", "far fault"},
+			told: []string{"The user is in a%{x}.txt, at line 2", "chosen words", "near fault", "rename_symbol"}, untold: []string{"unchosen", "far fault"},
 		},
-		"no_location": {files: one, script: steps(say("Hello.")), untold: []string{"The user is in"}},
+		"turned_off": {
+			files: one, env: []string{unasked}, script: steps(callEdit("a.txt", "one", "two"), say("Hello.")),
+			untold: []string{"The user is in", "rename_symbol"},
+		},
 		"attach": {
 			files: files, script: steps(say("Seen.")),
 			told: []string{"unchosen", ":191: error: far fault", "+uncommitted", "PRINTED", "b.txt:1: listed", "three failed"},

@@ -32,6 +32,11 @@ function Chat.new(project)
       end
     end,
   })
+  vim.api.nvim_create_autocmd('VimResized', {
+    callback = function()
+      self:retitle()
+    end,
+  })
   return self
 end
 

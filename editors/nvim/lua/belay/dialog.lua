@@ -199,7 +199,9 @@ function Dialog:place()
   local row, col = row_for(height + keys_height + FRAME, chat), vim.o.columns - width - 2
 
   vim.api.nvim_win_set_config(self.win, { relative = 'editor', row = row, col = col, height = height })
-  local below = vim.api.nvim_buf_line_count(self.buf) - vim.fn.line('w$', self.win)
+  local view = vim.api.nvim_win_call(self.win, vim.fn.winsaveview)
+  local from_top = { start_row = view.topline - 1, start_vcol = view.skipcol }
+  local below = vim.api.nvim_win_text_height(self.win, from_top).all - height
   local footer = self:focused() and 'q: later · Ctrl-C: cancel the turn'
     or vim.bo.filetype == 'belay-prompt' and 'Enter in the prompt comes here'
     or ':Belay answer comes here'

@@ -296,6 +296,7 @@ function Review:settle(verb, extent)
     end, hunks),
   }
   if verb == 'revert' then
+    ui.hint('') -- The last one counted this hunk.
     return self.project:converse('Revert ' .. ui.count(#hunks, 'hunk'), 'belay/revertHunks', params, function()
       close_vanished(hunks)
     end)

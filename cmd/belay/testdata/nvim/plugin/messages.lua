@@ -22,11 +22,13 @@ function scenarios.location()
   e.becomes('&winbar =~ "selected"', 0)
 end
 
-function scenarios.no_location()
+function scenarios.turned_off()
+  e.lua('vim.g.belay = { navigation = false, review_keys = false }')
   e.ex('edit a.txt')
   e.ex('Belay location off')
   e.say('hello')
-  e.see('without where you are')
+  e.see('without where you are', '▎ two')
+  e.equal(e.eval('maparg("dp")'), '')
 end
 
 function scenarios.attach()
