@@ -30,7 +30,6 @@ const unasked = "BELAY_MODE=dangerouslySkipPermissions"
 func withPlugin(t testing.TB, f flow) *user {
 	u := newUser(t, f.files, f.script...)
 	u.env = append(u.env, "BELAY_PRICE_IN=10000", "BELAY_PRICE_OUT=10000", "BELAY_MAX_COST_USD=100", "TMPDIR="+os.TempDir())
-	u.env = append(u.env, "PATIENCE_MS="+os.Getenv("TEST_NVIM_PATIENCE_MS"))
 	u.env = append(u.env, f.env...)
 	if out, err := exec.Command("git", "init", "-q", u.project).CombinedOutput(); err != nil {
 		t.Fatalf("git init: %v\n%s", err, out)

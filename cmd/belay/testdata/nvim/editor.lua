@@ -4,7 +4,7 @@ local M = {}
 
 local channel, job, pid, terminal, window
 local bells = 0
-local patience = tonumber(vim.env.PATIENCE_MS) or 60000
+local patience = 60000
 
 local function screen()
   return table.concat(vim.api.nvim_buf_get_lines(terminal, 0, -1, false), '\n')

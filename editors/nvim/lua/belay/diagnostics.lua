@@ -4,9 +4,8 @@ local servers = require('belay.servers')
 
 local M = {}
 
----How long a server may go on reporting after its first report on a change. Some clear the old errors before they
----send the new, and gopls checks the packages that depend on a file a second later.
-local AFTERMATH_MS, SLOW_AFTERMATH_MS = 100, { gopls = 1200 }
+---How long a server may go on reporting after its first report on a change. Some clear the old errors first.
+local AFTERMATH_MS = 100
 
 ---How long a buffer that was just loaded is given to get its servers.
 local ATTACH_MS = 200
@@ -80,17 +79,34 @@ local function report_deletion(uri)
   end
 end
 
+---Has gopls check the packages that depend on a buffer now. By itself it does that a second after a change.
+---@param client vim.lsp.Client
+---@param buf integer
+---@param deadline number
+local function check_dependents(client, buf, deadline)
+  local command = 'gopls.diagnose_files'
+  if
+    vim.list_contains(
+      vim.tbl_get(client.server_capabilities or {}, 'executeCommandProvider', 'commands') or {},
+      command
+    )
+  then
+    local params = { command = command, arguments = { { Files = { vim.uri_from_bufnr(buf) } } } }
+    servers.request(client, 'workspace/executeCommand', params, buf, deadline)
+  end
+end
+
 ---Waits for the reports on some buffers.
 ---@param bufs integer[]
 ---@param deadline number
 local function await_reports(bufs, deadline)
-  local aftermath, asked = 0, {}
+  local asked, clients = {}, {}
   local awaited = vim.tbl_filter(function(buf)
     for _, client in ipairs(servers.of(buf)) do
       watch(client)
-      aftermath = math.max(aftermath, stale(buf) and (SLOW_AFTERMATH_MS[client.name] or AFTERMATH_MS) or 0)
+      clients[client] = buf
     end
-    return servers.of(buf)[1] ~= nil
+    return servers.of(buf)[1] ~= nil and stale(buf)
   end, bufs)
   servers.wait(deadline, function()
     local waiting = vim.tbl_filter(stale, awaited)
@@ -99,7 +115,14 @@ local function await_reports(bufs, deadline)
     end
     return not waiting[1]
   end)
-  servers.sleep(math.min(aftermath, math.max(AFTERMATH_MS, deadline - vim.uv.now())))
+  for client, buf in pairs(clients) do
+    if vim.api.nvim_buf_is_loaded(buf) then
+      check_dependents(client, buf, deadline)
+    end
+  end
+  if awaited[1] then
+    servers.sleep(AFTERMATH_MS)
+  end
   for _, buf in ipairs(vim.tbl_filter(stale, bufs)) do
     checked[buf] = versions[buf] -- Silence is an answer too.
   end

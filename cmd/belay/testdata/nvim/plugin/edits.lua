@@ -173,6 +173,7 @@ end
 
 -- Ruff reports only when it is asked.
 function scenarios.ruff()
+  e.lua('vim.g.loaded_python3_provider = 0') -- Neovim would spend seconds looking for it.
   serve('python', 'ruff', 'server')
   e.say('edit')
   e.see('Done.')
