@@ -79,12 +79,12 @@ func (u *user) tasks() (all []tasks.Summary) {
 }
 
 // awaitTask waits until the latest task is as a test wants it.
-func (u *user) awaitTask(is func(tasks.Summary) bool) tasks.Summary {
+func (u *user) awaitTask(is func(tasks.Summary) bool) {
 	u.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(tasks.Poll) {
 		all := u.tasks()
 		if task := all[len(all)-1]; is(task) {
-			return task
+			return
 		} else if time.Now().After(deadline) {
 			u.t.Fatalf("the task is still %+v", task)
 		}

@@ -148,7 +148,7 @@ func (s *server) requests() map[string]handler {
 
 func (s *server) notifications() map[string]func([]byte) error {
 	return map[string]func([]byte) error{
-		"initialized":                      func([]byte) error { s.watching.Do(s.watchTasks); return nil },
+		"initialized":                      s.initialized,
 		"textDocument/didOpen":             s.documents.didOpen,
 		"textDocument/didChange":           s.documents.didChange,
 		"textDocument/didSave":             s.didSave,

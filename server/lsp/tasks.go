@@ -14,6 +14,11 @@ import (
 	"belay/server/command"
 )
 
+func (s *server) initialized([]byte) error {
+	s.watching.Do(s.watchTasks)
+	return nil
+}
+
 // watchTasks keeps the client told of the project's tasks, and shows it their asks.
 func (s *server) watchTasks() {
 	s.work.Go(func() {
