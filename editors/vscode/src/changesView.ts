@@ -51,6 +51,7 @@ export class ChangesView implements vscode.TreeDataProvider<Row>, vscode.Disposa
       return {
         label: `Turn ${turn.turn}`,
         description: brief(this.subjectOf(turn), 100),
+        tooltip: this.subjectOf(turn),
         collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
       };
     }

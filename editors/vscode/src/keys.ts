@@ -64,9 +64,13 @@ export class Keys {
     return { ...blanks, BELAY_BASE_URL: baseUrl, ...stored.account, ...(stored.key && key) };
   }
 
-  /** The server's advice names the variable that holds a key, but the user never set that for a stored one. */
+  /** The server's advice about a key names variables, which a user of the editor need never set. */
   reword(advice: string): string {
-    return this.variable ? advice.replaceAll(`the key in ${this.variable}`, 'the key that you entered') : advice;
+    return advice
+      .replace(/(?<=no key was sent), so .*/, '')
+      .replace(/the key in (\w+)/, (whole, variable) =>
+        variable === this.variable ? 'the key that you entered' : whole,
+      );
   }
 
   async forget(): Promise<void> {

@@ -8,6 +8,8 @@ import { brief, count, linesIn, literal, visible } from './text';
 const SHARED = 3;
 /** A removed line is cut to this many characters. */
 const WIDTH = 200;
+/** VS Code does not say how wide an editor is, so this many columns are taken to be in view. */
+const IN_VIEW = 80;
 
 /** Marks the agent's hunks in editors, each with its buttons above it and the lines that it removed beside it. */
 export class Marks implements vscode.CodeLensProvider, vscode.Disposable {
@@ -90,9 +92,13 @@ export class Marks implements vscode.CodeLensProvider, vscode.Disposable {
   }
 }
 
-/** Reports whether a hunk has removed more than fits beside it, line for line. */
-export function hidesRemovedLines({ oldText, lines }: Hunk): boolean {
-  return showsRemovedLines() && linesIn(oldText).length > Math.max(lines, 1);
+/** Reports whether a hunk has removed more than can be read beside it, line for line. */
+export function hidesRemovedLines(document: vscode.TextDocument, hunk: Hunk): boolean {
+  const isCrowded = linesIn(hunk.oldText).length > Math.max(hunk.lines, 1);
+  const isFar = beside(document, hunk).some(
+    ({ range, renderOptions }) => range.end.character + (renderOptions?.after?.contentText?.length ?? 0) > IN_VIEW,
+  );
+  return showsRemovedLines() && (isCrowded || isFar);
 }
 
 function showsRemovedLines(): boolean {

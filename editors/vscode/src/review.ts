@@ -156,7 +156,7 @@ export class Review {
         new vscode.Range(start, start.translate(hunk.lines)),
         vscode.TextEditorRevealType.InCenterIfOutsideViewport,
       );
-      if (hidesRemovedLines(hunk)) {
+      if (hidesRemovedLines(document, hunk)) {
         await vscode.commands.executeCommand('editor.action.showHover', { focus: 'noAutoFocus' });
       }
     } else if (file.status === 'deleted') {

@@ -10,13 +10,13 @@ export function statusBar(conversation: Conversation, signs: Signs): vscode.Disp
     const { status, working, asks, problem } = conversation.state;
     const idle = { done: '$(check) Belay is done', failed: '$(error) Belay failed', none: 'Belay' }[signs.unseen];
     const parts = [
-      asks.length > 0 ? '$(bell-dot) Belay asks' : working ? '$(loading~spin) Belay' : idle,
+      working ? '$(loading~spin) Belay' : idle,
       status.mode,
       status.sandbox?.split(' ')[0],
       status.context && status.window && `${Math.ceil(status.context / 1000)}k/${Math.floor(status.window / 1000)}k`,
       status.usage && `$${status.usage.costUsd.toFixed(2)}`,
     ];
-    item.text = parts.filter(Boolean).join(' · ');
+    item.text = asks.length > 0 ? '$(bell-dot) Belay asks' : parts.filter(Boolean).join(' · ');
     item.tooltip =
       problem?.text ?? [status.model, status.sandbox && `Sandbox: ${status.sandbox}`].filter(Boolean).join('\n');
     item.backgroundColor = asks.length > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;

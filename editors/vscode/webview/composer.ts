@@ -18,7 +18,7 @@ export class Composer {
   private readonly banner = el(
     'div',
     { className: 'editing', hidden: true },
-    el('span', { className: 'dim' }, 'Sending this undoes all that came after it.'),
+    el('span', { className: 'dim' }, 'Sending rewinds to this message.'),
     button('Cancel', 'link', () => this.cancelEdit()),
   );
   private readonly chips = el('div', { className: 'chips' });
@@ -99,12 +99,13 @@ export class Composer {
     if (session && this.editing) {
       this.endEdit([this.editing.draft, this.input.value].join('\n').trim()); // Its place was in the session before.
     }
-    const { inBox } = this.asks;
+    const inBox = this.editing ? undefined : this.asks.inBox;
     this.input.placeholder = inBox
       ? promptFor(inBox)
       : state.working
         ? 'Steer the work'
         : 'Ask Belay (/ commands, @ files)';
+    this.element.classList.toggle('answering', inBox !== undefined); // Nothing goes with an answer.
     this.stop.hidden = !state.working;
     label(this.mode, 'Mode', state.status.mode);
     label(this.model, 'Model', state.status.model?.replace(/ (at |\().*/, ''));

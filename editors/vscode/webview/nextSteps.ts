@@ -7,13 +7,14 @@ export class NextSteps {
   readonly element = el('div', { className: 'next' });
   private shown?: string;
 
-  show({ ending, working, unreviewed, problem }: State): void {
-    const key = JSON.stringify([ending, working, unreviewed, problem]);
+  show({ ending, working, unreviewed, problem, status }: State): void {
+    const isDue = !working && !problem && (ending !== 'plan' || status.mode === 'plan');
+    const key = JSON.stringify([isDue && ending, unreviewed]);
     if (key === this.shown) {
       return;
     }
     this.shown = key;
-    const steps = ending && !working && !problem && el('div', { className: 'options steps' }, ...stepsAfter(ending));
+    const steps = isDue && ending && el('div', { className: 'options steps' }, ...stepsAfter(ending));
     const review =
       unreviewed > 0 &&
       el(

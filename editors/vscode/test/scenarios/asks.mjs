@@ -171,9 +171,10 @@ scenario(
   },
 );
 
-scenario('a pending note is kept, and the notes are edited as a file', async () => {
+scenario('a note that the model corrects is kept once, and the notes are edited as a file', async () => {
   await vs.fresh('default');
-  vs.model.will(read('quiet.txt'), call('append_memory', { scope: 'project', content: 'Tabs here' }), 'Noted it.');
+  const note = (content, replaces) => call('append_memory', { scope: 'project', content, replaces });
+  vs.model.will(read('quiet.txt'), note('Tbas here'), note('Tabs here', 'Tbas here'), 'Noted it.');
   await vs.send('Remember');
   await says(vs.chat.locator('.ask'), /Tabs here/);
   await vs.click('Keep');
@@ -188,4 +189,5 @@ scenario('a pending note is kept, and the notes are edited as a file', async () 
   await vs.page.locator('.tab.dirty', { hasText: 'Notes.md' }).waitFor({ state: 'detached' });
   await vs.send('/memory');
   await vs.finished('No Tabs here');
+  assert.match(await vs.chat.locator('.item.output').last().innerText(), /^\w+ +project +No Tabs here\s*$/);
 });

@@ -56,7 +56,7 @@ scenario("the model navigates with VS Code's TypeScript server, and a rename is 
     /yard/,
     /No language server/,
     /yard\.ts:3/,
-    /would create, move or delete files|cannot/,
+    /would create, move or delete files/,
   ];
   expected.forEach((pattern, i) => assert.match(results()[i], pattern));
   assert.match(vs.read('geo/area.ts'), /function square\(/);

@@ -185,6 +185,31 @@ scenario("a revert asks before it takes the user's typing, and a rewind sees thr
   await vs.idle();
 });
 
+scenario('commands keep a file, revert a file, and revert all the rest', async () => {
+  await vs.fresh('auto');
+  await vs.keepAll();
+  const names = ['w', 'x', 'y', 'z'].map((letter) => `${letter}-made.txt`);
+  vs.model.will(run(`echo made | tee ${names.join(' ')}`), 'Made four.');
+  await vs.send('Make four');
+  await vs.finished('Made four.');
+  await vs.chat.getByText('4 files to review').waitFor();
+  await vs.click('Review');
+  await vs.reviewing(1, 4);
+  await vs.command('Belay: Keep This File');
+  await vs.reviewing(1, 3);
+  await vs.command('Belay: Revert This File');
+  await vs.reviewing(1, 2);
+  await vs.command('Belay: Revert All…');
+  await vs.page.getByRole('dialog').getByRole('button', { name: 'Revert' }).click();
+  await eventually(() =>
+    assert.deepEqual(
+      names.map((name) => vs.read(name)),
+      ['made\n', undefined, undefined, undefined],
+    ),
+  );
+  await vs.idle();
+});
+
 scenario('a file that the user deletes leaves the list of changes', async () => {
   await vs.fresh('auto');
   vs.write('old.txt', 'old\n');

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { eventually, scenario } from '../editor.mjs';
 import { call, edit, forever, paused, read, run } from '../model.mjs';
-import { files, onDisk, says, vs } from '../window.mjs';
+import { changes, files, onDisk, says, vs } from '../window.mjs';
 
 files({ 'steered.txt': 'one\n', 'rewound.txt': 'before\n' });
 
@@ -32,8 +32,13 @@ scenario('a message is edited and sent again in its own place, and the draft com
   await vs.send('Do the wrong thing');
   await vs.finished('Did the wrong thing.');
   await vs.input.fill('A draft');
+  const inBox = (text) => eventually(async () => assert.equal(await vs.input.inputValue(), text));
+  await vs.command('Belay: Edit the Last Message');
+  await inBox('Do the wrong thing');
+  await vs.input.press('Escape');
+  await inBox('A draft');
   await vs.log.getByRole('button', { name: 'Edit and send again' }).press('Enter');
-  await eventually(async () => assert.equal(await vs.input.inputValue(), 'Do the wrong thing'));
+  await inBox('Do the wrong thing');
   await vs.send('Do the right thing');
   await vs.finished('Did the right thing.');
   assert.deepEqual(await vs.log.locator('.user > div:first-child').allInnerTexts(), ['Do the right thing']);
@@ -183,6 +188,7 @@ scenario('the session goes on after a reload, and can be resumed from the list',
   await vs.reload();
   await vs.finished('Before the reload.');
   await says(vs.chat.locator('.item.tool .denied'), /refused\.txt/);
+  await changes().getByText('resumed.txt').waitFor(); // What an earlier session changed still awaits review.
   await vs.send('Go on');
   await vs.finished('After the reload.');
   assert.match(vs.model.heard(), /A memorable task/);
