@@ -51,7 +51,7 @@ export class ChangesView implements vscode.TreeDataProvider<Row>, vscode.Disposa
       return {
         label: `Turn ${turn.turn}`,
         description: brief(this.subjectOf(turn), 100),
-        tooltip: this.subjectOf(turn),
+        tooltip: `Turn ${turn.turn}: ${brief(this.subjectOf(turn), 500)}`,
         collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
       };
     }

@@ -70,7 +70,10 @@ class Reports implements vscode.Disposable {
   async waitFor(document: vscode.TextDocument, waitMs: number): Promise<void> {
     const isCurrent = () => this.versions.get(document) === document.version;
     const isExpected = this.languages.has(document.languageId);
-    if (isCurrent() || (!isExpected && isScript(document) && !openUris().includes(document.uri.toString()))) {
+    // Plain text seldom has a checker, and a script with no tab has been put to TypeScript itself.
+    const isUnlikely =
+      document.languageId === 'plaintext' || (isScript(document) && !openUris().includes(document.uri.toString()));
+    if (isCurrent() || (isUnlikely && !isExpected)) {
       return;
     }
     const deadline = Date.now() + Math.min(waitMs, isExpected ? Infinity : UNKNOWN_MS);

@@ -52,6 +52,7 @@ export class Keys {
     const choosers = [...Object.values(PROVIDERS), 'BELAY_API_KEY', 'BELAY_API_KEY_ENV'];
     const inherited = [
       'OPENAI_BASE_URL',
+      'ANTHROPIC_BASE_URL',
       'BELAY_PROVIDER',
       'BELAY_MODEL',
       ...(config.get('provider') && !baseUrl ? [] : choosers),
