@@ -455,9 +455,10 @@ func BenchmarkPluginTypingDuringALongReply(b *testing.B) {
 		}
 		testkit.Say("The end.")(w, r)
 	}
+	roomy := []string{"BELAY_MAX_CONTEXT_TOKENS=1000000", "BELAY_PRICE_OUT=1"} // Otherwise the reply would be cut off.
 	var all []float64
 	for b.Loop() {
-		all = append(all, withPlugin(b, flow{script: steps(reply)}).times("typing")...)
+		all = append(all, withPlugin(b, flow{env: roomy, script: steps(reply)}).times("typing")...)
 	}
 	reportTimes(b, all)
 }

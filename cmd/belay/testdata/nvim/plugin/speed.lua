@@ -13,7 +13,9 @@ function scenarios.typing()
     local began = vim.uv.hrtime()
     count = count + 1
     e.keys('x<CR>')
-    e.becomes('line("$")', count + 1)
+    repeat -- The pauses of e.becomes() would count as Neovim's time.
+      local lines = e.eval('line("$")')
+    until lines == count + 1
     print((vim.uv.hrtime() - began) / 1e6)
     vim.wait(15)
   end
