@@ -17,7 +17,7 @@ func namesOf(specs []chat.Tool) string {
 }
 
 func TestWhichToolsAreDescribed(t *testing.T) {
-	const usual = "read_file glob_files grep write_file edit_file %s run_bash read_output stop_command webfetch explore %stodo_write write_scratchpad ask_question append_memory%s"
+	const usual = "read_file glob_files grep write_file edit_file %s run_bash read_output stop_command webfetch explore delegate %stodo_write write_scratchpad ask_question append_memory%s"
 	all, _ := New(nil)
 	for offer, want := range map[Offer]string{
 		{}:                                 fmt.Sprintf(usual, "edit_files", "", ""),

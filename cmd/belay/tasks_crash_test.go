@@ -63,7 +63,7 @@ func TestTasksSurviveKillsAtAnyMoment(t *testing.T) {
 		}
 		finish := func(id string) {
 			_ = u.command("task", "wait", id).Run()
-			if !strings.Contains(u.task(0, "show", id), string(tasks.Passed)) {
+			if !strings.Contains(u.task(0, "show", id), id+": "+string(tasks.Passed)) {
 				u.task(0, "resume", id)
 			}
 			u.task(0, "wait", id)

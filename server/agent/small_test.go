@@ -26,7 +26,7 @@ func TestASmallWindowGetsAShortPromptAndFewTools(t *testing.T) {
 	}{
 		{config.Values{"max-context-tokens": "8192"}, 5, 2500},
 		{config.Values{"prompt": "short"}, 5, 2500},
-		{config.Values{"max-context-tokens": "8192", "prompt": "full"}, 15, 7000},
+		{config.Values{"max-context-tokens": "8192", "prompt": "full"}, 16, 7000},
 	} {
 		b := newBench(t, nil, c.settings)
 		b.turn(testkit.Call("todo_append", args{"id": "1", "content": "Still valid"}))

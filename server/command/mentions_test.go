@@ -18,15 +18,15 @@ func TestMentions(t *testing.T) {
 	t.Setenv("HOME", root)
 	ws := workspace.New([]string{root}, nil)
 	for message, want := range map[string]string{
-		"see @a.go, and (@日本.txt).":       `a.go "1\n2\n3\n"; 日本.txt "x"`,
-		"@a.go:2-3 or @a.go:1.":           `a.go "2\n3\n"; a.go "1\n"`,
-		`@"my file":2-9`:                  `my file "2\r\n"`,
-		"@a.go:0 @a.go:3-1":               `a.go ""; a.go "3\n"`,
-		"@~/odd.":                         `odd. "y"`,
-		"@odd.":                           `odd. "y"`,
-		"@" + root + "/odd.":              `odd. "y"`,
-		"me@a.go, @override and @ alone.": "",
-		"@gone.go":                        "a fault",
+		"see @a.go, and (@日本.txt).":         `a.go "1\n2\n3\n"; 日本.txt "x"`,
+		"@a.go:2-3 or @a.go:1.":             `a.go "2\n3\n"; a.go "1\n"`,
+		`@"my file":2-9`:                    `my file "2\r\n"`,
+		"@a.go:0 @a.go:3-1":                 `a.go "3\n"; a fault`,
+		"@~/odd.":                           `odd. "y"`,
+		"@odd.":                             `odd. "y"`,
+		"@" + root + "/odd.":                `odd. "y"`,
+		"me@a.go, `@override` and @ alone.": "",
+		"@gone.go":                          "a fault",
 	} {
 		found, faults := command.Mentions(ws, []string{t.TempDir(), root}, message)
 		var got []string

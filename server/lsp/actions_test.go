@@ -96,14 +96,14 @@ func TestInstructionIsShownInFull(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("tidy up ", 50)
 	w := start(t, setup{files: files{"a": "// belay: " + long + "\u202ethen this\ncode\n"}, open: true})
-	equal(t, "the title", titles(w.actions("a", testkit.Range{}, nil)), long+"<U+202E>then this")
+	equal(t, "the title", titles(w.actions("a", testkit.Range{}, nil)), long+"<U+202E>then this\nas a task: "+long+"<U+202E>then this")
 }
 
 func TestCursorInHelixIsNoSelection(t *testing.T) {
 	t.Parallel()
 	w := start(t, setup{manner: testkit.Helix(), files: files{"a": "// belay: rename\nold()\n"}, open: true, script: script{edit("a", "old", "new"), done()}})
 	all := w.actions("a", w.Find("a", "o"), nil)
-	equal(t, "the actions", titles(all), "rename")
+	equal(t, "the actions", titles(all), "rename\nas a task: rename")
 	w.outcome(w.choose(all, "rename"), "done")
 	equal(t, "the buffer", w.Text("a"), "new()\n")
 }

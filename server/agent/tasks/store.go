@@ -117,7 +117,7 @@ func (t *Task) read() error {
 // noteDeath is for a task that has no process.
 func (t *Task) noteDeath() {
 	if t.Status.Active() {
-		t.Status, t.StopReason, t.Ask, t.Interrupted = Stopped, chat.StopCancelled, nil, true
+		t.Status, t.StopReason, t.Ask, t.Check, t.Interrupted = Stopped, chat.StopCancelled, nil, nil, true
 		t.Text = "Its process ended, as in a crash or a restart. It can be resumed."
 	}
 }
