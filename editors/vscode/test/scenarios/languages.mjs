@@ -34,8 +34,15 @@ scenario('an error that an edit brings goes back to the model', async () => {
 
 scenario("the model navigates with VS Code's TypeScript server, and a rename is one edit", async () => {
   await vs.fresh('acceptEdits');
+  // On a loaded machine, the server may take longer to start than Belay waits for it.
+  await eventually(async () => {
+    const reply = `Looked at ${Date.now()}.`;
+    vs.model.will(navigate('definition', 'geo/yard.ts', 3, 'area'), reply);
+    await vs.send('Where is it?');
+    await vs.finished(reply);
+    assert.match(results().at(-1), /area\.ts:2/);
+  });
   vs.model.will(
-    navigate('definition', 'geo/yard.ts', 3, 'area'),
     together(
       navigate('references', 'geo/area.ts', 2, 'area'),
       navigate('hover', 'geo/yard.ts', 3, 'area'),
@@ -50,7 +57,6 @@ scenario("the model navigates with VS Code's TypeScript server, and a rename is 
   await vs.send('Rename it');
   await vs.finished('Renamed it.');
   const expected = [
-    /area\.ts:2/,
     /yard\.ts:3/,
     /side: number[^]*The area of a square/,
     /yard/,
@@ -58,7 +64,7 @@ scenario("the model navigates with VS Code's TypeScript server, and a rename is 
     /yard\.ts:3/,
     /would create, move or delete files/,
   ];
-  expected.forEach((pattern, i) => assert.match(results()[i], pattern));
+  expected.forEach((pattern, i) => assert.match(results().slice(-7)[i], pattern));
   assert.match(vs.read('geo/area.ts'), /function square\(/);
   assert.match(vs.read('geo/yard.ts'), /import \{ square \}[^]*= square\(3\)/);
   await vs.send('/undo');

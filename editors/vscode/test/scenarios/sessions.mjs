@@ -188,7 +188,7 @@ scenario('the session goes on after a reload, and can be resumed from the list',
   await vs.reload();
   await vs.finished('Before the reload.');
   await says(vs.chat.locator('.item.tool .denied'), /refused\.txt/);
-  await changes().getByText('resumed.txt').waitFor(); // What an earlier session changed still awaits review.
+  await changes().getByText('resumed.txt', { exact: true }).waitFor(); // An earlier session's change is still listed.
   await vs.send('Go on');
   await vs.finished('After the reload.');
   assert.match(vs.model.heard(), /A memorable task/);
