@@ -36,8 +36,15 @@ func TestHooksAddToAResultAndRunAtTheEndOfATurn(t *testing.T) {
 	b.turn(edit("a", "a", "b"))
 	contains(t, b.lastRequest().Last(), "hook format says:]\nChanged a\n[Exit code 2.]")
 	contains(t, testkit.Read(t, filepath.Join(b.dirs.Home, "told")), `"event":"turn-end"`, `"paths":["a"]`, `"stopReason":"done"`)
-	contains(t, b.notices(), "The hook tell says: sent", "The hook slow says: [Timed out")
+	contains(t, b.notices(), "The hook tell says: sent", "The hook slow says: [Timed out after 10ms, which is the hook's timeout.]")
 	if b.do("/undo"); testkit.Read(t, b.path("a")) != "a" {
 		t.Error("undo left what a hook had written")
 	}
+}
+
+func TestAHookCanGrepForWhatJSONMayEscape(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, hooks(args{"guard": args{"event": "before-call", "command": "! grep -q 'a && b > c'"}}))
+	b.turn(testkit.Call("write_file", args{"path": "script", "content": "a && b > c"})) // Go spells these with escapes, as Ollama does.
+	contains(t, b.lastRequest().Last(), "guard refused")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 
 	"belay/internal/audit"
@@ -29,6 +30,10 @@ func (g *Gate) RunCheck(ctx context.Context, script string, budget int) (output 
 	result, err := g.runCommand(ctx, s)
 	if err != nil {
 		result.Text, result.Failed = err.Error(), true
+	}
+	if result.TimedOut > 0 { // The fault has advice for the model's own commands.
+		fault := fmt.Sprintf("[Timed out after %v (max-tool-timeout), and killed.]", result.TimedOut)
+		result.Text, result.Fault = strings.Replace(result.Text, result.Fault, fault, 1), fault
 	}
 	output = markup.Clip(g.Env.Vault.Redact(result.Text), budget)
 	var fault string

@@ -24,11 +24,12 @@ type hookInput struct {
 	SessionID string           `json:"sessionId"`
 	Project   string           `json:"project"`
 
-	Tool      string          `json:"tool,omitempty"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Paths     []string        `json:"paths,omitempty"`
-	Result    *string         `json:"result,omitempty"`
-	Failed    bool            `json:"failed,omitempty"`
+	Tool string `json:"tool,omitempty"`
+	// Arguments are decoded, so that a hook meets one spelling of them, whichever escapes the model used.
+	Arguments any      `json:"arguments,omitempty"`
+	Paths     []string `json:"paths,omitempty"`
+	Result    *string  `json:"result,omitempty"`
+	Failed    bool     `json:"failed,omitempty"`
 
 	StopReason chat.StopReason `json:"stopReason,omitempty"`
 	Text       string          `json:"text,omitempty"`
@@ -42,9 +43,9 @@ func (g *Gate) inputFor(event config.HookEvent, s *step) hookInput {
 	if remote := s.action.Effects.Remote; remote != nil { // It may have been called through another tool.
 		in.Tool = remote.Tool
 	}
-	if arguments := g.Env.Vault.Redact(s.call.Args); json.Valid([]byte(arguments)) {
-		in.Arguments = json.RawMessage(arguments)
-	}
+	arguments := json.NewDecoder(strings.NewReader(g.Env.Vault.Redact(s.call.Args)))
+	arguments.UseNumber()
+	_ = arguments.Decode(&in.Arguments) // They are left out if a secret's placeholder has spoiled them.
 	for _, edit := range s.action.Effects.Edits {
 		in.Paths = append(in.Paths, edit.Path)
 	}
@@ -100,7 +101,10 @@ func (g *Gate) HooksAtEnd(ctx context.Context, reason chat.StopReason, text stri
 // runHook returns what a hook printed, with the reason if it failed. Only one that is on record runs.
 func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, readOnly bool) (said string, ok bool) {
 	in.SessionID, in.Project = g.Record.ID, g.Env.Workspace.Root()
-	input, _ := json.Marshal(in) // It is plain data.
+	var input strings.Builder
+	encoder := json.NewEncoder(&input)
+	encoder.SetEscapeHTML(false) // A hook may grep for && or >.
+	_ = encoder.Encode(in)       // It is plain data.
 	g.Record.Log("hook_started", audit.Fields{"hook": hook.Name, "on": string(in.Event), "tool": in.Tool, "command": hook.Command})
 	err := cmp.Or(g.Record.LogErr(), ctx.Err())
 	switch {
@@ -110,11 +114,14 @@ func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, read
 		defer cancel()
 		host := hostcmd.Host{Environ: g.Environ, Roots: g.Env.Workspace.Roots()}
 		g.Record.Unlocked(func() {
-			said, err = host.Filter(limited, cmp.Or(g.Dirs.Home, g.Dirs.Data), hook.Command, string(input)+"\n")
+			said, err = host.Filter(limited, cmp.Or(g.Dirs.Home, g.Dirs.Data), hook.Command, input.String())
 		})
-		err = cmp.Or(limited.Err(), err)
+		if ctx.Err() == nil && limited.Err() != nil {
+			err = hookTimedOut(hook)
+		}
+		err = cmp.Or(ctx.Err(), err)
 	default:
-		said, err = g.runHookInSandbox(ctx, hook, string(input), readOnly)
+		said, err = g.runHookInSandbox(ctx, hook, input.String(), readOnly)
 	}
 	if said = strings.TrimSpace(said); err != nil {
 		said = strings.TrimSpace(said + "\n" + err.Error())
@@ -129,15 +136,23 @@ func (g *Gate) runHookInSandbox(ctx context.Context, hook config.Hook, input str
 	env.Output, env.Budget, s.own = io.Discard, maxHookOutput, true
 	readOnly = readOnly || g.Mode() == policy.Plan
 	// JSON has no line of its own that could end the document.
-	s.action = env.OwnCommand("{\n"+hook.Command+"\n} <<'END_OF_INPUT'\n"+input+"\nEND_OF_INPUT\n", readOnly, hook.Timeout)
+	s.action = env.OwnCommand("{\n"+hook.Command+"\n} <<'END_OF_INPUT'\n"+input+"END_OF_INPUT\n", readOnly, hook.Timeout)
 	run := g.runUnlocked
 	if !readOnly {
 		run = g.runCommand
 	}
 	result, err := run(ctx, s)
 	said, _, _ := strings.Cut(result.Text, cmp.Or(result.Fault, "\x00"))
-	if err == nil && result.Failed {
+	switch {
+	case err != nil:
+	case result.TimedOut > 0: // The fault has advice for the model's own commands.
+		err = hookTimedOut(hook)
+	case result.Failed:
 		err = errors.New(result.Fault)
 	}
 	return said, err
+}
+
+func hookTimedOut(hook config.Hook) error {
+	return fmt.Errorf("[Timed out after %v, which is the hook's timeout.]", hook.Timeout) //nolint:staticcheck // it ends the output, as an exit code does
 }
