@@ -30,10 +30,10 @@ func (p *process) taskCommand() *cobra.Command {
 		p.taskAttachCommand(),
 		p.taskAction("answer ID [ANSWER]", "Answer the ask that a task waits for", andText),
 		p.taskAction("stop ID", "Stop a task, and keep its work so far", one),
-		p.withSettings(p.taskAction("resume ID [MESSAGE]", "Have a task go on, or steer one that is at work", andText)),
+		p.withTaskSettings(p.taskAction("resume ID [MESSAGE]", "Have a task go on, or steer one that is at work", andText)),
 		p.taskAction("diff ID", "Show what a task has changed", one),
 		p.taskAction("apply ID", "Merge a task's changes into the project, as a turn that can be undone", one),
-		p.withSettings(p.taskAction("update ID", "Bring a task up to date with the project, and hand it any conflict", one)),
+		p.withTaskSettings(p.taskAction("update ID", "Bring a task up to date with the project, and hand it any conflict", one)),
 		p.taskAction("discard ID", "Delete a task with its work", one),
 		p.taskWorkCommand(),
 	)
@@ -51,8 +51,6 @@ func (p *process) taskStartCommand() *cobra.Command {
 				request.Attempts = -1 // That is refused, where zero would mean the default.
 			case flags.Changed("until") && strings.TrimSpace(request.Until) == "":
 				return config.Errorf("--until needs a command")
-			case flags.Changed("mode") && !strings.EqualFold(fmt.Sprint(p.flags["mode"]), "auto"):
-				return config.Errorf("a task always works in auto mode")
 			}
 			if request.Prompt = strings.Join(args, " "); request.Prompt == stdinArg {
 				if request.Prompt, err = readStdin(ctx, "the prompt"); err != nil {
@@ -69,6 +67,21 @@ func (p *process) taskStartCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Until, "until", "", "go on until the command `CHECK` passes")
 	cmd.Flags().IntVar(&request.Attempts, "attempts", 0, "make `N` attempts at once, under one cost limit (default one for each model)")
 	cmd.Flags().StringSliceVar(&request.Models, "model", nil, "`name` of a model or of one of your providers; repeat it for attempts with several")
+	return p.withTaskSettings(cmd)
+}
+
+// withTaskSettings gives a command the flags of the settings, and refuses those that a task would not heed.
+func (p *process) withTaskSettings(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch flags := cmd.Flags(); {
+		case flags.Changed("mode") && !strings.EqualFold(fmt.Sprint(p.flags["mode"]), "auto"):
+			return config.Errorf("a task always works in auto mode")
+		case flags.Changed("add-dir"):
+			return config.Errorf("a task works only in its copy of the project, so it takes no --add-dir")
+		}
+		return run(cmd, args)
+	}
 	return p.withSettings(cmd)
 }
 

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -80,7 +79,7 @@ func (c *copier) folder(from *os.Root, to string, mode fs.FileMode, installed bo
 		switch {
 		case name == ".git", name == "__pycache__": // The second holds the original's paths.
 		case entry.IsDir():
-			err = c.subfolder(from, entry, path, installed || slices.Contains(snapshot.ToolFolders(), name))
+			err = c.subfolder(from, entry, path, installed || isToolFolder(from, name))
 		case entry.Type()&fs.ModeSymlink != 0:
 			err = c.symlink(from, name, path)
 		case !entry.Type().IsRegular():
@@ -170,6 +169,18 @@ func mayNameProject(path string) bool {
 	folder, name := filepath.Base(filepath.Dir(path)), filepath.Base(path)
 	return folder == ".bin" || (folder == "bin" || folder == "Scripts") && !strings.Contains(path, "node_modules") ||
 		strings.HasSuffix(name, ".pth") || strings.HasSuffix(name, ".egg-link") || strings.HasPrefix(name, "__editable__")
+}
+
+// isToolFolder tells installed packages from source that only has such a name. Were that
+// linked, what the user writes to it in place would seem to be work that was done in the copy.
+func isToolFolder(parent *os.Root, folder string) bool {
+	return snapshot.IsToolFolder(folder, func(inParent bool, name string) bool {
+		if !inParent {
+			name = filepath.Join(folder, name)
+		}
+		_, err := parent.Lstat(name)
+		return err == nil
+	})
 }
 
 func isLarge(entry fs.DirEntry) bool {

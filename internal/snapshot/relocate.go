@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"io/fs"
 	"slices"
 
 	"belay/internal/workspace"
@@ -24,6 +25,26 @@ func (r Relocation) Changes(changes []Change) []Change {
 		changes[i].Path, changes[i].From = r.path(c.Path), r.path(c.From)
 	}
 	return changes
+}
+
+// ChangesAndLinks is like [Relocation.Changes], but symbolic links that name a path in the old folder name the new one.
+func (r Relocation) ChangesAndLinks(changes []Change, blobs Blobs) ([]Change, error) {
+	changes = r.Changes(changes)
+	for i := range changes {
+		for _, state := range []*State{&changes[i].Before, &changes[i].After} {
+			if state.Mode&fs.ModeSymlink == 0 || state.Hash == "" {
+				continue
+			}
+			target, err := blobs.Get(state.Hash)
+			if err == nil {
+				state.Hash, err = blobs.Put([]byte(r.path(string(target))))
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return changes, nil
 }
 
 // HunkIDs maps the id of each hunk in changes to its new one, because an id depends on its path.

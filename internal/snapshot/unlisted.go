@@ -7,32 +7,57 @@ import (
 	"strings"
 
 	"belay/internal/secrets"
-	"belay/internal/workspace"
 )
 
 // Some folders are not listed: those that tools make again, and ignored ones that are too
 // large. This file is about what must not be overlooked in them all the same.
 
-// ToolFolders are the names of folders that tools make again. People use the last three too.
+// ToolFolders are the names of folders that tools make again.
 func ToolFolders() []string {
-	return []string{
+	return append([]string{
 		"node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
-		".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache", "target", "venv", "_build",
-	}
+		".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache",
+	}, sharedWithPeople()...)
 }
 
-// isToolOutput reports whether a folder is of a kind that tools make again. A name that
-// people use too counts only at the root, or with the tool's mark.
+// sharedWithPeople are those of the [ToolFolders] that may as well hold someone's source.
+func sharedWithPeople() []string { return []string{"target", "venv", "_build"} }
+
+// ToolFolderAround returns the outermost folder in a path with slashes that has a name which
+// only tools use, or "" if there is none.
+func ToolFolderAround(path string) string {
+	names := strings.Split(path, "/")
+	i := slices.IndexFunc(names[:len(names)-1], func(name string) bool {
+		return slices.Contains(ToolFolders(), name) && !slices.Contains(sharedWithPeople(), name)
+	})
+	return strings.Join(names[:i+1], "/")
+}
+
+// IsToolFolder reports whether a folder is of a kind that tools make again. A name that people use
+// too counts only with the tool's mark. exists reports whether a name is in the folder, or in its parent.
+func IsToolFolder(name string, exists func(inParent bool, name string) bool) bool {
+	has := func(inParent bool, names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return exists(inParent, name) })
+	}
+	if slices.Contains(sharedWithPeople(), name) {
+		return has(false, "CACHEDIR.TAG", "pyvenv.cfg") || has(true, "Cargo.toml", "pom.xml", "build.sbt", "mix.exs", "dune-project", "conf.py")
+	}
+	return slices.Contains(ToolFolders(), name)
+}
+
+// isToolOutput is like [IsToolFolder], but at the root a name needs no mark.
 func (p *openDir) isToolOutput() bool {
-	has := func(dir workspace.Folder, names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { _, err := dir.Stamp(name); return err == nil })
+	if slices.Contains(sharedWithPeople(), p.name) && p.parent.parent == nil {
+		return true
 	}
-	switch p.name {
-	case "target", "venv", "_build":
-		return p.parent.parent == nil || has(p.dir, "CACHEDIR.TAG", "pyvenv.cfg") ||
-			has(p.parent.dir, "Cargo.toml", "pom.xml", "build.sbt", "mix.exs", "dune-project", "conf.py")
-	}
-	return slices.Contains(ToolFolders(), p.name)
+	return IsToolFolder(p.name, func(inParent bool, name string) bool {
+		dir := p.dir
+		if inParent {
+			dir = p.parent.dir
+		}
+		_, err := dir.Stamp(name)
+		return err == nil
+	})
 }
 
 // inToolOutput reports whether a path may lie in such a folder.

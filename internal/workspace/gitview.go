@@ -75,10 +75,16 @@ func (w *Workspace) viewBelow(ctx context.Context, view gitView, dir Folder, pat
 	if err == nil && gitFolder(path) != "" {
 		view = w.topView(ctx, path, ".")
 	} else {
-		view.names = append(slices.Clip(view.names), filepath.Base(path))
-		view.ignored = view.ignored || view.rules.Ignore(view.names, true)
+		view = view.enter(filepath.Base(path))
 	}
 	return view.withIgnoreFile(dir.ContentOf(".gitignore"))
+}
+
+// enter returns the view of a subfolder, before its .gitignore is read.
+func (v gitView) enter(name string) gitView {
+	v.names = append(slices.Clip(v.names), name)
+	v.ignored = v.ignored || v.rules.Ignore(v.names, true)
+	return v
 }
 
 func (v gitView) withIgnoreFile(file []byte) gitView {
@@ -156,4 +162,28 @@ func readThroughLinks(path string) []byte {
 	}
 	defer dir.Close()
 	return dir.ContentOf(filepath.Base(path))
+}
+
+// GitSees returns a function that reports whether git tracks a file in the project's first
+// folder, or else would not ignore it. The file need not exist.
+func (w *Workspace) GitSees(ctx context.Context) func(path string) bool {
+	views := map[string]gitView{w.Root(): w.viewOf(ctx, w.Root())}
+	var viewIn func(dir string) gitView
+	viewIn = func(dir string) gitView {
+		view, known := views[dir]
+		if known {
+			return view
+		}
+		if gitFolder(dir) != "" {
+			view = w.topView(ctx, dir, ".")
+		} else {
+			view = viewIn(filepath.Dir(dir)).enter(filepath.Base(dir))
+		}
+		views[dir] = view.withIgnoreFile(w.ignoreFileIn(dir))
+		return views[dir]
+	}
+	return func(path string) bool {
+		dir := filepath.Dir(path)
+		return Within(dir, w.Root()) && viewIn(dir).includes(filepath.Base(path), false)
+	}
 }

@@ -130,7 +130,7 @@ func (t *turn) mergeHelper(ctx context.Context, h *helper) string {
 		err = errors.New("it conflicts with other changes in " + strings.Join(conflict.Files, ", "))
 	}
 	h.release()
-	if task.Folder == "" || err != nil && h.err == nil && len(task.Changed) == 0 {
+	if task.Folder == "" && task.Aside == "" || err != nil && h.err == nil && len(task.Changed) == 0 {
 		_ = s.project.discard(task) // If that fails, the user sees it in the list.
 		return cmp.Or(report, fmt.Sprint(err, ", and changed nothing."))
 	}

@@ -56,6 +56,9 @@ func (t *turn) prepare(ctx context.Context) error {
 		Checkpoints: s.checkpoints, Sandbox: box, Dirs: p.Dirs, Environ: p.options.Environ, Edited: s.edited, Explore: t.explore,
 		Delegate: t.delegate, Project: p.Home(),
 	})
+	if p.origin != nil {
+		t.gate.SeparateLinks = p.origin.separateLinks
+	}
 	t.prompt = prompt.New(prompt.Config{
 		Profile: prompt.Profile{Settings: set, Model: t.model}, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
 		Sandbox: box, Library: library, Skills: skills, Servers: t.offers, Folder: p.options.Folder, Summarise: t.summarise,

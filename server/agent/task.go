@@ -60,9 +60,19 @@ func (p *Project) StartTask(ctx context.Context, r TaskRequest) (id string, err 
 		return "", config.Errorf("say what the task is to do")
 	case r.Attempts < 1 || r.Attempts > maxAttempts || r.Attempts < len(r.Models):
 		return "", config.Errorf("attempts must be from 1 to %d, and no fewer than the models", maxAttempts)
+	case slices.ContainsFunc(r.Models, func(name string) bool { return strings.TrimSpace(name) == "" }):
+		return "", config.Errorf("the name of a model is empty")
 	}
 	if err := p.Dirs.CheckProject(p.Workspace.Root()); err != nil {
 		return "", err
+	}
+	if len(r.Models) == 0 && set.Model == "" && set.Provider == "" && set.BaseURL == "" {
+		// There may be no model at all, which the user should learn now, and not when they come back.
+		m, err := p.Connect(ctx, set)
+		if err != nil {
+			return "", err
+		}
+		m.Close()
 	}
 	defer p.forgetOldTasks()
 
@@ -73,7 +83,7 @@ func (p *Project) StartTask(ctx context.Context, r TaskRequest) (id string, err 
 			t.ID = fmt.Sprint(id, ".", i+1)
 		}
 		if len(r.Models) > 0 {
-			name := r.Models[i%len(r.Models)]
+			name := strings.TrimSpace(r.Models[i%len(r.Models)])
 			if t.Chat["model"] = name; set.Providers[strings.ToLower(name)] != nil {
 				t.Chat["provider"], t.Chat["model"] = name, nil
 			}
@@ -140,7 +150,13 @@ func (p *Project) ResumeTask(ctx context.Context, id, message string) (err error
 	}
 	for _, t := range chosen {
 		err = errors.Join(err, p.restart(ctx, t, func() error {
+			if !t.Applied.IsZero() {
+				return fmt.Errorf("task %s has been applied: start another", t.ID)
+			}
 			t.Message = strings.TrimSpace(t.Message + "\n" + message)
+			if t.HasLostCopy() {
+				return prepareNewCopy(ctx, t)
+			}
 			return nil
 		}))
 	}
@@ -148,29 +164,33 @@ func (p *Project) ResumeTask(ctx context.Context, id, message string) (err error
 }
 
 // UpdateTask gives a task a new copy of the project, with its changes. The model makes
-// again those that conflict with the user's.
+// again those that conflict with the user's. The task may have been applied, and then undone.
 func (p *Project) UpdateTask(ctx context.Context, id string) error {
 	g, err := p.Tasks().Find(id)
 	if err != nil {
 		return err
 	}
 	t := g.Best()
-	return p.restart(ctx, t, func() error {
-		changes, tooLarge, err := t.Changes(ctx)
-		if err == nil && tooLarge != nil {
-			err = fmt.Errorf("a new copy would lack %s, for their size: take them out of %s first", strings.Join(tooLarge, ", "), t.Folder)
-		}
-		if err == nil {
-			err = t.SaveChanges(changes)
-		}
-		if t.Carry = true; err == nil {
-			err = t.Save()
-		}
-		if err != nil {
-			return err
-		}
-		return t.RemoveCopy()
-	})
+	return p.restart(ctx, t, func() error { return prepareNewCopy(ctx, t) })
+}
+
+// prepareNewCopy removes a task's copy, once all of its work is stored for the next one.
+func prepareNewCopy(ctx context.Context, t *tasks.Task) error {
+	changes, left, err := t.Changes(ctx)
+	if err != nil {
+		return err
+	}
+	if left.TooLarge != nil {
+		return fmt.Errorf("a new copy would lack %s, for their size: take them out of %s first", strings.Join(left.TooLarge, ", "), t.Folder)
+	}
+	if err := cmp.Or(t.SaveChanges(changes), t.SetAside(left.Ignored)); err != nil {
+		return err
+	}
+	t.Carry, t.Applied = true, time.Time{}
+	if err := t.Save(); err != nil {
+		return err
+	}
+	return t.RemoveCopy()
 }
 
 // restart claims a task, has it made ready, and starts its process with any settings that flags now give.
@@ -184,9 +204,6 @@ func (p *Project) restart(ctx context.Context, t *tasks.Task, prepare func() err
 		return err
 	}
 	defer release()
-	if !t.Applied.IsZero() {
-		return fmt.Errorf("task %s has been applied: start another", t.ID)
-	}
 	if err := prepare(); err != nil {
 		return err
 	}
@@ -194,6 +211,10 @@ func (p *Project) restart(ctx context.Context, t *tasks.Task, prepare func() err
 	maps.Copy(flags, t.Flags)
 	maps.Copy(flags, p.options.Sources.Flags)
 	t.Flags = flags
+	maps.DeleteFunc(t.Chat, func(name string, _ any) bool { // These choices would outrank the flags.
+		_, given := p.options.Sources.Flags[name]
+		return given && name != "mode"
+	})
 	return p.launch(ctx, t, set)
 }
 

@@ -92,7 +92,7 @@ func (s *Session) recordApplied(ctx context.Context, t *tasks.Task, changes []sn
 // copy. journal puts them on record first.
 func (s *Session) merge(ctx context.Context, t *tasks.Task, journal func([]snapshot.Change) (retract func(), err error)) (report string, err error) {
 	p, ws := s.project, s.project.Workspace
-	changes, tooLarge, err := t.Changes(ctx)
+	changes, left, err := t.Changes(ctx)
 	if err == nil {
 		err = t.SaveChanges(changes)
 	}
@@ -131,8 +131,14 @@ func (s *Session) merge(ctx context.Context, t *tasks.Task, journal func([]snaps
 	}
 
 	t.Applied = time.Now().UTC()
-	if tooLarge != nil {
-		return report + fmt.Sprintf("\nThese are too large to merge, and stay in %s: %s.", t.Folder, strings.Join(tooLarge, ", ")), t.Save()
+	if err := t.SetAside(left.Ignored); err != nil {
+		return report, errors.Join(err, t.Save()) // The copy stays, as it alone has those files.
+	}
+	if left.Ignored != nil {
+		report += fmt.Sprintf("\nThese were not applied, as git ignores them, and are in %s: %s.", t.Aside, plain.Brief(strings.Join(snapshot.Changed(ws, left.Ignored), ", "), 300))
+	}
+	if left.TooLarge != nil {
+		return report + fmt.Sprintf("\nThese are too large to merge, and stay in %s: %s.", t.Folder, strings.Join(left.TooLarge, ", ")), t.Save()
 	}
 	return report, errors.Join(t.Save(), p.dropCopy(t))
 }

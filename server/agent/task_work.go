@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"belay/internal/chat"
+	"belay/internal/clone"
 	"belay/internal/config"
 	"belay/internal/debuglog"
 	"belay/internal/snapshot"
@@ -28,6 +29,8 @@ type origin struct {
 	objects string
 	// spentElsewhere returns the cost of others that counts against the same limit.
 	spentElsewhere func() float64
+	// separateLinks makes the copy safe for a command whose writes would pass through hard links.
+	separateLinks func(context.Context) error
 	// adjust, if set, changes the settings, and inherit the state of a new session.
 	adjust  func(*config.Settings)
 	inherit func(*memory.State)
@@ -93,7 +96,7 @@ func (w *worker) run(ctx context.Context) (state memory.State, err error) {
 	w.events = json.NewEncoder(file)
 
 	a := New(t.Workspace(), w, w.options)
-	w.origin.project, w.origin.objects = t.Project, t.Objects
+	w.origin.project, w.origin.objects, w.origin.separateLinks = t.Project, t.Objects, w.separateLinks
 	a.origin, a.choices, a.options.Folder = &w.origin, cmp.Or(w.choices, a.choices), t.Root()
 	outcome := w.converse(ctx, a)
 	if err := a.Close(); err != nil && outcome.Err == nil { // Background commands end here, so the copy is now at rest.
@@ -185,7 +188,10 @@ func carry(ctx context.Context, t *tasks.Task) error {
 	if err != nil {
 		return err
 	}
-	changes = snapshot.Relocation{From: t.Project, To: t.Root()}.Changes(changes)
+	changes, err = snapshot.Relocation{From: t.Project, To: t.Root()}.ChangesAndLinks(changes, blobs)
+	if err != nil {
+		return err
+	}
 	rebased, conflicts, err := snapshot.Rebase(ws, changes, blobs, blobs)
 	if err == nil {
 		err = failures(snapshot.Replay(ctx, ws, rebased, blobs, ""))
@@ -194,12 +200,16 @@ func carry(ctx context.Context, t *tasks.Task) error {
 		return err
 	}
 	left := slices.DeleteFunc(changes, func(c snapshot.Change) bool { return !slices.Contains(conflicts, c.Path) })
+	// The model may fail to make them again, and a diff does not hold a binary file.
+	if err := t.SetAside(snapshot.Relocation{From: t.Root(), To: t.Project}.Changes(left)); err != nil {
+		return err
+	}
 	diff, err := snapshot.Describe(ws, left, blobs, func(text string) string { return text }) // A message is redacted when it is sent.
 	if err != nil {
 		return err
 	}
 	t.Carry, t.Handback = false, diff
-	t.Message = strings.TrimSpace(t.Message + "\nThe project has changed, and your copy now has those changes too. Check that your work still holds.")
+	t.Message = strings.TrimSpace(t.Message + "\nThe project has changed, and your copy now has those changes too. Installed packages and ignored files are again as in the project. Check that your work still holds.")
 	if diff != "" {
 		t.Message += " Your attached changes conflict with the user's, and are not in the files. Read those again and make your changes anew, keeping the user's."
 	}
@@ -240,6 +250,21 @@ func (w *worker) finish(ctx context.Context, o Outcome) error {
 		t.Status = tasks.Done
 	}
 	return t.Save()
+}
+
+// separateLinks gives the copy files of its own in place of its hard links, if it still has those.
+func (w *worker) separateLinks(ctx context.Context) error {
+	w.mu.Lock()
+	linked, root := w.task.Linked, w.task.Root()
+	w.mu.Unlock()
+	if !linked {
+		return nil
+	}
+	if err := clone.Separate(ctx, root); err != nil {
+		return fmt.Errorf("not run, as it could have changed the user's own files through hard links: %w", err)
+	}
+	w.update(func(t *tasks.Task) { t.Linked = false })
+	return nil
 }
 
 // update changes the record, and stores it.

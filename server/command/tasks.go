@@ -154,7 +154,7 @@ func ShowTask(g tasks.Group) string {
 	lines := []string{fmt.Sprintf("Task %s: %s%s", t.ID, t.Status, remark(t))}
 	for _, field := range [][2]string{
 		{"Prompt", t.Prompt}, {"Until", t.Until}, {"Model", t.Model}, {"Cost", fmt.Sprintf("$%.2f", t.Usage.CostUSD)},
-		{"Copy", t.Folder}, {"Changed", strings.Join(t.Changed, ", ")},
+		{"Copy", t.Folder}, {"Aside", t.Aside}, {"Changed", strings.Join(t.Changed, ", ")},
 	} {
 		if field[1] != "" {
 			lines = append(lines, fmt.Sprintf("%-8s %s", field[0]+":", field[1]))

@@ -28,6 +28,12 @@ func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
 	if s.action.Effects.Command.ReadOnly {
 		return g.runReadOnly(ctx, s)
 	}
+	if g.SeparateLinks != nil && (s.action.Effects.Command.Unsandboxed || !g.Sandbox.KeepsLinksApart()) {
+		var err error
+		if g.Record.Unlocked(func() { err = g.SeparateLinks(ctx) }); err != nil {
+			return tools.Result{}, err
+		}
+	}
 	if g.mayDestroyGit(s.action.Effects.Command) {
 		g.Checkpoints.DistrustGit()
 	}

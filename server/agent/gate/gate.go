@@ -47,6 +47,9 @@ type Config struct {
 	Delegate func(ctx context.Context, jobs []string, progress io.Writer) (string, error)
 	// Project is the folder whose rules hold. For a task it is not the one that calls work in.
 	Project string
+	// SeparateLinks is set in a task's copy. It is called, without the lock, before a command
+	// whose writes would pass through hard links to the user's own files.
+	SeparateLinks func(context.Context) error
 }
 
 // Checkpoints record what commands change. See [belay/server/agent/checkpoint.Recorder].

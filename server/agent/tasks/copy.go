@@ -3,13 +3,10 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"belay/internal/clone"
 	"belay/internal/snapshot"
@@ -17,11 +14,6 @@ import (
 	"belay/internal/workspace"
 	"belay/memory"
 )
-
-// A task's changes are the difference between its copy and a snapshot of that as it was made.
-// The content that they need is kept with the task, where no quota drops it.
-
-const savedChanges = "changes.json"
 
 // Root returns where the task's copy is or would be. It has the project's name, by which tools may go.
 func (t *Task) Root() string { return filepath.Join(t.dir, "copy", filepath.Base(t.Project)) }
@@ -40,8 +32,14 @@ func (t *Task) MakeCopy(ctx context.Context, project *workspace.Workspace, mayLi
 	if t.Objects, err = clone.Project(ctx, project, t.Root(), mayLink); err != nil {
 		return err
 	}
-	t.Folder = t.Root()
+	t.Folder, t.Linked = t.Root(), mayLink
 	return t.Save()
+}
+
+// HasLostCopy reports whether someone else has deleted the copy, as to free the disk.
+func (t *Task) HasLostCopy() bool {
+	_, err := os.Lstat(t.Root())
+	return t.Folder != "" && errors.Is(err, fs.ErrNotExist)
 }
 
 // RemoveCopy deletes the task's copy. Its saved changes stay.
@@ -84,86 +82,4 @@ func (t *Task) TakeBase(ctx context.Context) error {
 	}
 	t.Base = base
 	return t.Save()
-}
-
-// Changes returns what the task has changed, with the project's paths. It leaves out what git
-// ignores, and names apart the files that are too large to be stored.
-func (t *Task) Changes(ctx context.Context) (changes []snapshot.Change, tooLarge []string, err error) {
-	if t.Base == "" || t.Carry {
-		content, err := os.ReadFile(filepath.Join(t.dir, savedChanges))
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, nil, nil
-		}
-		return changes, nil, cmp.Or(err, json.Unmarshal(content, &changes))
-	}
-	ws, blobs := t.Workspace(), t.Blobs()
-	tracker := snapshot.NewTracker(ws, blobs)
-	defer tracker.Close()
-	if err := tracker.Resume(t.Base, snapshot.Moment{}); err != nil {
-		return nil, nil, err
-	}
-	if err := tracker.Scan(ctx, trace.Trace{}); err != nil {
-		return nil, nil, err
-	}
-	found, err := tracker.Changes(ctx, trace.Trace{Blind: true})
-	if err = cmp.Or(err, blobs.Sync()); err != nil || len(found) == 0 {
-		return nil, nil, err
-	}
-	found = snapshot.Relocation{From: t.Root(), To: t.Project}.Changes(found)
-	counts, err := t.notIgnored(ctx, found)
-	for _, c := range found {
-		c.By, c.Unsure = snapshot.Agent, false
-		switch {
-		case !counts[c.Path]:
-		case t.Interrupted && c.Before == (snapshot.State{}) && workspace.New([]string{t.Project}, nil).Protected(c.Path):
-			// A command may have made it, and nobody has been asked about it.
-		case c.From != "" || c.Before.Unstored != "" || c.After.Unstored != "":
-			tooLarge = append(tooLarge, strings.TrimPrefix(c.Path, t.Project+string(filepath.Separator)))
-		default:
-			changes = append(changes, c)
-		}
-	}
-	return changes, tooLarge, err
-}
-
-// notIgnored returns the paths of those files among changes that git sees in the copy or, if
-// they are gone from there, in the project. It has the folders above them too.
-func (t *Task) notIgnored(ctx context.Context, changes []snapshot.Change) (map[string]bool, error) {
-	kept, deleted := map[string]bool{}, map[string]bool{}
-	for _, c := range changes {
-		if c.After.Mode.IsDir() || c.After == (snapshot.State{}) {
-			deleted[c.Path] = true
-		} else {
-			kept[c.Path] = true
-		}
-	}
-	counts := map[string]bool{}
-	walk := func(root string, wanted map[string]bool) error {
-		if len(wanted) == 0 {
-			return nil
-		}
-		return workspace.New([]string{root}, nil).Walk(ctx, root, func(path string) bool {
-			if path = t.Project + path[len(root):]; wanted[path] {
-				for ; path != t.Project; path = filepath.Dir(path) {
-					counts[path] = true
-				}
-			}
-			return true
-		})
-	}
-	return counts, cmp.Or(walk(t.Root(), kept), walk(t.Project, deleted))
-}
-
-// SaveChanges stores changes apart from the copy, so that they outlast it, and notes their size.
-func (t *Task) SaveChanges(changes []snapshot.Change) error {
-	project := workspace.New([]string{t.Project}, nil)
-	diff, err := snapshot.Describe(project, changes, t.Blobs(), func(text string) string { return text })
-	if err != nil {
-		return err
-	}
-	t.Changed = snapshot.Changed(project, changes)
-	t.Lines = len(slices.DeleteFunc(strings.Split(diff, "\n"), func(line string) bool {
-		return strings.IndexAny(line, "+-") != 0 || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ")
-	}))
-	return writeJSON(filepath.Join(t.dir, savedChanges), changes)
 }

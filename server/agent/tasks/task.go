@@ -38,7 +38,9 @@ type Summary struct {
 	Until   string    `json:"until,omitempty"`
 	Created time.Time `json:"created"`
 	// Folder is its copy of the project, for as long as it has one.
-	Folder    string     `json:"folder,omitempty"`
+	Folder string `json:"folder,omitempty"`
+	// Aside is the folder with its versions of the files that an update or an apply has left out, if there are any.
+	Aside     string     `json:"aside,omitempty"`
 	SessionID string     `json:"sessionId,omitempty"`
 	Model     string     `json:"model,omitempty"`
 	Usage     chat.Usage `json:"usage"`
@@ -74,6 +76,8 @@ type Task struct {
 
 	// Objects is the folder in which the copy's repository finds the project's.
 	Objects string `json:"objects,omitempty"`
+	// Linked reports that files in the copy may be hard links to the project's.
+	Linked bool `json:"linked,omitempty"`
 	// Base names the manifest of the copy as it was made.
 	Base string `json:"base,omitempty"`
 	// Carry reports that its saved changes have yet to be made in a new copy.
