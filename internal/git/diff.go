@@ -15,8 +15,8 @@ import (
 // other branch, whose changes are its own commits.
 func (g Git) Diff(ctx context.Context, dir, branch string, include func(path string) bool) (diff string, onDisk bool, err error) {
 	settings, safe := g.withoutFilters(ctx, dir)
-	if !safe || g.commit(ctx, dir, "HEAD") == "" {
-		return "", false, errors.New("the project has no commit that git can read")
+	if !safe || g.Text(ctx, dir, "rev-parse", "--git-dir") == "" {
+		return "", false, errors.New("the project has no repository that git can read")
 	}
 	revisions, err := g.span(ctx, dir, branch)
 	if err != nil {
@@ -39,8 +39,8 @@ func (g Git) Diff(ctx context.Context, dir, branch string, include func(path str
 
 // span returns the commit that a diff for a branch starts at, and the one that it ends at unless that is the disk.
 func (g Git) span(ctx context.Context, dir, branch string) ([]string, error) {
-	if branch == "" {
-		return []string{"HEAD"}, nil
+	if branch == "" { // Before the first commit, all is new since the empty tree.
+		return []string{cmp.Or(g.commit(ctx, dir, "HEAD"), g.Text(ctx, dir, "hash-object", "-t", "tree", "--stdin"))}, nil
 	}
 	tip := g.commit(ctx, dir, branch)
 	if tip == "" {
