@@ -157,3 +157,38 @@ func TestATaskHeedsItsFlagsOrRefusesThem(t *testing.T) {
 		t.Errorf("the tasks are %+v", all)
 	}
 }
+
+func TestATaskKnowsOfItsCopy(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.model.Add(testkit.Say("Done."))
+	u.finishTask("Go.")
+	mustHold(t, u.model.Requests()[0].Raw, "It is a copy", "Do not commit")
+}
+
+func TestAnAskThatIsAnsweredElsewhereIsWithdrawn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a": ""})
+	u.commitAll()
+	u.obeyPrompts()
+	id := u.startTask("«git commit --allow-empty -m x»")
+	u.awaitTask(func(task tasks.Summary) bool { return task.Status == tasks.Waiting })
+	editor := u.serve()
+	answered := editor.Start("belay/task", object{"action": "answer", "id": id})
+	editor.Expect("window/showMessageRequest", "Task "+id)
+	editor.Expect("window/showMessageRequest", "Task "+id) // One is the watch's own.
+	u.task(0, "answer", id, "deny")
+	mustHold(t, string(editor.Wait(answered).Result), `"done"`)
+}
+
+func TestAReviewNeedsARepositoryButNoCommit(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"staged": "first line\n", "untracked": "x\n"})
+	_, said := u.belay(exitError, "review")
+	mustHold(t, said, "no repository")
+	u.runGit("init")
+	u.runGit("add", "staged")
+	u.model.Add(testkit.Say("None."))
+	u.belay(0, "review")
+	mustHold(t, u.lastTold(), "+first line", "Not tracked: untracked")
+}

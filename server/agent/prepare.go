@@ -62,6 +62,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	t.prompt = prompt.New(prompt.Config{
 		Profile: prompt.Profile{Settings: set, Model: t.model}, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
 		Sandbox: box, Library: library, Skills: skills, Servers: t.offers, Folder: p.options.Folder, Summarise: t.summarise,
+		InCopy: p.origin != nil,
 	})
 	return nil
 }

@@ -137,11 +137,14 @@ func (p *Project) ResumeTask(ctx context.Context, id, message string) (err error
 	if err != nil {
 		return err
 	}
-	active := slices.DeleteFunc(slices.Clone(g), func(t *tasks.Task) bool { return !t.Status.Active() })
-	if len(active) > 0 && message != "" {
-		for _, t := range active {
-			err = errors.Join(err, t.Post(tasks.Order{Message: message}))
+	steered := false
+	for _, t := range g {
+		if t.Status.Active() && message != "" {
+			taken, failure := t.Deliver(ctx, tasks.Order{Message: message})
+			steered, err = steered || taken, errors.Join(err, failure)
 		}
+	}
+	if steered || err != nil {
 		return err
 	}
 	chosen := slices.DeleteFunc(slices.Clone(g), func(t *tasks.Task) bool { return t.Status != tasks.Stopped })

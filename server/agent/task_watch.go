@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"reflect"
 	"slices"
 	"sync"
@@ -23,7 +25,7 @@ func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
 	a.watchesTasks.Store(true)
 	var dialogs sync.WaitGroup
 	defer dialogs.Wait()
-	withdraw := map[int]context.CancelFunc{} // by the id of the ask
+	shown := map[int]bool{} // the ids of the asks that were open at the last look
 	last := []tasks.Summary{}
 	for ctx.Err() == nil {
 		groups, _ := a.Tasks().List() // The next look tries again.
@@ -35,21 +37,14 @@ func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
 			if t.Ask == nil {
 				continue
 			}
-			if open[t.Ask.ID] = true; withdraw[t.Ask.ID] == nil {
-				asking, cancel := context.WithCancel(ctx)
-				withdraw[t.Ask.ID] = cancel
+			if open[t.Ask.ID] = true; !shown[t.Ask.ID] {
 				dialogs.Go(func() {
 					defer debuglog.Recover(nil)
-					_ = a.AskForTask(asking, t) // If it fails, the task still waits, and its list says so.
+					_ = a.AskForTask(ctx, t) // If it fails, the task still waits, and its list says so.
 				})
 			}
 		}
-		for id, cancel := range withdraw {
-			if !open[id] {
-				cancel()
-				delete(withdraw, id)
-			}
-		}
+		shown = open
 		if !reflect.DeepEqual(now, last) {
 			last = now
 			changed(now)
@@ -61,18 +56,45 @@ func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
 	}
 }
 
-// AskForTask puts the ask of a waiting task to the front end, and passes on any answer.
+// AskForTask puts the ask of a waiting task to the front end, and passes on any answer. It
+// withdraws the ask once the task no longer waits for it, as after an answer from elsewhere.
 func (a *Agent) AskForTask(ctx context.Context, t *tasks.Task) error {
 	if t.Ask == nil {
 		return a.AnswerTask(t, chat.Answer{})
 	}
 	ask := *t.Ask
 	ask.Title = "Task " + t.ID + ": " + ask.Title
-	answer, err := a.asks.Ask(ctx, events.NewLog(t.SessionID, nil), ask)
+	asking, withdraw := context.WithCancel(ctx)
+	var watch sync.WaitGroup
+	watch.Go(func() {
+		defer debuglog.Recover(nil)
+		defer withdraw()
+		awaitEndOfAsk(asking, *t)
+	})
+	answer, err := a.asks.Ask(asking, events.NewLog(t.SessionID, nil), ask)
+	withdraw()
+	watch.Wait()
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return nil
+	}
 	if err != nil || answer == (chat.Answer{}) {
 		return err
 	}
 	return a.AnswerTask(t, answer)
+}
+
+// awaitEndOfAsk returns once a task no longer waits for the ask that it has now, or ctx ends.
+func awaitEndOfAsk(ctx context.Context, t tasks.Task) {
+	for id := t.Ask.ID; t.Ask != nil && t.Ask.ID == id; {
+		select {
+		case <-time.After(watchInterval):
+		case <-ctx.Done():
+			return
+		}
+		if errors.Is(t.Reload(), fs.ErrNotExist) { // After any other fault, the next look tries again.
+			return
+		}
+	}
 }
 
 // mentionWaitingTasks is for a front end that cannot show an ask between turns.

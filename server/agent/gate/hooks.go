@@ -154,5 +154,5 @@ func (g *Gate) runHookInSandbox(ctx context.Context, hook config.Hook, input str
 }
 
 func hookTimedOut(hook config.Hook) error {
-	return fmt.Errorf("[Timed out after %v, which is the hook's timeout.]", hook.Timeout) //nolint:staticcheck // it ends the output, as an exit code does
+	return fmt.Errorf("[Timed out after %v, which is the hook's timeout.]", hook.Timeout)
 }

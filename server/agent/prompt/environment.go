@@ -43,6 +43,10 @@ func (b *Builder) describeEnvironment() string {
 	if folder := b.startFolder(); folder != "" {
 		text += fmt.Sprintf(" The user is in its folder %s, and so most likely means that part.", plain.Line(b.Env.Workspace.Name(folder)))
 	}
+	if b.InCopy {
+		text += " It is a copy, whose changed files are merged into the user's later, so write its path into none." +
+			" Do not commit or stash: that waits for the user, who may be away."
+	}
 	text += fmt.Sprintf("\nThe mode is %s: %s.", b.Mode(), allowedIn(b.Mode()))
 	if b.Mode() != policy.Plan && b.Tools.Has("run_bash") {
 		text += " " + b.describeSandbox()

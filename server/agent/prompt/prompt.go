@@ -64,6 +64,8 @@ type Config struct {
 	Servers []mcp.Offer
 	// Folder is where the user started, which may be a part of the project.
 	Folder string
+	// InCopy reports that the project is a task's copy.
+	InCopy bool
 	// Summarise has the model answer a request that is no part of the conversation.
 	Summarise func(context.Context, chat.Request) (string, error)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,8 +37,26 @@ type Order struct {
 }
 
 // Post puts an order in the task's inbox.
-func (t *Task) Post(o Order) error {
-	return writeJSON(filepath.Join(t.dir, inbox, fmt.Sprintf("%d-%d.json", time.Now().UnixNano(), os.Getpid())), o)
+func (t *Task) Post(o Order) error { return writeJSON(t.newOrderPath(), o) }
+
+func (t *Task) newOrderPath() string {
+	return filepath.Join(t.dir, inbox, fmt.Sprintf("%d-%d.json", time.Now().UnixNano(), os.Getpid()))
+}
+
+// Deliver posts an order, and waits until the task's process takes it. It reports false if
+// the task ends first, as one that is storing its result takes no more.
+func (t *Task) Deliver(ctx context.Context, o Order) (taken bool, err error) {
+	path := t.newOrderPath()
+	if err := writeJSON(path, o); err != nil {
+		return false, err
+	}
+	for err == nil && t.Status.Active() {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return true, nil
+		}
+		err = cmp.Or(Pause(ctx), t.Reload())
+	}
+	return errors.Is(os.Remove(path), fs.ErrNotExist), err // Whoever removes an order has it.
 }
 
 // TakeOrders empties the inbox.
