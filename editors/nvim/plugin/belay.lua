@@ -29,11 +29,12 @@ for _, name in ipairs({
   'retry',
   'approve',
   'models',
+  'tasks',
 }) do
   vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
 end
 vim.api.nvim_set_keymap('n', '<Plug>(belay-keep-all)', '<Cmd>Belay keep all<CR>', { noremap = true })
-for _, name in ipairs({ 'chat', 'edit' }) do
+for _, name in ipairs({ 'chat', 'edit', 'task' }) do
   vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
   vim.api.nvim_set_keymap(
     'x',

@@ -18,7 +18,7 @@ local function diagnostics_at(params)
 end
 
 ---Has a connection send the diagnostics of other servers and linters when it asks for code actions. Neovim sends
----a server only its own, and Belay has none.
+---a server only its own, which for Belay are the findings of a review.
 ---@param rpc vim.lsp.rpc.PublicClient
 ---@return vim.lsp.rpc.PublicClient
 function M.with_diagnostics(rpc)
@@ -64,6 +64,14 @@ function M.commands(project)
     ['belay.chat'] = function(command)
       run(command)
       project.chat:show()
+    end,
+    ['belay.startTask'] = function(command)
+      end_selection()
+      project.tasks:launch(command.arguments[1] --[[@as table]])
+    end,
+    ['belay.promptTask'] = function(command)
+      end_selection()
+      project.tasks:start('', command.arguments[1] --[[@as belay.Place]])
     end,
     ['belay.promptEdit'] = function(command)
       end_selection()

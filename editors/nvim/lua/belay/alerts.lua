@@ -22,7 +22,7 @@ function M.emit(name, data)
 end
 
 ---Rings the terminal's bell if the user is in another program.
-local function ring()
+function M.ring()
   if focused or not require('belay.config').get().bell then
     return
   end
@@ -35,7 +35,7 @@ end
 
 ---@param ask belay.Ask
 function M.asked(ask)
-  ring()
+  M.ring()
   M.emit('BelayAsk', { root = ask.project.root, session = ask.sessionId, title = ask.title })
 end
 
@@ -53,7 +53,7 @@ function M.done(project, done)
     ui.announce(text, level)
   end
   if not done.command then
-    ring()
+    M.ring()
     M.emit('BelayDone', {
       root = project.root,
       session = done.sessionId,

@@ -136,6 +136,10 @@ local function bind(shown)
     ui.map(buf, 'n', key, 'leave the ask for later', hide)
   end
   ui.map(buf, 'n', '<C-c>', 'cancel the turn', function()
+    local task = ask.project.tasks:find('sessionId', ask.sessionId)
+    if task then
+      return require('belay.task_actions').run(ask.project, 'stop ' .. task.id)
+    end
     ask.project:cancel(ask.sessionId)
   end)
 end
@@ -208,13 +212,8 @@ function M.redraw()
   end
 end
 
----Goes to the ask that is shown. If that was put aside, the project's own comes first.
----@param project belay.Project
-function M.focus(project)
-  local ask = dialog and dialog.ask or M.pending(project) or M.pending()
-  if not ask then
-    return ui.notify('nothing is being asked')
-  end
+---@param ask belay.Ask
+local function enter(ask)
   show(ask)
   if dialog then
     back = { win = vim.api.nvim_get_current_win(), insert = vim.fn.mode() == 'i' }
@@ -222,6 +221,31 @@ function M.focus(project)
     vim.api.nvim_set_current_win(dialog.win)
     dialog:place()
   end
+end
+
+---Goes to the ask that is shown. If that was put aside, the project's own comes first.
+---@param project belay.Project
+function M.focus(project)
+  local ask = dialog and dialog.ask or M.pending(project) or M.pending()
+  if not ask then
+    return ui.notify('nothing is being asked')
+  end
+  enter(ask)
+end
+
+---Goes to the ask of a task or of one of its attempts, and reports whether there is one.
+---@param project belay.Project
+---@param task belay.Task
+---@return boolean
+function M.focus_task(project, task)
+  for _, ask in ipairs(queue) do
+    local asker = ask.project == project and project.tasks:find('sessionId', ask.sessionId)
+    if asker and vim.startswith(asker.id, task.id) then
+      enter(ask)
+      return true
+    end
+  end
+  return false
 end
 
 local group = vim.api.nvim_create_augroup('belay.asks', {})

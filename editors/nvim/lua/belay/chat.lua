@@ -114,18 +114,6 @@ function Chat:transcript_buffer()
   return page.buf
 end
 
-local plain = {
-  number = false,
-  relativenumber = false,
-  signcolumn = 'no',
-  foldcolumn = '0',
-  list = false,
-  spell = false,
-  colorcolumn = '',
-  wrap = true,
-  linebreak = true,
-}
-
 ---Opens the chat, and leaves the focus where it is.
 function Chat:show()
   local win, fresh = self:window(), not self:visible()
@@ -133,7 +121,7 @@ function Chat:show()
     local width = math.floor(vim.o.columns * require('belay.config').get().width)
     win =
       vim.api.nvim_open_win(self:transcript_buffer(), false, { split = 'right', win = -1, width = math.max(width, 40) })
-    ui.style(win, plain)
+    ui.style(win, ui.plain)
     ui.style(win, {
       winfixwidth = true,
       breakindent = true,
@@ -154,7 +142,7 @@ function Chat:show()
     end
     local below = vim.api.nvim_open_win(self.prompt.buf, false, { split = 'below', win = win, height = 4 })
     self.prompt.rows_below = 0
-    ui.style(below, plain)
+    ui.style(below, ui.plain)
     ui.style(below, { winfixheight = true, winfixwidth = true, foldmethod = 'manual', fillchars = 'eob: ' })
   end
   if fresh then

@@ -56,6 +56,26 @@ commands.edit = {
   end,
 }
 
+commands.task = {
+  choices = { '--until', '--attempts', '--model' },
+  run = function(project, rest, args)
+    if args.range > 0 and not projects.is_file(0) then
+      return ui.warn('this buffer is not a file: give it a name first')
+    end
+    project.tasks:start(rest, args.range > 0 and require('belay.selection').place(args) or nil)
+  end,
+}
+
+commands.tasks = {
+  choices = require('belay.task_actions').names,
+  run = function(project, rest)
+    if rest == '' then
+      return project.tasks.list:open()
+    end
+    require('belay.task_actions').run(project, rest)
+  end,
+}
+
 for name, run in pairs({
   answer = function(project)
     require('belay.asks').focus(project)
@@ -250,6 +270,11 @@ end
 function M.complete(lead, line)
   local name = line:match('Belay%s+(%S+)%s')
   local choices = name and (commands[name] and commands[name].choices or {}) or vim.fn.sort(vim.tbl_keys(commands))
+  if line:match('Belay%s+tasks%s+%S+%s') then
+    choices = vim.tbl_map(function(task)
+      return task.id
+    end, projects.current().tasks:with_attempts())
+  end
   return vim.tbl_filter(function(choice)
     return vim.startswith(choice, lead)
   end, choices)

@@ -54,7 +54,7 @@ function Connection:start()
     end,
     root_dir = self.project.root,
     init_options = next(config.settings) and config.settings or nil,
-    capabilities = { experimental = { belay = { navigation = config.navigation } } },
+    capabilities = { experimental = { belay = { navigation = config.navigation, tasks = true } } },
     -- The server must know of each keystroke before it is answered anything.
     flags = { debounce_text_changes = 0, exit_timeout = false },
     handlers = require('belay.requests').handlers(self.project),

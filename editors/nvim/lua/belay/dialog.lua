@@ -49,7 +49,12 @@ local function text_of(ask)
   if require('belay.projects').several() then
     add('In the project ' .. vim.fs.basename(ask.project.root), 'BelayNotice')
   end
-  add(ask.sessionId ~= ask.project.session and 'From another session: ' .. ask.sessionTitle or '', 'BelayNotice')
+  local task = ask.project.tasks:find('sessionId', ask.sessionId)
+  if task then
+    add('For the task: ' .. ui.shorten(ui.lines(vim.trim(task.prompt))[1], 60), 'BelayNotice')
+  elseif ask.sessionId ~= ask.project.session then
+    add('From another session: ' .. ask.sessionTitle, 'BelayNotice')
+  end
   add(ask.diff and ask.reason or '', 'BelayDim')
   add(ask.detail)
   add(not ask.diff and ask.reason or '', 'BelayDim')
@@ -202,7 +207,8 @@ function Dialog:place()
   local view = vim.api.nvim_win_call(self.win, vim.fn.winsaveview)
   local from_top = { start_row = view.topline - 1, start_vcol = view.skipcol }
   local below = vim.api.nvim_win_text_height(self.win, from_top).all - height
-  local footer = self:focused() and 'q: later · Ctrl-C: cancel the turn'
+  local cancel = self.ask.project.tasks:find('sessionId', self.ask.sessionId) and 'stop the task' or 'cancel the turn'
+  local footer = self:focused() and 'q: later · Ctrl-C: ' .. cancel
     or vim.bo.filetype == 'belay-prompt' and 'Enter in the prompt comes here'
     or ':Belay answer comes here'
   vim.api.nvim_win_set_config(self.keys_win, {

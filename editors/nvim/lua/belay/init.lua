@@ -12,6 +12,8 @@ local M = {}
 ---@field window? integer The tokens that the model can take.
 ---@field cost? number What the session has cost, in US dollars.
 ---@field hunks integer How many hunks await review.
+---@field active_tasks integer How many tasks run or wait.
+---@field ended_tasks integer How many have ended, and are not applied.
 
 ---Returns the current project if Belay is in use there. It loads and starts nothing.
 ---@return belay.Project?
@@ -74,6 +76,13 @@ function M.hunks()
       new = hunk.newText,
     }
   end, project and project.review.hunks or {})
+end
+
+---Returns the project's tasks, the oldest first.
+---@return belay.Task[]
+function M.tasks()
+  local project = running()
+  return project and vim.deepcopy(project.tasks.all) or {}
 end
 
 ---Does what `:Belay {subcommand} {argument}` does. The argument is never read as part of a command line.

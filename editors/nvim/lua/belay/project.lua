@@ -32,6 +32,7 @@ local ui = require('belay.ui')
 ---@field sessionId string
 ---@field stopReason string
 ---@field text string
+---@field findings? {path: string, line: integer, message: string}[]
 
 ---@class belay.Project
 ---@field root string
@@ -43,6 +44,7 @@ local ui = require('belay.ui')
 ---@field chat belay.Chat
 ---@field review belay.Review
 ---@field draft belay.Draft
+---@field tasks belay.Tasks
 ---@field plan_ready? boolean The session's last turn has made a plan, in plan mode.
 ---@field private running boolean The session has a turn under way.
 ---@field private sent table<table, true> The requests under way that were sent from the session's chat.
@@ -58,6 +60,7 @@ function Project.new(root)
   self.chat = require('belay.chat').new(self)
   self.review = require('belay.review').new(self)
   self.draft = require('belay.draft').new(self)
+  self.tasks = require('belay.tasks').new(self)
   return self
 end
 
@@ -106,6 +109,7 @@ end
 function Project:disconnected()
   self.running, self.status.model = false, nil
   asks.clear(self)
+  self.tasks:take({}) -- The next server lists them, unless there are none by then.
 end
 
 ---Reports whether the session on screen has work under way.

@@ -17,6 +17,11 @@ end
 ---@return string?
 local function worktree(path)
   local root = vim.fs.root(path, '.git')
+  for _, project in pairs(all) do
+    if root and project.tasks:find('folder', root) then -- A task's copy is no project of its own.
+      return project.root
+    end
+  end
   return root ~= vim.uv.os_homedir() and root ~= '/' and root or nil
 end
 

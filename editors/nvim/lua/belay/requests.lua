@@ -12,6 +12,9 @@ function M.handlers(project)
     ['belay/event'] = function(event)
       project:event(event)
     end,
+    ['belay/tasksChanged'] = function(all)
+      project.tasks:take(all)
+    end,
     ['window/showMessage'] = function(params)
       project:complain(params.message)
     end,

@@ -1,4 +1,6 @@
 -- What a status line shows of a project.
+local ui = require('belay.ui')
+
 local M = {}
 
 ---@class belay.Status
@@ -27,7 +29,7 @@ end
 ---@param project belay.Project
 ---@return belay.State
 function M.state(project)
-  local s = project.status
+  local s, active, ended = project.status, project.tasks:count()
   return {
     root = project.root,
     session = project.session,
@@ -39,6 +41,8 @@ function M.state(project)
     window = s.window,
     cost = s.usage and s.usage.costUsd,
     hunks = #project.review.hunks,
+    active_tasks = active,
+    ended_tasks = ended,
   }
 end
 
@@ -49,6 +53,8 @@ function M.line(project)
   local parts = { ({ asking = 'Belay asks', working = 'Belay works', idle = 'Belay' })[s.activity] }
   table.insert(parts, s.mode)
   table.insert(parts, s.hunks > 0 and s.hunks .. ' to review' or nil)
+  table.insert(parts, s.active_tasks > 0 and ui.count(s.active_tasks, 'task') .. ' at work' or nil)
+  table.insert(parts, s.ended_tasks > 0 and ui.count(s.ended_tasks, 'task') .. ' ended' or nil)
   table.insert(parts, s.model)
   table.insert(parts, s.sandbox)
   if s.context and s.window then

@@ -8,11 +8,25 @@ for group, link in pairs({
   BelayNotice = 'DiagnosticWarn',
   BelayError = 'DiagnosticError',
   BelayWorking = 'DiagnosticInfo',
+  BelayPassed = 'DiagnosticOk',
   BelayAdded = 'DiffAdd',
   BelayRemoved = 'DiffDelete',
 }) do
   vim.api.nvim_set_hl(0, group, { link = link, default = true })
 end
+
+---The options of a window that shows no file.
+M.plain = {
+  number = false,
+  relativenumber = false,
+  signcolumn = 'no',
+  foldcolumn = '0',
+  list = false,
+  spell = false,
+  colorcolumn = '',
+  wrap = true,
+  linebreak = true,
+}
 
 ---@param text string
 ---@param level? integer
@@ -69,6 +83,18 @@ end
 ---@return string
 function M.one_line(text)
   return (text:gsub('[%s%c]+', ' '))
+end
+
+---Returns a text as one line that fits a width.
+---@param text string
+---@param width integer
+---@return string
+function M.shorten(text, width)
+  text = M.one_line(text)
+  if vim.fn.strdisplaywidth(text) <= width then
+    return text
+  end
+  return vim.fn.matchstr(text, ('^.*\\%%<%dv'):format(width + 1)) .. '…'
 end
 
 ---Returns a number with its noun, as in "1 line" and "2 lines".
@@ -135,7 +161,7 @@ end
 ---@return boolean
 local function is_for_files(win)
   local b = vim.b[vim.api.nvim_win_get_buf(win)]
-  return vim.fn.win_gettype(win) == '' and (b.belay_root == nil or b.belay_deleted ~= nil)
+  return vim.fn.win_gettype(win) == '' and (b.belay_root == nil or b.belay_deleted ~= nil or b.belay_task ~= nil)
 end
 
 ---Returns a window that is meant for files: the previous one if it is, or else the first.
