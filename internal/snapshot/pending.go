@@ -159,7 +159,26 @@ func (c diffCache) isUndone(p part, now workspace.File) bool {
 		})
 	}
 	reverted, merges := p.inverse().Onto(now)
-	return merges && reverted.Text == now.Text || !touches(before.Text, p.before)
+	if merges && reverted.Text == now.Text {
+		return true
+	}
+	stillInserted := p.before.Start == p.before.End && slices.ContainsFunc(c.edits(before.Text, now.Text, true), func(e workspace.Edit) bool {
+		return couldInsertAt(e, before.Text, p.before.Start)
+	})
+	return !stillInserted && !touches(before.Text, p.before)
+}
+
+// couldInsertAt reports whether e is an insertion that a diff might as well have placed at an
+// offset of text, as with a paragraph whose blank line can come before it or after it.
+func couldInsertAt(e workspace.Edit, text string, offset int) bool {
+	between := text[min(e.Start, offset):max(e.Start, offset)]
+	switch {
+	case e.Start != e.End:
+		return false
+	case e.Start < offset:
+		return strings.HasPrefix(e.New+between, between)
+	}
+	return strings.HasSuffix(between+e.New, between)
 }
 
 // A stack is the parts that changed the same lines, the oldest first.
