@@ -1,6 +1,7 @@
 -- The subcommands of :Belay.
 local attachments = require('belay.attachments')
 local projects = require('belay.projects')
+local task_actions = require('belay.task_actions')
 local ui = require('belay.ui')
 
 local M = {}
@@ -59,7 +60,9 @@ commands.edit = {
 commands.task = {
   choices = { '--until', '--attempts', '--model' },
   run = function(project, rest, args)
-    if args.range > 0 and not projects.is_file(0) then
+    if task_actions.is_action(project, rest) then
+      return task_actions.run(project, rest)
+    elseif args.range > 0 and not projects.is_file(0) then
       return ui.warn('this buffer is not a file: give it a name first')
     end
     project.tasks:start(rest, args.range > 0 and require('belay.selection').place(args) or nil)
@@ -67,12 +70,12 @@ commands.task = {
 }
 
 commands.tasks = {
-  choices = require('belay.task_actions').names,
+  choices = task_actions.names,
   run = function(project, rest)
     if rest == '' then
       return project.tasks.list:open()
     end
-    require('belay.task_actions').run(project, rest)
+    task_actions.run(project, rest)
   end,
 }
 

@@ -153,13 +153,13 @@ function Dialog:seen()
   return self.has_seen
 end
 
----Returns the chat's width, so that the user's code stays in view, or more if the detail needs it.
+---Returns the chat's width, so that the user's code stays in view, or more if the title or the detail needs it.
 ---@param ask belay.Ask
 ---@param chat integer?
 ---@return integer
 local function width_for(ask, chat)
   local width = chat and vim.api.nvim_win_get_width(chat) - 2 or 50
-  for _, line in ipairs(ui.lines(ask.detail)) do
+  for _, line in ipairs(ui.lines((' %s \n%s'):format(ask.title, ask.detail))) do
     width = math.max(width, math.min(WIDE, vim.fn.strdisplaywidth(line)))
   end
   return math.max(1, math.min(width, vim.o.columns - 2))

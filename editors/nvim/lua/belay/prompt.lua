@@ -107,7 +107,7 @@ function Prompt:show_draft(win)
   local draft, location = self.project.draft, require('belay.location')
   local where = draft.with_location and location.describe(location.get(self.project))
   local bar = where and 'with ' .. where or draft.with_location and 'with no file' or 'without where you are'
-  bar = '%#BelayDim#' .. bar:gsub('%%', '%%%%') .. '%<'
+  bar = '%#BelayDim#' .. ui.fit(bar, vim.api.nvim_win_get_width(win)):gsub('%%', '%%%%') .. '%<'
   if vim.wo[win].winbar ~= bar then
     ui.style(win, { winbar = bar })
   end

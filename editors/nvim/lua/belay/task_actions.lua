@@ -37,11 +37,12 @@ local function has_unsaved_edits(task)
   return false
 end
 
-function actions.open(project, task)
-  if task.ask then
-    return actions.answer(project, task)
-  end
+function actions.show(project, task)
   view.open(project, task, 'show')
+end
+
+function actions.open(project, task)
+  actions[task.ask and 'answer' or 'show'](project, task)
 end
 
 function actions.diff(project, task)
@@ -71,8 +72,10 @@ function actions.copy(_, task)
   end)
 end
 
-function actions.answer(project, task)
-  if not require('belay.asks').focus_task(project, task) then
+function actions.answer(project, task, text)
+  if text and text ~= '' then
+    send(project, 'answer', task, text)
+  elseif not require('belay.asks').focus_task(project, task) then
     send(project, 'answer', task) -- The server asks again, or says that there is no ask.
   end
 end
@@ -96,7 +99,7 @@ function actions.apply(project, task)
   if has_unsaved_edits(task) then
     return
   end
-  local by_key = project.tasks.list:focused() or vim.b.belay_task ~= nil
+  local from = (project.tasks.list:focused() or vim.b.belay_task) and vim.api.nvim_get_current_win()
   local tasks, params = project.tasks, { action = 'apply', id = task.id }
   project:converse('Apply task ' .. task.id, 'belay/task', params, function(outcome)
     local applied = outcome and outcome.stopReason == 'done'
@@ -105,7 +108,7 @@ function actions.apply(project, task)
     if applied then
       view.close(project, task.id)
       project.review:refresh(function()
-        if project.review.hunks[1] and by_key and vim.fn.mode() == 'n' then
+        if project.review.hunks[1] and from == vim.api.nvim_get_current_win() and vim.fn.mode() == 'n' then
           tasks.list:close()
           project.review:jump(1)
         end
@@ -178,6 +181,18 @@ function M.bind(buf, project, current_id)
       end
     end)
   end
+end
+
+---Reports whether a line is an action with a task's id, as the server's advice has it, and so is no prompt.
+---@param project belay.Project
+---@param line string
+---@return boolean
+function M.is_action(project, line)
+  local name, id = (line .. ' '):match('^(%l+)%s+(%x%x%x%x+)[.%d]*%s')
+  return actions[name] ~= nil
+    and (#id == 8 or vim.iter(project.tasks.all):any(function(task)
+      return vim.startswith(task.id, id)
+    end))
 end
 
 ---Does what `ACTION ID [TEXT]` says. The start of an id will do.

@@ -33,7 +33,7 @@ end
 ---@return string
 local function remark(task)
   if task.ask then
-    return ui.shorten(task.ask.title, 24) .. '?'
+    return ui.shorten(task.ask.title, 24)
   end
   return task.changed and ('%s, %s'):format(ui.count(#task.changed, 'file'), ui.count(task.lines, 'line')) or ''
 end
@@ -67,6 +67,16 @@ local function legend(width)
   return rows
 end
 
+---Returns the id of the latest task that is not applied.
+---@param all belay.Task[]
+---@return string?
+local function newest_open(all)
+  local found = vim.iter(all):rfind(function(task)
+    return not task.applied
+  end)
+  return found and found.id
+end
+
 ---@private
 ---@param width integer
 ---@return belay.Row[]
@@ -74,7 +84,7 @@ function List:layout(width)
   local tasks, rows = self.project.tasks, {}
   for _, task in ipairs(tasks:with_attempts()) do
     table.insert(rows, row_of(task, width))
-    local fault = tasks.faults[task.id]
+    local fault = tasks.faults[task.id] and tasks.faults[task.id]:gsub('run `task update [^`]*`', 'press u.')
     table.insert(rows, fault and { id = task.id, parts = { { '  ' .. ui.one_line(fault), 'BelayError' } } } or nil)
   end
   if not rows[1] then
@@ -91,6 +101,36 @@ function List:id_at_cursor(win)
   return (self.rows[vim.api.nvim_win_get_cursor(win)[1]] or {}).id
 end
 
+---Makes a change to a tab's layout, after which windows such as the chat's prompt have their fixed heights again.
+---@param tab integer
+---@param change fun()
+local function sparing_fixed_heights(tab, change)
+  local heights = {}
+  for _, win in ipairs(vim.api.nvim_tabpage_list_wins(tab)) do
+    local is_list = vim.bo[vim.api.nvim_win_get_buf(win)].filetype == 'belay-tasks'
+    heights[win] = vim.wo[win].winfixheight and not is_list and vim.api.nvim_win_get_height(win) or nil
+  end
+  change()
+  for win, height in pairs(heights) do
+    if vim.api.nvim_win_is_valid(win) then
+      vim.api.nvim_win_set_height(win, height)
+    end
+  end
+end
+
+---Gives the list the height of its text, up to half of the screen.
+---@param win integer
+local function fit_height(win)
+  local tab = vim.api.nvim_win_get_tabpage(win)
+  local height = math.min(vim.api.nvim_win_text_height(win, {}).all, math.floor(vim.o.lines / 2))
+  if vim.fn.winlayout(vim.api.nvim_tabpage_get_number(tab))[1] == 'col' then -- Otherwise the command line would grow.
+    sparing_fixed_heights(tab, function()
+      vim.api.nvim_win_set_height(win, height)
+    end)
+    vim.fn.win_execute(win, 'call winrestview({"topline": 1})')
+  end
+end
+
 ---Brings the list up to date, if it is open. The cursor stays on its task.
 function List:draw()
   local buf = self.buf
@@ -98,7 +138,7 @@ function List:draw()
   if not (buf and win) then
     return
   end
-  local id = self:id_at_cursor(win)
+  local id = self:id_at_cursor(win) or not (self.rows[1] or {}).id and newest_open(self.project.tasks.all)
   self.width = vim.api.nvim_win_get_width(win)
   self.rows = self:layout(self.width)
   local lines = vim.tbl_map(function(row)
@@ -118,10 +158,7 @@ function List:draw()
       vim.api.nvim_win_set_cursor(win, { i, 0 })
     end
   end
-  if #vim.api.nvim_tabpage_list_wins(vim.api.nvim_win_get_tabpage(win)) > 1 then
-    vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, math.floor(vim.o.lines / 2)))
-    vim.fn.win_execute(win, 'call winrestview({"topline": 1})')
-  end
+  fit_height(win)
 end
 
 ---@private
@@ -160,7 +197,9 @@ function List:open()
   local win = vim.fn.bufwinid(self.buf)
   if win == -1 then
     local others = vim.fn.win_findbuf(self.buf)
-    win = vim.api.nvim_open_win(self.buf, false, { split = 'below', win = -1, height = 1 })
+    sparing_fixed_heights(0, function()
+      win = vim.api.nvim_open_win(self.buf, false, { split = 'below', win = -1, height = 1 })
+    end)
     ui.style(win, ui.plain)
     ui.style(win, { winfixheight = true, cursorline = true, breakindent = true, foldenable = false })
     ui.style(win, { fillchars = 'eob: ', statusline = ' Belay tasks' })
@@ -183,7 +222,9 @@ function List:close()
     vim.cmd.wincmd('p')
   end
   if ui.loaded(self.buf) then
-    vim.api.nvim_buf_delete(self.buf, { force = true })
+    sparing_fixed_heights(0, function()
+      vim.api.nvim_buf_delete(self.buf, { force = true })
+    end)
   end
 end
 

@@ -41,7 +41,9 @@ function M.open(project, task, kind)
     local modifier = vim.b.belay_task and 'keepalt ' or ''
     vim.cmd(('%shide buffer %d'):format(modifier, buf))
     vim.bo[buf].filetype = kind == 'diff' and 'diff' or 'belay-task'
-    vim.wo[0][0].linebreak = true
+    for name, value in pairs(ui.plain) do
+      vim.wo[0][0][name] = value -- The window's next buffer gets the user's options back.
+    end
     ui.hint(
       'q: close · a: apply · r: review · ' .. (kind == 'diff' and 'Enter: open' or 'd: diff') .. ' · x: discard'
     )

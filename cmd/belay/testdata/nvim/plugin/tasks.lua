@@ -85,8 +85,8 @@ function scenarios.steers()
   e.keys('2Gccmine<Esc>')
   open_list('done')
   e.keys('a')
-  e.see('  nothing was applied')
-  e.keys('u')
+  e.see('  nothing was applied', 'press u.')
+  e.ex('Belay task update ' .. task().id) -- That is the chat's advice, and must start no task.
   e.wait('the task to end again', function()
     return task().text == 'Merged.'
   end)
