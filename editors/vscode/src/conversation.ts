@@ -6,7 +6,7 @@ import { serveDocuments } from './documents';
 import type { Keys } from './keys';
 import type { Ending, Said, State, ToView } from './messages';
 import { serveNavigation } from './navigation';
-import type { Answer, Ask, ChatCommand, Event, Models, Outcome } from './protocol';
+import type { Answer, Ask, ChatCommand, Event, Models, Outcome, Task } from './protocol';
 import { messageOf, Server, type Hooks } from './server';
 import { Transcript } from './transcript';
 
@@ -16,6 +16,7 @@ export class Conversation implements Hooks, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   private readonly asked = new vscode.EventEmitter<Ask>();
   private readonly ended = new vscode.EventEmitter<Event>();
+  private readonly tasksChanged = new vscode.EventEmitter<Task[]>();
   /** Fires with each change that the chat view must show. */
   readonly onDidPost = this.posted.event;
   /** Fires when the agent's changes to files may be different. */
@@ -23,6 +24,7 @@ export class Conversation implements Hooks, vscode.Disposable {
   readonly onDidAsk = this.asked.event;
   /** Fires with the `done` event of a turn in any session. */
   readonly onDidEndTurn = this.ended.event;
+  readonly onDidChangeTasks = this.tasksChanged.event;
 
   readonly server: Server;
   readonly transcript = new Transcript((message) => this.posted.fire(message));
@@ -37,6 +39,8 @@ export class Conversation implements Hooks, vscode.Disposable {
     unreviewed: 0,
   };
   readonly choices = new Choices();
+  /** The project's tasks, the oldest first. */
+  tasks: Task[] = [];
 
   private readonly answers = new Map<number, (answer: Answer | null) => void>();
   /** The requests under way that were sent from the session on screen. */
@@ -140,6 +144,16 @@ export class Conversation implements Hooks, vscode.Disposable {
     this.update({ asks: this.state.asks.filter((ask) => ask.id !== id) });
   }
 
+  /** Puts some asks before the others, as the chat shows one at a time. */
+  raiseAsk(isWanted: (ask: Ask) => boolean): void {
+    this.update({ asks: this.state.asks.toSorted((a, b) => Number(isWanted(b)) - Number(isWanted(a))) });
+  }
+
+  /** Returns the task or the attempt that has an id. */
+  findTask(id: string): Task | undefined {
+    return this.tasks.flatMap((task) => [task, ...(task.attempts ?? [])]).find((task) => task.id === id);
+  }
+
   serve(client: LanguageClient): void {
     this.serving?.dispose();
     this.serving = vscode.Disposable.from(
@@ -148,6 +162,8 @@ export class Conversation implements Hooks, vscode.Disposable {
       serveNavigation(client),
       client.onNotification('belay/event', (event: Event) => this.handleEvent(event)),
       client.onNotification('belay/withdraw', ({ id }: { id: number }) => this.answer(id, null)),
+      // The library spreads params that are an array.
+      client.onNotification('belay/tasksChanged', (...tasks: Task[]) => this.setTasks(tasks)),
       client.onRequest('belay/ask', (ask: Ask) => {
         this.update({ asks: [...this.state.asks, ask] });
         this.asked.fire(ask);
@@ -193,14 +209,21 @@ export class Conversation implements Hooks, vscode.Disposable {
 
   stopped(): void {
     this.state.asks.forEach(({ id }) => this.answer(id, null));
+    this.setTasks([]); // The next server sends a list only if there are any.
     this.transcript.endTurn();
     this.turnIsRunning = false;
     this.updateWorking();
   }
 
   dispose(): void {
-    vscode.Disposable.from(this.server, this.choices, this.posted, this.changed, this.asked, this.ended).dispose();
+    const emitters = [this.posted, this.changed, this.asked, this.ended, this.tasksChanged];
+    vscode.Disposable.from(this.server, this.choices, ...emitters).dispose();
     this.serving?.dispose();
+  }
+
+  private setTasks(tasks: Task[]): void {
+    this.tasks = tasks;
+    this.tasksChanged.fire(tasks);
   }
 
   private updateWorking(): void {

@@ -19,6 +19,11 @@ import { messageOf, type Server } from './server';
 import { setUp } from './setUp';
 import { Signs } from './signs';
 import { statusBar } from './statusBar';
+import { TASK_ACTIONS, TaskActions } from './taskActions';
+import { TaskPages } from './taskPages';
+import type { TaskAction } from './tasks';
+import { announceTasks } from './taskSigns';
+import { TasksView } from './tasksView';
 import { inert } from './text';
 import { showWhereabouts, toggleSharing } from './whereabouts';
 
@@ -33,11 +38,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const changes = new Changes(conversation, context.workspaceState);
   const review = new Review(changes, conversation, diffs, signs);
   const notes = new Notes(conversation);
+  const taskPages = new TaskPages(conversation);
+  const tasks = new TaskActions(conversation, chat, review, taskPages, signs);
   server = conversation.server;
 
   const request = async (method: string, params: object = {}, said?: Said) =>
     signs.reportFailure(await conversation.converse(method, params, said));
   const relay = async (command: string, args: { instruction?: string; text?: string; sessionId?: string }[]) => {
+    if (command === 'belay.startTask') {
+      return tasks.start(args[0] ?? {}); // A task is no part of the chat.
+    }
     if (command === 'belay.chat') {
       await chat.open();
     }
@@ -93,7 +103,14 @@ export function activate(context: vscode.ExtensionContext): void {
     revertAll: () => review.revertAll(),
     commentOnHunk: (target?: Target) => review.comment(target),
     showChange: (turn: number, file: FileChange) => diffs.showTurn(turn, file),
+    // A code action passes a place. A menu passes a file, or the row that has the focus.
+    promptTask: (given?: Place | vscode.Uri | string) =>
+      tasks.prompt(given instanceof Object && 'uri' in given ? given : selectedText()),
+    pickTask: () => tasks.pick(),
   };
+  for (const action of Object.keys(TASK_ACTIONS) as TaskAction[]) {
+    commands[`${action}Task`] = (id?: string) => tasks.run(action, id);
+  }
   for (const [name, run] of Object.entries(commands)) {
     context.subscriptions.push(
       vscode.commands.registerCommand(`belay.${name}`, async (...args: never[]) => {
@@ -113,6 +130,9 @@ export function activate(context: vscode.ExtensionContext): void {
     changes,
     notes,
     new ChangesView(changes, conversation),
+    taskPages,
+    new TasksView(conversation),
+    announceTasks(conversation),
     new Marks(changes),
     statusBar(conversation, signs),
     showWhereabouts(conversation),
@@ -123,6 +143,11 @@ export function activate(context: vscode.ExtensionContext): void {
 
 export async function deactivate(): Promise<void> {
   await server?.stop();
+}
+
+function selectedText(): Place | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor?.document.uri.scheme === 'file' && !editor.selection.isEmpty ? selection() : undefined;
 }
 
 /** Returns the selection, or else the cursor's line. */

@@ -109,3 +109,8 @@ export type FromView =
   | { type: 'commands' }
   | { type: 'paste'; image: ArrayBuffer }
   | { type: 'detach'; index: number };
+
+/** Returns the name of the task that makes an ask, as in "Task 3f9a01c2", if one does. */
+export function taskOf({ title }: Ask): string | undefined {
+  return /^Task [\da-f.]+(?=: )/.exec(title)?.[0];
+}

@@ -173,6 +173,27 @@ export interface Navigation {
   newName?: string;
 }
 
+export interface Task {
+  id: string;
+  status: 'running' | 'waiting' | 'passed' | 'done' | 'failed' | 'stopped';
+  prompt: string;
+  model?: string;
+  sessionId?: string;
+  /** Its copy of the project, while it has one. */
+  folder?: string;
+  /** The folder of the files that were set aside. */
+  aside?: string;
+  ask?: { title: string };
+  stopReason?: StopReason;
+  text?: string;
+  changed?: string[];
+  check?: { changedTests?: string[] };
+  lines: number;
+  /** When it was applied. */
+  applied?: string;
+  attempts?: Task[];
+}
+
 export interface Session {
   id: string;
   title: string;

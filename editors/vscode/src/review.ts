@@ -32,6 +32,14 @@ export class Review {
     return this.inOrder(() => this.show(this.neighbour(by)));
   }
 
+  /** Goes to the first hunk of a session's latest turn that has any. */
+  showLatestTurn(sessionId: string): Promise<void> {
+    return this.inOrder(() => {
+      const latest = this.changes.turns.findLast((turn) => turn.sessionId === sessionId);
+      return this.show(this.changes.all().find(({ turn }) => turn === latest));
+    });
+  }
+
   settleHunks(verdict: Verdict, target?: Target): Promise<void> {
     return target ? this.settle(verdict, target.hunks) : this.settleAndGoOn(verdict, () => this.atCursor());
   }

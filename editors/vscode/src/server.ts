@@ -155,7 +155,7 @@ function retitle(action: vscode.Command | vscode.CodeAction): vscode.Command | v
 
 const fullClient: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { belay: { navigation: true } };
+    capabilities.experimental = { belay: { navigation: true, tasks: true } };
   },
   initialize() {},
   getState: () => ({ kind: 'static' }),

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { ChatView } from './chatView';
 import type { Conversation } from './conversation';
+import { taskOf } from './messages';
 import type { Event, Outcome } from './protocol';
 import { brief, inert, visible } from './text';
 
@@ -19,7 +20,7 @@ export class Signs implements vscode.Disposable {
   ) {
     this.subscriptions = [
       this.changed,
-      conversation.onDidAsk(() => this.warn('Belay is waiting for your answer.')),
+      conversation.onDidAsk((ask) => this.warn(`${taskOf(ask) ?? 'Belay'} is waiting for your answer.`)),
       conversation.onDidEndTurn((event) => this.turnEnded(event)),
       chat.onDidShow(() => this.setUnseen('none')),
     ];

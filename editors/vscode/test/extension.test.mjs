@@ -7,5 +7,6 @@ import './scenarios/editing.mjs';
 import './scenarios/languages.mjs';
 import './scenarios/review.mjs';
 import './scenarios/job.mjs';
+import './scenarios/tasks.mjs';
 import './scenarios/sessions.mjs';
 import './scenarios/workspaces.mjs';

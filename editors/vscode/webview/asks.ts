@@ -1,4 +1,4 @@
-import type { State } from '../src/messages';
+import { taskOf, type State } from '../src/messages';
 import type { Answer, Ask } from '../src/protocol';
 import { button, diff, el, host, MODIFIER } from './dom';
 
@@ -76,8 +76,10 @@ function send({ id }: Ask, answer: Answer): void {
   host.postMessage({ type: 'answer', id, answer });
 }
 
-function labelOf(option: string, { title, question }: Ask): string {
-  const [, allow, deny] = WORDS.find(([pattern]) => !question && pattern.test(title)) ?? [];
+function labelOf(option: string, ask: Ask): string {
+  const task = taskOf(ask);
+  const title = task ? ask.title.replace(`${task}: `, '') : ask.title;
+  const [, allow, deny] = WORDS.find(([pattern]) => !ask.question && pattern.test(title)) ?? [];
   return (option === 'Allow' ? allow : option === 'Deny' ? deny : undefined) ?? option;
 }
 
@@ -124,7 +126,7 @@ function card(ask: Ask, elsewhere: boolean, inBox: boolean): HTMLElement {
   return el(
     'section',
     { className: 'ask', role: 'group', ariaLabel: ask.title },
-    elsewhere && el('p', { className: 'dim' }, `From another session: ${ask.sessionTitle}`),
+    elsewhere && !taskOf(ask) && el('p', { className: 'dim' }, `From another session: ${ask.sessionTitle}`),
     el(
       'header',
       {},

@@ -1,0 +1,74 @@
+// Tasks, from the prompt to the merge.
+import assert from 'node:assert/strict';
+import { eventually, scenario } from '../editor.mjs';
+import { call, edit, paused, read } from '../model.mjs';
+import { files, inEditor, says, vs } from '../window.mjs';
+
+const FILE = 'errand.txt';
+const SAVED = files({ [FILE]: 'one\n\ntwo\n\nthree\n' })[FILE];
+const row = (name) => vs.page.getByRole('tree', { name: 'Tasks' }).getByRole('treeitem', { name });
+
+/** Acts on the latest task, by keys. */
+async function act(label) {
+  await vs.press('Control+Alt+j');
+  await vs.enter('Start a task…', '');
+  await vs.enter(/Task \w+: /, label);
+}
+
+scenario('a task has unsaved text, outlasts the window, asks, and is merged with later typing and undone', async () => {
+  await vs.fresh('default');
+  await vs.keepAll();
+  await vs.open(FILE);
+  await vs.page.keyboard.type('unsaved ');
+  await vs.press('Shift+Home');
+  const reading = paused(read(FILE));
+  vs.model.will(
+    reading,
+    call('ask_question', { question: 'How loud?', options: ['Loud', 'Quiet'] }),
+    edit(FILE, 'unsaved one', 'unsaved ONE'),
+    'Made it [loud](command:belay.revertAll).',
+  );
+  await vs.press('Control+Alt+j');
+  await vs.enter('Start a task…', '');
+  await vs.enter('What should it do?', 'Shout $(bug)');
+  await vs.enter('A command that must pass', `grep ONE ${FILE}`);
+  await row('Shout $(bug), running').waitFor();
+  assert.equal(vs.read(FILE), SAVED);
+
+  await vs.reload();
+  await row('running').waitFor();
+  reading.go();
+  await row('waiting').waitFor();
+  await vs.click('Loud');
+  await row('passed · 1 file').waitFor();
+  assert.match(vs.model.heard(), /errand\.txt, lines 1 to 1[^]*Loud/);
+  await says(vs.page.locator('.notification-toast', { hasText: 'Shout' }), /passed.*\[loud\] \(command:/);
+
+  await vs.open(FILE);
+  await vs.press('Control+End');
+  await vs.page.keyboard.type('later');
+  await act('Apply');
+  await vs.reviewing(1, 1);
+  await inEditor(FILE, 'unsaved ONE\n\ntwo\n\nthree\nlater');
+  await row('applied').waitFor();
+  await vs.command('Belay: Undo the Last Turn');
+  await inEditor(FILE, 'unsaved one\n\ntwo\n\nthree\nlater');
+  await vs.press('Control+s');
+});
+
+scenario("a review's finding is a diagnostic with a fix, and an applied task is discarded unasked", async () => {
+  vs.model.will(`${FILE}:3: two is too quiet`, 'Left it.');
+  await act('review');
+  await vs.finished('too quiet');
+  await vs.open(FILE);
+  await vs.page.locator(`.monaco-editor[data-uri$="/${FILE}"] .squiggly-warning`).waitFor();
+  await vs.press('Control+Home', 'ArrowDown', 'ArrowDown', 'Control+.');
+  await vs.page.locator('.action-widget .focused', { hasText: 'Fix with Belay' }).waitFor();
+  await vs.press('Enter');
+  await vs.finished('Left it.');
+  assert.match(vs.model.requests.at(-1).messages.at(-1).content, /two is too quiet/);
+
+  await act('Discard');
+  await eventually(async () => assert.equal(await row('Shout').count(), 0));
+  await vs.command('Notifications: Clear All Notifications');
+});
