@@ -76,6 +76,10 @@ linters:
           files: ["$all", "!${base-path}/sandbox/**"]
           deny:
             - {pkg: github.com/docker, desc: only sandbox knows Docker}
+        bubbletea:
+          files: ["$all", "!${base-path}/cmd/belay/tui/**"]
+          deny:
+            - {pkg: charm.land/bubble, desc: only cmd/belay/tui knows Bubble Tea}
         bbolt:
           files: ["$all", "!${base-path}/memory/**"]
           deny:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"belay/cmd/belay/demo"
+	"belay/cmd/belay/tui"
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/server/agent"
@@ -126,18 +127,30 @@ func (p *process) chatCommand() *cobra.Command {
 	var session resumption
 	cmd := &cobra.Command{
 		Use: "chat", Short: "Hold a conversation in the terminal", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			t := newTerminal(false)
-			return p.withAgent(t, func(a *agent.Agent) error {
-				if err := cmp.Or(a.Configure(nil), session.apply(a)); err != nil {
-					return err
-				}
-				return t.Chat(cmd.Context(), a)
-			})
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return p.chat(cmd.Context(), session) },
 	}
 	session.addTo(cmd)
 	return p.withSettings(cmd)
+}
+
+func (p *process) chat(ctx context.Context, session resumption) error {
+	set, _, err := p.options().Sources.Load(p.project)
+	if err != nil {
+		return err
+	}
+	var view interface {
+		agent.Frontend
+		Chat(context.Context, *agent.Agent) error
+	} = newTerminal(false)
+	if tui.Possible() && !set.PlainChat {
+		view = tui.New()
+	}
+	return p.withAgent(view, func(a *agent.Agent) error {
+		if err := cmp.Or(a.Configure(nil), session.apply(a)); err != nil {
+			return err
+		}
+		return view.Chat(ctx, a)
+	})
 }
 
 func (p *process) demoCommand() *cobra.Command {

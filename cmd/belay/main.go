@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"belay/cmd/belay/tui"
 	"belay/internal/config"
 	"belay/internal/plain"
 	"belay/sandbox"
@@ -57,6 +58,9 @@ func execute() exit {
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		parsed = true
 		return p.locate()
+	}
+	if tui.Possible() {
+		root.RunE = func(cmd *cobra.Command, _ []string) error { return p.chat(cmd.Context(), resumption{}) }
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(p.serveCommand(), p.acpCommand(), p.runCommand(), p.chatCommand(), p.taskCommand(), p.reviewCommand(), p.demoCommand(), p.loginCommand(), p.modelsCommand(), p.doctorCommand())

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"sync"
 
 	"belay/cmd/belay/terminal"
+	"belay/cmd/belay/tui"
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/debuglog"
+	"belay/internal/hostcmd"
 	"belay/internal/plain"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
@@ -68,7 +71,7 @@ func (p *process) workspace() *workspace.Workspace { return workspace.New([]stri
 func (p *process) openProject() *agent.Project { return agent.NewProject(p.workspace(), p.options()) }
 
 // withAgent runs f with an agent that a terminal shows, and ends its sessions after.
-func (p *process) withAgent(t *terminal.Terminal, f func(*agent.Agent) error) error {
+func (p *process) withAgent(t agent.Frontend, f func(*agent.Agent) error) error {
 	if err := p.dirs.CheckProject(p.project); err != nil {
 		return err
 	}
@@ -82,9 +85,19 @@ func (p *process) withAgent(t *terminal.Terminal, f func(*agent.Agent) error) er
 func (p *process) onSession(ctx context.Context, id, name string, do func(context.Context, *agent.Session) (string, error)) error {
 	ctx, cancel := terminal.Interruptible(ctx)
 	defer cancel()
-	return p.withAgent(newTerminal(false), func(a *agent.Agent) error {
+	t := newTerminal(false)
+	if tui.Possible() {
+		t.Pager = func() (*exec.Cmd, error) { return p.pager(context.WithoutCancel(ctx)) } // Ctrl-C is the pager's.
+	}
+	return p.withAgent(t, func(a *agent.Agent) error {
 		return resultOf(command.Run(a, id, name, func(s *agent.Session) (string, error) { return do(ctx, s) }))
 	})
+}
+
+// pager returns the user's, as git would run it.
+func (p *process) pager(ctx context.Context) (*exec.Cmd, error) {
+	host := hostcmd.Host{Environ: append([]string{"LESS=FRX"}, os.Environ()...), Roots: []string{p.project}}
+	return host.Shell(ctx, "", cmp.Or(os.Getenv("PAGER"), "less"))
 }
 
 func newTerminal(asJSON bool) *terminal.Terminal {

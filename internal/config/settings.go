@@ -23,6 +23,7 @@ type Settings struct {
 
 	Mode           policy.Mode
 	Strict         bool
+	PlainChat      bool
 	ApprovePlan    bool
 	Tools          []string // nil means all
 	Allow          []policy.Rule
@@ -227,6 +228,8 @@ func Keys() []Key {
 			tightenedBy(lower(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),
 		key("store-quota-mb", "n", "disk space for the snapshots behind undo (default 2048)",
 			func(s *S) *int { return &s.StoreQuotaMB }, count),
+		key("plain-chat", "bool", "have belay chat print plain lines, as it does on a dumb terminal",
+			func(s *S) *bool { return &s.PlainChat }, boolean),
 	}
 }
 

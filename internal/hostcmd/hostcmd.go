@@ -50,6 +50,19 @@ func (h Host) Command(ctx context.Context, dir, program string, args ...string) 
 	return cmd, nil
 }
 
+// Shell returns the command that runs a line of the user's own in the folder dir.
+func (h Host) Shell(ctx context.Context, dir, line string) (*exec.Cmd, error) {
+	shell, flag := "sh", "-c"
+	if runtime.GOOS == "windows" {
+		shell, flag = "powershell", "-Command"
+	}
+	cmd, err := h.Command(ctx, dir, shell, flag, line)
+	if err == nil {
+		cmd.WaitDelay = time.Second // The line may leave a process running that holds its output open.
+	}
+	return cmd, err
+}
+
 // Output runs a line of the user's own in the shell, in the folder dir, and returns what
 // it printed. The error holds what the line wrote to standard error.
 func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
@@ -62,15 +75,11 @@ func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
 
 // Filter is [Host.Output] for a line that reads some input. It returns the output even if the line fails.
 func (h Host) Filter(ctx context.Context, dir, line, input string) (string, error) {
-	shell, flag := "sh", "-c"
-	if runtime.GOOS == "windows" {
-		shell, flag = "powershell", "-Command"
-	}
-	cmd, err := h.Command(ctx, dir, shell, flag, line)
+	cmd, err := h.Shell(ctx, dir, line)
 	if err != nil {
 		return "", err
 	}
-	cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), time.Second
+	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
 		return string(out), fmt.Errorf("%w: %s", err, failed.Stderr)

@@ -32,6 +32,11 @@ type Command struct {
 	turn    func(ctx context.Context, s *agent.Session, arg string) agent.Outcome
 }
 
+const initPrompt = "Look over this project, and write an AGENTS.md at its root for a coding agent that is new to it. " +
+	"Give the commands that build, lint and test it, with how to run one test; what each main folder is for; " +
+	"and the conventions and traps that the code alone does not show. State only what you have seen, in under 60 lines. " +
+	"If there is an AGENTS.md already, keep what still holds and improve it."
+
 // yielding returns the commands that give way to a prompt of the user's with the same name.
 func yielding() []Command {
 	return []Command{
@@ -45,6 +50,11 @@ func yielding() []Command {
 		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a fresh context review changes, by default the uncommitted ones", Prompt: true,
 			rewrite: func(in *agent.Input, target string) error {
 				in.Critique, in.Expanded = &target, "Review the changes. "+target
+				return nil
+			}},
+		{Name: "/init", Argument: "[TEXT]", Help: "Draft an AGENTS.md for the project", Prompt: true,
+			rewrite: func(in *agent.Input, wishes string) error {
+				in.Expanded = strings.TrimSpace(initPrompt + "\n\n" + wishes)
 				return nil
 			}},
 		{Name: "/task", Argument: "[start TEXT|ACTION ID]", Help: "List, start, show, apply or stop tasks", run: (*call).task},

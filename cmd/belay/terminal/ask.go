@@ -47,6 +47,7 @@ func (t *Terminal) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 		if answer, ok := parse(ask, strings.TrimSpace(line)); ok || err != nil {
 			return answer, err
 		}
+		t.line(yellow, t.status.fill(append([]string{"That is no answer here:"}, choices...), "  "))
 	}
 }
 

@@ -16,6 +16,7 @@ const (
 // A call is what has been shown of the tool call under way, so that nothing is
 // shown twice.
 type call struct {
+	kind      chat.ToolKind
 	lines     int
 	tail      []string
 	diffShown bool
@@ -44,7 +45,11 @@ func (t *Terminal) showResult(e chat.Event) {
 	if e.Diff != "" && !t.call.diffShown {
 		t.status.diff(e.Diff)
 	}
-	if e.Failed && !t.call.denied {
+	switch {
+	case !e.Failed || t.call.denied:
+	case t.call.kind == chat.KindEdit: // The lines after the first show what the file has instead.
+		t.line(red, "  "+strings.ReplaceAll(plain.Head(strings.TrimSpace(e.Text), 2000), "\n", "\n  "))
+	default:
 		t.line(red, "  "+plain.Brief(e.Fault, 400))
 	}
 	t.call = call{}

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -25,13 +26,14 @@ const (
 
 // A pen writes to one stream, in colour if that is a terminal.
 type pen struct {
-	w       *os.File
+	w       io.StringWriter
+	fd      int
 	colour  bool
 	midLine bool
 }
 
 func newPen(f *os.File) *pen {
-	return &pen{w: f, colour: term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return &pen{w: f, fd: int(f.Fd()), colour: term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 func (p *pen) write(s style, text string) {
@@ -53,7 +55,7 @@ func (p *pen) endLine() {
 
 // fill joins parts, and starts a new line where the next would not fit the terminal.
 func (p *pen) fill(parts []string, gap string) string {
-	width, _, _ := term.GetSize(int(p.w.Fd()))
+	width, _, _ := term.GetSize(p.fd)
 	var b strings.Builder
 	for i, part := range parts {
 		line := b.String()[strings.LastIndexByte(b.String(), '\n')+1:]

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"sync"
 
@@ -18,6 +19,9 @@ import (
 // A Terminal shows turns. The model's words go to standard output and all else to
 // standard error, so that a script can take the one without the other.
 type Terminal struct {
+	// Pager, if set, returns the command that shows a diff which is taller than the terminal.
+	Pager func() (*exec.Cmd, error)
+
 	in          *os.File
 	out, status *pen
 	events      *json.Encoder // set if events are to be printed as they are
@@ -85,12 +89,12 @@ func (t *Terminal) show(e chat.Event) {
 	case chat.EventText:
 		t.status.endLine()
 		if e.Command == "/diff" {
-			t.out.diff(e.Text)
+			t.showDiff(e.Text)
 		} else {
 			t.out.write(normal, plain.Prose(e.Text))
 		}
 	case chat.EventToolCall:
-		t.call = call{}
+		t.call = call{kind: e.Kind}
 		t.line(bold, "● "+plain.Line(e.Text))
 	case chat.EventToolOutput:
 		t.showOutput(e)

@@ -47,14 +47,36 @@ func (h *History) Undo(ctx context.Context, scope Scope) (string, error) {
 	for _, c := range spared {
 		rest.Add(c)
 	}
+	places := h.placesOfHunks(scope)
 	r, err := h.takeBack(ctx, "undo", picked, &rest, scope)
 	if r == nil {
 		return "Nothing was undone.", err
+	}
+	if places != nil && len(r.failed) == 0 {
+		r.lines = append(r.lines, "That took back "+listBriefly(places)+".")
 	}
 	if spared != nil {
 		r.lines = append(r.lines, "What you kept stays: "+listBriefly(snapshot.Changed(h.workspace, spared.Changes())))
 	}
 	return r.outcome(h.commit(r, rest, r.note()))
+}
+
+// placesOfHunks says where each hunk is that a scope names, in a file that has changed in place.
+func (h *History) placesOfHunks(scope Scope) (places []string) {
+	if scope.Hunk == "" {
+		return nil
+	}
+	turns, _ := h.Review(scope) // The undo reports any fault.
+	for _, turn := range turns {
+		for _, f := range turn.Files {
+			for _, hunk := range f.Hunks {
+				if f.Status == "modified" && slices.Contains(strings.Split(scope.Hunk, snapshot.HunkJoiner), hunk.ID) {
+					places = append(places, fmt.Sprintf("the hunk at %s:%d", h.workspace.Name(f.Path), hunk.Line+1))
+				}
+			}
+		}
+	}
+	return places
 }
 
 // Rewind undoes a message and all that followed, in the files and in the conversation. If the

@@ -1,0 +1,117 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"belay/internal/plain"
+	"belay/internal/policy"
+	"belay/server/command"
+)
+
+// keys is the help for [model.pressInBox].
+var keys = []string{
+	"Enter", "send, or steer a turn", "Alt-Enter", "new line", "Esc", "stop", "Shift-Tab", "change mode",
+	"Ctrl-Y", "review changes", "Ctrl-O", "open a call", "Ctrl-R", "search history", "Ctrl-X", "edit an earlier message",
+	"Ctrl-G", "write in $EDITOR", "@", "attach a file", "!", "run a command yourself", "Ctrl-D", "leave",
+}
+
+func (m *model) showHelp() {
+	table := [][]string{{"Command", "Does"}}
+	for _, c := range command.List(m.agent.Project) {
+		table = append(table, []string{cyan.on(plain.Line(c.Name)) + " " + dim.on(plain.Line(c.Argument)), plain.Line(c.Help)})
+	}
+	m.add(slices.Concat([]string{""}, tableRows(table, m.width), []string{""}, keyHelp(m.width, keys...))...)
+}
+
+// press gives a key to whatever has the keyboard.
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	name, hint := key.String(), m.status.hint
+	m.status.hint = ""
+	if name != m.lastAnswer.key {
+		m.lastAnswer.key = ""
+	}
+	_, entering := m.panel.(*entry)
+	switch {
+	case name == "ctrl+z":
+		return tea.Suspend
+	case name == m.lastAnswer.key && time.Since(m.lastAnswer.time) < settleTime: // The key was pressed twice, or held.
+		m.lastAnswer.time = time.Now()
+		return nil
+	case len(m.dialogs) > 0 && !entering:
+		return m.pressAtDialog(key)
+	case m.panel != nil && (name == "esc" || name == "ctrl+c"):
+		if e, ok := m.panel.(*entry); ok {
+			m.panel = e.back
+		} else {
+			m.panel = nil
+		}
+		return nil
+	case m.panel != nil:
+		return m.panel.press(m, key)
+	case name == "ctrl+c" && hint == leaveHint:
+		return m.leave()
+	}
+	return m.pressInBox(key)
+}
+
+const leaveHint = "Press Ctrl-C again to leave."
+
+func (m *model) pressInBox(key tea.KeyPressMsg) tea.Cmd {
+	if m.box.complete(key.String()) {
+		return nil
+	}
+	switch name := key.String(); {
+	case name == "enter":
+		return m.submit()
+	case (name == "esc" || name == "ctrl+c") && m.work.jobs > 0:
+		m.stopWork()
+	case name == "esc":
+		m.box.replaces, m.box.excerpts = nil, nil
+	case name == "ctrl+c" && m.box.isEmpty():
+		m.status.hint = leaveHint
+	case name == "ctrl+c":
+		m.box.take() // It stays in the history.
+	case name == "ctrl+d" && m.box.isEmpty():
+		return m.leave()
+	case name == "shift+tab":
+		return m.nextMode()
+	case name == "ctrl+y":
+		return m.openReview()
+	case name == "ctrl+o":
+		m.pickCall()
+	case name == "ctrl+r":
+		m.pickFromHistory()
+	case name == "ctrl+x":
+		m.pickMessage()
+	case name == "ctrl+g":
+		return m.openEditor()
+	default:
+		m.box.press(key)
+		return m.box.listFiles(m.work.life)
+	}
+	return nil
+}
+
+// nextMode goes round the modes that keep the sandbox and the asks.
+func (m *model) nextMode() tea.Cmd {
+	modes := []policy.Mode{policy.Default, policy.AcceptEdits, policy.Auto, policy.Plan}
+	next := string(modes[(slices.Index(modes, policy.Mode(m.status.mode))+1)%len(modes)])
+	m.status.mode = next
+	return m.do(func(context.Context, func()) update {
+		s, err := m.agent.Session("")
+		if err == nil {
+			_, err = s.SetMode(next)
+		}
+		return func(m *model) tea.Cmd {
+			if err != nil {
+				m.readSettings()
+				m.say(red, err.Error())
+			}
+			return nil
+		}
+	})
+}

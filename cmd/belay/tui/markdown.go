@@ -1,0 +1,158 @@
+package tui
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// markdown renders a reply line by line, as a row in the scrollback can never be drawn
+// again. A whole parser would not help with that, and the usual ones build their tables in
+// init, which every start of the language server would pay for.
+type markdown struct {
+	partial  string     // the line that has not ended
+	fence    string     // the mark that opened the code block, inside one
+	language string     // that block's
+	table    [][]string // the cells of a table that has not ended
+}
+
+type syntax struct{ fence, heading, item, rule, divider, inline *regexp.Regexp }
+
+var marks = sync.OnceValue(func() syntax {
+	return syntax{
+		fence:   regexp.MustCompile("^\\s*(```+|~~~+)\\s*([^`\\s]*)[^`]*$"),
+		heading: regexp.MustCompile(`^#{1,6} +(.*)`),
+		item:    regexp.MustCompile(`^( *)([-*+]|\d+[.)]|>) +(.*)`),
+		rule:    regexp.MustCompile(`^ *(-{3,}|\*{3,}|_{3,}) *$`),
+		divider: regexp.MustCompile(`^[ |:-]+$`),
+		inline: regexp.MustCompile("``(.+?)``|`([^`]+)`" + `|\*\*(\S(?:.*?\S)?)\*\*|\B\*([^\s*](?:[^*]*[^\s*])?)\*\B` +
+			`|\b_([^\s_](?:[^_]*[^\s_])?)_\b|\[([^\]]+)\]\((\w+:[^\s)]+)\)`),
+	}
+})
+
+// write takes the next piece of a reply, and returns the rows that it finishes.
+func (md *markdown) write(piece string, width int) (rows []string) {
+	for line := range strings.Lines(safe(piece)) {
+		md.partial += line
+		if whole, ended := strings.CutSuffix(md.partial, "\n"); ended {
+			md.partial, rows = "", append(rows, md.line(whole, width)...)
+		}
+	}
+	return rows
+}
+
+// unfinished returns the rows of all that write has not returned, as they stand.
+func (md markdown) unfinished(width int) (rows []string) {
+	if md.partial != "" {
+		md.table = slices.Clip(md.table)
+		rows = md.line(md.partial, width)
+	}
+	return append(rows, tableRows(md.table, width)...)
+}
+
+func (md *markdown) line(line string, width int) []string {
+	trimmed := strings.TrimSpace(line)
+	switch {
+	case md.fence != "" && strings.HasPrefix(trimmed, md.fence) && strings.Trim(trimmed, md.fence[:1]) == "":
+		md.fence = ""
+		return []string{dim.on(line)}
+	case md.fence != "":
+		return []string{highlight(line, md.language)} // The terminal wraps it, so that it is copied as one line.
+	case strings.HasPrefix(trimmed, "|"):
+		if !marks().divider.MatchString(trimmed) {
+			md.table = append(md.table, cells(trimmed))
+		}
+		return nil
+	}
+	rows := tableRows(md.table, width)
+	md.table = nil
+	if m := marks().fence.FindStringSubmatch(line); m != nil {
+		md.fence, md.language = m[1], strings.ToLower(m[2])
+		return append(rows, dim.on(line))
+	}
+	return append(rows, prose(line, width)...)
+}
+
+func prose(line string, width int) []string {
+	if marks().rule.MatchString(line) {
+		return []string{dim.on("───")}
+	}
+	if m := marks().heading.FindStringSubmatch(line); m != nil {
+		return hang("", []string{bold.on(inline(m[1]))}, width)
+	}
+	m := marks().item.FindStringSubmatch(line)
+	if m == nil {
+		return hang("", []string{inline(line)}, width)
+	}
+	mark := m[2]
+	if mark == ">" {
+		mark = dim.on("│")
+	} else if len(mark) == 1 {
+		mark = "•"
+	}
+	return hang(m[1]+mark+" ", []string{inline(m[3])}, width)
+}
+
+// inline renders code, emphasis and links. A link's address is always shown.
+func inline(text string) string {
+	var out strings.Builder
+	for {
+		at := marks().inline.FindStringSubmatchIndex(text)
+		if at == nil {
+			return out.String() + text
+		}
+		group := func(n int) string { return text[max(at[2*n], 0):max(at[2*n+1], 0)] }
+		out.WriteString(text[:at[0]] + cyan.on(group(1)+group(2)) + bold.on(inline(group(3))) + italic.on(group(4)+group(5)))
+		if address := group(7); address != "" {
+			out.WriteString(inline(group(6)) + " " + blue.on("("+address+")"))
+		}
+		text = text[at[1]:]
+	}
+}
+
+func cells(line string) (all []string) {
+	const escapedBar = "\x00" // No safe text has one.
+	line = strings.ReplaceAll(line, `\|`, escapedBar)
+	for cell := range strings.SplitSeq(strings.TrimSuffix(line[1:], "|"), "|") {
+		all = append(all, inline(strings.ReplaceAll(strings.TrimSpace(cell), escapedBar, "|")))
+	}
+	return all
+}
+
+// tableRows aligns a table's columns, and wraps the widest until it fits.
+func tableRows(table [][]string, width int) (rows []string) {
+	const gap = 2
+	var widths []int
+	total := 0
+	for _, cells := range table {
+		for i, cell := range cells {
+			if i == len(widths) {
+				widths, total = append(widths, 0), total+gap
+			}
+			grown := max(widths[i], min(ansi.StringWidth(cell), width))
+			widths[i], total = grown, total+grown-widths[i]
+		}
+	}
+	for ; total-gap > width && slices.Max(widths) > 1; total-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	for n, cells := range table {
+		top, left := len(rows), 0
+		for i, cell := range cells {
+			if n == 0 {
+				cell = bold.on(cell)
+			}
+			for j, part := range hang("", []string{cell}, widths[i]) {
+				if top+j == len(rows) {
+					rows = append(rows, "")
+				}
+				rows[top+j] += strings.Repeat(" ", max(left-ansi.StringWidth(rows[top+j]), 0)) + part
+			}
+			left += widths[i] + gap
+		}
+	}
+	return rows
+}

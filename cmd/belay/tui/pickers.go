@@ -1,0 +1,150 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	llm "belay/internal/model"
+	"belay/internal/plain"
+	"belay/server/agent"
+	"belay/server/agent/history"
+	"belay/server/agent/tasks"
+)
+
+// sending returns the choice that runs a chat command.
+func (m *model) sending(label, command string) choice {
+	return choice{label, func() tea.Cmd { return m.send(agent.Input{Text: command}) }}
+}
+
+// doing returns a choice that only changes the screen.
+func doing(label string, change func()) choice {
+	return choice{label, func() tea.Cmd {
+		change()
+		return nil
+	}}
+}
+
+// offerLater opens a picker once its choices have been found.
+func (m *model) offerLater(title, ifNone string, find func(context.Context) ([]choice, error)) tea.Cmd {
+	return m.do(func(ctx context.Context, begun func()) update {
+		begun()
+		choices, err := find(ctx)
+		if err != nil {
+			return failure(err)
+		}
+		return func(m *model) tea.Cmd {
+			m.offer(title, ifNone, choices)
+			return nil
+		}
+	})
+}
+
+func brief(text string) string { return plain.Line(plain.Brief(text, 300)) }
+
+func (m *model) pickCall() {
+	var choices []choice
+	for _, c := range slices.Backward(m.calls) {
+		choices = append(choices, doing(c.title(), func() { m.panel = &pager{title: c.title(), lines: c.whole()} }))
+	}
+	m.offer("Open a call:", "There has been no call.", choices)
+}
+
+func (m *model) pickFromHistory() {
+	var choices []choice
+	for _, text := range m.box.earlier() {
+		choices = append(choices, doing(brief(text), func() { m.box.replace(text) }))
+	}
+	m.offer("Search your messages:", "There is no earlier message.", choices)
+}
+
+func (m *model) pickMessage() {
+	var choices []choice
+	stored, _ := m.agent.Store.Export(m.sessionID) // A new session is not stored yet.
+	for _, e := range slices.Backward(stored.Transcript) {
+		if e.Typed != "" && !e.Rewound {
+			choices = append(choices, doing(dim.on(history.TurnName(e.Turn, e.Steer))+" "+brief(e.Typed), func() {
+				m.box.replace(e.Typed)
+				m.box.replaces = &history.Scope{Turn: e.Turn, Steer: e.Steer}
+			}))
+		}
+	}
+	m.offer("Edit and send again:", "This session has no message.", choices)
+}
+
+func (m *model) pickSession() tea.Cmd {
+	return m.offerLater("Resume a session:", "There is no session.", func(context.Context) (choices []choice, _ error) {
+		hits, err := m.agent.Sessions("")
+		for _, s := range hits {
+			facts := fmt.Sprintf("%s  %s  ", s.ID[:8], s.Updated.Local().Format(time.DateTime[:16]))
+			choices = append(choices, m.sending(dim.on(facts)+brief(s.Title), "/resume "+s.ID[:8]))
+		}
+		return choices, err
+	})
+}
+
+func (m *model) pickModel() tea.Cmd {
+	return m.offerLater("Choose a model:", "The server lists no model. Name one with /model NAME.", func(ctx context.Context) (choices []choice, _ error) {
+		found, err := m.agent.Models(ctx)
+		for _, name := range found.Models {
+			choices = append(choices, m.sending(plain.Line(name), "/model "+name))
+		}
+		for _, name := range found.Providers {
+			choices = append(choices, m.sending(plain.Line(name)+dim.on(" (a provider of yours)"), "/model "+name))
+		}
+		if choices == nil {
+			err = cmp.Or(err, found.Err)
+		}
+		return choices, err
+	})
+}
+
+func (m *model) pickTask() tea.Cmd {
+	return m.offerLater("Tasks:", "There is no task. /task start TEXT starts one.", func(context.Context) (choices []choice, _ error) {
+		all, err := m.agent.ListTasks()
+		for _, t := range slices.Backward(all) {
+			label := fmt.Sprintf("%s  %-7s  %s", dim.on(t.ID), t.Status, brief(t.Prompt))
+			choices = append(choices, doing(label, func() { m.pickTaskAction(t) }))
+		}
+		return choices, err
+	})
+}
+
+func (m *model) pickTaskAction(t tasks.Summary) {
+	actions := []string{"show", "diff", "apply", "resume", "update"}
+	if t.Status.Active() {
+		actions = []string{"show", "diff", "stop"}
+	}
+	if t.Ask != nil {
+		actions = append([]string{"answer"}, actions...)
+	}
+	var choices []choice
+	for _, action := range actions {
+		choices = append(choices, m.sending(action, "/task "+action+" "+t.ID))
+	}
+	choices = append(choices, m.sending("review", "/review task "+t.ID),
+		doing("discard", func() { m.box.replace("/task discard " + t.ID) })) // It cannot be undone, so it takes one more key.
+	m.offer("Task "+t.ID+":", "", choices)
+}
+
+// findModel learns which model a turn would use, and helps with the first choice of one.
+func (m *model) findModel() tea.Msg {
+	found, _ := m.agent.Models(m.work.life) // A turn reports any other fault.
+	return update(func(m *model) tea.Cmd {
+		if !errors.Is(found.Err, llm.ErrNoModel) {
+			m.status.model = cmp.Or(m.status.model, found.Name)
+			return nil
+		}
+		m.offer("Belay has no model yet.", "", []choice{
+			{"Give it the key of a provider, such as Anthropic or OpenAI", m.signIn},
+			{"Look again for Ollama, llama.cpp or LM Studio on this machine", func() tea.Cmd { return m.findModel }},
+			doing("Show the other ways", func() { m.say("", found.Fault) }),
+		})
+		return nil
+	})
+}
