@@ -206,6 +206,7 @@ func TestTheInputBox(t *testing.T) {
 		testkit.Say("Reply 1."), testkit.Say("Reply 2."), testkit.Say("Reply 3."), testkit.Say("Reply 4."), testkit.Hang(reached), testkit.Say("Reply 5."))
 	p := u.inTmux(200, 50, `EDITOR=sh -c 'printf " and more\r\n" >> "$0"'`)
 	p.open("chat")
+	p.until("the cursor to be in the box", func() bool { return p.fact("#{cursor_x}") == "2" })
 
 	pasted := "!touch canary\n\tsee @secret.txt\n" + strings.Repeat("line\n", 300) + "end"
 	p.tmux("set-buffer", pasted)

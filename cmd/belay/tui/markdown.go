@@ -58,7 +58,7 @@ func (md *markdown) line(line string, width int) []string {
 	switch {
 	case md.fence != "" && strings.HasPrefix(trimmed, md.fence) && strings.Trim(trimmed, md.fence[:1]) == "":
 		md.fence = ""
-		return []string{dim.on(line)}
+		return []string{dim.on("──")}
 	case md.fence != "":
 		return []string{highlight(line, md.language)} // The terminal wraps it, so that it is copied as one line.
 	case strings.HasPrefix(trimmed, "|"):
@@ -71,7 +71,7 @@ func (md *markdown) line(line string, width int) []string {
 	md.table = nil
 	if m := marks().fence.FindStringSubmatch(line); m != nil {
 		md.fence, md.language = m[1], strings.ToLower(m[2])
-		return append(rows, dim.on(line))
+		return append(rows, dim.on(strings.TrimSpace("── "+m[2])))
 	}
 	return append(rows, prose(line, width)...)
 }

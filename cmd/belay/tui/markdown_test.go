@@ -26,7 +26,7 @@ func TestMarkdown(t *testing.T) {
 		"[a](https://b.example)":                 "a (https://b.example)",
 		"  - one two three four five six":        "  • one two three four\n    five six",
 		"12. a\n> b\n***":                        "12. a\n│ b\n───",
-		"````\n```\n# **a**\n````\n**b**":        "````\n```\n# **a**\n````\nb",
+		"````\n```\n# **a**\n````\n**b**":        "──\n```\n# **a**\n──\nb",
 		"| a | b |\n|--|:-|\n| 日本 | `\\|` |":     "a     b\n日本  |",
 		"| a | one two three four five six |\nc": "a  one two three four\n   five six\nc",
 		"\x1b[2J\u202ea":                         "<U+001B>[2J<U+202E>a",

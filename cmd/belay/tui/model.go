@@ -197,7 +197,9 @@ func (m *model) View() tea.View {
 		}
 		above = append(above, m.planRows()...)
 	}
-	above = append(last(above, room-len(body)), "")
+	if above = last(above, room-len(body)); len(above) > 0 || !m.spaced {
+		above = append(above, "")
+	}
 	rows := last(slices.Concat(above, body, []string{m.statusLine()}), m.frameHeight())
 	for i, row := range rows {
 		rows[i] = fit(row, m.width)
@@ -205,6 +207,9 @@ func (m *model) View() tea.View {
 
 	view := tea.NewView(strings.Join(rows, "\n"))
 	view.ReportFocus = true
+	if m.printing { // A print moves the cursor, and Bubble Tea puts it back only if the next frame differs.
+		view.Content += reset
+	}
 	if typing != nil {
 		view.Cursor = typing.area.Cursor()
 		view.Cursor.Y += len(rows) - 1 - len(typing.view())

@@ -89,8 +89,9 @@ func (t *transcript) showBetweenReplies(e chat.Event) {
 		t.calls = append(last(t.calls, keptCalls), &call{start: e})
 	case chat.EventToolResult:
 		if c := t.find(e.CallID); c != nil {
-			c.result, c.output = e, ""
+			c.result = e
 			t.showCall(c)
+			c.output = ""
 		}
 	case chat.EventNotice, chat.EventRetry:
 		t.say(yellow, e.Text)
@@ -134,7 +135,7 @@ func (c *call) title() string {
 	return s.on("● ") + plain.Line(c.start.Text)
 }
 
-// showCall adds a line for a call, and a little of its diff or of why it failed.
+// showCall adds a line for a call, and a little of its diff, its output or why it failed.
 func (t *transcript) showCall(c *call) {
 	const opens = " (Ctrl-O opens the call)"
 	var detail []string
@@ -149,6 +150,8 @@ func (t *transcript) showCall(c *call) {
 			detail = detail[2:] // The title names the file.
 		}
 		detail = first(detail, 14, opens)
+	case c.start.Kind == chat.KindExecute:
+		detail = last(dim.rows(strings.TrimSpace(plain.Tail(c.output, 1000))), 2)
 	}
 	t.add(fit(c.title(), t.width))
 	for _, row := range detail {
