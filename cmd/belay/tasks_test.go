@@ -304,3 +304,22 @@ func TestAFreshContextReviewsChanges(t *testing.T) {
 	editor.Call("belay/chat", object{"text": "/review"})
 	editor.Expect("textDocument/publishDiagnostics", `"diagnostics":[]`)
 }
+
+func TestATaskInDocker(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a": "old\n", ".gitignore": "node_modules\n"})
+	u.useDocker()
+	u.commitAll()
+	u.obeyPrompts()
+	testkit.Write(t, filepath.Join(u.project, "node_modules/dep/index.js"), "installed\n")
+	before := u.everything()
+
+	id := u.startTask("--until", "grep -q new a", "«git log --format=%s > seen; git show HEAD:a >> seen; echo new > a; mkdir -p node_modules/dep; echo more >> node_modules/dep/index.js»")
+	mustHold(t, u.task(0, "wait", id), "The check passed")
+	if u.everything() != before {
+		t.Fatalf("the project became\n%s", u.everything())
+	}
+	u.task(0, "apply", id)
+	u.mustHave("seen", "First\nold\n")
+	u.mustHave("a", "new\n")
+}
