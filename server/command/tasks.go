@@ -157,7 +157,7 @@ func ShowTask(g tasks.Group) string {
 		{"Copy", t.Folder}, {"Aside", t.Aside}, {"Changed", strings.Join(t.Changed, ", ")},
 	} {
 		if field[1] != "" {
-			lines = append(lines, fmt.Sprintf("%-8s %s", field[0]+":", field[1]))
+			lines = append(lines, fmt.Sprintf("%-8s %s", field[0]+":", strings.ReplaceAll(field[1], "\n", "\n         ")))
 		}
 	}
 	for _, attempt := range t.Attempts {
