@@ -22,6 +22,11 @@ export const PROVIDERS = {
   xAI: 'XAI_API_KEY',
 };
 
+/** Returns Belay's name for the provider whose key goes in a variable, if it is one of those above. */
+export function providerOf(variable: string): string | undefined {
+  return Object.values(PROVIDERS).includes(variable) ? variable.replace('_API_KEY', '').toLowerCase() : undefined;
+}
+
 export const ENDPOINT_KEY = 'BELAY_EDITOR_API_KEY';
 
 /** The model's key, which lives in SecretStorage and reaches the server in its environment. */
@@ -50,12 +55,14 @@ export class Keys {
     }
     // What the editor inherited must not send this key to another endpoint, nor choose the provider if no setting does.
     const choosers = [...Object.values(PROVIDERS), 'BELAY_API_KEY', 'BELAY_API_KEY_ENV'];
+    const provider = config.get<string>('provider');
+    const namesAnother = provider && provider !== providerOf(stored.variable) && !baseUrl;
     const inherited = [
       'OPENAI_BASE_URL',
       'ANTHROPIC_BASE_URL',
       'BELAY_PROVIDER',
       'BELAY_MODEL',
-      ...(config.get('provider') && !baseUrl ? [] : choosers),
+      ...(namesAnother ? [] : choosers),
     ];
     const blanks = Object.fromEntries(inherited.map((variable) => [variable, '']));
     // BELAY_API_KEY would go to any server that /model switches to.

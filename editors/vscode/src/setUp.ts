@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { Conversation } from './conversation';
-import { ENDPOINT_KEY, PROVIDERS, type Keys, type Stored } from './keys';
+import { ENDPOINT_KEY, providerOf, PROVIDERS, type Keys, type Stored } from './keys';
 import { pickModel } from './pickers';
 
 interface Host extends vscode.QuickPickItem {
@@ -75,11 +75,13 @@ export async function setUp(keys: Keys, conversation: Conversation): Promise<boo
   if (!same || conversation.choices.mayHaveLeftServer) {
     conversation.choices.forgetModel();
   }
-  if (!same || config.get('provider') !== (cloud ?? '')) {
+  // With no provider named, a key from `belay login` for another one could win.
+  const provider = cloud ?? providerOf(variable);
+  if (!same || config.get('provider') !== (provider ?? '')) {
     for (const name of ['model', 'api']) {
       await config.update(name, undefined, true); // They were about another server.
     }
-    await config.update('provider', cloud, true);
+    await config.update('provider', provider, true);
     await config.update('baseUrl', baseUrl || undefined, true);
   }
   await conversation.server.restart();

@@ -2,20 +2,28 @@
 import assert from 'node:assert/strict';
 import { after, before } from 'node:test';
 import { Editor, eventually, scenario } from './editor.mjs';
-import { run, startModel } from './model.mjs';
+import { listen, run, startModel } from './model.mjs';
 
 const [inherited, local, named] = await Promise.all(['inherited', 'local', 'named'].map((id) => startModel([id])));
+/** Stands between Belay and every provider, and lets nothing through. */
+const proxy = await listen(() => {});
+const tunnels = [];
+proxy.server.on('connect', ({ url }, socket) => {
+  tunnels.push(url);
+  socket.on('error', () => {}).end('HTTP/1.1 403 Forbidden\r\n\r\n');
+});
 const vs = new Editor();
 Object.assign(vs.env, {
   OPENAI_BASE_URL: `${inherited.url}/v1`,
   OPENAI_API_KEY: 'inherited-openai-key',
   BELAY_API_KEY: 'inherited-belay-key',
+  HTTPS_PROXY: proxy.url,
   BELAY_LOCAL_SERVERS: `${local.url}/v1`,
 });
 before(() => vs.start({ 'a.txt': '' }, { untrusted: true }));
 after(async () => {
   await vs.stop();
-  [inherited, local, named].forEach((server) => server.close());
+  [inherited, local, named, proxy].forEach((server) => server.close());
 });
 
 /** Waits until a model is the chosen one, and returns the request that a message then makes of its server. */
@@ -105,6 +113,18 @@ scenario('a cloud is set up with its endpoint, its key and the name of a deploym
   await vs.chat.getByRole('button', { name: 'Retry' }).waitFor();
   const { path, key, model } = named.requests[0];
   assert.deepEqual([path, key, model], ['/openai/v1/responses', 'Bearer azure-key', 'deployed']);
+});
+
+scenario("a provider that is set up beats another's key from `belay login`", async () => {
+  const file = `${vs.env.HOME}/.config/belay/keys.json`;
+  vs.write(file, '{"OPENAI_API_KEY": "login-key"}');
+  await vs.command('Belay: Set Up a Model…');
+  await vs.pick('Groq');
+  await vs.enter('Your key', 'groq-key');
+  await vs.pick('current');
+  await eventually(() => assert.ok(tunnels.includes('api.groq.com:443')));
+  assert.ok(!tunnels.includes('api.openai.com:443'));
+  vs.write(file, '{}');
 });
 
 scenario("an endpoint's key does not follow a switch to another provider", async () => {
