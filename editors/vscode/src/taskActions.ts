@@ -157,9 +157,9 @@ export class TaskActions {
   private async discard(task: Task): Promise<void> {
     const question = `Discard the task “${titleOf(task)}”?`;
     const detail = task.applied
-      ? 'The files that its apply left out are deleted with it.'
+      ? 'What was not applied, such as ignored files or other attempts, is deleted with it.'
       : 'Its work was never applied, and cannot be brought back.';
-    const losesNothing = task.applied && !task.folder && !task.aside;
+    const losesNothing = (task.attempts ?? [task]).every(({ applied, folder, aside }) => applied && !folder && !aside);
     if (losesNothing || (await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Discard'))) {
       await this.send('discard', task);
       await this.pages.close(task.id);

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { eventually, scenario } from '../editor.mjs';
 import { call, edit, paused, read } from '../model.mjs';
-import { files, inEditor, says, vs } from '../window.mjs';
+import { files, inEditor, onDisk, says, vs } from '../window.mjs';
 
 const FILE = 'errand.txt';
 const SAVED = files({ [FILE]: 'one\n\ntwo\n\nthree\n' })[FILE];
@@ -34,6 +34,8 @@ scenario('a task has unsaved text, outlasts the window, asks, and is merged with
   await vs.enter('A command that must pass', `grep ONE ${FILE}`);
   await row('Shout $(bug), running').waitFor();
   assert.equal(vs.read(FILE), SAVED);
+  await vs.press('Control+s'); // A reload may come before VS Code has backed the text up.
+  await onDisk(FILE, `unsaved ${SAVED}`);
 
   await vs.reload();
   await row('running').waitFor();
@@ -43,6 +45,8 @@ scenario('a task has unsaved text, outlasts the window, asks, and is merged with
   await row('passed · 1 file').waitFor();
   assert.match(vs.model.heard(), /errand\.txt, lines 1 to 1[^]*Loud/);
   await says(vs.page.locator('.notification-toast', { hasText: 'Shout' }), /passed.*\[loud\] \(command:/);
+  await row('passed').click();
+  await says(vs.page.locator('.monaco-editor[data-uri^="belay-task:"]'), /The\scheck\spassed/);
 
   await vs.open(FILE);
   await vs.press('Control+End');
@@ -62,8 +66,11 @@ scenario("a review's finding is a diagnostic with a fix, and an applied task is 
   await vs.finished('too quiet');
   await vs.open(FILE);
   await vs.page.locator(`.monaco-editor[data-uri$="/${FILE}"] .squiggly-warning`).waitFor();
-  await vs.press('Control+Home', 'ArrowDown', 'ArrowDown', 'Control+.');
-  await vs.page.locator('.action-widget .focused', { hasText: 'Fix with Belay' }).waitFor();
+  await vs.press('Control+Home', 'ArrowDown', 'ArrowDown');
+  await eventually(async () => {
+    await vs.press('Control+.');
+    await vs.page.locator('.action-widget .focused', { hasText: 'Fix with Belay' }).waitFor({ timeout: 5000 });
+  });
   await vs.press('Enter');
   await vs.finished('Left it.');
   assert.match(vs.model.requests.at(-1).messages.at(-1).content, /two is too quiet/);
