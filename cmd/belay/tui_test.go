@@ -155,13 +155,18 @@ func TestAChatInATerminalFromAskToReview(t *testing.T) {
 	p.sees("? Edit a.txt", "+ONE", "Press Tab to answer")
 	p.keys("yay")
 	p.sees("› sayyay")
-	p.keys("Enter", "Tab", "x")
-	p.sees("x is no answer here")
+	p.keys("Enter", "Tab", "Enter")
+	p.sees("enter is no answer here")
+	p.keys("why") // Nor is a word that ends in an answer.
+	p.sees("› why")
+	p.keys("C-u", "Tab")
 	u.mustHave("a.txt", "one\n1\n2\n3\n4\n5\n6\n7\ntwo\n")
 	p.keys("y", "y", "Enter")
 	p.sees("old_string was not found", "+2")
 	mustHold(t, string(p.model.Requests()[1].Raw), "sayyay")
-	p.keys("Tab", "t", "use capitals", "Enter")
+	p.keys("Tab", "t")
+	p.sees("Why not?")
+	p.keys("use capitals", "Enter")
 	p.sees("You denied this. use capitals", "+TWO")
 	p.keys("Tab", "also") // A word is no answer, although its first letter would be.
 	p.sees("› also")
@@ -246,6 +251,51 @@ func TestTheInputBox(t *testing.T) {
 	p.sees("Resume a session:")
 	p.keys("Enter")
 	p.until("the session's past", func() bool { return strings.Count(p.scrollback(), "Reply 5.") == 2 })
+}
+
+func TestALongQuestionIsWithinReachOnASmallScreen(t *testing.T) {
+	t.Parallel()
+	var options []string
+	for i := range 8 {
+		options = append(options, fmt.Sprintf("%s end%d", strings.Repeat("word ", 20), i+1))
+	}
+	p := newUser(t, nil, testkit.Call("ask_question", map[string]any{"question": "Which?", "options": options}), testkit.Say("Noted.")).inTmux(40, 12)
+	p.open("")
+	p.keys("go", "Enter")
+	p.sees("? The model asks", "Which?", "1-8 Choose")
+	p.keys("Tab", "End")
+	p.sees("end8")
+	p.keys("t")
+	p.sees("Enter sends")
+	p.keys("my own words", "C-c", "8")
+	p.sees("Noted.")
+	mustHold(t, p.lastRequest(), "end8")
+	p.keys("Up")
+	p.sees("› my own words")
+}
+
+func TestADraftOutlastsTheHistoryAndAStoppedCommandEndsWhole(t *testing.T) {
+	t.Parallel()
+	p := newUser(t, nil).inTmux(80, 24)
+	p.open("")
+	p.keys("!echo first", "Enter")
+	p.sees("\nfirst\n")
+	p.keys("draft", "Up", " edited", "Down")
+	p.sees("› draft")
+	p.keys("Up", "Enter")
+	p.sees("\nfirst edited\n")
+	p.keys("Up", "Up")
+	p.sees("› draft")
+
+	p.keys("C-u", "!sleep 600 & echo child $!.; wait", "Enter")
+	child := regexp.MustCompile(`child (\d+)\.`)
+	p.until("the child's id", func() bool { return child.MatchString(p.screen()) })
+	pid := child.FindStringSubmatch(p.screen())[1]
+	p.keys("C-d")
+	p.until("the child to end", func() bool {
+		state, _ := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
+		return len(state) == 0 || strings.Contains(string(state), "Z")
+	})
 }
 
 func TestAReplyReachesTheScrollbackWholeAndHarmless(t *testing.T) {

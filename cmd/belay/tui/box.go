@@ -69,10 +69,20 @@ func (b *box) text() string {
 // take empties the box, and returns the message that it held.
 func (b *box) take() agent.Input {
 	in := agent.Input{Text: b.text(), Replaces: b.replaces}
-	b.history = append([]string{in.Text}, slices.DeleteFunc(b.history, func(text string) bool { return text == in.Text })...)
-	b.folded, b.replaces, b.recalled = nil, nil, 0
+	b.remember(in.Text)
+	b.folded, b.replaces = nil, nil
 	b.set("")
 	return in
+}
+
+// remember puts a text first in the history, and behind it any draft that Up has put aside.
+func (b *box) remember(text string) {
+	for _, latest := range []string{b.draft, text} {
+		if latest != "" {
+			b.history = slices.Insert(slices.DeleteFunc(b.history, func(old string) bool { return old == latest }), 0, latest)
+		}
+	}
+	b.draft, b.recalled = "", 0
 }
 
 // set replaces the text.
@@ -115,11 +125,15 @@ func (b *box) recall(back int) {
 	if to < 0 || to > len(b.earlier()) {
 		return
 	}
-	if b.recalled == 0 {
-		b.draft = b.area.Value()
+	if text := b.text(); b.recalled == 0 {
+		b.draft = text
+	} else if text != "" && text != b.history[b.recalled-1] { // An edit is kept, in front of its original.
+		b.history = slices.Insert(b.history, b.recalled-1, text)
+		to += max(back, 0)
 	}
 	if b.recalled = to; to == 0 {
 		b.set(b.draft)
+		b.draft = ""
 	} else {
 		b.set(b.history[to-1])
 	}
@@ -151,15 +165,13 @@ func (b *box) view() []string {
 		rows = append(rows, yellow.on("  This takes back turn "+history.TurnName(b.replaces.Turn, b.replaces.Steer)+" and all since. Esc makes it a new message."))
 	}
 	for _, excerpt := range b.excerpts {
-		rows = append(rows, dim.on("  + "+plain.Line(excerpt.Label)+" (Esc drops it)"))
+		rows = append(rows, dim.on("  + "+safeLine(excerpt.Label)+" (Esc drops it)"))
 	}
 	return append(rows, b.suggestionRows()...)
 }
 
 // replace sets the text, and keeps any draft in the history.
 func (b *box) replace(text string) {
-	if !b.isEmpty() {
-		b.history = slices.Insert(b.history, 0, b.text())
-	}
+	b.remember(b.text())
 	b.set(text)
 }

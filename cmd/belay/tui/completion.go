@@ -11,7 +11,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"belay/internal/plain"
 	"belay/server/command"
 )
 
@@ -82,7 +81,7 @@ func (b *box) complete(key string) bool {
 func (b *box) suggestionRows() []string {
 	var labels []string
 	for _, s := range b.suggestions {
-		labels = append(labels, plain.Line(s.word)+"  "+dim.on(plain.Line(s.help)))
+		labels = append(labels, safeLine(s.word)+"  "+dim.on(safeLine(s.help)))
 	}
 	return menu(labels, b.chosen, 6)
 }

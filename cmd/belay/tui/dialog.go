@@ -18,6 +18,8 @@ const (
 	settleTime = 400 * time.Millisecond
 	// wordTime is how long an answer waits, as its key may be the first letter of a message such as "also…".
 	wordTime = 250 * time.Millisecond
+	// lastingWordTime is that for an answer that lasts, and allows for a slow typist.
+	lastingWordTime = 700 * time.Millisecond
 )
 
 // A dialog shows an ask.
@@ -64,14 +66,14 @@ func (m *model) pressAtDialog(key tea.KeyPressMsg) tea.Cmd {
 		m.stopWork()
 		return m.answer(d, chat.Answer{})
 	case d.chosen != nil:
-		if key.Text != "" && key.Text != d.chosen.Text {
-			m.box.press(*d.chosen)
-			m.box.press(key)
-			d.chosen, d.hasKeys = nil, false
+		if name == "backspace" || name == "esc" {
+			d.chosen = nil
+		} else if key.Text != "" && key.Text != d.chosen.Text {
+			m.beginMessage(*d.chosen, key)
 		}
 		return nil
 	case d.hasKeys:
-	case name == "tab":
+	case name == "tab" && (m.panel != nil || len(m.box.suggestions) == 0):
 		d.hasKeys = true
 		return nil
 	case settled && !m.isDrafting():
@@ -84,34 +86,60 @@ func (m *model) pressAtDialog(key tea.KeyPressMsg) tea.Cmd {
 
 	for i, option := range d.ask.Options {
 		if strings.ToLower(name) == d.key(i) {
-			return d.choose(&key, option)
+			wait := wordTime
+			if option == chat.AllowSession || option == chat.AllowAlways {
+				wait = lastingWordTime
+			}
+			return d.choose(&key, wait, func(m *model) tea.Cmd {
+				m.lastAnswer.key, m.lastAnswer.time = name, time.Now()
+				return m.answer(d, chat.Answer{Option: option})
+			})
 		}
 	}
 	switch {
 	case name == "esc":
 		return m.answer(d, chat.Answer{})
 	case name == "t":
-		m.enter(d.ask.Title, d, func(note string) tea.Cmd {
-			if d.ask.Question {
-				return m.answer(d, chat.Answer{Note: note})
-			}
-			return m.answer(d, chat.Answer{Option: chat.Deny, Note: note})
+		return d.choose(&key, wordTime, func(m *model) tea.Cmd {
+			m.enterAnswer(d)
+			return nil
 		})
-	case !d.detail.scroll(name):
-		m.status.hint = plain.Line(name) + " is no answer here: press one of the keys above."
+	case name == "tab" || d.detail.scroll(name):
+	case key.Text != "": // The later letters of "why" must not answer either.
+		m.beginMessage(key)
+	default:
+		m.status.hint = safeLine(name) + " is no answer here: press one of the keys above."
 	}
 	return nil
 }
 
-func (d *dialog) choose(key *tea.KeyPressMsg, option string) tea.Cmd {
+// beginMessage moves the keyboard from the dialog to the box, and types some keys there.
+func (m *model) beginMessage(keys ...tea.KeyPressMsg) {
+	m.dialogs[0].chosen, m.dialogs[0].hasKeys, m.panel = nil, false, nil
+	for _, key := range keys {
+		m.box.press(key)
+	}
+}
+
+// choose acts on a key after a wait, unless another key has followed it by then.
+func (d *dialog) choose(key *tea.KeyPressMsg, wait time.Duration, act update) tea.Cmd {
 	d.chosen = key
-	return after(wordTime, func(m *model) tea.Cmd {
+	return after(wait, func(m *model) tea.Cmd {
 		if d.chosen != key || !slices.Contains(m.dialogs, d) {
 			return nil
 		}
-		m.lastAnswer.key, m.lastAnswer.time = key.String(), time.Now()
-		return m.answer(d, chat.Answer{Option: option})
+		d.chosen = nil
+		return act(m)
 	})
+}
+
+// enterAnswer asks for an answer in the user's own words.
+func (m *model) enterAnswer(d *dialog) {
+	title, option := "Why not? "+plain.Exact(d.ask.Title), chat.Deny
+	if d.ask.Question {
+		title, option = cmp.Or(d.ask.Detail, d.ask.Title), ""
+	}
+	m.enter(title, d, func(note string) tea.Cmd { return m.answer(d, chat.Answer{Option: option, Note: note}) })
 }
 
 func (m *model) answer(d *dialog, answer chat.Answer) tea.Cmd {
@@ -134,20 +162,31 @@ func (d *dialog) key(i int) string {
 }
 
 func (d *dialog) view(width, height int) []string {
+	d.detail.heading, d.detail.footing = nil, hang("", dim.rows(d.ask.Reason), width-2)
 	var pairs []string
 	for i, option := range d.ask.Options {
-		pairs = append(pairs, d.key(i), option)
+		if d.ask.Question { // Its options may be many and long, so they scroll with it.
+			d.detail.footing = append(d.detail.footing, hang(bold.on(d.key(i))+" ", cyan.rows(safeLine(option)), width-2)...)
+		} else {
+			pairs = append(pairs, d.key(i), option)
+		}
 	}
-	if d.ask.Question {
-		pairs = append(pairs, "t", "Type an answer")
-	} else {
+	switch n := len(d.ask.Options); {
+	case !d.ask.Question:
 		pairs = append(pairs, "t", "Deny, and tell why")
+	case n > 0:
+		pairs = append(pairs, "1-"+d.key(n-1), "Choose")
+		fallthrough
+	default:
+		pairs = append(pairs, "t", "Type an answer")
 	}
 	help := keyHelp(width, pairs...)
 	title := hang(yellow.on("? "), bold.rows(plain.Exact(d.ask.Title)), width)
 	if len(title) > 2 { // The rest of it has to be within reach.
-		d.detail.heading, title = title[1:], title[:1]
+		for _, row := range title[1:] {
+			d.detail.heading = append(d.detail.heading, strings.TrimPrefix(row, "  "))
+		}
+		title = title[:1]
 	}
-	d.detail.footing = hang("", dim.rows(d.ask.Reason), width-2)
 	return slices.Concat(title, d.detail.rows(width, height-len(title)-len(help)), help)
 }

@@ -34,7 +34,8 @@ func (m *model) runScript(script string) tea.Cmd {
 		begun()
 		cmd, err := m.host().Shell(ctx, "", script)
 		if err == nil {
-			output := &liveOutput{m.screen, c}
+			stopAsGroup(cmd)
+			output := &liveOutput{m.screen, c, ctx.Done()}
 			cmd.Stdout, cmd.Stderr = output, output
 			err = cmd.Run()
 		}
@@ -53,8 +54,9 @@ func (m *model) runScript(script string) tea.Cmd {
 
 // liveOutput shows what a command writes as that of a call.
 type liveOutput struct {
-	screen *Screen
-	call   *call
+	screen  *Screen
+	call    *call
+	stopped <-chan struct{}
 }
 
 // Write waits for the screen, so that endless output takes no more memory than a call keeps.
@@ -65,7 +67,10 @@ func (o *liveOutput) Write(p []byte) (int, error) {
 		close(shown)
 		return nil
 	}))
-	<-shown
+	select {
+	case <-shown:
+	case <-o.stopped:
+	}
 	return len(p), nil
 }
 

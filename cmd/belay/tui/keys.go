@@ -7,7 +7,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"belay/internal/plain"
 	"belay/internal/policy"
 	"belay/server/command"
 )
@@ -22,7 +21,7 @@ var keys = []string{
 func (m *model) showHelp() {
 	table := [][]string{{"Command", "Does"}}
 	for _, c := range command.List(m.agent.Project) {
-		table = append(table, []string{cyan.on(plain.Line(c.Name)) + " " + dim.on(plain.Line(c.Argument)), plain.Line(c.Help)})
+		table = append(table, []string{cyan.on(safeLine(c.Name)) + " " + dim.on(safeLine(c.Argument)), safeLine(c.Help)})
 	}
 	m.add(slices.Concat([]string{""}, tableRows(table, m.width), []string{""}, keyHelp(m.width, keys...))...)
 }
@@ -34,17 +33,17 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	if name != m.lastAnswer.key {
 		m.lastAnswer.key = ""
 	}
-	_, entering := m.panel.(*entry)
 	switch {
 	case name == "ctrl+z":
 		return tea.Suspend
 	case name == m.lastAnswer.key && time.Since(m.lastAnswer.time) < settleTime: // The key was pressed twice, or held.
 		m.lastAnswer.time = time.Now()
 		return nil
-	case len(m.dialogs) > 0 && !entering:
+	case len(m.dialogs) > 0 && !m.isEntering():
 		return m.pressAtDialog(key)
 	case m.panel != nil && (name == "esc" || name == "ctrl+c"):
 		if e, ok := m.panel.(*entry); ok {
+			m.box.remember(e.box.text())
 			m.panel = e.back
 		} else {
 			m.panel = nil
@@ -56,6 +55,22 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.leave()
 	}
 	return m.pressInBox(key)
+}
+
+// paste gives pasted text to whatever takes text.
+func (m *model) paste(text string) {
+	if e, ok := m.panel.(*entry); ok {
+		e.box.paste(text)
+		return
+	}
+	if len(m.dialogs) > 0 {
+		m.beginMessage()
+	}
+	if p, ok := m.panel.(*picker); ok {
+		p.filter, p.at = append(p.filter, []rune(text)...), 0
+	} else {
+		m.box.paste(text)
+	}
 }
 
 const leaveHint = "Press Ctrl-C again to leave."

@@ -108,15 +108,14 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		defer func() { m.lastKey = time.Now() }()
 		return m.press(msg)
 	case tea.PasteMsg:
-		if e, ok := m.panel.(*entry); ok {
-			e.box.paste(msg.Content)
-		} else {
-			m.box.paste(msg.Content)
-		}
+		m.paste(msg.Content)
 	case tea.WindowSizeMsg:
 		started := m.width > 0
 		m.width, m.height = max(msg.Width, 10), max(msg.Height, 6)
 		m.box.resize(m.width, m.height)
+		if e, ok := m.panel.(*entry); ok {
+			e.box.resize(m.width, m.height)
+		}
 		if !started {
 			return m.start()
 		}
@@ -223,7 +222,7 @@ func (m *model) body(room int) (rows []string, typing *box) {
 	case isEntry:
 		return e.view(m.width, room), e.box
 	case len(m.dialogs) > 0 && m.isDrafting():
-		rows = append(m.box.view(), yellow.on("  Press Tab to answer, or finish your message."))
+		rows = append(m.box.view(), yellow.on("  Press Tab to answer, or go on typing."))
 		return append(m.dialogs[0].view(m.width, room-len(rows)), rows...), nil
 	case len(m.dialogs) > 0:
 		return m.dialogs[0].view(m.width, room), nil

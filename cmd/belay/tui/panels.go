@@ -7,8 +7,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
-
-	"belay/internal/plain"
 )
 
 // A pager shows any number of lines in a few rows. It wraps them, so that nothing is hidden.
@@ -45,7 +43,7 @@ func (p *pager) rows(width, height int) (rows []string) {
 		rows = append(rows, dim.on("│ ")+row)
 	}
 	if p.rowsShown < len(all) {
-		rows = append(rows, yellow.on(fmt.Sprintf("  Rows %d to %d of %d. The arrows and Space scroll.", p.top+1, p.top+p.rowsShown, len(all))))
+		rows = append(rows, yellow.on(fmt.Sprintf("  Rows %d-%d of %d. Arrows and Space scroll.", p.top+1, p.top+p.rowsShown, len(all))))
 	}
 	return rows
 }
@@ -89,9 +87,9 @@ type choice struct {
 func (m *model) offer(title, ifNone string, choices []choice) {
 	if len(choices) == 0 {
 		m.status.hint = ifNone
-		return
+	} else if !m.isEntering() {
+		m.panel = &picker{title: title, choices: choices}
 	}
-	m.panel = &picker{title: title, choices: choices}
 }
 
 func (p *picker) matches() []choice {
@@ -127,7 +125,7 @@ func (p *picker) view(width, height int) []string {
 	for _, c := range p.matches() {
 		labels = append(labels, c.label)
 	}
-	return slices.Concat([]string{bold.on(p.title) + " " + plain.Line(string(p.filter))},
+	return slices.Concat([]string{bold.on(p.title) + " " + safeLine(string(p.filter))},
 		menu(labels, p.at, min(height-2, 10)), keyHelp(width, "Enter", "choose", "Esc", "close", "Letters", "narrow the list"))
 }
 
@@ -157,6 +155,12 @@ func (m *model) enter(title string, d *dialog, done func(string) tea.Cmd) {
 	e := &entry{title: title, box: newBox(nil), done: done, back: m.panel, dialog: d}
 	e.box.resize(m.width, m.height)
 	m.panel = e
+}
+
+// isEntering reports whether the user is writing in an entry, which no other panel may then replace.
+func (m *model) isEntering() bool {
+	_, ok := m.panel.(*entry)
+	return ok
 }
 
 func (e *entry) press(m *model, key tea.KeyPressMsg) tea.Cmd {

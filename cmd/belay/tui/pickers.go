@@ -45,7 +45,7 @@ func (m *model) offerLater(title, ifNone string, find func(context.Context) ([]c
 	})
 }
 
-func brief(text string) string { return plain.Line(plain.Brief(text, 300)) }
+func brief(text string) string { return safeLine(plain.Brief(text, 300)) }
 
 func (m *model) pickCall() {
 	var choices []choice
@@ -92,10 +92,10 @@ func (m *model) pickModel() tea.Cmd {
 	return m.offerLater("Choose a model:", "The server lists no model. Name one with /model NAME.", func(ctx context.Context) (choices []choice, _ error) {
 		found, err := m.agent.Models(ctx)
 		for _, name := range found.Models {
-			choices = append(choices, m.sending(plain.Line(name), "/model "+name))
+			choices = append(choices, m.sending(safeLine(name), "/model "+name))
 		}
 		for _, name := range found.Providers {
-			choices = append(choices, m.sending(plain.Line(name)+dim.on(" (a provider of yours)"), "/model "+name))
+			choices = append(choices, m.sending(safeLine(name)+dim.on(" (a provider of yours)"), "/model "+name))
 		}
 		if choices == nil {
 			err = cmp.Or(err, found.Err)

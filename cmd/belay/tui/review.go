@@ -9,7 +9,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"belay/internal/plain"
 	"belay/internal/snapshot"
 	"belay/server/agent"
 	"belay/server/agent/history"
@@ -52,8 +51,8 @@ func (m *model) changeReview(r *review, change func(context.Context, *agent.Sess
 			if err = cmp.Or(err, listErr); err != nil {
 				m.say(red, err.Error())
 			}
-			if change != nil && m.panel != r {
-				return nil // The user has closed it.
+			if change != nil && m.panel != r || m.isEntering() {
+				return nil // The user has gone on to something else.
 			}
 			r.hunks, r.busy, m.panel = hunks, false, r
 			if len(hunks) == 0 {
@@ -98,6 +97,9 @@ func (r *review) goTo(i int) {
 		}
 	}
 	h := r.hunks[r.at]
+	if h.Old+h.New == "" {
+		add(dim, "", "There are no changed lines to show.")
+	}
 	add("", " ", h.above)
 	add(red, "-", h.Old)
 	add(green, "+", h.New)
@@ -144,7 +146,7 @@ func (r *review) press(m *model, key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (r *review) view(width, height int) []string {
-	title := dim.on(fmt.Sprintf("Change %d of %d: ", r.at+1, len(r.hunks))) + bold.on(plain.Line(r.hunks[r.at].title))
+	title := dim.on(fmt.Sprintf("Change %d of %d: ", r.at+1, len(r.hunks))) + bold.on(safeLine(r.hunks[r.at].title))
 	help := keyHelp(width, "k", "keep", "r", "revert", "c", "comment", "K", "keep all", "n", "next", "p", "previous", "Esc", "close")
 	return slices.Concat([]string{title}, r.diff.rows(width, height-1-len(help)), help)
 }

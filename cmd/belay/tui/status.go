@@ -81,9 +81,9 @@ func (m *model) statusLine() string {
 	if n := len(s.activeTasks); n > 0 {
 		parts = append(parts, plain.Count(n, "task"))
 	}
-	line := "  " + activity + dim.on(plain.Line(strings.Join(parts, " · ")))
+	line := "  " + activity + dim.on(safeLine(strings.Join(parts, " · ")))
 	if room := m.width - ansi.StringWidth(line); s.model != "" && room > 8 { // The longest part gives way first.
-		line += dim.on(fit(" · "+plain.Line(s.model), room))
+		line += dim.on(fit(" · "+safeLine(s.model), room))
 	}
 	return line
 }

@@ -37,8 +37,11 @@ func (s style) on(text string) string {
 	return start + strings.ReplaceAll(text, reset, reset+start) + reset
 }
 
-// safe makes anyone's text fit to draw. All text passes here or through [plain.Line].
+// safe makes anyone's text fit to draw. All text passes here or through [safeLine].
 func safe(text string) string { return strings.ReplaceAll(plain.Prose(text), "\t", "    ") }
+
+// safeLine is [safe] for text that has to fit on one row, and hides no character.
+func safeLine(text string) string { return safe(plain.Line(text)) }
 
 // rows returns anyone's text in a style, a row for each line.
 func (s style) rows(text string) (rows []string) {
@@ -88,7 +91,7 @@ func diffRows(diff string) (rows []string) {
 func keyHelp(width int, pairs ...string) []string {
 	rows := []string{""}
 	for i := 0; i < len(pairs); i += 2 {
-		item, end := bold.on(safe(pairs[i]))+" "+dim.on(plain.Line(pairs[i+1])), len(rows)-1
+		item, end := bold.on(safe(pairs[i]))+" "+dim.on(safeLine(pairs[i+1])), len(rows)-1
 		if rows[end] != "" && ansi.StringWidth(rows[end]+item)+2 > width {
 			rows, end = append(rows, ""), end+1
 		}

@@ -96,7 +96,7 @@ func (t *transcript) showBetweenReplies(e chat.Event) {
 	case chat.EventNotice, chat.EventRetry:
 		t.say(yellow, e.Text)
 	case chat.EventDone:
-		t.calls = slices.DeleteFunc(t.calls, (*call).running)
+		t.calls = slices.DeleteFunc(t.calls, func(c *call) bool { return c.running() && c.start.CallID != "" }) // The user's own command has no ID, and runs on.
 		t.showEnd(e)
 	}
 }
@@ -130,9 +130,9 @@ func (c *call) title() string {
 	if c.running() {
 		s = dim
 	} else if c.result.Failed {
-		return red.on("✗ ") + plain.Line(c.start.Text)
+		return red.on("✗ ") + safeLine(c.start.Text)
 	}
-	return s.on("● ") + plain.Line(c.start.Text)
+	return s.on("● ") + safeLine(c.start.Text)
 }
 
 // showCall adds a line for a call, and a little of its diff, its output or why it failed.
@@ -221,7 +221,7 @@ func (t *transcript) planRows() (rows []string) {
 		case "done":
 			mark = "✓ "
 		}
-		rows = append(rows, s.on(mark+plain.Line(item.Content)))
+		rows = append(rows, s.on(mark+safeLine(item.Content)))
 	}
 	return first(rows, 5, "")
 }

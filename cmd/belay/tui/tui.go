@@ -64,6 +64,8 @@ func (s *Screen) Chat(ctx context.Context, a *agent.Agent) error {
 
 	m := newModel(running, s, a)
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithColorProfile(m.colours)).Run()
+	stop()
+	m.work.running.Wait()
 	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
 		return context.Canceled
 	}

@@ -22,6 +22,7 @@ type work struct {
 	ctx  context.Context
 	stop context.CancelFunc
 
+	running sync.WaitGroup // the jobs' goroutines
 	jobs    int
 	since   time.Time
 	ticking bool
@@ -45,7 +46,7 @@ func (m *model) do(job func(ctx context.Context, begun func()) update) tea.Cmd {
 	}
 	ctx, before, mine := w.ctx, w.begun, make(chan struct{})
 	w.begun = mine
-	go func() {
+	w.running.Go(func() {
 		var result update
 		begun := sync.OnceFunc(func() { close(mine) })
 		defer func() {
@@ -55,7 +56,7 @@ func (m *model) do(job func(ctx context.Context, begun func()) update) tea.Cmd {
 		defer debuglog.Recover(nil)
 		<-before
 		result = job(ctx, begun)
-	}()
+	})
 	return m.tick()
 }
 
@@ -145,7 +146,7 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			if err != nil {
 				m.say(red, err.Error())
 			}
-			m.giveBack(in.Text, o)
+			m.giveBack(in, o)
 			if slices.Contains([]string{"/new", "/resume", "/fork"}, o.Command) && o.StopReason == chat.StopDone {
 				return m.follow
 			}
@@ -155,14 +156,15 @@ func (m *model) send(in agent.Input) tea.Cmd {
 }
 
 // giveBack puts a message in the box again if its turn failed or was stopped before it took the message.
-func (m *model) giveBack(text string, o agent.Outcome) {
-	i := slices.Index(m.unread, text)
+func (m *model) giveBack(in agent.Input, o agent.Outcome) {
+	i := slices.Index(m.unread, in.Text)
 	if i < 0 {
 		return
 	}
 	m.unread = slices.Delete(m.unread, i, i+1)
 	if o.StopReason != chat.StopDone {
-		m.box.set(strings.TrimSpace(text + "\n" + m.box.text()))
+		m.box.set(strings.TrimSpace(in.Text + "\n" + m.box.text()))
+		m.box.excerpts = slices.Concat(in.Excerpts, m.box.excerpts)
 	}
 }
 
@@ -178,6 +180,9 @@ func (m *model) isChatCommand(text string) bool {
 func (m *model) leave() tea.Cmd {
 	m.stopWork()
 	m.endReply()
+	for _, text := range m.unread {
+		m.say(yellow, "The model did not get this message:\n"+text)
+	}
 	if stored, _, err := m.agent.Store.Find(m.sessionID); err == nil && stored.ID == m.sessionID {
 		m.add("", dim.on("To go on: belay chat --resume "+m.sessionID[:8]))
 	}
