@@ -177,6 +177,7 @@ export interface Task {
   id: string;
   status: 'running' | 'waiting' | 'passed' | 'done' | 'failed' | 'stopped';
   prompt: string;
+  created: string;
   model?: string;
   sessionId?: string;
   /** Its copy of the project, while it has one. */

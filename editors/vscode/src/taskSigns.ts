@@ -8,12 +8,14 @@ const COMMANDS = { Open: 'belay.showTask', Diff: 'belay.diffTask', Apply: 'belay
 
 /** Tells the user when a task ends. One that waits has an ask, which brings its own sign. */
 export function announceTasks(conversation: Conversation): vscode.Disposable {
-  const active = new Set<string>();
+  const since = Date.now();
+  const wasActive = new Map<string, boolean>();
   return conversation.onDidChangeTasks((tasks) => {
     for (const task of tasks) {
-      if (isActive(task)) {
-        active.add(task.id);
-      } else if (active.delete(task.id) && task.stopReason !== 'cancelled' && !task.applied) {
+      // A task that fails at once may never be listed as active.
+      const hasEnded = !isActive(task) && (wasActive.get(task.id) ?? Date.parse(task.created) > since);
+      wasActive.set(task.id, isActive(task));
+      if (hasEnded && task.stopReason !== 'cancelled' && !task.applied) {
         void announce(task);
       }
     }
