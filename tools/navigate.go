@@ -43,7 +43,7 @@ func navigate() tool {
 		"Ask the editor's language server, which is more exact than grep: a symbol's definition, references or hover (type and docs). "+
 			"symbols lists those of a path, or searches the project for symbol.",
 		"action", `{
-			"action": {"enum": ["definition", "references", "hover", "symbols"]},
+			"action": {"type": "string", "enum": ["definition", "references", "hover", "symbols"]},
 			"path":   {"type": "string", "minLength": 1},
 			"line":   {"type": "integer", "minimum": 1, "description": "Where symbol stands in path"},
 			"symbol": {"type": "string", "minLength": 1, "maxLength": 200}

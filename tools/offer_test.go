@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -71,4 +72,14 @@ func TestTheWholePlanInOneCall(t *testing.T) {
 		}
 	}
 	r.expect("todo_list", args{"include_completed": true}, "[done] 1: Read\n[in_progress] 2: Fix\n")
+}
+
+// Strict servers refuse a whole request for one property without a type.
+func TestEveryPropertyHasAType(t *testing.T) {
+	all, _ := New(nil, Set{navigate(), renameSymbol()})
+	for _, spec := range all.Specs(Offer{Named: true}) {
+		if text, _ := json.Marshal(spec); strings.Contains(string(text), "null") {
+			t.Errorf("%s", text)
+		}
+	}
 }
