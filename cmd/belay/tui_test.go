@@ -222,7 +222,9 @@ func TestTheInputBox(t *testing.T) {
 		t.Errorf("the paste became %q", sent)
 	}
 
-	p.keys("!echo $((6*7))", "Enter")
+	p.keys("Up") // Unfolded, it would run as a command.
+	p.sees("› [Text 1: 303 lines]")
+	p.keys("C-u", "!echo $((6*7))", "Enter")
 	p.sees("\n42\n", "+ The output of echo")
 	p.keys("Explain", "C-g")
 	p.sees("› Explain and more")
@@ -249,6 +251,9 @@ func TestTheInputBox(t *testing.T) {
 	p.turn("── Session", "/new")
 	p.keys("/resume", "Enter")
 	p.sees("Resume a session:")
+	if all := p.scrollback(); strings.Count(all, "Began session") != 1 {
+		t.Errorf("the answer to /new is not there once:\n%s", all)
+	}
 	p.keys("Enter")
 	p.until("the session's past", func() bool { return strings.Count(p.scrollback(), "Reply 5.") == 2 })
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,9 @@ type box struct {
 	agent *agent.Agent
 	// folded holds each label that stands for a long text, followed by that text.
 	folded []string
+	// asTyped has, for each message that was taken with labels in it, what the box showed.
+	// A paste thus comes back folded, and still runs and attaches nothing.
+	asTyped map[string]string
 	// These go with the next message.
 	excerpts []agent.Excerpt
 	replaces *history.Scope
@@ -51,7 +55,7 @@ func newBox(a *agent.Agent) *box {
 		area.Placeholder = "Say what to do. /help lists the keys and commands"
 	}
 	area.Focus()
-	return &box{area: area, agent: a}
+	return &box{area: area, agent: a, asTyped: map[string]string{}}
 }
 
 func (b *box) resize(width, height int) {
@@ -70,7 +74,10 @@ func (b *box) text() string {
 func (b *box) take() agent.Input {
 	in := agent.Input{Text: b.text(), Replaces: b.replaces}
 	b.remember(in.Text)
-	b.folded, b.replaces = nil, nil
+	if shown := strings.TrimSpace(b.area.Value()); shown != in.Text {
+		b.asTyped[in.Text] = shown
+	}
+	b.replaces = nil
 	b.set("")
 	return in
 }
@@ -88,8 +95,18 @@ func (b *box) remember(text string) {
 // set replaces the text.
 func (b *box) set(text string) {
 	b.area.Reset()
-	b.insert(text, 200, 20_000)
+	b.insert(cmp.Or(b.asTyped[text], text), 200, 20_000)
 	b.suggestions = nil
+}
+
+// prepend puts a message that was taken in front of what has been typed since.
+func (b *box) prepend(text string) {
+	since := b.area.Value()
+	b.set(text)
+	if since != "" {
+		b.area.InsertString("\n" + since)
+		b.area, _ = b.area.Update(nil)
+	}
 }
 
 func (b *box) paste(text string) {

@@ -28,6 +28,8 @@ type model struct {
 	dialogs []*dialog // the open asks, of which the first is shown
 
 	sessionID string
+	// lastCommand has, for each session, the number of the last event of a chat command that was shown.
+	lastCommand map[string]int
 	// unread are the messages that were sent, until a turn has taken them.
 	unread []string
 
@@ -51,7 +53,7 @@ type panel interface {
 }
 
 func newModel(ctx context.Context, s *Screen, a *agent.Agent) *model {
-	m := &model{screen: s, agent: a, work: newWork(ctx), box: newBox(a), colours: colorprofile.ANSI}
+	m := &model{screen: s, agent: a, work: newWork(ctx), box: newBox(a), colours: colorprofile.ANSI, lastCommand: map[string]int{}}
 	if os.Getenv("NO_COLOR") != "" {
 		m.colours = colorprofile.ASCII
 	}
@@ -131,6 +133,12 @@ func (m *model) showEvent(e chat.Event) {
 	}
 	if e.SessionID != m.sessionID && e.Command == "" { // Its turn goes on, and /resume shows it.
 		return
+	}
+	if e.Command != "" && e.Seq > 0 {
+		if e.Seq <= m.lastCommand[e.SessionID] { // Following a session repeats its recent events.
+			return
+		}
+		m.lastCommand[e.SessionID] = e.Seq
 	}
 	if i := slices.Index(m.unread, e.Text); i >= 0 && (e.Type == chat.EventMessage || e.Type == chat.EventSteered) {
 		m.unread = slices.Delete(m.unread, i, i+1)

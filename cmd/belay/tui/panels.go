@@ -43,7 +43,7 @@ func (p *pager) rows(width, height int) (rows []string) {
 		rows = append(rows, dim.on("│ ")+row)
 	}
 	if p.rowsShown < len(all) {
-		rows = append(rows, yellow.on(fmt.Sprintf("  Rows %d-%d of %d. Arrows and Space scroll.", p.top+1, p.top+p.rowsShown, len(all))))
+		rows = append(rows, yellow.on(fmt.Sprintf("  Rows %d-%d of %d. ↑ ↓ Space scroll.", p.top+1, p.top+p.rowsShown, len(all))))
 	}
 	return rows
 }

@@ -63,6 +63,9 @@ func (t *transcript) show(e chat.Event) {
 		}
 		t.replying, t.thought = true, ""
 		t.add(t.reply.write(e.Text, t.width)...)
+		if e.Past { // It is a whole reply, and no event may follow to end it.
+			t.endReply()
+		}
 	case e.Type == chat.EventReasoning:
 		t.thought = plain.Tail(t.thought+e.Text, 1000)
 	case e.Type == chat.EventToolOutput:

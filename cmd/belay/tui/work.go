@@ -12,6 +12,7 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/debuglog"
+	"belay/internal/policy"
 	"belay/server/agent"
 	"belay/server/command"
 )
@@ -133,6 +134,9 @@ func (m *model) send(in agent.Input) tea.Cmd {
 	} else {
 		in.Excerpts, m.box.excerpts = m.box.excerpts, nil
 		m.unread = append(m.unread, in.Text)
+		if len(m.dialogs) > 0 {
+			m.status.hint = "Your message waits until you have answered."
+		}
 	}
 	return m.do(func(ctx context.Context, begun func()) update {
 		wait := command.Send(ctx, m.agent, "", in)
@@ -150,6 +154,9 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			if slices.Contains([]string{"/new", "/resume", "/fork"}, o.Command) && o.StopReason == chat.StopDone {
 				return m.follow
 			}
+			if m.status.mode == string(policy.Plan) && o.Command == "" && o.StopReason == chat.StopDone {
+				m.status.hint = "In plan mode, /approve carries out the plan."
+			}
 			return nil
 		}
 	})
@@ -163,7 +170,7 @@ func (m *model) giveBack(in agent.Input, o agent.Outcome) {
 	}
 	m.unread = slices.Delete(m.unread, i, i+1)
 	if o.StopReason != chat.StopDone {
-		m.box.set(strings.TrimSpace(in.Text + "\n" + m.box.text()))
+		m.box.prepend(in.Text)
 		m.box.excerpts = slices.Concat(in.Excerpts, m.box.excerpts)
 	}
 }
