@@ -30,7 +30,7 @@ func (u *user) inTmux(width, height int, env ...string) *pane {
 	if _, err := exec.LookPath("tmux"); err != nil {
 		testkit.Missing(u.t, "tmux")
 	}
-	dir, err := os.MkdirTemp("", "tmux") //nolint:usetesting // A socket's path has to be short.
+	dir, err := os.MkdirTemp("", "tmux") // A socket's path has to be short.
 	if err != nil {
 		u.t.Fatal(err)
 	}
@@ -52,7 +52,7 @@ func (u *user) inTmux(width, height int, env ...string) *pane {
 func (p *pane) tmux(args ...string) string {
 	p.t.Helper()
 	cmd := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", p.socket}, args...)...)
-	cmd.Dir, cmd.Env = p.project, append(p.env, "HISTFILE=")
+	cmd.Dir, cmd.Env = p.project, slices.Concat(p.env, []string{"HISTFILE="})
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		p.t.Fatalf("tmux %q: %v: %s", args, err, out)
@@ -163,7 +163,7 @@ func TestAChatInATerminalFromAskToReview(t *testing.T) {
 	u.mustHave("a.txt", "one\n1\n2\n3\n4\n5\n6\n7\ntwo\n")
 	p.keys("y", "y", "Enter")
 	p.sees("old_string was not found", "+2")
-	mustHold(t, string(p.model.Requests()[1].Raw), "sayyay")
+	mustHold(t, p.model.Requests()[1].Raw, "sayyay")
 	p.keys("Tab", "t")
 	p.sees("Why not?")
 	p.keys("use capitals", "Enter")
@@ -234,7 +234,7 @@ func TestTheInputBox(t *testing.T) {
 	p.keys("C-x", "explain", "Enter")
 	p.sees("This takes back turn 2")
 	p.turn("Reply 3.", " again")
-	if sent := string(p.model.Requests()[2].Raw); strings.Contains(sent, "Reply 2.") || !strings.Contains(sent, "Explain and more again") {
+	if sent := p.model.Requests()[2].Raw; strings.Contains(sent, "Reply 2.") || !strings.Contains(sent, "Explain and more again") {
 		t.Errorf("the edited message went as %s", sent)
 	}
 
@@ -243,9 +243,14 @@ func TestTheInputBox(t *testing.T) {
 
 	p.keys("C-r", "again", "Enter", "Enter")
 	<-reached
-	p.sees("Esc stops")
+	p.keys("steer", "Enter")
+	p.sees("› steer\n\n"+emptyBox, "Esc stops")
 	p.keys("Escape")
 	p.sees("Stopped.")
+	p.loses("Esc stops")
+	if all := p.scrollback(); strings.Count(all, "› steer") != 1 {
+		t.Errorf("the message that steered is not there once:\n%s", all)
+	}
 	p.turn("Reply 5.", "go on")
 
 	p.turn("── Session", "/new")

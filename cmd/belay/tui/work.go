@@ -27,6 +27,9 @@ type work struct {
 	jobs    int
 	since   time.Time
 	ticking bool
+	// sends counts the jobs that send a message, and afterSends is to be done when none is left.
+	sends      int
+	afterSends []func()
 	// begun is closed once the latest job has begun, so that messages are sent in order.
 	begun chan struct{}
 }
@@ -138,6 +141,7 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			m.status.hint = "Your message waits until you have answered."
 		}
 	}
+	m.work.sends++
 	return m.do(func(ctx context.Context, begun func()) update {
 		wait := command.Send(ctx, m.agent, "", in)
 		begun()
@@ -150,7 +154,7 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			if err != nil {
 				m.say(red, err.Error())
 			}
-			m.giveBack(in, o)
+			m.endSend(in, o)
 			if slices.Contains([]string{"/new", "/resume", "/fork"}, o.Command) && o.StopReason == chat.StopDone {
 				return m.follow
 			}
@@ -160,6 +164,19 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			return nil
 		}
 	})
+}
+
+// endSend gives messages back only when all have ended. The wait for one that steers ends at
+// once on Escape, but its turn may still take it.
+func (m *model) endSend(in agent.Input, o agent.Outcome) {
+	w := m.work
+	w.afterSends = append(w.afterSends, func() { m.giveBack(in, o) })
+	if w.sends--; w.sends == 0 {
+		for _, giveBack := range slices.Backward(w.afterSends) {
+			giveBack()
+		}
+		w.afterSends = nil
+	}
 }
 
 // giveBack puts a message in the box again if its turn failed or was stopped before it took the message.
@@ -188,7 +205,7 @@ func (m *model) leave() tea.Cmd {
 	m.stopWork()
 	m.endReply()
 	for _, text := range m.unread {
-		m.say(yellow, "The model did not get this message:\n"+text)
+		m.say(yellow, "The model has not answered this message:\n"+text)
 	}
 	if stored, _, err := m.agent.Store.Find(m.sessionID); err == nil && stored.ID == m.sessionID {
 		m.add("", dim.on("To go on: belay chat --resume "+m.sessionID[:8]))
