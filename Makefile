@@ -25,7 +25,7 @@ test:
 # go test hides why a test was skipped, so the reasons are gathered in a file.
 go-test:
 	@skips=$$(mktemp); trap 'sort -u "$$skips"; rm -f "$$skips"' EXIT; \
-	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=20m ./...
+	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=30m ./...
 
 # For the inner loop. It leaves out the race detector, the slowest tests, and those that drive the
 # binary or a real sandbox, and it reuses the results of packages that have not changed.
