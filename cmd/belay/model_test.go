@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"belay/internal/testkit"
@@ -60,9 +61,11 @@ func TestFiftyStepsWithClaudeComeFromItsCache(t *testing.T) {
 	for i := range 50 {
 		files[fmt.Sprint(i, ".txt")] = strings.Repeat(fmt.Sprintln("A line of file", i), 40)
 	}
-	u, step, thoughts := newUser(t, files), 0, 0
+	u := newUser(t, files)
+	var steps, thoughts atomic.Int64
 	claude := testkit.NewClaude(t, "from-the-vault", func(r testkit.ClaudeRequest) testkit.ClaudeReply {
-		step, thoughts = step+1, r.Thoughts()
+		step := steps.Add(1)
+		thoughts.Store(int64(r.Thoughts()))
 		reply := testkit.ClaudeReply{Thought: "What next?"}
 		switch {
 		case step%10 == 0 || step > 50:
@@ -81,16 +84,16 @@ func TestFiftyStepsWithClaudeComeFromItsCache(t *testing.T) {
 	}
 	used := claude.Total()
 	share := float64(used.Read) / float64(used.Uncached+used.Read+used.Written)
-	if t.Logf("%.1f%% of the input came from the cache", 100*share); step != 50 || thoughts != 49 || share < 0.9 {
-		t.Errorf("%d steps used %+v, and the last sent back %d thoughts", step, used, thoughts)
+	if t.Logf("%.1f%% of the input came from the cache", 100*share); steps.Load() != 50 || thoughts.Load() != 49 || share < 0.9 {
+		t.Errorf("%d steps used %+v, and the last sent back %d thoughts", steps.Load(), used, thoughts.Load())
 	}
 
 	// The server fails the test if it gets thinking that was signed before the compaction.
 	u.belay(0, "run", "--continue", "/compact")
 	u.belay(0, "run", "--continue", "And now?")
 	u.belay(0, "run", "--continue", "And then?")
-	if claude.Total(); thoughts != 1 {
-		t.Errorf("after a compaction and one reply, %d thoughts went back", thoughts)
+	if thoughts.Load() != 1 {
+		t.Errorf("after a compaction and one reply, %d thoughts went back", thoughts.Load())
 	}
 }
 
