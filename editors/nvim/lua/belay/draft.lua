@@ -66,7 +66,11 @@ end
 function Draft:send(text, about)
   local project, hunk, replaces = self.project, about and about.hunk, about and about.replaces
   local params = { text = text, mentions = true }
-  if self:is_command(text) then
+  if vim.startswith(text, '/') and not project.connection.ready then -- Only the server knows which words are commands.
+    return project.connection:when_ready(function()
+      self:send(text, about)
+    end)
+  elseif self:is_command(text) then
     return project:converse(text, 'belay/chat', params)
   end
 
