@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go"
+	"github.com/openai/openai-go/option"
 
 	"belay/internal/chat"
 )
@@ -200,6 +200,9 @@ func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []b
 
 // post sends a request and returns its successful response, unread. The
 // library's own stream reader fails on harmless input and misses real faults.
+//
+// None of the library's types for the API is used, so its first major version serves.
+// The third registers so many of them at start-up that it adds 16 MB to the binary.
 func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []byte, cacheKey string) (res *http.Response, err error) {
 	// Unlike openai.NewClient, a bare client takes nothing from the environment.
 	options := []option.RequestOption{
