@@ -82,3 +82,4 @@ fuzz:
 include editors/vscode/rules.mk
 include cmd/belay/dist.mk
 include internal/eval/rules.mk
+include internal/secrets/rules.mk

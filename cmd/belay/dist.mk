@@ -25,6 +25,7 @@ dist-common:
 	rm -rf '$(DIST_STAGE)'
 	mkdir -p '$(DIST_STAGE)/common/completions'
 	cp -R LICENSE README.md docs '$(DIST_STAGE)/common'
+	cp internal/secrets/gitleaks/LICENSE '$(DIST_STAGE)/common/LICENSE-gitleaks'
 	CGO_ENABLED=0 go build $(BUILD) -o '$(DIST_STAGE)/belay' ./cmd/belay
 	cd '$(DIST_STAGE)' && for pair in bash:belay.bash zsh:_belay fish:belay.fish powershell:belay.ps1; do \
 		./belay completion $${pair%:*} >common/completions/$${pair#*:} || exit; done

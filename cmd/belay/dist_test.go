@@ -59,7 +59,7 @@ func TestInstallFromAnArchive(t *testing.T) {
 	}
 
 	listing := tool(t, home, "tar", "-xvf", filepath.Join(dist, name+".tar.gz"))
-	mustHold(t, listing, "/LICENSE", "/README.md", "/docs/install.md",
+	mustHold(t, listing, "/LICENSE", "/LICENSE-gitleaks", "/README.md", "/docs/install.md",
 		"/completions/belay.bash", "/completions/_belay", "/completions/belay.fish", "/completions/belay.ps1")
 	installed := filepath.Join(home, name, "belay")
 	mustWork(t, installed, "v9.9.9")

@@ -1,11 +1,17 @@
 package secrets
 
 import (
+	_ "embed"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	gitleaks "github.com/zricethezav/gitleaks/v8/config"
 )
+
+// gitleaksRules is the default configuration of gitleaks, unchanged. Its licence is
+// beside it, and rules.mk says how to update it.
+//
+//go:embed gitleaks/gitleaks.toml
+var gitleaksRules []byte
 
 // patterns is gitleaks' rules and our own, indexed by keyword. Regular
 // expressions are slow, so one runs only where its keyword stands in or just
@@ -50,7 +56,7 @@ func (r *rule) placeOf(keyword string) place {
 
 func loadPatterns() *patterns {
 	p := new(patterns)
-	if err := toml.Unmarshal([]byte(gitleaks.DefaultConfig), p); err != nil {
+	if err := toml.Unmarshal(gitleaksRules, p); err != nil {
 		panic("secrets: gitleaks' embedded rules do not parse: " + err.Error())
 	}
 	for _, r := range append(p.Rules, ownRules()...) {
