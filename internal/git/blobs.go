@@ -26,8 +26,20 @@ func BlobName(content []byte, like string) string {
 // Indexed yields the path, from dir, and the blob's name for each file in the index.
 func (g Git) Indexed(ctx context.Context, dir string) iter.Seq2[string, string] {
 	return func(yield func(path, name string) bool) {
-		for _, entry := range g.List(ctx, dir, "ls-files", "--stage", "-z") {
-			about, path, _ := strings.Cut(entry, "\t")
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		cmd := g.command(ctx, dir, "ls-files", "--stage", "-z")
+		stdout, err := cmd.StdoutPipe()
+		if err != nil || cmd.Start() != nil {
+			return
+		}
+		defer func() { cancel(); _ = cmd.Wait() }() // What git has answered is all that counts.
+		for entries := bufio.NewReaderSize(stdout, 64<<10); ; {
+			entry, err := entries.ReadString(0)
+			if err != nil {
+				return
+			}
+			about, path, _ := strings.Cut(entry[:len(entry)-1], "\t")
 			if fields := strings.Fields(about); len(fields) == 3 && !yield(path, fields[1]) {
 				return
 			}

@@ -30,13 +30,13 @@ const (
 
 // attribute says who changed a path to what stands there now, which is the zero item if
 // that is nothing. It is unsure where the trace has gaps.
-func (t *Tracker) attribute(tr trace.Trace, path string, now item) (by Author, unsure bool) {
+func (t *Tracker) attribute(tr trace.Trace, path string, now *item) (by Author, unsure bool) {
 	w, written := tr.Writes[path]
 	if (!written || w.Earlier) && tr.InTree(path) {
 		return Agent, false
 	}
 	if !written && now.Shared != 0 { // It may have been written under another of its names.
-		written = slices.ContainsFunc(t.seen, func(it *item) bool {
+		written = slices.ContainsFunc(t.notable, func(it *item) bool {
 			_, found := tr.Writes[it.Path]
 			return it.Shared == now.Shared && found
 		})
@@ -64,7 +64,7 @@ func (t *Tracker) attribute(tr trace.Trace, path string, now item) (by Author, u
 // stateBefore returns what a command found at a path, if that is newer than the last snapshot.
 func (t *Tracker) stateBefore(tr trace.Trace, path string) (_ State, newer bool, err error) {
 	found := tr.Writes[path].Before
-	old := t.base[path]
+	old := t.was(path)
 	switch {
 	case found == nil || tr.InTree(path):
 		return State{}, false, nil
@@ -80,26 +80,27 @@ func (t *Tracker) stateBefore(tr trace.Trace, path string) (_ State, newer bool,
 }
 
 // changes compares items with the last snapshot, and says who changed each.
-func (t *Tracker) changes(ctx context.Context, differing []*item, gone []item, tr trace.Trace) ([]Change, error) {
+func (t *Tracker) changes(ctx context.Context, differing []*item, gone []*item, tr trace.Trace) ([]Change, error) {
 	t.respell(tr, differing, gone)
-	now := map[string]item{}
+	now := map[string]*item{}
 	for _, it := range gone {
-		now[it.Path] = item{}
+		now[it.Path] = &item{}
 	}
 	// What is not stored can still be moved with its folder, and moved back.
 	var moves []Change
 	for _, it := range differing {
-		old, had := t.base[it.Path]
+		old := t.was(it.Path)
+		had := old.Path != ""
 		sameFolder := it.Kind != stored && it.Mode.IsDir() && old.Mode.IsDir()
 		if !sameFolder && (!had || old.Stamp != it.Stamp || old.Fresh) {
-			now[it.Path] = *it
+			now[it.Path] = it
 		}
 		if had || it.Kind == stored {
 			continue
 		}
 		if i := slices.IndexFunc(gone, it.wasMovedFrom); i >= 0 {
 			move := Change{Path: it.Path, From: gone[i].Path}
-			move.By, move.Unsure = t.attribute(tr, it.Path, *it)
+			move.By, move.Unsure = t.attribute(tr, it.Path, it)
 			moves, it.Made = append(moves, move), gone[i].Made
 			delete(now, it.Path)
 			delete(now, move.From)
@@ -109,7 +110,7 @@ func (t *Tracker) changes(ctx context.Context, differing []*item, gone []item, t
 	for path, w := range tr.Writes {
 		_, differs := now[path]
 		if _, known := t.base[path]; !known && !differs && w.Removed && w.Before != nil && w.Before.Exists && t.isScanned(filepath.Dir(path)) {
-			now[path] = item{}
+			now[path] = &item{}
 		}
 	}
 
@@ -129,7 +130,7 @@ func (c Change) isVoid() bool { return c.Before.same(c.After) }
 
 // respell gives a write the path by which scans know its file, where a folder ignores case
 // and a command has spelled it otherwise.
-func (t *Tracker) respell(tr trace.Trace, differing []*item, gone []item) {
+func (t *Tracker) respell(tr trace.Trace, differing []*item, gone []*item) {
 	unexplained := map[string]string{} // The paths, by their lower case.
 	note := func(path string) {
 		if _, written := tr.Writes[path]; !written {
@@ -167,8 +168,8 @@ func (t *Tracker) isScanned(folder string) bool {
 
 // change returns how a path has come to be as it is now. That takes two steps if someone
 // else changed what a command had left.
-func (t *Tracker) change(tr trace.Trace, path string, now item) ([]Change, error) {
-	c := Change{Path: path, Before: t.base[path].state(), After: now.state()}
+func (t *Tracker) change(tr trace.Trace, path string, now *item) ([]Change, error) {
+	c := Change{Path: path, Before: t.was(path).state(), After: now.state()}
 	c.By, c.Unsure = t.attribute(tr, path, now)
 	found, newer, err := t.stateBefore(tr, path)
 	// After an edit or a save, only what differs from that is a command's.

@@ -84,6 +84,7 @@ func (s State) same(o State) bool {
 
 // Blobs keeps content by its hash.
 type Blobs interface {
+	// Put keeps no reference to content.
 	Put(content []byte) (hash string, err error)
 	Get(hash string) ([]byte, error)
 	Has(hash string) bool

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,8 +19,8 @@ const gitPrefix = "git:"
 
 // A gitIndex is what git holds for the project.
 type gitIndex struct {
-	objects map[string]map[string]bool // their names, by root
-	stamps  []workspace.Stamp          // of the roots' .git folders, when they were read
+	objects map[string]*git.Objects // by root
+	stamps  []workspace.Stamp       // of the roots' .git folders, when they were read
 }
 
 // DistrustGit makes snapshots store everything from now on, as a command may be able to
@@ -34,16 +35,16 @@ func (t *Tracker) readIndex(ctx context.Context) (changed bool) {
 	}
 	var stamps []workspace.Stamp
 	for _, root := range t.ws.Roots() {
-		stamps = append(stamps, t.listings[root].stampOf(".git"))
+		stamps = append(stamps, cmp.Or(t.listings[root].find(".git"), &item{}).Stamp)
 	}
 	if slices.Equal(stamps, t.index.stamps) {
 		return false
 	}
-	t.index = gitIndex{objects: map[string]map[string]bool{}, stamps: stamps}
+	t.index = gitIndex{objects: map[string]*git.Objects{}, stamps: stamps}
 	for _, root := range t.ws.Roots() {
-		objects := map[string]bool{}
+		objects := &git.Objects{}
 		for _, name := range t.ws.Indexed(ctx, root) {
-			objects[name] = true
+			objects.Add(name)
 		}
 		t.index.objects[root] = objects
 	}
@@ -52,24 +53,26 @@ func (t *Tracker) readIndex(ctx context.Context) (changed bool) {
 
 // gitHash returns the hash that stands for a file's content if git holds that, or else nothing.
 func (t *Tracker) gitHash(path string, content []byte) string {
-	root, _, _ := t.ws.Split(path)
-	for like := range t.index.objects[root] {
-		if name := git.BlobName(content, like); t.index.objects[root][name] {
-			return gitPrefix + name
-		}
-		break
+	if name := t.objectsFor(path).NameOf(content); name != "" {
+		return gitPrefix + name
 	}
 	return ""
 }
 
 // isSafe reports whether an item's content is still where its hash says.
-func (t *Tracker) isSafe(it item) bool {
+func (t *Tracker) isSafe(it *item) bool {
 	name, inGit := strings.CutPrefix(it.Hash, gitPrefix)
-	if !inGit {
-		return true
+	return !inGit || t.objectsFor(it.Path).Has(name)
+}
+
+// objectsFor returns what git holds for the root that a path lies in, or nil.
+func (t *Tracker) objectsFor(path string) *git.Objects {
+	for _, root := range t.ws.Roots() {
+		if workspace.Within(path, root) {
+			return t.index.objects[root]
+		}
 	}
-	root, _, _ := t.ws.Split(it.Path)
-	return t.index.objects[root][name]
+	return nil
 }
 
 // takeFromGit stores the content of changes that has so far been left to git. What git has

@@ -17,9 +17,14 @@ import (
 // snapshot lacks, unless someone else made them. Those in installed packages are left out,
 // as no tool obeys them.
 func (t *Tracker) NewProtected(ctx context.Context, tr trace.Trace) (paths []string) {
-	indirect := t.indirectlyProtected()
-	for _, it := range t.seen {
-		if !t.topProtected(it) && !slices.Contains(indirect, it.Path) || t.wasThere(it) {
+	protected := slices.DeleteFunc(slices.Clone(t.notable), func(it *item) bool { return !t.topProtected(it) })
+	for _, path := range t.indirectlyProtected() {
+		if it := t.find(path); it != nil && !t.topProtected(it) {
+			protected = append(protected, it)
+		}
+	}
+	for _, it := range protected {
+		if t.wasThere(it) {
 			continue
 		}
 		if _, saved := t.ws.WrittenSince(t.writesAtSnapshot, it.Path); saved {
@@ -27,7 +32,7 @@ func (t *Tracker) NewProtected(ctx context.Context, tr trace.Trace) (paths []str
 		}
 		_, rel, _ := t.ws.Split(it.Path)
 		installed := slices.ContainsFunc([]string{"/node_modules/", "/site-packages/", "/.venv/src/", "/venv/src/"}, func(folder string) bool { return strings.Contains("/"+rel, folder) })
-		if !installed && !t.madeByOthers(ctx, tr, *it) {
+		if !installed && !t.madeByOthers(ctx, tr, it) {
 			paths = append(paths, it.Path)
 		}
 	}
@@ -37,7 +42,7 @@ func (t *Tracker) NewProtected(ctx context.Context, tr trace.Trace) (paths []str
 
 // madeByOthers reports a new protected path that is surely not a command's. As it could
 // make other programs run code, its absence from the trace is not proof enough.
-func (t *Tracker) madeByOthers(ctx context.Context, tr trace.Trace, it item) bool {
+func (t *Tracker) madeByOthers(ctx context.Context, tr trace.Trace, it *item) bool {
 	if by, _ := t.attribute(tr, it.Path, it); by != Others {
 		return false
 	}
@@ -56,8 +61,11 @@ func (t *Tracker) wasThere(it *item) bool {
 	if old, ok := t.base[it.Path]; ok && old.Mode.Type() == it.Mode.Type() && (it.Mode&fs.ModeSymlink == 0 || old.Stamp == it.Stamp) {
 		return true
 	}
+	if it.Kind != repository {
+		return false
+	}
 	for _, old := range t.base {
-		if old.Kind == repository && it.Kind == repository && it.wasMovedFrom(old) {
+		if old.Kind == repository && it.wasMovedFrom(old) {
 			return true
 		}
 	}

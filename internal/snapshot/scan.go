@@ -26,10 +26,10 @@ type scanner struct {
 	fail  context.CancelCauseFunc
 	began time.Time
 	// classified holds the items that keep their kind from the last snapshot.
-	classified map[string]item
+	classified map[string]*item
 	// unlisted holds the folders among them that were not listed, which keep their
 	// kind wherever they are moved.
-	unlisted []item
+	unlisted []*item
 	workers  chan struct{} // a semaphore that limits the extra goroutines
 	covered  pathSet       // what is listed even in a folder that tools make again
 
@@ -38,25 +38,6 @@ type scanner struct {
 	suspects pathSet
 	// unlock, if set, gives access to a folder of the user's that has none.
 	unlock func(*item) bool
-}
-
-// A listing is a folder's items, and for each subfolder its own listing. The
-// next scan takes the names from it, if the folder has not changed.
-type listing struct {
-	of    item
-	watch int // zero if it has none
-	items []item
-	subs  []*listing
-}
-
-// stampOf returns the stamp of one of the folder's items, or the zero one.
-func (l *listing) stampOf(name string) workspace.Stamp {
-	for i := 0; l != nil && i < len(l.items); i++ {
-		if l.items[i].name == name {
-			return l.items[i].Stamp
-		}
-	}
-	return workspace.Stamp{}
 }
 
 // run returns a listing for each root, given those of the scan before.
@@ -87,15 +68,6 @@ func (s *scanner) skipOnError(path string, err error) bool {
 		s.fail(s.PathError(path, err))
 	}
 	return err != nil
-}
-
-func (l *listing) appendTo(all []*item) []*item {
-	for i := 0; l != nil && i < len(l.items); i++ {
-		if l.items[i].Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 {
-			all = l.subs[i].appendTo(append(all, &l.items[i]))
-		}
-	}
-	return all
 }
 
 // An openDir is a folder that the scan has open, with the ignore rules in force there.
@@ -133,7 +105,7 @@ func (p *openDir) readRules() {
 	p.once.Do(func() {
 		if p.parent != nil {
 			p.parent.readRules()
-			p.names, p.rules = append(slices.Clip(p.parent.names), p.name), p.parent.rules
+			p.names, p.rules = append(slices.Clip(p.parent.names), p.name()), p.parent.rules
 			p.ignored = p.parent.ignored || p.rules.Ignore(p.names, true)
 		}
 		info, err := p.dir.Below(".git", "info")
@@ -161,15 +133,20 @@ func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i := range l.items {
-		it, sub := &l.items[i], &l.subs[i]
-		if watched && it.Inode != 0 && !s.suspects[it.Path] {
+		old, sub := l.items[i], &l.subs[i]
+		if watched && old.Inode != 0 && !s.suspects[old.Path] {
 			continue
 		}
-		stamp, err := p.dir.Stamp(it.name)
-		if s.skipOnError(it.Path, err) || s.isTempFile(it, stamp) {
+		stamp, err := p.dir.Stamp(old.name())
+		if s.skipOnError(old.Path, err) || s.isTempFile(old, stamp) {
 			stamp.Mode = fs.ModeIrregular // It is then skipped, like a FIFO or a socket.
 		}
-		*it = item{Path: it.Path, Stamp: stamp, Fresh: s.isRecent(stamp.Ctime), name: it.name, sensitiveName: it.sensitiveName}
+		it := old
+		if old.Stamp != (workspace.Stamp{}) && (old.Stamp != stamp || old.Fresh || stamp.Mode.IsDir()) {
+			it = &item{Path: old.Path, sensitiveName: old.sensitiveName}
+			l.items[i] = it
+		}
+		it.Stamp, it.Fresh = stamp, s.isRecent(stamp.Ctime)
 		if budget != nil {
 			*budget -= it.Size
 			if *budget < 0 {
@@ -177,7 +154,7 @@ func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 			}
 		}
 		switch {
-		case it.name == ".git":
+		case it.name() == ".git":
 			it.Kind, *sub = repository, nil
 		case !it.Mode.IsDir():
 			*sub = nil
@@ -209,22 +186,19 @@ func (s *scanner) names(p *openDir, before *listing) *listing {
 	if before != nil && before.of.Stamp == p.Stamp && !before.of.Fresh && !p.partial {
 		return before
 	}
-	known := map[string]int{}
-	for i := 0; before != nil && i < len(before.items); i++ {
-		known[before.items[i].name] = i
-	}
 	names, err := p.dir.Names()
+	slices.Sort(names)
 	pathOf := func(name string) string { return p.Path + string(filepath.Separator) + name }
 	if p.partial {
 		names = slices.DeleteFunc(names, func(name string) bool { return !s.covered[pathOf(name)] && !p.isCheckouts(name) })
 	}
-	l := &listing{of: p.item, items: make([]item, len(names)), subs: make([]*listing, len(names))}
+	l := &listing{of: p.item, items: make([]*item, len(names)), subs: make([]*listing, len(names))}
 	l.of.Fresh = s.skipOnError(p.Path, err) || l.of.Fresh
 	for i, name := range names {
-		if at, ok := known[name]; ok {
+		if at, known := before.index(name); known {
 			l.items[i], l.subs[i] = before.items[at], before.subs[at]
 		} else {
-			l.items[i] = item{Path: pathOf(name), name: name, sensitiveName: isSensitiveName(s.Workspace, name)}
+			l.items[i] = &item{Path: pathOf(name), sensitiveName: isSensitiveName(s.Workspace, name)}
 		}
 	}
 	return l
@@ -242,7 +216,7 @@ func (s *scanner) reserveWorker() bool {
 // isTempFile reports whether an item is one of Belay's temporary files, and removes
 // one that a crash has left.
 func (s *scanner) isTempFile(it *item, stamp workspace.Stamp) bool {
-	if !workspace.IsTempName(it.name) || stamp.Mode.IsDir() {
+	if !workspace.IsTempName(it.name()) || stamp.Mode.IsDir() {
 		return false
 	}
 	if s.began.Sub(time.Unix(0, stamp.Ctime)) > time.Minute {
@@ -270,7 +244,7 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 			old, classified = s.unlisted[i], true
 		}
 	}
-	isPartlyCovered := s.covered[it.Path] || isVenv(it.name)
+	isPartlyCovered := s.covered[it.Path] || isVenv(it.name())
 	classified = classified && old.Kind != unreadable
 	if classified && old.Kind != stored {
 		it.Kind = old.Kind
@@ -278,9 +252,9 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 			return nil
 		}
 	}
-	dir, err := parent.open(it.name)
+	dir, err := parent.open(it.name())
 	if errors.Is(err, fs.ErrPermission) && s.unlock != nil && s.unlock(it) {
-		dir, err = parent.open(it.name)
+		dir, err = parent.open(it.name())
 	}
 	if s.skipOnError(it.Path, err) {
 		it.becameUnreadable = classified
@@ -290,7 +264,7 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 		return nil
 	}
 	defer dir.Close()
-	p := &openDir{item: *it, parent: parent, dir: dir, partial: parent.partial && !parent.isCheckouts(it.name)}
+	p := &openDir{item: *it, parent: parent, dir: dir, partial: parent.partial && !parent.isCheckouts(it.name())}
 
 	switch {
 	case it.Kind == rebuilt, !classified && p.isToolOutput() && p.ignoresContent():
@@ -298,7 +272,7 @@ func (s *scanner) subfolder(parent *openDir, it *item, before *listing, budget *
 		if !isPartlyCovered {
 			return nil
 		}
-	case !classified && budget == nil && parent.ignores(it.name):
+	case !classified && budget == nil && parent.ignores(it.name()):
 		budget = new(int64(maxIgnoredSize))
 		if l := s.list(p, before, budget); *budget >= 0 {
 			return l

@@ -42,7 +42,7 @@ func TestWhichIgnoredFoldersAScanLeavesOut(t *testing.T) {
 		leftOut := map[string]bool{}
 		for _, it := range listings[root].items {
 			if it.Kind == rebuilt || it.Kind == oversized {
-				leftOut[it.name] = true
+				leftOut[it.name()] = true
 			}
 		}
 		if got := slices.Sorted(maps.Keys(leftOut)); !slices.Equal(got, want) {

@@ -32,8 +32,8 @@ func TakeSurvey(ctx context.Context, ws *workspace.Workspace) (Survey, error) {
 // Survey summarises the latest scan.
 func (t *Tracker) Survey() (s Survey) {
 	s.Protected = t.indirectlyProtected()
-	for _, it := range t.seen {
-		if it.Mode.IsDir() && (it.Kind == oversized || it.Kind == rebuilt && it.name != "__pycache__") {
+	for _, it := range t.notable {
+		if it.Mode.IsDir() && (it.Kind == oversized || it.Kind == rebuilt && it.name() != "__pycache__") {
 			s.Dotenv = append(s.Dotenv, t.dotenvFiles(it)...)
 		}
 		switch {
@@ -43,7 +43,7 @@ func (t *Tracker) Survey() (s Survey) {
 			s.Oversized = append(s.Oversized, it.Path)
 			continue
 		}
-		if it.sensitiveName && !it.Mode.IsDir() && secrets.IsDotenv(it.name) { // It may be protected too, as .envrc is.
+		if it.sensitiveName && !it.Mode.IsDir() && secrets.IsDotenv(it.name()) { // It may be protected too, as .envrc is.
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
@@ -74,7 +74,7 @@ func otherNames(names, paths []string) []string {
 // hardLinks returns the names that the latest scan has found for each file that has several.
 func (t *Tracker) hardLinks() map[uint64][]string {
 	names := map[uint64][]string{}
-	for _, it := range t.seen {
+	for _, it := range t.notable {
 		if it.Shared != 0 {
 			names[it.Shared] = append(names[it.Shared], it.Path)
 		}
@@ -104,7 +104,7 @@ func (t *Tracker) indirectlyProtected() (paths []string) {
 			}
 		}
 	}
-	for _, it := range t.seen {
+	for _, it := range t.notable {
 		if it.Kind == repository {
 			setup := t.ws.GitSetup(filepath.Dir(it.Path))
 			for _, path := range slices.Concat(setup.Named, linksAt(setup.Own), linksAt(setup.Named)) {

@@ -2,19 +2,14 @@ package snapshot
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"path/filepath"
-	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"belay/internal/debuglog"
 	"belay/internal/trace"
 	"belay/internal/workspace"
 )
@@ -25,10 +20,11 @@ type Tracker struct {
 	ws    *workspace.Workspace
 	blobs Blobs
 
-	listings map[string]*listing // the latest scan
-	seen     []*item             // the same, in one list
-	base     map[string]item     // the latest snapshot
-	unlisted map[string]item     // those of its folders whose content it lacks
+	listings map[string]*listing // the latest scan, by root
+	count    int                 // of its items
+	notable  []*item             // see [item.isNotable]
+	base     map[string]*item    // the latest snapshot
+	unlisted map[string]*item    // those of its folders whose content it lacks
 	// hasSnapshot reports that base is this tracker's own, and not only a guess to start from.
 	hasSnapshot bool
 	manifest    manifestState
@@ -51,7 +47,7 @@ type Tracker struct {
 // NewTracker returns a tracker that keeps content in blobs.
 func NewTracker(ws *workspace.Workspace, blobs Blobs) *Tracker {
 	ws = ws.WithRoots(ws.Roots()) // A folder that came between two scans would seem newly created.
-	return &Tracker{ws: ws, blobs: blobs, base: map[string]item{}, unlisted: map[string]item{}, covered: pathSet{}, unlistedDotenv: map[string][]string{}, writesAtSnapshot: ws.WriteCount()}
+	return &Tracker{ws: ws, blobs: blobs, base: map[string]*item{}, unlisted: map[string]*item{}, covered: pathSet{}, unlistedDotenv: map[string][]string{}, writesAtSnapshot: ws.WriteCount()}
 }
 
 // Close releases what scans have taken.
@@ -69,10 +65,11 @@ func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, &sca
 // Prepare does all that the first snapshot needs, but for storing anything. It starts from
 // an earlier manifest, if it is given one, so that unchanged files are not read again.
 func (t *Tracker) Prepare(ctx context.Context, manifest string) {
-	if manifest != "" && t.Load(manifest) == nil {
-		t.Recheck()
+	if manifest != "" {
+		// Without it, all is read. So is a file whose stored content has gone missing.
+		_ = t.load(ctx, manifest, func(hash string) bool { return strings.HasPrefix(hash, gitPrefix) || t.blobs.Has(hash) })
 	}
-	if slices.ContainsFunc(t.seen, func(it *item) bool { return it.Kind == rebuilt }) {
+	if slices.ContainsFunc(t.notable, func(it *item) bool { return it.Kind == rebuilt }) {
 		for _, root := range t.ws.Roots() {
 			for path := range t.ws.Indexed(ctx, root) {
 				t.cover(filepath.Join(root, path))
@@ -94,7 +91,7 @@ func (t *Tracker) Scan(ctx context.Context, tr trace.Trace) error {
 		s.unlisted = slices.Collect(maps.Values(t.unlisted))
 	}
 	if t.watcher == nil {
-		if len(t.seen) >= minWatched {
+		if t.count >= minWatched {
 			t.watcher = workspace.NewWatcher()
 		}
 		return t.scan(ctx, s)
@@ -105,7 +102,7 @@ func (t *Tracker) Scan(ctx context.Context, tr trace.Trace) error {
 		for _, path := range slices.AppendSeq(changed, maps.Keys(tr.Writes)) {
 			s.suspects.add(path)
 		}
-		for _, it := range t.seen {
+		for it := range t.seen() {
 			// No watch covers the inside of a folder that is not listed, or a file's other names.
 			if it.Fresh || it.Shared != 0 || it.Kind != stored || it.becameUnreadable {
 				s.suspects.add(it.Path)
@@ -126,9 +123,12 @@ func (t *Tracker) scan(ctx context.Context, s *scanner) (err error) {
 	t.scannedAt, t.writesAtScan = time.Now(), t.ws.WriteCount()
 	s.Workspace, s.began, s.covered, s.watcher = t.ws, t.scannedAt, t.covered, t.watcher
 	t.listings, err = s.run(ctx, t.listings)
-	t.seen = t.seen[:0]
-	for _, root := range t.ws.Roots() {
-		t.seen = t.listings[root].appendTo(t.seen)
+	t.count, t.notable = 0, nil
+	for it := range t.seen() {
+		t.count++
+		if it.isNotable() {
+			t.notable = append(t.notable, it)
+		}
 	}
 	if err != nil { // The listings have gaps that no watch would fill.
 		t.listings = nil
@@ -193,134 +193,3 @@ func (t *Tracker) Resume(manifest string, taken Moment) error {
 
 // Progress says how many files a running snapshot has read, of how many. Any goroutine may call it.
 func (t *Tracker) Progress() (done, total int64) { return t.done.Load(), t.total.Load() }
-
-// Snapshot stores what the latest scan found, which is the user's own work.
-func (t *Tracker) Snapshot(ctx context.Context) error {
-	_, err := t.snapshot(ctx, nil)
-	return err
-}
-
-// Changes stores what the latest scan found, and returns what has changed since the
-// snapshot before. The trace says who changed it.
-func (t *Tracker) Changes(ctx context.Context, tr trace.Trace) ([]Change, error) {
-	return t.snapshot(ctx, &tr)
-}
-
-func (t *Tracker) snapshot(ctx context.Context, tr *trace.Trace) (changes []Change, err error) {
-	defer t.relock()
-	checkAll := t.readIndex(ctx) || !t.hasSnapshot
-	var differing, unread []*item
-	remaining := 0
-	for _, it := range t.seen {
-		if it.inSnapshot && !checkAll {
-			remaining++
-			continue
-		}
-		old, had := t.base[it.Path]
-		if had {
-			remaining++
-		}
-		it.inSnapshot = had && old.Stamp == it.Stamp && old.Kind == it.Kind && !old.Fresh && t.isSafe(old)
-		if it.inSnapshot {
-			it.Hash, it.Made = old.Hash, old.Made
-			continue
-		}
-		differing = append(differing, it)
-		it.Hash, it.Made = "", it.Kind == oversized && t.isMadeByCommand(tr, old, *it)
-		if it.Kind == stored && !it.Mode.IsDir() {
-			unread = append(unread, it)
-		}
-	}
-	if err := t.store(ctx, unread); err != nil {
-		return nil, err
-	}
-
-	var gone []item
-	if remaining < len(t.base) {
-		var unreadableDirs []string
-		left := maps.Clone(t.base)
-		for _, it := range t.seen {
-			delete(left, it.Path)
-			if it.becameUnreadable {
-				unreadableDirs = append(unreadableDirs, it.Path)
-			}
-		}
-		gone = slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it item) bool { return workspace.Within(it.Path, unreadableDirs...) })
-	}
-	if tr != nil {
-		changes, err = t.changes(ctx, differing, gone, *tr)
-		if err != nil {
-			return nil, err
-		}
-	}
-	for _, it := range gone {
-		t.remove(it.Path)
-		t.manifest.touch(it.Path)
-	}
-	for _, it := range differing {
-		t.put(*it)
-		t.manifest.touch(it.Path)
-		it.inSnapshot = !it.Fresh
-	}
-	t.hasSnapshot, t.snapshotAt, t.writesAtSnapshot = true, t.scannedAt, t.writesAtScan
-	return changes, nil
-}
-
-func (t *Tracker) put(it item) {
-	t.remove(it.Path)
-	t.base[it.Path] = it
-	if it.Kind != stored && it.Kind != repository && it.Mode.IsDir() {
-		t.unlisted[it.Path] = it
-	}
-}
-
-func (t *Tracker) remove(path string) {
-	delete(t.base, path)
-	delete(t.unlisted, path)
-}
-
-// isMadeByCommand reports whether an oversized item holds nothing of the user's.
-func (t *Tracker) isMadeByCommand(tr *trace.Trace, old, it item) bool {
-	if old.Made && (old.Stamp == it.Stamp || tr != nil && it.Mode.IsDir()) {
-		return true
-	}
-	if tr == nil || old.Kind == oversized && !old.Made {
-		return false
-	}
-	found := tr.Writes[it.Path].Before
-	by, unsure := t.attribute(*tr, it.Path, it)
-	return (by == Agent || by == Untraced) && !unsure && (old.Made || found == nil || !found.Unread)
-}
-
-// store reads the items into blobs.
-func (t *Tracker) store(ctx context.Context, items []*item) error {
-	t.done.Store(0)
-	t.total.Store(int64(len(items)))
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(min(runtime.GOMAXPROCS(0), 4))
-	for _, it := range items {
-		g.Go(func() (err error) {
-			defer debuglog.Recover(&err)
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			defer t.done.Add(1)
-			f, err := t.ws.ReadDisk(it.Path)
-			switch {
-			case errors.Is(err, fs.ErrPermission), errors.Is(err, workspace.ErrTooBig), errors.Is(err, workspace.ErrReplaced),
-				err == nil && (!f.Exists || f.Mode.Type() != it.Mode.Type()):
-				it.Fresh = true // it has no hash, so the next scan must try again
-				return nil
-			case err != nil:
-				return t.ws.PathError(it.Path, err)
-			}
-			content := f.Bytes()
-			it.Hash = t.gitHash(it.Path, content)
-			if it.Hash == "" {
-				it.Hash, err = t.blobs.Put(content)
-			}
-			return err
-		})
-	}
-	return g.Wait()
-}

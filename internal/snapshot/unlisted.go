@@ -47,10 +47,10 @@ func IsToolFolder(name string, exists func(inParent bool, name string) bool) boo
 
 // isToolOutput is like [IsToolFolder], but at the root a name needs no mark.
 func (p *openDir) isToolOutput() bool {
-	if slices.Contains(sharedWithPeople(), p.name) && p.parent.parent == nil {
+	if slices.Contains(sharedWithPeople(), p.name()) && p.parent.parent == nil {
 		return true
 	}
-	return IsToolFolder(p.name, func(inParent bool, name string) bool {
+	return IsToolFolder(p.name(), func(inParent bool, name string) bool {
 		dir := p.dir
 		if inParent {
 			dir = p.parent.dir
@@ -91,7 +91,7 @@ func (t *Tracker) cover(path string) {
 // isVenv reports a Python environment, in whose folder src pip keeps editable checkouts.
 func isVenv(name string) bool { return name == ".venv" || name == "venv" }
 
-func (p *openDir) isCheckouts(name string) bool { return isVenv(p.name) && name == "src" }
+func (p *openDir) isCheckouts(name string) bool { return isVenv(p.name()) && name == "src" }
 
 // dotenvFiles returns the .env files near the top of a folder that is not listed. It looks
 // once, and no further than a few milliseconds allow.

@@ -239,6 +239,7 @@ func TestOperationsInterleaveWithATurn(t *testing.T) {
 		t.Fatalf("the turn ended with %+v", o)
 	}
 	b.do("/undo all force")
+	b.do("/undo all force") // The first spares what was kept, if there is anything else.
 	sameTrees(t, "after the undo", tree(t, b.root), before)
 }
 
