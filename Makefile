@@ -83,3 +83,4 @@ include editors/vscode/rules.mk
 include cmd/belay/dist.mk
 include internal/eval/rules.mk
 include internal/secrets/rules.mk
+include internal/compare/rules.mk
