@@ -20,7 +20,7 @@ type patterns struct {
 	Allowlist *allowlist
 	Rules     []*rule
 
-	keywords [1 << 10][]keyword // by the hash of their first two bytes
+	keywords keywordSet
 }
 
 type keyword struct {
@@ -65,14 +65,11 @@ func loadPatterns() *patterns {
 		}
 		r.prepare(p.Allowlist)
 		for _, text := range r.Keywords {
-			p.keywords[bucket(text)] = append(p.keywords[bucket(text)], keyword{text, r.placeOf(text), r})
+			p.keywords.add(keyword{text, r.placeOf(text), r})
 		}
 	}
 	return p
 }
-
-// bucket hashes the first two bytes of s, whatever their letter case.
-func bucket(s string) int { return int(s[0]&31)<<5 | int(s[1]&31) }
 
 // How far a rule looks from its keyword.
 const (
@@ -85,8 +82,11 @@ const (
 // patternSpans finds the secrets that have a known form, other than those in the known spans.
 func (v *Vault) patternSpans(text string, known []span) []span {
 	windows := map[*rule][]span{}
-	for token := range candidateTokens(text) {
-		v.patterns().locate(text, token, windows)
+	finder := keywordFinder{text: text}
+	for token := range longTokens(text) {
+		if mayHoldSecret(token.of(text)) {
+			locate(text, token, finder.near(token, &v.patterns().keywords), windows)
+		}
 	}
 	var spans []span
 	for r, each := range windows {
@@ -102,40 +102,28 @@ func (v *Vault) patternSpans(text string, known []span) []span {
 	return spans
 }
 
-// locate adds to windows the places around token where a rule may match.
-func (p *patterns) locate(text string, token span, windows map[*rule][]span) {
-	before := token.start
+// locate adds to windows the places around token where the rule of a keyword near it may match.
+func locate(text string, token span, near []sighting, windows map[*rule][]span) {
+	if len(near) == 0 {
+		return
+	}
 	mixed := classChanges(token.of(text)) > 1 // if not, only a keyword inside it can mark it as a secret
-	if mixed {
-		before = max(0, token.start-nameReach)
-	}
-	end := min(token.end+1, len(text)) // rules look at the byte after a secret
-	for i := before; i+1 < token.end; i++ {
-		for _, k := range p.keywords[bucket(text[i:])] {
-			if !hasPrefixFold(text[i:], k.text) {
-				continue
-			}
-			var window span
-			switch {
-			case k.place == inName && mixed && startsAssignment(text[i:end]):
-				window = span{i, min(end, i+valueReach)}
-			case k.place == nearby && mixed:
-				window = span{max(before, i-tokenLead), min(end, i+valueReach)}
-			case k.place == inToken && i >= token.start,
-				k.place == startsWord && (i == token.start || i > token.start && !isAlnum(text[i-1])):
-				window = span{max(token.start, i-tokenLead), min(end, i+tokenReach)}
-			default:
-				continue
-			}
-			windows[k.rule] = append(windows[k.rule], window)
+	end := min(token.end+1, len(text))        // rules look at the byte after a secret
+	for _, k := range near {
+		var window span
+		switch i := k.at; {
+		case k.place == inName && mixed && startsAssignment(text[i:end]):
+			window = span{i, min(end, i+valueReach)}
+		case k.place == nearby && mixed:
+			window = span{max(0, token.start-nameReach, i-tokenLead), min(end, i+valueReach)}
+		case k.place == inToken && i >= token.start,
+			k.place == startsWord && (i == token.start || i > token.start && !isAlnum(text[i-1])):
+			window = span{max(token.start, i-tokenLead), min(end, i+tokenReach)}
+		default:
+			continue
 		}
+		windows[k.rule] = append(windows[k.rule], window)
 	}
-}
-
-// hasPrefixFold tries the last byte first, as that rules out nearly every keyword.
-func hasPrefixFold(s, prefix string) bool {
-	n := len(prefix)
-	return len(s) >= n && s[n-1]&31 == prefix[n-1]&31 && strings.EqualFold(s[:n], prefix)
 }
 
 // startsAssignment reports whether s starts with a name, an operator, and a value

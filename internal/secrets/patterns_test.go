@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -75,6 +76,26 @@ func TestTheShortcutsLoseNoRule(t *testing.T) {
 		}
 		if missed > 2 || found == 0 {
 			t.Errorf("%s: missed %d of %d", r.ID, missed, found)
+		}
+	}
+}
+
+func TestNoLongTokenIsPassedOver(t *testing.T) {
+	token, escapes := regexp.MustCompile(`[\w@.+/=:~%|!#$^*-]{10,}`), strings.NewReplacer(`\n`, "  ", `\t`, "  ")
+	parts := []string{"a", "n", "t", "7", "=", "abcd", "efghijkl", " ", `\`, "é"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var out strings.Builder
+		for range random.IntN(30) {
+			out.WriteString(parts[random.IntN(len(parts))])
+		}
+		text := out.String()
+		var want []span
+		for _, at := range token.FindAllStringIndex(escapes.Replace(text), -1) {
+			want = append(want, span{at[0], at[1]})
+		}
+		if got := slices.Collect(longTokens(text)); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %v, want %v", text, got, want)
 		}
 	}
 }

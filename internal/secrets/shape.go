@@ -3,7 +3,6 @@ package secrets
 import (
 	"iter"
 	"math"
-	"strings"
 )
 
 const (
@@ -20,35 +19,64 @@ func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
 
 func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '.' || c == '-' }
 
-// candidateTokens yields the stretches of text that could hold a generated secret: ten
-// or more bytes of a token with a digit or an @ among them, or sixteen letters and dashes
-// in a row. Little of ordinary code or prose is like that.
-func candidateTokens(text string) iter.Seq[span] {
+// minToken is the length of the shortest token that could hold a generated secret.
+const minToken = 10
+
+// inTokens says which bytes a token is made of.
+var inTokens = func() (set [256]bool) {
+	for _, c := range []byte(upper + lower + digits + "_-@.+/=:~%|!#$^*") {
+		set[c] = true
+	}
+	return set
+}()
+
+// longTokens yields the tokens of at least minToken bytes. The letter of a \n or a \t is
+// no part of one.
+//
+// It looks first at the byte where such a token would reach its length, and from there
+// backwards. So it passes over most bytes unseen.
+func longTokens(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
-		for i := 0; i < len(text); i++ {
-			start, letters, likely := i, 0, false
-		token:
-			for ; i < len(text); i++ {
-				switch c := text[i]; {
-				case isLetter(c) || c == '_' || c == '-':
-					letters++
-					likely = likely || letters >= 16
-				case isDigit(c) || c == '@':
-					likely = true
-				case c > ' ' && strings.IndexByte(".+/=:~%|!#$^*", c) >= 0:
-					letters = 0
-				default:
-					break token
-				}
+		for from := 0; from+minToken <= len(text); {
+			start, end := from+minToken, from+minToken
+			for start > from && inTokens[text[start-1]] {
+				start--
 			}
-			if likely && i-start >= 10 && !yield(span{start, i}) {
+			if start > from {
+				from = start
+				continue
+			}
+			for end < len(text) && inTokens[text[end]] {
+				end++
+			}
+			if start > 0 && text[start-1] == '\\' && (text[start] == 'n' || text[start] == 't') {
+				start++
+			}
+			if end-start >= minToken && !yield(span{start, end}) {
 				return
 			}
-			if strings.HasPrefix(text[i:], `\n`) || strings.HasPrefix(text[i:], `\t`) {
-				i++
-			}
+			from = end + 1
 		}
 	}
+}
+
+// mayHoldSecret reports whether a long token has a digit or an @, or sixteen letters and dashes
+// in a row. Little of ordinary code or prose is like that.
+func mayHoldSecret(token string) bool {
+	letters := 0
+	for i := range len(token) {
+		switch c := token[i]; {
+		case isDigit(c) || c == '@':
+			return true
+		case isLetter(c) || c == '_' || c == '-':
+			if letters++; letters >= 16 {
+				return true
+			}
+		default:
+			letters = 0
+		}
+	}
+	return false
 }
 
 // classChanges counts the places where s turns from letters to digits or back, or from
