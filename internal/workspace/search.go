@@ -47,7 +47,7 @@ func (w *Workspace) Search(ctx context.Context, top string, s Search) error {
 		defer close(inOrder)
 		walkErr = w.walk(running, top, func(dir *Folder, paths []string) bool {
 			for part := range slices.Chunk(slices.DeleteFunc(paths, func(path string) bool { return !s.Wants(path) }), batchSize) {
-				b := batch{dir.reopen(), part, make(chan []string, 2)}
+				b := batch{dir.reopen(), part, make(chan []string, batchSize)}
 				inOrder <- b
 				toRead <- b
 			}
