@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"path/filepath"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -38,11 +36,11 @@ func grep() tool {
 			if err != nil {
 				return Action{}, err
 			}
-			pattern, err := compilePattern(a.Pattern, a.IgnoreCase)
+			q, err := newQuery(a.Pattern, a.IgnoreCase)
 			if err != nil {
 				return Action{}, err
 			}
-			q := query{pattern: pattern, context: a.Context, filesOnly: a.FilesOnly}
+			q.context, q.filesOnly = a.Context, a.FilesOnly
 			return Action{Title: "Search for " + a.Pattern, Run: func(ctx context.Context) (Result, error) {
 				found := listing{budget: env.Budget}
 				look := func(file string, text []byte, err error) []string { return env.search(q, file, text, err) }
@@ -64,20 +62,27 @@ func grep() tool {
 // A query is what grep looks for, and how much it is to show.
 type query struct {
 	pattern   *linematch.Pattern
+	outline   *linematch.Pattern
 	context   int
 	filesOnly bool
 }
 
-// compilePattern compiles a regular expression, or says how to mend it.
-func compilePattern(pattern string, ignoreCase bool) (*linematch.Pattern, error) {
-	compiled, err := linematch.Compile(pattern)
+// newQuery compiles a regular expression, or says how to mend it.
+func newQuery(pattern string, ignoreCase bool) (q query, err error) {
+	q.pattern, err = linematch.Compile(pattern)
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, fmt.Errorf("the pattern is not a valid regular expression (%s: `%s`). %s", fault.Code, fault.Expr, adviceOn(pattern, fault))
+		return q, fmt.Errorf("the pattern is not a valid regular expression (%s: `%s`). %s", fault.Code, fault.Expr, adviceOn(pattern, fault))
 	}
-	if ignoreCase {
-		return linematch.Compile("(?i)" + pattern)
+	if err == nil && ignoreCase {
+		q.pattern, err = linematch.Compile("(?i)" + pattern)
 	}
-	return compiled, err
+	if err != nil {
+		return q, err
+	}
+	if q.outline, err = q.pattern.Outline(); err != nil {
+		return q, errors.New("the pattern is too large: use smaller counts, or fewer groups")
+	}
+	return q, nil
 }
 
 func adviceOn(pattern string, fault *syntax.Error) string {
@@ -95,21 +100,30 @@ func adviceOn(pattern string, fault *syntax.Error) string {
 
 // search lists what a query finds in a file, as the model may see it.
 //
-// What it lists never depends on the value of a secret, or patterns could guess
-// one letter by letter. So the file itself decides only whether its redacted text
-// is searched, and there a clue counts only outside a placeholder. File names,
-// context and the part shown of a long line all follow from those matches.
+// What it lists never depends on the value of a secret, or patterns could guess one
+// letter by letter. To save time, a file is redacted only if the pattern's outline matches
+// it as it is. That gives nothing away, as a line is listed only if the outline matches it
+// whatever its secrets are. File names, context and the part shown of a long line all
+// follow from the lines that are listed.
 func (e *Env) search(q query, file string, raw []byte, err error) (lines []string) {
 	if errors.Is(err, workspace.ErrTooBig) {
 		return []string{fmt.Sprintf("[Not searched: %s %v.]", e.Workspace.Name(file), workspace.ErrTooBig)}
 	}
-	if err != nil || workspace.Binary(raw) || !e.mayMatch(q.pattern, file, raw) {
+	// A .env file is always shown, as the vault learns from that.
+	if err != nil || workspace.Binary(raw) || !isDotenv(file) && !q.outline.Matches(raw) {
 		return nil
 	}
 	text := string(raw)
 	shown := e.Show(file, text)
+	searched, redacted := raw, shown != text
+	if redacted {
+		searched = []byte(shown)
+	}
 	out := excerpt{query: q, name: e.Workspace.Name(file), unread: shown}
-	for number, line := range matchingLines(q.pattern, shown, shown != text) {
+	for number, line := range q.pattern.Lines(searched) {
+		if redacted && !q.outlineMatchesAnySecret(line) {
+			continue
+		}
 		if q.filesOnly {
 			return []string{out.name}
 		}
@@ -121,29 +135,7 @@ func (e *Env) search(q query, file string, raw []byte, err error) (lines []strin
 	return out.finish()
 }
 
-// matchingLines returns the lines of a text that match, by their numbers.
-func matchingLines(p *linematch.Pattern, text string, redacted bool) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		for number, line := range p.Candidates([]byte(text)) {
-			if !p.Match(line) || redacted && !slices.ContainsFunc(secrets.Stretches(string(line)), p.HasClue) {
-				continue
-			}
-			if !yield(number, line) {
-				return
-			}
-		}
-	}
-}
-
-// mayMatch reports whether a line with a clue matches, or may once it is redacted.
-func (e *Env) mayMatch(p *linematch.Pattern, file string, raw []byte) bool {
-	var missed strings.Builder
-	for _, line := range p.Candidates(raw) {
-		if p.Match(line) {
-			return true
-		}
-		missed.Write(line)
-		missed.WriteByte('\n')
-	}
-	return missed.Len() > 0 && (secrets.IsDotenv(filepath.Base(file)) || e.Vault.Redact(missed.String()) != missed.String())
+// outlineMatchesAnySecret reports whether the outline matches a redacted line whatever its placeholders stand for.
+func (q query) outlineMatchesAnySecret(line []byte) bool {
+	return q.outline.Matches([]byte(secrets.ReplacePlaceholders(string(line), linematch.Gap) + "\n"))
 }

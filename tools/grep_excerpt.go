@@ -1,7 +1,7 @@
 package tools
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 
 	"belay/internal/plain"
@@ -42,7 +42,7 @@ func (x *excerpt) addMatch(number int, line []byte) {
 		x.readLine()
 	}
 	x.lastMatch = number
-	x.add(number, ':', x.window(line))
+	x.add(number, ":", x.window(line))
 }
 
 // finish returns all the lines, with the context after the last match.
@@ -64,7 +64,7 @@ func (x *excerpt) addTrailingContext(limit int) {
 func (x *excerpt) addContext(last int) {
 	for x.linesRead < last && x.unread != "" {
 		line := x.readLine()
-		x.add(x.linesRead, '-', shorten(line, maxExcerptWidth))
+		x.add(x.linesRead, "-", shorten(line, maxExcerptWidth))
 	}
 }
 
@@ -74,11 +74,11 @@ func (x *excerpt) readLine() (line string) {
 	return strings.TrimRight(line, "\r")
 }
 
-func (x *excerpt) add(number int, mark rune, text string) {
+func (x *excerpt) add(number int, mark, text string) {
 	if x.context > 0 && (x.lastShown == 0 || number > x.lastShown+1) {
 		x.lines = append(x.lines, groupSeparator)
 	}
-	line := fmt.Sprintf("%s%c%d%c%s", x.name, mark, number, mark, text)
+	line := x.name + mark + strconv.Itoa(number) + mark + text
 	x.lines, x.size, x.lastShown = append(x.lines, line), x.size+len(line), number
 }
 

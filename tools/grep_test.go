@@ -2,13 +2,18 @@ package tools
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
+	"belay/internal/secrets"
 	"belay/internal/testkit"
 	"belay/internal/workspace"
 )
@@ -28,6 +33,82 @@ func TestGrepCannotGuessASecret(t *testing.T) {
 	}
 	r.expect("grep", args{"pattern": "key=.+"}, "a.txt:2:key=[REDACTED:")
 	r.expect("grep", args{"pattern": "name", "context": 1}, "a.txt-2-key=[REDACTED:")
+}
+
+func TestGrepCannotGuessASecretThatIsKnownByTheLineBefore(t *testing.T) {
+	r := newRig(t, files{"a.js": "const apiKey =\n  \"q8Zt3Lw9Xc2Vb7Nm4Kd6Hs1P\";\n"})
+	for _, guess := range []string{"q8Zt", "q8Zu"} {
+		r.expect("grep", args{"pattern": `\W";|` + guess}, `a.js:2:  "[REDACTED:`)
+	}
+}
+
+// secretiveFiles makes up files of code, most of which hold secrets, each with the letters Qz in it.
+func secretiveFiles(random *rand.Rand) files {
+	secret := func(length int) string {
+		text := "7Qz"
+		for len(text) < length {
+			text += string([]byte{byte('A' + random.IntN(16)), byte('a' + random.IntN(25)), byte('0' + random.IntN(10))})
+		}
+		return text[:length]
+	}
+	project := files{}
+	for i := range 20 {
+		lines := []string{
+			"", "port = 54321", "\tname := GetName(x)\r", "// Été, 12345", `key="plain";`, "  ]", "[REDACTED:0123abcd]",
+			`token="ghp_` + secret(36) + `";`, "const apiKey =\n  \"" + secret(24) + `";`, "db://app:" + secret(12) + "@host 54321",
+			"-----BEGIN PRIVATE" + " KEY-----\n  " + secret(64) + "\n  " + secret(64) + "\n-----END PRIVATE KEY-----",
+		}
+		for range 1 + random.IntN(4) {
+			project[fmt.Sprintf("f%02d", i)] += lines[random.IntN(len(lines))] + "\n"
+		}
+	}
+	return project
+}
+
+// Grep redacts few of the files, and uses package regexp on few of the lines. This holds it to doing both to all.
+func TestGrepListsWhatMatchesInTheRedactedText(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	project := secretiveFiles(random)
+	r := newRig(t, nil)
+	grep := func(pattern string) (lines []string) {
+		q, err := newQuery(pattern, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range slices.Sorted(maps.Keys(project)) {
+			lines = append(lines, r.search(q, filepath.Join(r.root, name), []byte(project[name]), nil)...)
+		}
+		return lines
+	}
+	shown := files{}
+	for name, text := range project {
+		if shown[name] = r.Vault.Redact(text); strings.Contains(shown[name], "Qz") {
+			t.Fatalf("a secret is not recognised in %q", text)
+		}
+	}
+	parts := strings.Fields(`\d{5} \w+ \W \S+ . .* [^"]+ [A-Z][a-z]+ [A-Z]{8} \s+ \b \B ^ $ " ; = \[ \] \( @ (?i:key) É |`)
+	for range 100 {
+		picked := make([]string, 1+random.IntN(3))
+		for i := range picked {
+			picked[i] = parts[random.IntN(len(parts))]
+		}
+		pattern := strings.Join(picked, "")
+		got, re := grep(pattern), regexp.MustCompile(pattern)
+		for name, text := range shown {
+			for i, line := range slices.Collect(strings.Lines(text)) {
+				line = strings.TrimRight(line, "\r\n")
+				listed, matches := slices.Contains(got, fmt.Sprintf("%s:%d:%s", name, i+1, line)), re.MatchString(line)
+				// A match that needs the very letters of a placeholder may be left out.
+				due := matches && re.MatchString(secrets.ReplacePlaceholders(line, "\x00"))
+				if listed && !matches || due && !listed {
+					t.Errorf("%s: whether %q is listed is %v", pattern, line, listed)
+				}
+			}
+		}
+		if right, wrong := grep(pattern+"|7Qz"), grep(pattern+"|7Qy"); !slices.Equal(right, wrong) {
+			t.Errorf("%s: a right guess gives %q, and a wrong one %q", pattern, right, wrong)
+		}
+	}
 }
 
 func TestAWindowShowsNoPartOfASecret(t *testing.T) {
@@ -117,6 +198,11 @@ func BenchmarkSearch(b *testing.B) {
 		{"grep", `func \w+Handler\(`},
 		{"grep", `WriteTimeout|IdleTimeout|KeepAlivePeriod`},
 		{"grep", `errors\.New\("[a-z]+: invalid`},
+		{"grep", `func .*Foo\w+\(`},
+		{"grep", `[A-Z]{12}\d`},
+		{"grep", `^\s+\w{40}\s`},
+		{"grep", `\d{5}`},
+		{"grep", `[A-Z][a-z]+[A-Z]\w+\(`},
 		{"glob_files", `**/*_linux.go`},
 		{"glob_files", `net/http/**/*.go`},
 	} {
@@ -131,7 +217,8 @@ func BenchmarkSearch(b *testing.B) {
 				rg.Dir = source
 				want, _ := rg.Output()
 				theirs += time.Since(began)
-				if n, m := strings.Count(got, "\n"), strings.Count(string(want), "\n"); n != m {
+				// A few matches lie within the keys of Go's tests, which we do not search.
+				if n, m := strings.Count(got, "\n"), strings.Count(string(want), "\n"); n > m || n < m-m/1000 {
 					b.Fatalf("we list %d lines, and ripgrep %d", n, m)
 				}
 			}

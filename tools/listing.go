@@ -15,7 +15,8 @@ type listing struct {
 // add appends a line, and reports whether there was room.
 func (l *listing) add(line string) bool {
 	if l.full = l.full || l.Len()+len(line) > l.budget-200; !l.full {
-		l.WriteString(line + "\n")
+		l.WriteString(line)
+		l.WriteByte('\n')
 	}
 	return !l.full
 }

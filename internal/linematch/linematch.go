@@ -1,6 +1,6 @@
-// Package linematch finds the lines that match a regular expression. Package
-// regexp is too slow to run over a whole project, so it is given only the lines
-// that contain one of a few literals, without which no match is possible.
+// Package linematch finds the lines that match a regular expression. Package regexp is
+// too slow to run over a whole project. So only the lines that contain one of a few literals,
+// without which no match is possible, are looked at, and an automaton decides those.
 package linematch
 
 import (
@@ -13,8 +13,9 @@ import (
 
 // A Pattern is a compiled regular expression. It is safe for concurrent use.
 type Pattern struct {
-	re      *regexp.Regexp
-	needles []needle // if there are none, any line may match
+	re        *regexp.Regexp
+	automaton *automaton
+	needles   []needle // if there are none, any line may match
 }
 
 // Compile reads a pattern in RE2's syntax.
@@ -23,7 +24,11 @@ func Compile(pattern string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := new(Pattern)
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	p := &Pattern{automaton: newAutomaton(program)}
 	for _, literal := range requiredLiterals(tree) {
 		p.needles = append(p.needles, needlesFor(literal)...)
 	}
@@ -31,8 +36,25 @@ func Compile(pattern string) (*Pattern, error) {
 	return p, err
 }
 
-// Match reports whether a line matches.
-func (p *Pattern) Match(line []byte) bool { return p.re.Match(line) }
+// Lines returns the lines of text that match, by their numbers, and without their line endings.
+func (p *Pattern) Lines(text []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for number, line := range p.candidates(text) {
+			verdict := p.automaton.run(line)
+			if (verdict == match || verdict == unknown && p.re.Match(line)) && !yield(number, line) {
+				return
+			}
+		}
+	}
+}
+
+// Matches reports whether any line of text matches.
+func (p *Pattern) Matches(text []byte) bool {
+	for range p.Lines(text) {
+		return true
+	}
+	return false
+}
 
 // Locate returns where the first match in a line starts, or 0 if there is none.
 // In a match of more than width bytes it returns where the first required literal
@@ -53,32 +75,33 @@ func (p *Pattern) Locate(line []byte, width int) int {
 	return first
 }
 
-// HasClue reports whether text contains one of the literals that a match requires.
-func (p *Pattern) HasClue(text string) bool {
-	return p.needles == nil || slices.ContainsFunc(p.needles, func(c needle) bool { return c.index([]byte(text), 0) < len(text) })
-}
-
-// Candidates returns the lines of text that may match, by their numbers, and
-// without their line endings.
-func (p *Pattern) Candidates(text []byte) iter.Seq2[int, []byte] {
+// candidates returns the lines of text that have a needle, or all of them if there is none.
+func (p *Pattern) candidates(text []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		next := slices.Repeat([]int{-1}, len(p.needles)) // where each needle is next seen
 		for at, number := 0, 1; at < len(text); number++ {
-			found := at
 			if p.needles != nil {
 				for i, c := range p.needles {
 					if next[i] < at {
 						next[i] = c.index(text, at)
 					}
 				}
-				if found = slices.Min(next); found == len(text) {
+				found := slices.Min(next)
+				if found == len(text) {
 					return
 				}
+				passed := text[at : at+bytes.LastIndexByte(text[at:found], '\n')+1]
+				at, number = at+len(passed), number+bytes.Count(passed, newline)
 			}
-			start := at + bytes.LastIndexByte(text[at:found], '\n') + 1
-			line, _, _ := bytes.Cut(text[start:], newline)
-			number += bytes.Count(text[at:start], newline)
-			if at = start + len(line) + 1; !yield(number, bytes.TrimRight(line, "\r")) {
+			line := text[at:]
+			if end := bytes.IndexByte(line, '\n'); end >= 0 {
+				line = line[:end]
+			}
+			at += len(line) + 1
+			for len(line) > 0 && line[len(line)-1] == '\r' {
+				line = line[:len(line)-1]
+			}
+			if !yield(number, line) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package linematch
 
 import (
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-func TestOnlyLinesWithAClueAreCandidates(t *testing.T) {
+func TestOnlyLinesWithANeedleAreCandidates(t *testing.T) {
 	const text = "func Open()\r\nfunc Close()\nvar ОКНО int\n\nopen 12"
 	for pattern, want := range map[string][]int{
 		`Open`:             {1},
@@ -26,7 +27,7 @@ func TestOnlyLinesWithAClueAreCandidates(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []int
-		for n := range p.Candidates([]byte(text)) {
+		for n := range p.candidates([]byte(text)) {
 			got = append(got, n)
 		}
 		if !slices.Equal(got, want) {
@@ -35,32 +36,85 @@ func TestOnlyLinesWithAClueAreCandidates(t *testing.T) {
 	}
 }
 
-func FuzzCluesMissNoMatch(f *testing.F) {
-	for _, pattern := range []string{`ab`, `(?i)aB|é`, `b$`, `^$`, `a{0,2}c`, `(ab|c)+\b`, "\uFFFD", `b\r`, `b\nc`, `(?i:A)b`} {
-		f.Add(pattern, "ab\r\nc É\n\n\xffAB\naab")
+// hasUnlikeCase reports whether s has a letter that needles do not find in each of its cases.
+func hasUnlikeCase(s string) bool {
+	return strings.ContainsFunc(s, func(r rune) bool {
+		return r > unicode.MaxASCII && utf8.RuneLen(r) != utf8.RuneLen(unicode.SimpleFold(r))
+	})
+}
+
+// compare fails unless a pattern finds the lines that package regexp does.
+func compare(t *testing.T, pattern, text string) {
+	t.Helper()
+	re, err := regexp.Compile(pattern)
+	if err != nil || hasUnlikeCase(pattern+text) {
+		return
 	}
-	f.Fuzz(func(t *testing.T, pattern, text string) {
-		re, err := regexp.Compile(pattern)
-		unlike := func(r rune) bool {
-			return r > unicode.MaxASCII && utf8.RuneLen(r) != utf8.RuneLen(unicode.SimpleFold(r))
+	var got, want []int
+	for i, line := range slices.Collect(strings.Lines(text)) {
+		if re.MatchString(strings.TrimRight(line, "\r\n")) {
+			want = append(want, i+1)
 		}
-		if err != nil || strings.ContainsFunc(pattern+text, unlike) {
+	}
+	p, _ := Compile(pattern)
+	for n := range p.Lines([]byte(text)) {
+		got = append(got, n)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%s: got lines %v, want %v", pattern, got, want)
+	}
+}
+
+var seedPatterns = []string{
+	`ab`, `(?i)aB|é`, `b$`, `^$`, `a{0,2}c`, `(ab|c)+\b`, "\uFFFD", `b\r`, `b\nc`, `(?i:A)b`, `\B\w\b`, `^.{3}$`, `(?m)^\S+$`,
+	`[^\x00-\x7F]`, `\p{Lu}$`, `[à-ê]|\d`, `^a|b\z`, `[^\s\S]`, `(a*)*?b`, `a\x00b`, `a\W\B`,
+}
+
+func FuzzLinesAreThoseOfRegexp(f *testing.F) {
+	for _, pattern := range seedPatterns {
+		f.Add(pattern, "ab\r\nc É\n\n\xffAB\naab\nßê\në")
+	}
+	f.Fuzz(compare)
+}
+
+func TestAPatternWithTooManyStatesStillMatches(t *testing.T) {
+	const pattern = `[ac][ab]{20}$`
+	random := rand.New(rand.NewPCG(1, 2))
+	var text []byte
+	for range 400 {
+		for range 40 {
+			text = append(text, "ab"[random.IntN(2)])
+		}
+		text = append(text, '\n')
+	}
+	compare(t, pattern, string(text))
+
+	p, _ := Compile(pattern)
+	for range p.Lines(text) { //nolint:revive // reading the lines makes the states
+	}
+	if size := p.automaton.size; size < maxAutomatonSize || size > 2*maxAutomatonSize {
+		t.Errorf("the states take %d bytes", size)
+	}
+}
+
+func FuzzAnOutlineHoldsForAnyHiddenText(f *testing.F) {
+	for _, pattern := range seedPatterns {
+		f.Add(pattern, "a", "xy z", "b")
+		f.Add(pattern, "c", "1", "")
+	}
+	f.Fuzz(func(t *testing.T, pattern, before, hidden, after string) {
+		p, err := Compile(pattern)
+		whole := utf8.ValidString(before) && utf8.ValidString(hidden) && utf8.ValidString(after)
+		if err != nil || !whole || hidden == "" || strings.ContainsAny(hidden, "\r\n") {
 			return
 		}
-		var got, want []int
-		for i, line := range slices.Collect(strings.Lines(text)) {
-			if re.MatchString(strings.TrimRight(line, "\r\n")) {
-				want = append(want, i+1)
-			}
+		outline, err := p.Outline()
+		if err != nil {
+			return
 		}
-		p, _ := Compile(pattern)
-		for n, line := range p.Candidates([]byte(text)) {
-			if p.Match(line) && p.HasClue(string(line)) {
-				got = append(got, n)
-			}
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("got lines %v, want %v", got, want)
+		line := []byte(before + hidden + after)
+		if (p.Matches(line) || outline.Matches([]byte(before+Gap+after))) && !outline.Matches(line) && !hasUnlikeCase(pattern+string(line)) {
+			t.Errorf("the outline %s does not match", outline.re)
 		}
 	})
 }

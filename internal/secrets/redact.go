@@ -24,13 +24,16 @@ func HasPlaceholder(text string) bool {
 	return false
 }
 
-// Stretches returns the parts of text that lie around its placeholders.
-func Stretches(text string) (parts []string) {
+// ReplacePlaceholders returns text with something else in the place of each placeholder.
+func ReplacePlaceholders(text, with string) string {
+	var out strings.Builder
 	at := 0
 	for s := range placeholders(text) {
-		parts, at = append(parts, text[at:s.start]), s.end
+		out.WriteString(text[at:s.start])
+		out.WriteString(with)
+		at = s.end
 	}
-	return append(parts, text[at:])
+	return out.String() + text[at:]
 }
 
 func placeholders(text string) iter.Seq[span] {
