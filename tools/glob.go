@@ -19,6 +19,8 @@ type glob struct {
 	// base is the folder as the pattern names it, so it may lead through links.
 	base    string
 	pattern string
+	// ending is the plain text that the pattern ends with, which rules out most files quickly.
+	ending string
 	// names are the words in the pattern, any of which may be the name of a link.
 	names []string
 	// leadsUp reports a pattern that starts with .., to leave the call's path.
@@ -82,7 +84,9 @@ func invalidGlob(text string) error { return fmt.Errorf("%q is not a valid patte
 // newGlob reports false if the pattern is not valid.
 func newGlob(base, pattern string) (glob, bool) {
 	names := strings.FieldsFunc(pattern, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
-	return glob{base: base, pattern: allowLiteralBrackets(pattern), names: names}, doublestar.ValidatePattern(pattern)
+	// The replacement character matches any byte of a name that is not UTF-8.
+	head := strings.TrimRightFunc(pattern, func(r rune) bool { return !strings.ContainsRune("/*?]}\\\uFFFD", r) })
+	return glob{base: base, pattern: allowLiteralBrackets(pattern), ending: pattern[len(head):], names: names}, doublestar.ValidatePattern(pattern)
 }
 
 // maxLiteralBrackets bounds the time of a match, which each of them may double.
@@ -105,7 +109,7 @@ func allowLiteralBrackets(pattern string) string {
 
 // match reports whether the glob matches an absolute path.
 func (g glob) match(file string) bool {
-	if len(file) <= len(g.base) || !workspace.Within(file, g.base) {
+	if !strings.HasSuffix(file, g.ending) || len(file) <= len(g.base) || !workspace.Within(file, g.base) {
 		return false
 	}
 	return doublestar.MatchUnvalidated(g.pattern, filepath.ToSlash(file[len(g.base)+1:]))
