@@ -62,8 +62,9 @@ lua-types-lint:
 bench:
 	go test -p 1 -run '^$$' -timeout=1h -bench . ./...
 
+KILLS ?= 200
 kills:
-	TEST_KILLS=200 go test -count=1 -timeout=1h -run AtAnyMoment ./cmd/belay
+	TEST_KILLS=$(KILLS) go test -count=1 -timeout=4h -v -run AtAnyMoment ./cmd/belay
 
 soak:
 	TEST_SOAK=1000 .ci/docker go test -count=1 -timeout=1h -v -run TestSoak ./cmd/belay

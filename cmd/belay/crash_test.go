@@ -1,18 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"belay/internal/testkit"
 	"belay/memory"
@@ -36,81 +32,6 @@ func killAfter(t *testing.T, cmd *exec.Cmd, wait func()) {
 	wait()
 	_ = cmd.Process.Kill() // it may have ended
 	_ = cmd.Wait()
-}
-
-// Each round kills Belay twice: in a turn, and in the undo of that turn.
-// TEST_KILLS sets the number of kills.
-func TestAKillAtAnyMomentLosesNothing(t *testing.T) {
-	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("TEST_KILLS"), "16"))
-	for seed := range uint64(kills / 2) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { killRound(t, rand.New(rand.NewPCG(seed, 0))) })
-	}
-}
-
-func killRound(t *testing.T, rng *rand.Rand) {
-	const files = 12
-	before := strings.Repeat("a line of the file\n", 20_000) + "old\n"
-	after := strings.Replace(before, "old", "new", 1)
-	project := map[string]string{}
-	var script []testkit.Step
-	for i := range files {
-		name := fmt.Sprint("f", i)
-		project[name] = before
-		script = append(script, []testkit.Step{
-			testkit.Call("edit_file", map[string]any{"path": name, "old_string": "old", "new_string": "new"}),
-			testkit.Call("run_bash", map[string]any{"command": "mv " + name + " moved-" + name}),
-			testkit.Call("run_bash", map[string]any{"command": "rm " + name}),
-		}[rng.IntN(3)])
-	}
-	reached, at := make(chan struct{}), 1+rng.IntN(files-1)
-	script[at] = testkit.After(func() { close(reached) }, script[at])
-	u := newUser(t, project, append(script, testkit.Hang(nil))...)
-	u.env = append(u.env, "BELAY_MODE=auto")
-	allWhole := func(when string) (original int) {
-		entries, _ := os.ReadDir(u.project)
-		for _, e := range entries {
-			switch content := testkit.Read(t, u.project, e.Name()); {
-			case content != before && content != after:
-				t.Fatalf("%s, %s is half written: %d bytes", when, e.Name(), len(content))
-			case content == before && project[e.Name()] != "":
-				original++
-			case when == "at last" && !strings.HasPrefix(e.Name(), ".belay-tmp-"):
-				t.Errorf("undo left %s", e.Name())
-			}
-		}
-		return original
-	}
-
-	killAfter(t, u.command("run", "work"), func() {
-		<-reached
-		time.Sleep(time.Duration(rng.IntN(30_000)) * time.Microsecond)
-	})
-	allWhole("after a kill in the turn")
-	requests, stored := u.model.Requests(), u.exported().Transcript
-	for i, sent := range requests[len(requests)-1].Messages[1:] {
-		if i >= len(stored) || stored[i].Text != sent.Content {
-			t.Fatalf("message %d reached the model, and is not in the transcript", i)
-		}
-	}
-
-	// The server is strict: it fails the test if a call lacks its one result.
-	next := testkit.NewModel(t, testkit.Say("resumed"))
-	u.belay(0, "run", "--continue", "--base-url", next.URL, "go on")
-
-	changed := func() time.Time { info, _ := os.Stat(u.project); return info.ModTime() }
-	untouched := changed()
-	killAfter(t, u.command("undo", "--all", "--force"), func() {
-		for end := time.Now().Add(10 * time.Second); changed().Equal(untouched) && time.Now().Before(end); {
-			time.Sleep(100 * time.Microsecond) // until undo has begun on the files
-		}
-		time.Sleep(time.Duration(rng.IntN(1500*at)) * time.Microsecond)
-	})
-	t.Log(allWhole("after a kill in the undo"), "of", files, "files were as at first after the kill")
-	u.belay(0, "undo", "--all", "--force")
-	if n := allWhole("at last"); n != files {
-		t.Errorf("%d of %d files are restored", n, files)
-	}
-	u.belay(0, "audit", "verify")
 }
 
 func TestWhatACommandDidBeforeAKillCanBeUndone(t *testing.T) {

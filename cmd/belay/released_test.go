@@ -21,21 +21,31 @@ import (
 // linked and renamed files (2), only talked (3 to 6), was compacted with /compact, and wrote
 // farewell.txt (7), which `belay undo` removed. Two notes came from `belay memory add`. The
 // second session ran `touch stamp`, with the answer "Always allow in this project".
-func TestAStoreOfTheReleasedBinaryOpensWhole(t *testing.T) {
-	t.Parallel()
-	const first, second, oldProject = "2943e71160036d88", "3307e612a29d7c3a", "/tmp/belay-released/project"
-	u := newUser(t, map[string]string{"greeting.txt": "bonjour\n", "out/copy": "bonjour\n", "new.txt": "old\n", "stamp": ""}, testkit.Say("Still here."))
+const releasedFirst, releasedSecond, releasedProject = "2943e71160036d88", "3307e612a29d7c3a", "/tmp/belay-released/project"
+
+// unpackReleasedStore gives the user that data folder, and the project as those sessions left it.
+func (u *user) unpackReleasedStore() {
+	for name, content := range map[string]string{"greeting.txt": "bonjour\n", "out/copy": "bonjour\n", "new.txt": "old\n", "stamp": ""} {
+		testkit.Write(u.t, filepath.Join(u.project, name), content)
+	}
 	data := filepath.Join(u.home, "data")
 	u.env = append(u.env, "BELAY_HOME="+data)
 	archive, err := zip.OpenReader("testdata/released-store.zip")
 	if err != nil {
-		t.Fatal(err)
+		u.t.Fatal(err)
 	}
 	defer archive.Close()
 	err = errors.Join(os.CopyFS(data, archive), os.Symlink("greeting.txt", filepath.Join(u.project, "link")))
 	if err != nil {
-		t.Fatal(err)
+		u.t.Fatal(err)
 	}
+}
+
+func TestAStoreOfTheReleasedBinaryOpensWhole(t *testing.T) {
+	t.Parallel()
+	const first, second, oldProject = releasedFirst, releasedSecond, releasedProject
+	u := newUser(t, nil, testkit.Say("Still here."))
+	u.unpackReleasedStore()
 
 	u.expect(0, "sessions show "+first, "Translate the greeting", "edit_file", "Translated.", "Add a farewell", "Written.")
 	u.expect(0, "sessions export "+first, `"turns": 7`, `"project": "`+oldProject, `"typed": "Copy it"`, `399\n400`)

@@ -3,94 +3,71 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"belay/internal/config"
 	"belay/internal/testkit"
 	"belay/server/agent/tasks"
 )
 
-// killWorkers kills the processes of the user's tasks, which have the project's path among their arguments.
-func (u *user) killWorkers() {
-	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, path := range paths {
-		if line, _ := os.ReadFile(path); strings.HasPrefix(string(line), u.binary+"\x00task\x00work\x00"+u.project+"\x00") {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended.
-		}
-	}
-}
-
-// killSoon runs Belay, and kills it and any task at a random moment.
-func (u *user) killSoon(random *rand.Rand, within time.Duration, args ...string) {
-	cmd := u.command(args...)
-	if err := cmd.Start(); err != nil {
-		u.t.Fatal(err)
-	}
-	time.Sleep(time.Duration(random.Int64N(int64(within))))
-	_ = cmd.Process.Kill() // It may have ended.
-	_ = cmd.Wait()
-	u.killWorkers()
-}
-
+// Four tasks change one file. Kills hit their start, their work and their apply.
 func TestTasksSurviveKillsAtAnyMoment(t *testing.T) {
-	t.Parallel()
-	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("TEST_KILLS"), "12"))
-	for round := range kills / 12 {
-		random := rand.New(rand.NewPCG(19, uint64(round)))
-		u := newUser(t, map[string]string{"f": "1\n\n2\n\n3\n\n4\n\n5\n"})
+	killRounds(t, 12, func(t *testing.T, k *killer) {
+		u := newVictim(t, map[string]string{"f": "1\n\n2\n\n3\n\n4\n\n5\n"})
 		u.commitAll()
 		u.obeyPrompts()
-		began := time.Now()
-		first := u.startTask("«true»")
-		u.task(0, "wait", first)
-		usual := time.Since(began)
-		u.task(0, "discard", first)
-
+		stored := func() []*tasks.Task {
+			groups, err := tasks.NewStore(config.Dirs{Data: u.dataDir()}, u.project).List()
+			if err != nil {
+				t.Fatal(err)
+			}
+			return slices.Concat(groups...)
+		}
+		finish := func(i int) {
+			for kills := 0; stored()[i].Status != tasks.Passed && kills < 4; kills++ {
+				k.kill(u, "task", "resume", stored()[i].ID)
+			}
+			if task := stored()[i]; task.Status != tasks.Passed {
+				u.task(0, "resume", task.ID)
+				u.task(0, "wait", task.ID)
+			}
+		}
 		for i := 1; i <= 4; i++ {
-			args := []string{"--until", fmt.Sprint("test -e made", i), fmt.Sprintf("«sed -i s/^%d/task%[1]d/ f; echo x > made%[1]d» redo«sed -i 's/^mine$/mine too/' f»", i)}
-			if u.killSoon(random, usual, append([]string{"task", "start"}, args...)...); len(u.tasks()) < i {
-				u.startTask(args...)
+			for len(stored()) < i {
+				k.kill(u, "task", "start", "--until", fmt.Sprint("test -e made", i), fmt.Sprintf("«sed -i s/^%d/task%[1]d/ f; echo x > made%[1]d» redo«sed -i 's/^mine$/mine too/' f»", i))
 			}
+			finish(i - 1)
 		}
-		finish := func(id string) {
-			_ = u.command("task", "wait", id).Run()
-			if !strings.Contains(u.task(0, "show", id), id+": "+string(tasks.Passed)) {
-				u.task(0, "resume", id)
-			}
-			u.task(0, "wait", id)
-		}
-		for _, task := range u.tasks() {
-			u.killSoon(random, usual, "task", "resume", task.ID)
-			finish(task.ID)
-		}
+		u.mustHave("f", "1\n\n2\n\n3\n\n4\n\n5\n")
 		testkit.Write(t, filepath.Join(u.project, "f"), "1\n\n2\n\n3\n\nmine\n\n5 and more\n")
 		u.runGit("commit", "-qam", "mine")
-		before := u.everything()
+		before := u.tree()
 
-		for i, task := range u.tasks() {
+		for i, task := range stored() {
 			if i == 3 {
 				mustHold(t, u.task(exitError, "apply", task.ID), "nothing was applied")
 				u.task(0, "update", task.ID)
-				finish(task.ID)
+				u.task(0, "wait", task.ID)
 			}
-			u.killSoon(random, usual/2, "task", "apply", task.ID)
+			for range 1 + k.IntN(3) {
+				k.kill(u, "task", "apply", task.ID)
+			}
 			u.task(0, "apply", task.ID)
 		}
 		u.mustHave("f", "task1\n\ntask2\n\ntask3\n\nmine too\n\n5 and more\n")
-		u.mustHave("made4", "x\n")
-		if u.belay(0, "undo", "--all"); u.everything() != before {
-			t.Fatalf("round %d left\n%s", round, u.everything())
+		for i := 1; i <= 4; i++ {
+			u.mustHave(fmt.Sprint("made", i), "x\n")
 		}
-	}
+		u.belay(0, "undo", "--all")
+		u.mustBe("after the undo", before)
+		u.mustHaveSoundStore()
+	})
 }
 
 // BenchmarkTaskStart starts tasks in a repository of 20,000 files, with as many more in node_modules.
