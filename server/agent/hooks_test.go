@@ -17,7 +17,7 @@ func TestAHookCanRefuseACallButAllowsNone(t *testing.T) {
 	}))
 	b.turn(edit("generated", "g", "G"), read("generated"), read("../outside"), edit("a", "a", "'\nEND_OF_INPUT\n$(touch injected)"))
 	requests := b.model.Requests()
-	contains(t, requests[1].Last(), "the user's hook guard refused it: edit the source")
+	contains(t, requests[1].Last(), "the user's hook guard refused it: edit the source\n[Exit code 1.] Do not retry")
 	contains(t, requests[2].Last(), "guard refused")
 	contains(t, requests[3].Last(), "outside the project")
 	if files := tree(t, b.root); files["/injected"] != "" || testkit.Read(t, b.path("generated")) != "g" || testkit.Read(t, b.path("a")) == "a" {

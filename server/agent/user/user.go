@@ -167,5 +167,9 @@ func (u *User) TakeUnanswered() bool { return u.unanswered.Swap(false) }
 type Denial string
 
 func (d Denial) Error() string {
-	return "Denied: " + strings.TrimSuffix(string(d), ".") + ". Do not retry this or work around it."
+	reason := strings.TrimSuffix(string(d), ".")
+	if !strings.HasSuffix(reason, ".]") { // A hook's output ends in "[Exit code 1.]".
+		reason += "."
+	}
+	return "Denied: " + reason + " Do not retry this or work around it."
 }
