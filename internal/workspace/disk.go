@@ -192,14 +192,25 @@ func (w *Workspace) WriteDisk(now, next File) (err error) {
 
 	old, _ := dir.Lstat(name) // nil if there is nothing
 	if old != nil && next.Shared != 0 && next.Shared == sharedInode(old) && w.mayWriteInPlace(next.Path, old) {
-		// A rename would break the hard link, so the file is written in place.
-		file, err := openSame(dir, name, os.O_WRONLY, old)
-		if err != nil {
-			return err
-		}
-		return errors.Join(fill(file, next, nil), file.Close())
+		return overwrite(dir, name, now, next, old) // A rename would break the hard link.
 	}
 	return replace(dir, name, next, old)
+}
+
+// overwrite writes a file in place. If that fails, as on a full disk, it puts back what the
+// file held, which needs no more room than the file has.
+func overwrite(dir *os.Root, name string, now, next File, old fs.FileInfo) error {
+	file, err := openSame(dir, name, os.O_WRONLY, old)
+	if err != nil {
+		return err
+	}
+	err = fill(file, next, nil)
+	if err != nil && now.Exists && now.Unstored == "" {
+		if restoreErr := fill(file, now, nil); restoreErr != nil {
+			err = fmt.Errorf("%w, and the file may be half written", err)
+		}
+	}
+	return errors.Join(err, file.Close())
 }
 
 // replace puts a new file in the place of old, which may be nil, in one step.
@@ -247,7 +258,7 @@ func fill(file *os.File, f File, old fs.FileInfo) error {
 		keepOwner(file, old)
 	}
 	data := f.Bytes()
-	if _, err := file.Write(data); err != nil {
+	if _, err := file.WriteAt(data, 0); err != nil {
 		return err
 	}
 	return errors.Join(file.Truncate(int64(len(data))), file.Chmod(f.Mode), file.Sync())
