@@ -69,11 +69,11 @@ func (s *Store) claim(id string) (*Run, error) {
 	}
 	lock := s.lockFile(id)
 	got, err := lock.TryLock()
-	if err == nil && !got {
-		err = ErrBusy
-	}
 	if err != nil {
-		return nil, fmt.Errorf("session %s %w", id, err)
+		return nil, fmt.Errorf("claiming session %s: %w", id, err)
+	}
+	if !got {
+		return nil, fmt.Errorf("session %s %w", id, ErrBusy)
 	}
 	r := &Run{store: s, lock: lock, inUse: s.lockFile("blobs")}
 	if err := r.inUse.RLock(); err != nil {

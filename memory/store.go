@@ -146,8 +146,11 @@ func (s *Store) lock() (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	lock := s.lockFile("store")
-	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+	switch _, err := lock.TryLockContext(ctx, time.Millisecond); {
+	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("waiting for %s, which another Belay holds (is one suspended?): %w", s.path(), err)
+	case err != nil:
+		return nil, fmt.Errorf("locking %s: %w", s.path(), err)
 	}
 	return func() { _ = lock.Unlock() }, nil
 }
