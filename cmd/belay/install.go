@@ -50,14 +50,16 @@ func install(files fs.FS, dir string) error {
 			return errors.New(dir + " was not put there by this command: move it away first")
 		}
 	}
-	if err := os.RemoveAll(dir); err != nil {
+	// The earlier one stays until the new one is whole. Neovim loads nothing from above its start folder.
+	start := filepath.Dir(dir)
+	draft := filepath.Join(filepath.Dir(start), ".draft")
+	defer os.RemoveAll(draft)
+	err := cmp.Or(os.RemoveAll(draft), os.MkdirAll(start, 0o755), os.CopyFS(draft, files))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(draft, marker), []byte(version+"\n"), 0o644)
+	}
+	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(dir, marker), []byte(version+"\n"), 0o644); err != nil {
-		return err
-	}
-	return os.CopyFS(dir, files)
+	return cmp.Or(os.RemoveAll(dir), os.Rename(draft, dir))
 }

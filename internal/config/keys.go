@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"maps"
 	"os"
@@ -40,13 +39,21 @@ func (d Dirs) StoreKeys(keys StoredKeys) error {
 	return ReplacePrivate(d.KeysFile(), append(content, '\n'))
 }
 
-// ReplacePrivate replaces a file in one step, by one that only the user can read.
+// ReplacePrivate replaces a file durably and in one step, by one that only the user can read.
 func ReplacePrivate(path string, content []byte) error {
-	draft := path + "." + rand.Text()
-	if err := writePrivate(draft, content); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
 }
 
 // Set adds the key that stands in for a variable, in an environment and under some settings.

@@ -38,7 +38,7 @@ func (d Dirs) Trust(project string) (files []File, err error) {
 		return nil, Errorf("there is no %s or .mcp.json to trust", projectFile(project))
 	}
 	for _, f := range files {
-		if err := writePrivate(d.trustFile(project, f.Path), digest([]byte(f.Text))); err != nil {
+		if err := ReplacePrivate(d.trustFile(project, f.Path), digest([]byte(f.Text))); err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +70,7 @@ func (d Dirs) PinVersion(project, tool, version string) (string, error) {
 	path := filepath.Join(d.Data, "trust", projectKey(project)+"."+tool)
 	first, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(first) == 0 {
-		return version, writePrivate(path, []byte(version))
+		return version, ReplacePrivate(path, []byte(version))
 	}
 	return string(first), err
 }
@@ -86,15 +86,8 @@ func (d Dirs) SetUpBefore(s MCPServer, then time.Time) bool {
 	if err != nil || !info.ModTime().Before(then) {
 		return false
 	}
-	_ = writePrivate(record, nil) // Without it, the answer holds until the file changes.
+	_ = ReplacePrivate(record, nil) // Without it, the answer holds until the file changes.
 	return true
-}
-
-func writePrivate(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
 }
 
 func digest(content []byte) []byte { return fmt.Appendf(nil, "%x", sha256.Sum256(content)) }
