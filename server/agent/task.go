@@ -114,6 +114,9 @@ func (p *Project) newTask(id, prompt string) *tasks.Task {
 func (p *Project) launch(ctx context.Context, t *tasks.Task, set config.Settings) error {
 	t.TakeOrders() // They were for an earlier process.
 	t.Status, t.Ask = tasks.Running, nil
+	if err := t.KeepRoom(); err != nil {
+		return err
+	}
 	if err := t.Save(); err != nil {
 		return err
 	}

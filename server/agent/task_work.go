@@ -90,7 +90,7 @@ func (w *worker) run(ctx context.Context) (state memory.State, err error) {
 	t := w.task
 	file, err := t.AppendEvents()
 	if err != nil {
-		return state, err
+		return state, w.finish(ctx, NewOutcome("", "", err))
 	}
 	defer file.Close()
 	w.events = json.NewEncoder(file)
@@ -249,7 +249,7 @@ func (w *worker) finish(ctx context.Context, o Outcome) error {
 	default:
 		t.Status = tasks.Done
 	}
-	return t.Save()
+	return t.SaveResult()
 }
 
 // separateLinks gives the copy files of its own in place of its hard links, if it still has those.

@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ const (
 	workLock = "work.lock"
 	editLock = "edit.lock"
 	record   = "task.json"
+	reserve  = "reserve"
 )
 
 // A Store holds the tasks of one project.
@@ -171,6 +173,24 @@ func (t *Task) Work() (release func(), err error) {
 		return nil, err
 	}
 	return release, t.read()
+}
+
+// KeepRoom holds room on the disk for [Task.SaveResult], so that a task which meets a full
+// disk can still say so. The caller has claimed the task, and has saved its record.
+func (t *Task) KeepRoom() error {
+	info, err := os.Stat(filepath.Join(t.dir, record))
+	if err != nil {
+		return err
+	}
+	filler := make([]byte, info.Size()+16<<10)
+	rand.Read(filler) // A file system that compresses would keep no room for zeros.
+	return os.WriteFile(filepath.Join(t.dir, reserve), filler, 0o600)
+}
+
+// SaveResult is the last [Task.Save] of the task's process.
+func (t *Task) SaveResult() error {
+	_ = os.Remove(filepath.Join(t.dir, reserve)) // If there is none, there may still be room enough.
+	return t.Save()
 }
 
 const (
