@@ -78,14 +78,26 @@ func (k *killer) kill(u *user, args ...string) {
 	if name == "task" {
 		name += args[1]
 	}
-	span := cmp.Or(k.spans[name], 60)
-	seen := awaitEvents(watch, 1+k.IntN(span), func() bool { return len(u.processes()) == 0 })
+	span := cmp.Or(k.spans[name], 30)
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(ended)
+	}()
+	seen := awaitEvents(watch, 1+k.IntN(span), func() bool {
+		select {
+		case <-ended:
+			return args[0] != "task" || len(u.processes()) == 0
+		default:
+			return false
+		}
+	})
 	time.Sleep(time.Duration(k.IntN(300)) * time.Microsecond)
 
 	_ = cmd.Process.Kill() // It may have ended.
-	_ = cmd.Wait()
+	<-ended
 	if u.endProcesses() || cmd.ProcessState.ExitCode() == -1 {
-		k.hits, k.spans[name] = k.hits+1, span+span/20+1
+		k.hits, k.spans[name] = k.hits+1, span+k.IntN(2+span/20)
 	} else {
 		k.misses, k.spans[name] = k.misses+1, (span+seen+1)/2
 	}
