@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -39,6 +40,8 @@ type user struct {
 	env []string
 	// process, if set, says more of how Belay is started.
 	process *syscall.SysProcAttr
+	// launcher, if set, is a command line that goes before Belay's own.
+	launcher []string
 }
 
 func newUser(t testing.TB, files map[string]string, script ...testkit.Step) *user {
@@ -52,7 +55,8 @@ func newUser(t testing.TB, files map[string]string, script ...testkit.Step) *use
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(u.binary, args...)
+	line := slices.Concat(u.launcher, []string{u.binary}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.project, u.env, u.process
 	return cmd
 }

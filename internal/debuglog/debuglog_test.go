@@ -31,6 +31,14 @@ func TestAPanicBecomesAnErrorAndItsStackIsLoggedWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestALogThatCannotBeWrittenCostsOnlyItsRecord(t *testing.T) {
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(New(t.TempDir(), hideCanary)) // A folder cannot be opened for writing.
+	if err := Panic("it broke"); !strings.Contains(err.Error(), "it broke") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func TestAFullLogIsSetAside(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "debug.log")
 	log := New(path, hideCanary)
