@@ -54,12 +54,12 @@ type Config struct {
 
 // The hidden arguments by which Belay starts copies of itself.
 const (
-	runnerArg = "__sandbox-runner"
+	runnerArg = runner.Arg
 	jailArg   = "__sandbox-jail"
 	probeArg  = "__sandbox-probe"
 )
 
-// Main runs the runner and exits if this process was started as one; otherwise
+// Main builds a jail and never returns if this process was started for that; otherwise
 // it returns at once. Both main and TestMain call it first.
 func Main() {
 	if len(os.Args) != 2 {
@@ -67,8 +67,6 @@ func Main() {
 	}
 	var err error
 	switch os.Args[1] {
-	case runnerArg:
-		err = runner.Serve(os.Stdin, os.Stdout)
 	case jailArg:
 		err = enterJail()
 	case probeArg:

@@ -15,6 +15,7 @@ import (
 	"belay/internal/policy"
 	"belay/internal/snippet"
 	"belay/memory"
+	"belay/sandbox"
 	"belay/server/agent/gate"
 	"belay/server/agent/history"
 	"belay/server/agent/prompt"
@@ -186,7 +187,9 @@ func (t *turn) begin(ctx context.Context) error {
 		}
 		return s.checkpoints.Watch()
 	case t.mode() != policy.Plan && t.gate.Tools.Has("run_bash"):
-		box.Warm(t.gate.View(), false)
+		if box.Kind() == sandbox.Docker { // The others start within milliseconds, and many turns never need one.
+			box.Warm(t.gate.View(), false)
+		}
 		s.checkpoints.PrepareSnapshot(ctx)
 	}
 	return nil
