@@ -38,6 +38,7 @@ func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 func main() {
 	sandbox.Main()
+	paceCollector()
 	os.Exit(int(execute()))
 }
 
