@@ -93,24 +93,33 @@ func classesOf(program *syntax.Prog) []rune {
 
 // run returns match, mismatch or unknown.
 func (a *automaton) run(line []byte) verdict {
-	s := a.start
-	for i := 0; i < len(line); i++ {
-		var next *state
-		if c := line[i]; c < utf8.RuneSelf {
-			next = s.next[c].Load()
-		}
-		if next == nil {
-			c, size := utf8.DecodeRune(line[i:])
-			next, i = a.follow(s, c), i+size-1
-		}
-		if s = next; s.verdict != undecided {
-			return s.verdict
-		}
+	s, line := a.start.advance(line)
+	for len(line) > 0 && s.verdict == undecided {
+		c, size := utf8.DecodeRune(line)
+		s, line = a.follow(s, c).advance(line[size:])
 	}
-	if s.matchesAtEnd {
+	switch {
+	case s.verdict != undecided:
+		return s.verdict
+	case s.matchesAtEnd:
 		return match
 	}
 	return mismatch
+}
+
+// advance reads ASCII for as long as the next state is known, which it never is once there is a verdict.
+func (s *state) advance(line []byte) (reached *state, rest []byte) {
+	for i, c := range line {
+		if c >= utf8.RuneSelf {
+			return s, line[i:]
+		}
+		next := s.next[c].Load()
+		if next == nil {
+			return s, line[i:]
+		}
+		s = next
+	}
+	return s, nil
 }
 
 // follow returns the state that a character leads to, and remembers it.

@@ -32,7 +32,7 @@ func (set *needleSet) add(n needle) {
 	if !slices.Contains(set.lengths[head], len(text)) {
 		set.lengths[head] = append(set.lengths[head], len(text))
 	}
-	set.starts[uint16(text[0])<<8|uint16(text[1])] = true
+	set.starts[pair(text)] = true
 }
 
 // find returns the place of each secret in text. Places may overlap.
@@ -40,12 +40,7 @@ func (set *needleSet) find(text string) (spans []span) {
 	if len(set.byText) == 0 {
 		return nil
 	}
-	var pair uint16
-	for end := range len(text) - 1 {
-		if pair = pair<<8 | uint16(text[end]); end == 0 || !set.starts[pair] {
-			continue
-		}
-		at := end - 1
+	for at := set.nextStart(text, 0); at+headLength <= len(text); at = set.nextStart(text, at+1) {
 		rest := text[at:]
 		for _, length := range set.lengths[rest[:headLength]] {
 			if length > len(rest) {
@@ -57,6 +52,22 @@ func (set *needleSet) find(text string) (spans []span) {
 		}
 	}
 	return spans
+}
+
+func pair(text string) uint16 { return uint16(text[0]) | uint16(text[1])<<8 }
+
+// nextStart returns the first offset from at on where a needle may start, or one too near the end for any.
+func (set *needleSet) nextStart(text string, at int) int {
+	starts := set.starts
+	for ; at+5 <= len(text); at += 4 { // Four places at a time is twice as fast.
+		if s := text[at : at+5]; starts[pair(s)] || starts[pair(s[1:])] || starts[pair(s[2:])] || starts[pair(s[3:])] {
+			break
+		}
+	}
+	for at+2 <= len(text) && !starts[pair(text[at:])] {
+		at++
+	}
+	return at
 }
 
 // foundIn says which of some values stand in text.
