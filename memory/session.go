@@ -115,6 +115,9 @@ type Entry struct {
 	Shown Shown `json:"shown,omitzero"`
 	// Pinned marks a result that compaction must keep, such as a skill.
 	Pinned bool `json:"pinned,omitempty"`
+	// Unrepeatable marks a result that the same call would not simply bring back, such as the
+	// user's answer. Only a summary may take it from the context.
+	Unrepeatable bool `json:"unrepeatable,omitempty"`
 	// Rewound reports that the conversation went back to before this message.
 	Rewound bool `json:"rewound,omitempty"`
 }

@@ -115,6 +115,11 @@ func KindOf(name string) chat.ToolKind {
 	return chat.KindOther
 }
 
+// IsUnrepeatable reports a tool whose result takes the user or a sub-agent to get again.
+func IsUnrepeatable(name string) bool {
+	return name == "ask_question" || name == "explore" || name == DelegateTool
+}
+
 func readOnly(t tool) tool { t.readOnly = true; return t }
 
 // ReadOnly reports whether a tool changes nothing, so that its calls can run side by side.

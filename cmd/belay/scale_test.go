@@ -45,13 +45,6 @@ func BenchmarkScale(b *testing.B) {
 		{"files-made", 1000, func(_ *user, n int) []testkit.Step {
 			return []testkit.Step{bash(fmt.Sprintf("for d in $(seq %d); do mkdir d$d; for f in {1..100}; do echo $d $f > d$d/f$f; done; done", n/100))}
 		}},
-		{"steps", 100, func(u *user, n int) (steps []testkit.Step) {
-			testkit.Write(u.t, u.project+"/a.go", strings.Repeat("// a line of some length, as source files have them\n", 2000))
-			for i := range n {
-				steps = append(steps, testkit.Call("read_file", object{"path": "a.go", "offset": i + 1, "limit": 40}))
-			}
-			return steps
-		}},
 		{"sessions", 1000, func(u *user, n int) []testkit.Step {
 			store := memory.New(filepath.Join(u.home, ".local/share/belay"))
 			for range n {
@@ -80,12 +73,10 @@ func BenchmarkScale(b *testing.B) {
 					u := newUser(b, nil)
 					u.useSandbox("native")
 					u.model.Add(append(job.prepare(u, n), testkit.Say("Done."))...)
-					s := u.serve("--mode", "auto", "--max-turns", "2000", "--max-tool-calls", "2000", "--max-context-tokens", "200000")
+					s := u.serve("--mode", "auto", "--max-context-tokens", "200000")
 					b.StartTimer()
 					for _, text := range []string{"go", "/changes", "/undo"} {
-						if answer := s.Call("belay/chat", object{"text": text}); !strings.Contains(answer.Raw, `"stopReason":"done"`) {
-							b.Fatal(answer.Raw)
-						}
+						s.chat(b, text)
 					}
 					b.StopTimer()
 					peakKB = s.status("VmHWM")
@@ -103,22 +94,65 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
+// chat sends a message, whose turn must end well.
+func (s *served) chat(b *testing.B, text string) {
+	if answer := s.Call("belay/chat", object{"text": text}); !strings.Contains(answer.Raw, `"stopReason":"done"`) {
+		b.Fatal(answer.Raw)
+	}
+}
+
+// withRepository returns a user whose project is a clean repository, and the size of its files.
+func withRepository(b *testing.B, files int) (u *user, size int) {
+	u = newUser(b, nil)
+	u.useSandbox("native")
+	for i := range files {
+		text := strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 25)
+		testkit.Write(b, fmt.Sprintf("%s/p%d/q%d/f%d.go", u.project, i/1000, i/20, i), text)
+		size += len(text)
+	}
+	time.Sleep(time.Second) // Otherwise git would read the last files at each status, as too new to judge by their times.
+	u.runGit("init", "-q")
+	u.runGit("config", "gc.auto", "0")
+	u.commitAll()
+	return u, size
+}
+
+// BenchmarkLaterTurn times turns with no tool call, beside git status. They follow two turns with
+// a command that writes, so the server's peak memory includes a first snapshot and a later one.
+func BenchmarkLaterTurn(b *testing.B) {
+	median := func(run func()) float64 {
+		var times []float64
+		for range 9 {
+			began := time.Now()
+			run()
+			times = append(times, time.Since(began).Seconds()*1000)
+		}
+		slices.Sort(times)
+		return times[len(times)/2]
+	}
+	for _, files := range []int{50, 20_000, 200_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			u, _ := withRepository(b, files)
+			for b.Loop() {
+				s := u.serve("--mode", "auto")
+				for range 2 {
+					u.model.Add(testkit.Call("run_bash", object{"command": "echo more >> p0/q0/f0.go"}), testkit.Say("Done."))
+					s.chat(b, "go")
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(median(func() { u.runGit("status", "--porcelain") }), "ms-git-status")
+				b.ReportMetric(median(func() { u.model.Add(testkit.Say("Hello.")); s.chat(b, "hello") }), "ms-turn")
+				b.ReportMetric(float64(s.status("VmHWM"))/1024, "MB-peak")
+			}
+		})
+	}
+}
+
 // BenchmarkCommandAmongFiles runs commands that each change one file of a clean repository.
 func BenchmarkCommandAmongFiles(b *testing.B) {
 	for _, files := range []int{50, 20_000, 200_000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
-			u := newUser(b, nil)
-			u.useSandbox("native")
-			var content int
-			for i := range files {
-				text := strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 25)
-				testkit.Write(b, fmt.Sprintf("%s/p%d/q%d/f%d.go", u.project, i/1000, i/20, i), text)
-				content += len(text)
-			}
-			u.runGit("init", "-q")
-			u.runGit("config", "gc.auto", "0")
-			u.commitAll()
-
+			u, content := withRepository(b, files)
 			for b.Loop() {
 				var requests []time.Time
 				note := func() { requests = append(requests, time.Now()) }

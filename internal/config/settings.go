@@ -45,6 +45,7 @@ type Settings struct {
 	MaxTurns, MaxToolCalls int
 	MaxChecks              int
 	MaxContextTokens       int // zero means the model's window
+	KeepOutput             bool
 	StoreQuotaMB           int
 	MaxCostUSD             float64
 	MaxUnpricedTokens      int
@@ -211,6 +212,8 @@ func Keys() []Key {
 		key("max-context-tokens", "n", "size of the context (default the model's window, else 24000)",
 			func(s *S) *int { return &s.MaxContextTokens }, count).
 			tightenedBy(lower(func(s *S) int { return cmp.Or(s.MaxContextTokens, DefaultWindow) })),
+		key("keep-output", "bool", "send the model old tool output until the context is nearly full",
+			func(s *S) *bool { return &s.KeepOutput }, boolean),
 		key("max-cost-usd", "usd", "cost of a session (default 5)",
 			func(s *S) *float64 { return &s.MaxCostUSD }, amount).
 			tightenedBy(lower(func(s *S) float64 { return s.MaxCostUSD })),

@@ -103,7 +103,7 @@ func (c *Client) isRunaway(req chat.Request, d *draft) bool {
 
 // attempt sends the request once and reads the answer.
 func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
-	encoded, err := f.encode(req)
+	encoded, err := f.encode(req, &c.encoder)
 	if err != nil {
 		return chat.Reply{}, err
 	}

@@ -93,6 +93,7 @@ type Client struct {
 	info     modelInfo
 	warnings []string
 	web      *http.Client
+	encoder  bodyEncoder
 
 	// The silence allowed before the answer begins, and within it.
 	startUp, silence time.Duration

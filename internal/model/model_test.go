@@ -62,7 +62,7 @@ func ask(ctx context.Context, c *Client) (reply chat.Reply, events []chat.Event,
 }
 
 func encode(f requestFormat, req chat.Request) ([]byte, error) {
-	encoded, err := f.encode(req)
+	encoded, err := f.encode(req, &bodyEncoder{})
 	return encoded.body, err
 }
 

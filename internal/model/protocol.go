@@ -13,9 +13,9 @@ import (
 // A protocol is an API in which servers take requests. It only translates: retries,
 // timeouts, costs and calls that are written as text are the same for all.
 type protocol interface {
-	// request returns the value whose JSON is the body of req. The messages are
+	// request returns the body of req. The messages are
 	// already normalized. A schema, if there is one, is to constrain the reply.
-	request(f requestFormat, req chat.Request, schema json.RawMessage) any
+	request(f requestFormat, req chat.Request, schema json.RawMessage) requestBody
 	// path returns where to post, below the base URL.
 	path(f requestFormat) string
 	// newDecoder returns a decoder for one response from e.

@@ -48,8 +48,8 @@ type messagesRequest struct {
 	Temperature  float64        `json:"temperature,omitempty"`
 	Tools        []messagesTool `json:"tools,omitempty"`
 	System       []contentBlock `json:"system,omitempty"`
-	Messages     []messagesTurn `json:"messages"`
 	ToolChoice   block          `json:"tool_choice,omitempty"`
+	Messages     []messagesTurn `json:"messages"`
 }
 
 type messagesTool struct {
@@ -83,8 +83,8 @@ type contentBlock struct {
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 }
 
-func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) any {
-	r := messagesRequest{Model: f.model, Stream: true, MaxTokens: f.maxOutput, Messages: []messagesTurn{}}
+func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) requestBody {
+	r := messagesRequest{Model: f.model, Stream: true, MaxTokens: f.maxOutput}
 	if f.provider.id == vertex {
 		r.Model, r.Version = "", "vertex-2023-10-16"
 	}
@@ -107,7 +107,7 @@ func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage)
 	if !f.has(noCacheMarks) {
 		r.markForCache()
 	}
-	return r
+	return bodyOf(&r, &r.Messages)
 }
 
 // setEffort asks for an effort or, of an older model, for a budget of tokens to think in.

@@ -43,9 +43,9 @@ type chatRequest struct {
 	CacheKey        string          `json:"prompt_cache_key,omitempty"`
 	Temperature     float64         `json:"temperature,omitempty"`
 	Tools           []sentTool      `json:"tools,omitempty"`
-	Messages        []sentMessage   `json:"messages"`
 	ToolChoice      string          `json:"tool_choice,omitempty"`
 	ResponseFormat  json.RawMessage `json:"response_format,omitempty"`
+	Messages        []sentMessage   `json:"messages"`
 }
 
 type sentReasoning struct {
@@ -87,7 +87,7 @@ type sentFunction struct {
 	Arguments string `json:"arguments"`
 }
 
-func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) any {
+func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) requestBody {
 	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
 	if f.provider.id == vertex && !strings.Contains(f.model, "/") {
 		r.Model = "google/" + f.model
@@ -121,7 +121,7 @@ func (chatCompletions) request(f requestFormat, req chat.Request, schema json.Ra
 	for _, m := range req.Messages {
 		r.Messages = append(r.Messages, chatMessage(f, m))
 	}
-	return r
+	return bodyOf(&r, &r.Messages)
 }
 
 func chatMessage(f requestFormat, m chat.Message) sentMessage {

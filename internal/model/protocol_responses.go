@@ -42,8 +42,8 @@ type responsesRequest struct {
 	Reasoning    sentReasoning   `json:"reasoning,omitzero"`
 	Tools        []responsesTool `json:"tools,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
-	Input        []sentItem      `json:"input"`
 	ToolChoice   string          `json:"tool_choice,omitempty"`
+	Input        []sentItem      `json:"input"`
 }
 
 type responsesTool struct {
@@ -72,8 +72,8 @@ type sentItem struct {
 	Output    *string   `json:"output,omitempty"`
 }
 
-func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) any {
-	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, Input: []sentItem{}, ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
+func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) requestBody {
+	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
 	if !f.has(noEncryption) {
 		r.Include = []string{"reasoning.encrypted_content"}
 	}
@@ -87,7 +87,7 @@ func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage
 	for _, m := range req.Messages {
 		r.Input = appendItems(r.Input, m)
 	}
-	return r
+	return bodyOf(&r, &r.Input)
 }
 
 // appendItems appends the items that make up m.

@@ -73,12 +73,12 @@ func (c *Client) adapt(err error, sent requestFormat, req chat.Request, emit fun
 	if c.learnOutput(r, sent) {
 		return true
 	}
-	before, _ := sent.encode(req) // it was encoded once already
+	before, _ := sent.encode(req, &c.encoder) // it was encoded once already
 	for _, quirk := range likelyQuirks(r.body) {
 		if quirk == needsResponses && (c.endpoint.api != "" || sent.protocol != chatCompletions{}) {
 			continue // The user chose the protocol.
 		}
-		after, _ := sent.with(quirk).encode(req)
+		after, _ := sent.with(quirk).encode(req, &c.encoder)
 		if !bytes.Equal(before.body, after.body) {
 			c.learn(quirk, r, emit)
 			return true

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -55,9 +54,8 @@ type block map[string]any
 
 // encode returns the body that puts req to the model. The same request always
 // gives the same bytes, which is what lets a server cache it. A body for a hosted
-// model has no sampling settings or needless token limit, as some model refuses each. The
-// messages come last, so that one request is a prefix of the next.
-func (f requestFormat) encode(req chat.Request) (encodedRequest, error) {
+// model has no sampling settings or needless token limit, as some model refuses each.
+func (f requestFormat) encode(req chat.Request, encoder *bodyEncoder) (encodedRequest, error) {
 	if f.dropsTools(req) {
 		req.Tools = req.Tools[:maxTools]
 	}
@@ -73,14 +71,11 @@ func (f requestFormat) encode(req chat.Request) (encodedRequest, error) {
 		}
 	}
 	binding := f.bind(req)
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(f.protocol.request(f, req, schema))
+	body, err := encoder.encode(f.protocol.request(f, req, schema))
 	if err != nil {
 		return encodedRequest{}, fmt.Errorf("encoding the request to the model: %w", err)
 	}
-	return encodedRequest{body.Bytes(), binding}, nil
+	return encodedRequest{body, binding}, nil
 }
 
 // cacheKey returns the value for prompt_cache_key, which many servers refuse. One that
@@ -128,6 +123,9 @@ func (f requestFormat) normalize(messages []chat.Message) []chat.Message {
 // withImagesMoved puts the images that calls have read in a user's message after
 // the results, as few servers take them in a result.
 func withImagesMoved(messages []chat.Message) []chat.Message {
+	if !slices.ContainsFunc(messages, func(m chat.Message) bool { return m.Images != nil }) {
+		return messages
+	}
 	moved := make([]chat.Message, 0, len(messages))
 	var images []chat.Image
 	for i, m := range messages {

@@ -133,3 +133,46 @@ func TestAnOverflowIsCompactedAndTriedOnceMore(t *testing.T) {
 	}
 	contains(t, b.lastRequest().Raw, "THE GIST")
 }
+
+func TestOldOutputIsDroppedInBatches(t *testing.T) {
+	t.Parallel()
+	const steps = 26
+	for name, c := range map[string]struct {
+		lines    int
+		keep     string
+		wantDrop []int // the requests that do not begin with the one before
+	}{
+		"long output":  {lines: 200, keep: "false", wantDrop: []int{14, 24}},
+		"short output": {lines: 20, keep: "false"},
+		"keep-output":  {lines: 200, keep: "true"},
+	} {
+		files := map[string]string{}
+		for i := range steps {
+			files[fmt.Sprint(i)] = strings.Repeat(fmt.Sprintf("a line that file %d holds.\n", i), c.lines)
+		}
+		b := newBench(t, files, config.Values{"max-context-tokens": "200000", "keep-output": c.keep})
+		report := strings.Repeat("What the sub-agent found. ", 20)
+		b.model.Add(testkit.Call("explore", args{"task": "Look."}), testkit.Say(report))
+		for i := range steps - 1 {
+			b.model.Add(testkit.Call("read_file", args{"path": fmt.Sprint(i)}))
+		}
+		b.turn()
+
+		requests := slices.Delete(b.model.Requests(), 1, 2) // That is the sub-agent's.
+		var drops []int
+		for i := 1; i < len(requests); i++ {
+			if !strings.HasPrefix(requests[i].Raw, strings.TrimSuffix(requests[i-1].Raw, "]}")) {
+				drops = append(drops, i)
+			}
+			for file := max(0, i-5); file < i-1; file++ {
+				if !strings.Contains(requests[i].Raw, fmt.Sprintf("file %d holds", file)) {
+					t.Errorf("with %s, request %d lacks file %d", name, i, file)
+				}
+			}
+		}
+		last := requests[len(requests)-1].Raw
+		if !slices.Equal(drops, c.wantDrop) || strings.Contains(last, "file 18 holds") != (drops == nil) || !strings.Contains(last, "sub-agent found") {
+			t.Errorf("with %s, the past changed in requests %v, want %v; the last has %d bytes", name, drops, c.wantDrop, len(last))
+		}
+	}
+}

@@ -288,6 +288,7 @@ func (g *Gate) deliver(ctx context.Context, s *step) error {
 		text = g.Record.WrapExternal(cmp.Or(result.Kind, "web"), result.Source, text)
 	}
 	return g.Record.CommitResult(call, memory.Entry{
-		Message: chat.Message{Text: text + warning, Images: result.Images}, Failed: result.Failed, Pinned: result.Pinned, Shown: shown,
+		Message: chat.Message{Text: text + warning, Images: result.Images}, Failed: result.Failed, Shown: shown,
+		Pinned: result.Pinned, Unrepeatable: tools.IsUnrepeatable(call.Name),
 	})
 }

@@ -24,8 +24,12 @@ const recentMessages = 8
 // ErrCannotCompact reports a context that is as small as it gets.
 var ErrCannotCompact = errors.New("the context cannot be made any smaller")
 
-// Fit compacts the context if it fills 80% of the window, and fails if it is then still too large.
+// Fit drops old output from time to time. It compacts the context if that fills 80% of the
+// window, and fails if it is then still too large.
 func (b *Builder) Fit(ctx context.Context) error {
+	if !b.subAgent && !b.Settings.KeepOutput {
+		b.dropOldOutput()
+	}
 	if b.subAgent || b.free() >= 0 {
 		return nil
 	}

@@ -92,10 +92,11 @@ func (b *Builder) unknownGuides(docs []guide.Doc) (text string) {
 // from their source.
 func (b *Builder) knows(wrapped string) bool {
 	source, _, _ := strings.Cut(wrapped, " id=")
-	for _, m := range slices.Backward(b.messages(b.conversation.Context)) {
+	latest := b.conversation.Guides
+	for m := range b.messages(b.conversation.Context) {
 		if m.Role == chat.User && strings.Contains(m.Text, source) {
-			return strings.Contains(m.Text, wrapped)
+			latest = m.Text
 		}
 	}
-	return strings.Contains(b.conversation.Guides, wrapped)
+	return strings.Contains(latest, wrapped)
 }

@@ -127,7 +127,8 @@ func (b *Builder) ForSubAgent(role Role, task string, rec *record.Record, set to
 func (b *Builder) Request(ctx context.Context) chat.Request {
 	b.Env.Seen.Sent(b.inContext)
 	req := b.head()
-	req.Messages = append(req.Messages, b.messages(b.conversation.Context)...)
+	c := b.conversation.Context
+	req.Messages = slices.AppendSeq(slices.Grow(req.Messages, 1+len(b.conversation.Entries)-c.From), b.messages(c))
 	if b.HeldToSchema() && !b.subAgent {
 		req.Possible = b.Tools.Possible(ctx, b.offer(), b.Env)
 	}

@@ -1,6 +1,8 @@
 package prompt
 
 import (
+	"iter"
+
 	"belay/internal/chat"
 	"belay/memory"
 )
@@ -82,29 +84,23 @@ func sizeOf(m chat.Message) int {
 	return size
 }
 
-// messages returns what the model sees of the transcript.
-func (b *Builder) messages(c memory.Context) (messages []chat.Message) {
-	if c.Summary != "" {
-		messages = append(messages, chat.Message{Role: chat.User, Text: c.Summary})
-	}
-	for i := c.From; i < len(b.conversation.Entries); i++ {
-		e := b.conversation.Entries[i]
-		if b.isDropped(i, c) {
-			e.Text, e.Images = dropped, nil
+// messages yields what the model sees of the transcript.
+func (b *Builder) messages(c memory.Context) iter.Seq[chat.Message] {
+	return func(yield func(chat.Message) bool) {
+		if c.Summary != "" && !yield(chat.Message{Role: chat.User, Text: c.Summary}) {
+			return
 		}
-		if !e.Rewound {
-			messages = append(messages, e.Message)
+		for i := c.From; i < len(b.conversation.Entries); i++ {
+			e := &b.conversation.Entries[i]
+			m := e.Message
+			if b.isDropped(i, c) {
+				m.Text, m.Images = dropped, nil
+			}
+			if !e.Rewound && !yield(m) {
+				return
+			}
 		}
 	}
-	return messages
-}
-
-const dropped = "[This output was dropped to save room. Make the call again if you need it.]"
-
-// isDropped reports whether the entry at an index is a result that the context leaves out.
-func (b *Builder) isDropped(i int, c memory.Context) bool {
-	e := &b.conversation.Entries[i]
-	return e.Role == chat.Result && i < c.Cleared && !e.Pinned && (len(e.Text) > 3*len(dropped) || e.Images != nil)
 }
 
 // inContext reports whether the model sees the whole of the entry at an index.
@@ -114,7 +110,7 @@ func (b *Builder) inContext(i int) bool {
 }
 
 func (b *Builder) used(c memory.Context) (size int) {
-	for _, m := range b.messages(c) {
+	for m := range b.messages(c) {
 		size += sizeOf(m)
 	}
 	return size
