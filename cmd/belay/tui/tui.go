@@ -52,6 +52,10 @@ func (s *Screen) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	}
 }
 
+// frameRate is the highest that Bubble Tea allows. The first frame and each key's echo wait for
+// its next tick, and it stops ticking when nothing changes.
+const frameRate = 120
+
 // Chat holds a conversation until the user leaves or ctx ends.
 func (s *Screen) Chat(ctx context.Context, a *agent.Agent) error {
 	var watching sync.WaitGroup
@@ -63,7 +67,7 @@ func (s *Screen) Chat(ctx context.Context, a *agent.Agent) error {
 	})
 
 	m := newModel(running, s, a)
-	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithColorProfile(m.colours)).Run()
+	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithColorProfile(m.colours), tea.WithFPS(frameRate)).Run()
 	stop()
 	m.work.running.Wait()
 	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
