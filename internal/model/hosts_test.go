@@ -119,7 +119,12 @@ func must(ok bool, format string, args ...any) error {
 	return fmt.Errorf(format, args...)
 }
 
-func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+var (
+	toolName     = regexp.MustCompile(`^[\w-]{1,64}$`)
+	propertyKey  = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+	mistralID    = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
+	latestOpenAI = regexp.MustCompile(`^gpt-(5\.6|6)`)
+)
 
 // checkChat holds the rules that all share. Messages may have the extra fields.
 func checkChat(r object, extra string) (err error) {
@@ -151,7 +156,7 @@ func checkRoot(s object) error {
 
 func checkCall(f object) error {
 	return errors.Join(
-		must(matches(`^[\w-]{1,64}$`, f.text("name")), "the name %q", f["name"]),
+		must(toolName.MatchString(f.text("name")), "the name %q", f["name"]),
 		must(json.Unmarshal([]byte(f.text("arguments")), new(object)) == nil, "the arguments %q", f["arguments"]))
 }
 
@@ -159,7 +164,7 @@ const chatFields = "model stream messages tools tool_choice reasoning_effort "
 
 func checkOpenAI(r object) error {
 	return errors.Join(r.only(chatFields+"stream_options prompt_cache_key"), checkChat(r, ""),
-		must(r["tools"] == nil || !matches(`^gpt-(5\.6|6)`, r.text("model")), "Function tools with reasoning_effort are not supported in /v1/chat/completions. Please use /v1/responses instead."))
+		must(r["tools"] == nil || !latestOpenAI.MatchString(r.text("model")), "Function tools with reasoning_effort are not supported in /v1/chat/completions. Please use /v1/responses instead."))
 }
 
 func checkGroq(r object) error {
@@ -175,7 +180,7 @@ func checkMessages(r object) error {
 	_, err := testkit.ReadClaudeRequest([]byte(r.String()))
 	for _, tool := range r.list("tools") {
 		for name := range tool.at("input_schema").at("properties") {
-			err = errors.Join(err, must(matches(`^[a-zA-Z0-9_.-]{1,64}$`, name), "Property keys should match pattern, and %q does not", name))
+			err = errors.Join(err, must(propertyKey.MatchString(name), "Property keys should match pattern, and %q does not", name))
 		}
 	}
 	return errors.Join(err, must(r["model"] != nil && r["anthropic_version"] == nil, "the model and the version are out of place"))
@@ -209,7 +214,7 @@ func checkMistral(r object) error {
 		err = errors.Join(err, must(m["role"] != "user" || before != "tool", "Unexpected role 'user' after role 'tool'"),
 			must(thinks == m.by(r.text("model")), "thinking is lost or another's: %s", m))
 		for _, call := range m.list("tool_calls") {
-			err = errors.Join(err, must(matches(`^[a-zA-Z0-9]{9}$`, call.text("id")), "Tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", call["id"]))
+			err = errors.Join(err, must(mistralID.MatchString(call.text("id")), "Tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", call["id"]))
 		}
 		before = m.text("role")
 	}

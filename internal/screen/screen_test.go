@@ -128,9 +128,13 @@ func TestALineIsRedactedBeforeAPartOfItIsLost(t *testing.T) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	for _, part := range []string{"x", "line\n", "\rframe", "\r\x80\x80\x80\x80\x80\x80\x80", "\x1b[999Cx", "\x1b]0;", "\x1b[;;;"} {
+	for part, times := range map[string]int{
+		"x": 50_000, "line\n": 50_000, "\rframe": 50_000, "\x1b]0;": 50_000, "\x1b[;;;": 50_000,
+		// Each of these passes over a whole row. Unbounded, they would come to 70 KB and 1 MB.
+		"\r\x80\x80\x80\x80\x80\x80\x80": 10_000, "\x1b[999Cx": 1000,
+	} {
 		w := NewWriter(io.Discard, unredacted)
-		_, _ = w.Write(bytes.Repeat([]byte(part), 50_000))
+		_, _ = w.Write(bytes.Repeat([]byte(part), times))
 		for _, r := range w.rows {
 			if len(r.text) > 5*maxRow || cap(w.pending) > 4*maxPending {
 				t.Fatalf("%q leaves a row of %d bytes and a queue of %d", part, len(r.text), cap(w.pending))

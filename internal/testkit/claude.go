@@ -51,6 +51,8 @@ func (b claudeBlock) unmarked() []byte {
 	return data
 }
 
+var claudeName = regexp.MustCompile(`^[\w-]{1,64}$`)
+
 // ReadClaudeRequest decodes a body, and returns an error if the API would refuse it.
 func ReadClaudeRequest(body []byte) (r ClaudeRequest, err error) {
 	decoder := json.NewDecoder(strings.NewReader(string(body)))
@@ -74,7 +76,7 @@ func ReadClaudeRequest(body []byte) (r ClaudeRequest, err error) {
 	}
 
 	var open []string // the calls that await a result
-	name := regexp.MustCompile(`^[\w-]{1,64}$`)
+	histories := r.histories()
 	for i, m := range r.Messages {
 		refuseIf(len(m.Content) == 0, "messages.%d: all messages must have non-empty content", i)
 		refuseIf(m.Role != []string{"user", "assistant"}[i%2], "messages.%d: roles must alternate", i)
@@ -89,7 +91,7 @@ func ReadClaudeRequest(body []byte) (r ClaudeRequest, err error) {
 				refuseIf(source["type"] != "base64" || source["media_type"] == nil || source["data"] == nil, "%s.source: Field required", at)
 			case "tool_use":
 				_, isObject := b["input"].(map[string]any)
-				refuseIf(!isObject || !name.MatchString(b.text("id")) || !name.MatchString(b.text("name")), "%s: the call is malformed", at)
+				refuseIf(!isObject || !claudeName.MatchString(b.text("id")) || !claudeName.MatchString(b.text("name")), "%s: the call is malformed", at)
 				open = append(open, b.text("id"))
 			case "tool_result":
 				refuseIf(!slices.Contains(open, b.text("tool_use_id")), "%s: unexpected `tool_use_id`", at)
@@ -97,7 +99,7 @@ func ReadClaudeRequest(body []byte) (r ClaudeRequest, err error) {
 			case "thinking":
 				thought, isText := b["thinking"].(string)
 				refuseIf(!isText || b["cache_control"] != nil, "%s.thinking: Field required, and cache_control is not permitted", at)
-				refuseIf(b["signature"] != r.signature(i, thought), "%s: Invalid `signature` in `thinking` block. The block is bound to a different conversation.", at)
+				refuseIf(b["signature"] != signature(histories[i], thought), "%s: Invalid `signature` in `thinking` block. The block is bound to a different conversation.", at)
 			default:
 				refuseIf(true, "%s: the type %q is unknown", at, kind)
 			}
@@ -126,14 +128,24 @@ func (r ClaudeRequest) marks() (places []int) {
 	return places
 }
 
-// signature signs a thought together with all that comes before a message.
-func (r ClaudeRequest) signature(message int, thought string) string {
+// histories returns a hash of all that comes before each message, and last of the whole request.
+func (r ClaudeRequest) histories() (sums [][]byte) {
 	hash := sha256.New()
-	for _, b := range r.blocks(message) {
-		hash.Write(b.unmarked())
+	add := func(blocks []claudeBlock) {
+		for _, b := range blocks {
+			hash.Write(b.unmarked())
+		}
+		sums = append(sums, hash.Sum(nil))
 	}
-	return fmt.Sprintf("%x", hash.Sum([]byte(thought)))
+	add(r.blocks(0))
+	for _, m := range r.Messages {
+		add(m.Content)
+	}
+	return sums
 }
+
+// signature signs a thought together with its history.
+func signature(history []byte, thought string) string { return fmt.Sprintf("%x%x", thought, history) }
 
 // Thoughts counts the thinking blocks that the request sends back.
 func (r ClaudeRequest) Thoughts() int {
@@ -173,7 +185,7 @@ func (r ClaudeRequest) Events(reply ClaudeReply, used ClaudeUsage) []string {
 		index++
 	}
 	add(`"type":"thinking","thinking":"","signature":""`, "thinking_delta", "thinking", reply.Thought,
-		fmt.Sprintf(`"type":"signature_delta","signature":%q`, r.signature(len(r.Messages), reply.Thought)))
+		fmt.Sprintf(`"type":"signature_delta","signature":%q`, signature(r.histories()[len(r.Messages)], reply.Thought)))
 	reason := "end_turn"
 	if reply.Text != "" {
 		add(`"type":"text","text":""`, "text_delta", "text", reply.Text)
