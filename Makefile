@@ -27,11 +27,10 @@ go-test:
 	@skips=$$(mktemp); trap 'sort -u "$$skips"; rm -f "$$skips"' EXIT; \
 	TEST_SKIPS=$$skips go test $(RACE) -count=1 -timeout=30m ./...
 
-# For the inner loop. It leaves out the race detector, the slowest tests, and those that drive the
+# For the inner loop. It leaves out the race detector, what -short skips, and the tests that drive the
 # binary or a real sandbox, and it reuses the results of packages that have not changed.
-SLOW_TESTS := TestALongTurnStaysWithinASmallWindow|TestWalkSeesWhatGitSeesUnderRandomRules|TestMemoryIsBounded
 test-quick:
-	@go test -short -skip '$(SLOW_TESTS)' $$(go list ./... | grep -vxE 'belay/(cmd/belay|internal/eval|sandbox)')
+	@go test -short $$(go list ./... | grep -vxE 'belay/(cmd/belay|internal/eval|sandbox)')
 
 lint:
 	$(call keep-going,$(LINT_PARTS))

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"belay/internal/snapshot"
+	"belay/internal/testkit"
 )
 
 // mustHaveSmallFiles checks that a new process can read what putSmallFiles stored.
@@ -181,7 +182,7 @@ func TestKillsLoseNothingThatIsOnRecord(t *testing.T) {
 		writeUntilKilled(t, New(dir))
 	}
 	s := newStore(t)
-	for range 8 {
+	for range testkit.Rounds(8) {
 		var writers []*exec.Cmd
 		for range 2 {
 			cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")

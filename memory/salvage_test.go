@@ -80,6 +80,7 @@ func salvageAndCount(t *testing.T, file []byte) (saved int, wasDamaged bool) {
 }
 
 func TestALostPageCostsOnlyWhatWasOnIt(t *testing.T) {
+	testkit.Slow(t)
 	file, page := filledDatabase(t), os.Getpagesize()
 	found := 0
 	for start := 0; start < len(file); start += page {
@@ -120,7 +121,7 @@ func TestSalvageAfterGreaterDamage(t *testing.T) {
 
 func TestRandomDamageToPagesNeverPanics(t *testing.T) {
 	file, page := filledDatabase(t), os.Getpagesize()
-	for seed := range uint64(40) {
+	for seed := range uint64(testkit.Rounds(40)) {
 		random, spoiled := rand.New(rand.NewPCG(seed, 0)), slices.Clone(file)
 		for range 1 + random.IntN(8) { // A page has its structure at its start.
 			spoiled[random.IntN(len(file)/page)*page+random.IntN(96)] = byte(random.Uint32())

@@ -16,9 +16,7 @@ import (
 
 // This test must not be parallel, as a comparison kills all the children of its process.
 func TestBelayIsMeasuredAndAFailingAgentIsNot(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds Belay")
-	}
+	testkit.Slow(t)
 	cache, small := testkit.Dir(t, nil), knownProjects()["small"]
 	binary := filepath.Join(cache, "belay")
 	if err := errors.Join(testkit.BuildBelay(binary), small.fetch(t.Context(), cache)); err != nil {

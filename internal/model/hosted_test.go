@@ -158,6 +158,7 @@ func TestEveryProviderHasAMock(t *testing.T) {
 
 // In the middle, the conversation is compacted and gains a tool.
 func TestALongConversationWithFaults(t *testing.T) {
+	testkit.Slow(t)
 	for name, h := range hosts() {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

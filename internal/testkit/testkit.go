@@ -23,6 +23,23 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
+// Rounds returns how often a test repeats itself with other random input: n times, or a fifth
+// of that with -short.
+func Rounds(n int) int {
+	if testing.Short() {
+		return (n + 4) / 5
+	}
+	return n
+}
+
+// Slow skips a test with -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
+}
+
 // Docker returns the engine and image that were started for the tests. No test
 // talks to any other engine, so DOCKER_HOST is ignored.
 func Docker(t testing.TB) (host, image string) {

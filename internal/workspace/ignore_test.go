@@ -137,7 +137,7 @@ func TestWalkSeesWhatGitSeesUnderRandomRules(t *testing.T) {
 	root := emptyFiles(t, tree...)
 	runGit(t, root, "init")
 	runGit(t, root, "add", "a/b/ba", "x.c")
-	for range 200 {
+	for range testkit.Rounds(200) {
 		ignoreFiles := map[string]string{}
 		for _, name := range []string{".git/info/exclude", ".gitignore", "a/.gitignore"} {
 			for range random.IntN(4) {

@@ -15,10 +15,8 @@ import (
 
 // newNativeBench returns a bench whose commands run in the native sandbox.
 func newNativeBench(t *testing.T, files map[string]string, settings config.Values) *bench {
-	if testing.Short() {
-		t.Skip("a real sandbox is slow to start")
-	}
 	t.Helper()
+	testkit.Slow(t)
 	all := config.Values{"sandbox": "native"}
 	maps.Copy(all, settings)
 	b := newBench(t, files, all)

@@ -54,6 +54,7 @@ func TestTheEstimateOfTokensFollowsTheServersCount(t *testing.T) {
 }
 
 func TestALongTurnStaysWithinASmallWindow(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const steps, window = 300, 16_000
 	for name, c := range map[string]struct {
@@ -62,7 +63,7 @@ func TestALongTurnStaysWithinASmallWindow(t *testing.T) {
 	}{
 		"with summaries":    {testkit.Say("THE GIST"), "THE GIST"},
 		"when they fail":    {testkit.Fail(http.StatusBadRequest, "no"), "read_file ×"},
-		"when they run on":  {testkit.Say(strings.Repeat("on and ", 20_000)), "bytes cut"},
+		"when they run on":  {testkit.Stopped(strings.Repeat("on and ", 20_000), "stop"), "bytes cut"},
 		"when they are nil": {testkit.Say(""), "SHA-256"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -120,6 +120,7 @@ func TestADotenvThatLinksOutOfTheProjectIsLearnt(t *testing.T) {
 }
 
 func TestWaitingForACommandIsNotGoingInCircles(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	b := newBench(t, nil, nil)
 	wait := testkit.Call("read_output", args{"id": 1, "wait": 1})

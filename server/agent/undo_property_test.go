@@ -29,7 +29,7 @@ type world struct {
 
 func TestUndoKeepsTheUsersPartAndRestoresTheRest(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(40) {
+	for seed := range uint64(testkit.Rounds(40)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, seed)

@@ -67,6 +67,7 @@ func needNative(t *testing.T, b *bench) {
 }
 
 func TestWhatIsTooLargeToStoreIsReadOnlyUntilGranted(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	b := newBench(t, map[string]string{".gitignore": "corpus/\n", "corpus/notes": "mine"}, config.Values{"sandbox": "native"})
 	sh(t, b.root, "truncate -s 11M big.bin; for i in $(seq 11); do truncate -s 10M corpus/$i; done")

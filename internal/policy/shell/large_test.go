@@ -3,12 +3,15 @@ package shell
 import (
 	"strings"
 	"testing"
+
+	"belay/internal/testkit"
 )
 
 // megabyte repeats part until the text has about 1 MB.
 func megabyte(part string) string { return strings.Repeat(part, (1<<20)/len(part)) }
 
 func TestALargeScriptIsJudgedToItsEnd(t *testing.T) {
+	testkit.Slow(t)
 	for name, script := range map[string]string{
 		"a here-document":      "cat > f <<'EOF'\n" + megabyte("sudo is only text here\n") + "EOF",
 		"one with variables":   "cat > f <<EOF\n" + megabyte("some $text and ${more}\n") + "EOF",
