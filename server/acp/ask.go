@@ -31,11 +31,11 @@ func (v *view) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	}
 
 	// A request must be about a tool call, so this ask stands as one.
-	id, title := sdk.ToolCallId("ask-"+rand.Text()), inert(ask.Title)
+	id, title := sdk.ToolCallId("ask-"+rand.Text()), safeMarkdown(ask.Title)
 	v.update(sdk.StartToolCall(id, title, sdk.WithStartKind(sdk.ToolKindOther), sdk.WithStartStatus(sdk.ToolCallStatusPending)))
 	answer, err := v.choose(ctx, sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(title)}, ask)
 	refused := answer.Option == "" || answer.Option == chat.Deny && !ask.Question
-	v.update(sdk.UpdateToolCall(id, sdk.WithUpdateStatus(ending(refused))))
+	v.update(sdk.UpdateToolCall(id, sdk.WithUpdateStatus(finalStatus(refused))))
 	return answer, err
 }
 
@@ -66,7 +66,7 @@ func (v *view) choose(ctx context.Context, about sdk.ToolCallUpdate, ask chat.As
 			return chat.Answer{Option: option}, nil
 		}
 	}
-	return chat.Answer{}, cause(err)
+	return chat.Answer{}, clientError(err)
 }
 
 func (v *view) spellOut(ask chat.Ask) (content []sdk.ToolCallContent) {
@@ -74,14 +74,14 @@ func (v *view) spellOut(ask chat.Ask) (content []sdk.ToolCallContent) {
 	case ask.Edits != nil:
 		content = v.diffs(ask.Edits)
 	case ask.Question:
-		content = append(content, block(inert(ask.Detail)))
+		content = append(content, textContent(safeMarkdown(ask.Detail)))
 	case ask.Diff:
-		content = append(content, block(fenced("diff", ask.Detail)))
+		content = append(content, textContent(fenced("diff", ask.Detail)))
 	case ask.Detail != "":
-		content = append(content, block(fenced("", ask.Detail)))
+		content = append(content, textContent(fenced("", ask.Detail)))
 	}
 	if ask.Reason != "" {
-		content = append(content, block(inert(ask.Reason)))
+		content = append(content, textContent(safeMarkdown(ask.Reason)))
 	}
 	return content
 }
@@ -121,11 +121,11 @@ func (v *view) askByForm(ctx context.Context, ask chat.Ask) (chat.Answer, error)
 		message = ask.Title + ": " + ask.Detail + "\n" + ask.Reason
 	}
 	reply, err := v.conn.CreateElicitation(ctx, sdk.CreateElicitationRequest{Form: &sdk.CreateElicitationForm{
-		Session: &sdk.ElicitationSessionScope{SessionId: v.id}, Message: inert(message),
+		Session: &sdk.ElicitationSessionScope{SessionId: v.id}, Message: safeMarkdown(message),
 		RequestedSchema: sdk.ElicitationSchema{Type: sdk.ElicitationSchemaTypeObject, Properties: fields},
 	}})
 	if err != nil || reply.Accept == nil {
-		return chat.Answer{}, cause(err)
+		return chat.Answer{}, clientError(err)
 	}
 	var parts []string
 	for _, name := range []string{"option", "text"} {

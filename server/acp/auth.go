@@ -36,7 +36,7 @@ func authMethods(client sdk.ClientCapabilities) (methods []sdk.AuthMethod) {
 
 // Authenticate succeeds if a model can now be found.
 func (s *server) Authenticate(ctx context.Context, p sdk.AuthenticateRequest) (_ sdk.AuthenticateResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	if p.MethodId != authSearch {
 		return sdk.AuthenticateResponse{}, config.Errorf("methodId must be %q, not %q", authSearch, p.MethodId)
 	}

@@ -37,7 +37,7 @@ func titleOf(e chat.Event) string {
 			return title
 		}
 	}
-	return inert(title)
+	return safeMarkdown(title)
 }
 
 func (v *view) beginCall(e chat.Event) {
@@ -48,7 +48,7 @@ func (v *view) beginCall(e chat.Event) {
 		ToolCallId: sdk.ToolCallId(call.id), Name: new(plain.Line(e.Tool)), Title: call.title, Kind: call.kind, Status: sdk.ToolCallStatusPending,
 	}
 	if e.Path != "" {
-		u.Locations = []sdk.ToolCallLocation{{Path: v.spell(e.Path)}}
+		u.Locations = []sdk.ToolCallLocation{{Path: v.clientPath(e.Path)}}
 	}
 	if call.kind == sdk.ToolKindExecute && hasTerminals(v.client) {
 		call.terminal = openTerminal(u)
@@ -74,7 +74,7 @@ func (v *view) addOutput(e chat.Event) {
 		defer v.mu.Unlock()
 		call.due = false
 		if v.calls[call.id] != nil {
-			v.update(sdk.SessionUpdate{ToolCallUpdate: call.showing(sdk.ToolCallStatusInProgress, call.output.String())})
+			v.update(sdk.SessionUpdate{ToolCallUpdate: call.updateShowing(sdk.ToolCallStatusInProgress, call.output.String())})
 		}
 	})
 }
@@ -83,10 +83,10 @@ func (v *view) addOutput(e chat.Event) {
 func (v *view) endCall(e chat.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	u := v.calls[e.CallID].showing(ending(e.Failed), e.Text)
+	u := v.calls[e.CallID].updateShowing(finalStatus(e.Failed), e.Text)
 	delete(v.calls, e.CallID)
 	if e.Edits != nil {
-		u.Content = sdk.PatchSet(append(v.diffs(e.Edits), block(inert(plain.Prose(e.Text)))))
+		u.Content = sdk.PatchSet(append(v.diffs(e.Edits), textContent(safeMarkdown(plain.Prose(e.Text)))))
 	}
 	if !e.Past { // A past edit has only the text that it replaced.
 		sdk.WithUpdateLocations(v.firstChanges(e.Edits))(u)
@@ -94,8 +94,8 @@ func (v *view) endCall(e chat.Event) {
 	v.update(sdk.SessionUpdate{ToolCallUpdate: u})
 }
 
-// showing returns the update after which a call shows a text.
-func (c *liveCall) showing(status sdk.ToolCallStatus, text string) *sdk.SessionToolCallUpdate {
+// updateShowing returns the update after which a call shows a text.
+func (c *liveCall) updateShowing(status sdk.ToolCallStatus, text string) *sdk.SessionToolCallUpdate {
 	u := &sdk.SessionToolCallUpdate{ToolCallId: sdk.ToolCallId(c.id), Status: sdk.PatchSet(status)}
 	running := status == sdk.ToolCallStatusInProgress
 	if c.terminal != nil {
@@ -105,27 +105,29 @@ func (c *liveCall) showing(status sdk.ToolCallStatus, text string) *sdk.SessionT
 	if running {
 		text = plain.Tail(text, liveTail)
 	}
-	u.Content = sdk.PatchSet([]sdk.ToolCallContent{block(fenced("", plain.Prose(text)))})
+	u.Content = sdk.PatchSet([]sdk.ToolCallContent{textContent(fenced("", plain.Prose(text)))})
 	return u
 }
 
-func ending(failed bool) sdk.ToolCallStatus {
+func finalStatus(failed bool) sdk.ToolCallStatus {
 	if failed {
 		return sdk.ToolCallStatusFailed
 	}
 	return sdk.ToolCallStatusCompleted
 }
 
-func block(markdown string) sdk.ToolCallContent { return sdk.ToolContent(sdk.TextBlock(markdown)) }
+func textContent(markdown string) sdk.ToolCallContent {
+	return sdk.ToolContent(sdk.TextBlock(markdown))
+}
 
 // diffs shows edits with nothing in them hidden.
 func (s *session) diffs(edits []chat.Edit) (content []sdk.ToolCallContent) {
 	exact := func(text string) string { return plain.Exact(strings.ReplaceAll(text, "\r\n", "\n")) }
 	for _, e := range edits {
 		if e.Before == nil {
-			content = append(content, sdk.ToolDiffContent(s.spell(e.Path), exact(e.After)))
+			content = append(content, sdk.ToolDiffContent(s.clientPath(e.Path), exact(e.After)))
 		} else {
-			content = append(content, sdk.ToolDiffContent(s.spell(e.Path), exact(e.After), exact(*e.Before)))
+			content = append(content, sdk.ToolDiffContent(s.clientPath(e.Path), exact(e.After), exact(*e.Before)))
 		}
 	}
 	return content
@@ -139,7 +141,7 @@ func (s *session) firstChanges(edits []chat.Edit) (places []sdk.ToolCallLocation
 		}
 		if changed := workspace.LineEdits(*e.Before, e.After); len(changed) > 0 {
 			line := 1 + strings.Count((*e.Before)[:changed[0].Start], "\n")
-			places = append(places, sdk.ToolCallLocation{Path: s.spell(e.Path), Line: new(int64(line))})
+			places = append(places, sdk.ToolCallLocation{Path: s.clientPath(e.Path), Line: new(int64(line))})
 		}
 	}
 	return places

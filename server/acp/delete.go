@@ -16,7 +16,7 @@ import (
 // DeleteSession stops a session and deletes it. As the protocol asks, one that does not
 // exist counts as deleted.
 func (s *server) DeleteSession(_ context.Context, p sdk.DeleteSessionRequest) (_ sdk.DeleteSessionResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	if p.SessionId == "" {
 		return sdk.DeleteSessionResponse{}, config.Errorf("sessionId is empty")
 	}

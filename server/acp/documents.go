@@ -26,13 +26,13 @@ type documents struct {
 	warned sync.Once
 
 	mu   sync.Mutex
-	seen map[string]sighting
+	seen map[string]comparison
 }
 
 var _ workspace.Fetcher = (*documents)(nil)
 
-// A sighting is how the client's text of a file last compared to the disk.
-type sighting struct {
+// A comparison is how the client's text of a file last compared to the disk.
+type comparison struct {
 	unsaved bool
 	// saved lists what the disk has held since the two were last alike. A client
 	// that shows one of these has only yet to reload: writing its text back would
@@ -70,11 +70,11 @@ func (d *documents) compare(disk workspace.File, text string) (unsaved bool) {
 	defer d.mu.Unlock()
 	switch saved := d.seen[disk.Path].saved; {
 	case shows(disk.Text):
-		d.seen[disk.Path] = sighting{saved: []string{disk.Text}}
+		d.seen[disk.Path] = comparison{saved: []string{disk.Text}}
 	case slices.ContainsFunc(saved, shows):
-		d.seen[disk.Path] = sighting{saved: slices.Compact(append(saved, disk.Text))}
+		d.seen[disk.Path] = comparison{saved: slices.Compact(append(saved, disk.Text))}
 	default:
-		d.seen[disk.Path] = sighting{unsaved: true}
+		d.seen[disk.Path] = comparison{unsaved: true}
 	}
 	return d.seen[disk.Path].unsaved
 }
@@ -119,7 +119,7 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 	}
 	switch now, err := d.read(ctx, path); {
 	case err != nil:
-		return "", fmt.Errorf("the editor did not say how the file stands: %w", cause(err))
+		return "", fmt.Errorf("the editor did not say how the file stands: %w", clientError(err))
 	case now != from.Text:
 		return "", workspace.ErrStale
 	}
@@ -128,11 +128,11 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 	// waits to learn of it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	_, refusal := d.conn.WriteTextFile(ctx, sdk.WriteTextFileRequest{SessionId: d.id, Path: d.spell(path), Content: want})
+	_, refusal := d.conn.WriteTextFile(ctx, sdk.WriteTextFileRequest{SessionId: d.id, Path: d.clientPath(path), Content: want})
 	text, err := d.read(ctx, path)
 	switch {
 	case err == nil && refusal != nil && text == from.Text:
-		return "", fmt.Errorf("the editor refused the edit: %w", cause(refusal))
+		return "", fmt.Errorf("the editor refused the edit: %w", clientError(refusal))
 	case err != nil, text == from.Text, refusal != nil && text != want:
 		return "", workspace.ErrUnconfirmed
 	}
@@ -148,6 +148,6 @@ func (d *documents) read(ctx context.Context, path string) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	file, err := d.conn.ReadTextFile(ctx, sdk.ReadTextFileRequest{SessionId: d.id, Path: d.spell(path)})
+	file, err := d.conn.ReadTextFile(ctx, sdk.ReadTextFileRequest{SessionId: d.id, Path: d.clientPath(path)})
 	return file.Content, err
 }

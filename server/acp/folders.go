@@ -26,8 +26,8 @@ func locate(given ...string) (folders, error) {
 	return f, nil
 }
 
-// spell returns a path as the client knows it, which finds its buffers by name.
-func (f folders) spell(path string) string {
+// clientPath returns a path as the client knows it, which finds its buffers by name.
+func (f folders) clientPath(path string) string {
 	for i, root := range f.real {
 		if workspace.Within(path, root) {
 			return filepath.Join(f.given[i], path[len(root):])

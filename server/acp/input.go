@@ -72,7 +72,7 @@ func (s *session) embed(in *agent.Input, r sdk.EmbeddedResourceResource) (mentio
 	}
 	a := agent.Attachment{Path: uri, Text: text}
 	if path, isFile := pathOf(uri); isFile {
-		a = s.inFile(path, text, firstLine(uri))
+		a = s.inFile(path, text, lineInURI(uri))
 	}
 	in.Attachments = append(in.Attachments, a)
 	return "@" + s.workspace.Name(a.Path), err
@@ -94,8 +94,8 @@ func (s *session) inFile(path, text string, line int) agent.Attachment {
 	return agent.Attachment{Path: path, Text: text}
 }
 
-// firstLine reads the line of a URI that ends as #L12:20 does, or else returns zero.
-func firstLine(uri string) (line int) {
+// lineInURI reads the line of a URI that ends as #L12:20 does, or else returns zero.
+func lineInURI(uri string) (line int) {
 	_, fragment, _ := strings.Cut(uri, "#")
 	_, _ = fmt.Sscanf(fragment, "L%d", &line)
 	return line

@@ -17,8 +17,8 @@ type markdown struct {
 	indent int
 }
 
-// inert makes a whole text safe.
-func inert(text string) string {
+// safeMarkdown makes a whole text safe.
+func safeMarkdown(text string) string {
 	var m markdown
 	return m.write(text) + m.end()
 }
@@ -103,7 +103,7 @@ func escape(text string, ended bool) (safe string, n int) {
 		case rest[0] == '\\' && len(rest) > 1 && rest[1] != ' ' && !address:
 			out, take = append(out, rest[:2]...), 2
 		case rest[0] == '`':
-			code := rest[:span(rest)]
+			code := rest[:codeSpanLength(rest)]
 			if code == "" && !ended {
 				return string(out[:wordOut]), word
 			}
@@ -129,8 +129,8 @@ func escape(text string, ended bool) (safe string, n int) {
 // backticks returns those with which a text begins.
 func backticks(text string) string { return text[:len(text)-len(strings.TrimLeft(text, "`"))] }
 
-// span returns the length of the span of code with which a text begins, or zero.
-func span(text string) int {
+// codeSpanLength returns the length of the span of code with which a text begins, or zero.
+func codeSpanLength(text string) int {
 	ticks := backticks(text)
 	for i := len(ticks); i < len(text); i++ {
 		if next := backticks(text[i:]); next == ticks {

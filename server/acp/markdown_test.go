@@ -22,7 +22,7 @@ func TestMarkdownKeepsItsCodeAndShowsItsTargets(t *testing.T) {
 		"a ` <img src=x>":                      "a \\` \\<img src=x>",
 		"````\n```\n<left open>":               "````\n```\n<left open>\n````",
 	} {
-		mustBe(t, inert(given), want)
+		mustBe(t, safeMarkdown(given), want)
 	}
 }
 
@@ -46,10 +46,10 @@ func TestNoStreamRendersAsALinkAnImageOrHTML(t *testing.T) {
 		for _, p := range pieces {
 			shown += m.write(p)
 		}
-		if shown += m.end(); shown != inert(strings.Join(pieces, "")) {
-			t.Fatalf("in pieces it is %q, and whole %q", shown, inert(strings.Join(pieces, "")))
+		if shown += m.end(); shown != safeMarkdown(strings.Join(pieces, "")) {
+			t.Fatalf("in pieces it is %q, and whole %q", shown, safeMarkdown(strings.Join(pieces, "")))
 		}
-		shown += blankLine + inert("```\n<img src=u>\n```") // the next message
+		shown += blankLine + safeMarkdown("```\n<img src=u>\n```") // the next message
 		_ = ast.Walk(parser.Parse(text.NewReader([]byte(shown))), func(n ast.Node, _ bool) (ast.WalkStatus, error) {
 			switch n.Kind() {
 			case ast.KindLink, ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock:

@@ -32,7 +32,7 @@ type modelSettings struct {
 func (s *session) searchForModel(request context.Context) {
 	s.work.Go(func() {
 		defer close(s.searched)
-		defer answer(new(error))
+		defer finishRequest(new(error))
 		s.refreshModel(s.ctx)
 	})
 	select {

@@ -31,7 +31,7 @@ const (
 )
 
 func (s *server) SetSessionConfigOption(ctx context.Context, p sdk.SetSessionConfigOptionRequest) (_ sdk.SetSessionConfigOptionResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	if p.ValueId == nil {
 		return sdk.SetSessionConfigOptionResponse{}, config.Errorf("value must be a string, as no option is a boolean")
 	}
@@ -78,7 +78,7 @@ func checkOffered(options []sdk.SessionConfigOption, id sdk.SessionConfigId, val
 		if ids = append(ids, string(option.Select.Id)); option.Select.Id != id {
 			continue
 		}
-		if !offers(*option.Select.Options.Ungrouped, value) {
+		if !hasOption(*option.Select.Options.Ungrouped, value) {
 			return config.Errorf("%q is not among the values of the option %s", value, id)
 		}
 		return nil
@@ -113,10 +113,10 @@ func (s *session) options() []sdk.SessionConfigOption {
 	return append(options, s.model.effortPicker())
 }
 
-type values = sdk.SessionConfigSelectOptionsUngrouped
+type optionList = sdk.SessionConfigSelectOptionsUngrouped
 
 func modePicker(current string) sdk.SessionConfigOption {
-	var all values
+	var all optionList
 	for _, mode := range availableModes() {
 		all = append(all, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(mode.Id), Name: mode.Name, Description: mode.Description})
 	}
@@ -124,43 +124,43 @@ func modePicker(current string) sdk.SessionConfigOption {
 }
 
 func (m modelState) picker() sdk.SessionConfigOption {
-	var all values
+	var all optionList
 	if m.found.Name == "" {
-		all = with(all, noModel, "No model")
+		all = withOption(all, noModel, "No model")
 		all[0].Description = new(plain.Line(m.found.Fault))
 	}
 	for _, name := range slices.Concat(m.found.Models, []string{m.found.Name}) {
-		all = with(all, name, name)
+		all = withOption(all, name, name)
 	}
 	for _, name := range m.found.Providers {
-		all = with(all, providerPrefix+name, "Provider: "+name)
+		all = withOption(all, providerPrefix+name, "Provider: "+name)
 	}
 	return picker(optionModel, "Model", sdk.SessionConfigOptionCategoryModel, cmp.Or(m.found.Name, noModel), all)
 }
 
 func (m modelState) effortPicker() sdk.SessionConfigOption {
-	var all values
+	var all optionList
 	for _, level := range slices.Concat([]string{defaultEffort, "low", "medium", "high"}, m.efforts) {
-		all = with(all, level, level)
+		all = withOption(all, level, level)
 	}
 	return picker(optionEffort, "Reasoning effort", sdk.SessionConfigOptionCategoryThoughtLevel, cmp.Or(m.effort, defaultEffort), all)
 }
 
-func picker(id sdk.SessionConfigId, name string, category sdk.SessionConfigOptionCategory, current string, all values) sdk.SessionConfigOption {
+func picker(id sdk.SessionConfigId, name string, category sdk.SessionConfigOptionCategory, current string, all optionList) sdk.SessionConfigOption {
 	return sdk.SessionConfigOption{Select: &sdk.SessionConfigOptionSelect{
 		Type: "select", Id: id, Name: name, Category: &category,
 		CurrentValue: sdk.SessionConfigValueId(current), Options: sdk.SessionConfigSelectOptions{Ungrouped: &all},
 	}}
 }
 
-// with adds a value, unless it is empty or there already.
-func with(all values, value, name string) values {
-	if value == "" || offers(all, value) {
+// withOption adds a value, unless it is empty or there already.
+func withOption(all optionList, value, name string) optionList {
+	if value == "" || hasOption(all, value) {
 		return all
 	}
 	return append(all, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(value), Name: plain.Line(name)})
 }
 
-func offers(all values, value string) bool {
+func hasOption(all optionList, value string) bool {
 	return slices.ContainsFunc(all, func(o sdk.SessionConfigSelectOption) bool { return string(o.Value) == value })
 }

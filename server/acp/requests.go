@@ -14,7 +14,7 @@ import (
 )
 
 func (s *server) NewSession(ctx context.Context, p sdk.NewSessionRequest) (_ sdk.NewSessionResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	opened, err := s.open(ctx, sdk.ResumeSessionRequest{Cwd: p.Cwd, AdditionalDirectories: p.AdditionalDirectories, McpServers: p.McpServers})
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
@@ -30,7 +30,7 @@ func (s *server) NewSession(ctx context.Context, p sdk.NewSessionRequest) (_ sdk
 }
 
 func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (_ sdk.LoadSessionResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	opened, err := s.reopen(ctx, sdk.ResumeSessionRequest{
 		SessionId: p.SessionId, Cwd: p.Cwd, AdditionalDirectories: p.AdditionalDirectories, McpServers: p.McpServers,
 	})
@@ -43,7 +43,7 @@ func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (_ s
 }
 
 func (s *server) ResumeSession(ctx context.Context, p sdk.ResumeSessionRequest) (_ sdk.ResumeSessionResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	opened, err := s.reopen(ctx, p)
 	if err != nil {
 		return sdk.ResumeSessionResponse{}, err
@@ -52,7 +52,7 @@ func (s *server) ResumeSession(ctx context.Context, p sdk.ResumeSessionRequest) 
 }
 
 func (s *server) CloseSession(_ context.Context, p sdk.CloseSessionRequest) (_ sdk.CloseSessionResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	if _, err := s.session(p.SessionId); err != nil {
 		return sdk.CloseSessionResponse{}, err
 	}
@@ -60,7 +60,7 @@ func (s *server) CloseSession(_ context.Context, p sdk.CloseSessionRequest) (_ s
 }
 
 func (s *server) ListSessions(_ context.Context, p sdk.ListSessionsRequest) (_ sdk.ListSessionsResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	var f folders
 	var project string
 	if p.Cwd != nil {
@@ -74,7 +74,7 @@ func (s *server) ListSessions(_ context.Context, p sdk.ListSessionsRequest) (_ s
 	for _, one := range stored {
 		if !one.Archived {
 			list = append(list, sdk.SessionInfo{
-				SessionId: sdk.SessionId(one.ID), Cwd: f.spell(one.Project),
+				SessionId: sdk.SessionId(one.ID), Cwd: f.clientPath(one.Project),
 				Title: new(plain.Line(one.Title)), UpdatedAt: new(one.Updated.Format(time.RFC3339)),
 			})
 		}
@@ -83,7 +83,7 @@ func (s *server) ListSessions(_ context.Context, p sdk.ListSessionsRequest) (_ s
 }
 
 func (s *server) Prompt(ctx context.Context, p sdk.PromptRequest) (r sdk.PromptResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	open, err := s.session(p.SessionId)
 	if err == nil {
 		r.StopReason, err = open.prompt(ctx, p.Prompt)
@@ -92,7 +92,7 @@ func (s *server) Prompt(ctx context.Context, p sdk.PromptRequest) (r sdk.PromptR
 }
 
 func (s *server) SetSessionMode(_ context.Context, p sdk.SetSessionModeRequest) (_ sdk.SetSessionModeResponse, err error) {
-	defer answer(&err)
+	defer finishRequest(&err)
 	open, err := s.session(p.SessionId)
 	if err == nil {
 		err = open.setMode(string(p.ModeId))

@@ -90,9 +90,9 @@ const (
 	codeNotFound       = -32002
 )
 
-// answer is deferred by each request. It makes a panic cost only that request,
+// finishRequest is deferred by each request. It makes a panic cost only that request,
 // and puts an error's cause in its message, which is what clients show.
-func answer(err *error) {
+func finishRequest(err *error) {
 	if cause := recover(); cause != nil {
 		*err = debuglog.Panic(cause)
 	}
@@ -107,11 +107,11 @@ func answer(err *error) {
 	case config.IsError(*err):
 		code = codeInvalidParams
 	}
-	*err = sdk.NewRequestError(code, inert(plain.Prose((*err).Error())), nil)
+	*err = sdk.NewRequestError(code, safeMarkdown(plain.Prose((*err).Error())), nil)
 }
 
-// cause words an error from the client, which the library would print as JSON.
-func cause(err error) error {
+// clientError rewords an error from the client, which the library would print as JSON.
+func clientError(err error) error {
 	if e, ok := errors.AsType[*sdk.RequestError](err); ok {
 		if len(e.Data) > 0 {
 			return fmt.Errorf("%s %s", e.Message, e.Data)

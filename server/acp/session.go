@@ -66,7 +66,7 @@ func newSession(srv *server, client sdk.ClientCapabilities, p sdk.ResumeSessionR
 	s := &session{conn: srv.conn, client: client, store: srv.store, folders: f, mode: string(set.Mode), searched: make(chan struct{})}
 	var editor workspace.Editor
 	if client.Fs.ReadTextFile {
-		editor = &documents{session: s, seen: map[string]sighting{}}
+		editor = &documents{session: s, seen: map[string]comparison{}}
 	}
 	opts := srv.opts
 	opts.MCP, s.warnings = mcpServers(p.McpServers)
@@ -101,7 +101,7 @@ func (s *session) update(u sdk.SessionUpdate) {
 // It does so twice: Zed drops what comes too soon after, and then refuses every
 // command as unknown. Last, it shows a model that was slow to be found.
 func (s *session) announce(answered <-chan struct{}) {
-	defer answer(new(error))
+	defer finishRequest(new(error))
 	select {
 	case <-answered:
 		s.listCommands()

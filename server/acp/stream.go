@@ -49,7 +49,7 @@ func (s *stream) run(ctx context.Context, in io.ReadCloser) error {
 	for {
 		select {
 		case line := <-lines:
-			if s.take(line) != nil {
+			if s.passOn(line) != nil {
 				return errors.New("the client sent notifications faster than they could be handled")
 			}
 		case err := <-ended:
@@ -99,8 +99,8 @@ type envelope struct {
 	Error   *sdk.RequestError `json:"error,omitempty"`
 }
 
-// take passes a message on, or refuses it. It fails if the library has stopped reading.
-func (s *stream) take(line []byte) (err error) {
+// passOn passes a message on, or refuses it. It fails if the library has stopped reading.
+func (s *stream) passOn(line []byte) (err error) {
 	var e envelope
 	switch {
 	case len(line) >= maxMessageSize:

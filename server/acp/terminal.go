@@ -18,7 +18,7 @@ func hasTerminals(client sdk.ClientCapabilities) (has bool) {
 // openTerminal gives a call a terminal.
 func openTerminal(call *sdk.SessionUpdateToolCall) *terminal {
 	t := &terminal{id: string(call.ToolCallId)}
-	_ = call.Meta.Set("terminal_info", terminalNews{ID: t.id})
+	_ = call.Meta.Set("terminal_info", terminalUpdate{ID: t.id})
 	return t
 }
 
@@ -27,15 +27,15 @@ func (t *terminal) show(u *sdk.SessionToolCallUpdate, text string, running bool)
 	news := strings.TrimPrefix(text, t.shown)
 	t.shown = text
 	var meta sdk.Meta
-	_ = meta.Set("terminal_output", terminalNews{ID: t.id, Data: strings.ReplaceAll(news, "\n", "\r\n")})
+	_ = meta.Set("terminal_output", terminalUpdate{ID: t.id, Data: strings.ReplaceAll(news, "\n", "\r\n")})
 	if !running {
-		_ = meta.Set("terminal_exit", terminalNews{ID: t.id})
+		_ = meta.Set("terminal_exit", terminalUpdate{ID: t.id})
 	}
 	u.Meta, u.Content = sdk.PatchSet(meta), sdk.PatchSet([]sdk.ToolCallContent{sdk.ToolTerminalRef(t.id)})
 }
 
-// terminalNews is plain data, which cannot fail to encode.
-type terminalNews struct {
+// terminalUpdate is plain data, which cannot fail to encode.
+type terminalUpdate struct {
 	ID   string `json:"terminal_id"`
 	Data string `json:"data,omitempty"`
 }

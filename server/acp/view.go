@@ -101,13 +101,13 @@ const blankLine = "\n\n"
 
 func (s *session) say(markdown string) { s.update(sdk.UpdateAgentMessageText(markdown + blankLine)) }
 
-func (s *session) notice(text string) { s.say(inert("**Belay:** " + plain.Prose(text))) }
+func (s *session) notice(text string) { s.say(safeMarkdown("**Belay:** " + plain.Prose(text))) }
 
 // commandReply keeps the lines and columns of a chat command's text.
 func commandReply(e chat.Event) string {
 	switch text := plain.Prose(e.Text); {
 	case !strings.Contains(text, "\n"):
-		return inert(text)
+		return safeMarkdown(text)
 	case e.Command == "/diff":
 		return fenced("diff", text)
 	default:
@@ -119,7 +119,7 @@ func commandReply(e chat.Event) string {
 func plan(todos []chat.Todo) sdk.SessionUpdate {
 	var entries []sdk.PlanEntry
 	for _, todo := range todos {
-		entry := sdk.PlanEntry{Content: inert(plain.Line(todo.Content)), Priority: sdk.PlanEntryPriorityMedium, Status: sdk.PlanEntryStatusPending}
+		entry := sdk.PlanEntry{Content: safeMarkdown(plain.Line(todo.Content)), Priority: sdk.PlanEntryPriorityMedium, Status: sdk.PlanEntryStatusPending}
 		switch todo.Status {
 		case "in_progress":
 			entry.Status = sdk.PlanEntryStatusInProgress

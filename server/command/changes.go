@@ -56,7 +56,7 @@ func (c *call) onScope(ctx context.Context, do func(*agent.Session, context.Cont
 	if err != nil {
 		return "", err
 	}
-	return c.on(func(s *agent.Session) (string, error) { return do(s, ctx, scope) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return do(s, ctx, scope) })
 }
 
 func (c *call) diff(ctx context.Context) (string, error) {
@@ -68,16 +68,16 @@ func (c *call) undo(ctx context.Context) (string, error) {
 }
 
 func (c *call) redo(ctx context.Context) (string, error) {
-	return c.on(func(s *agent.Session) (string, error) { return s.Redo(ctx) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return s.Redo(ctx) })
 }
 
 func (c *call) rewind(ctx context.Context) (string, error) {
 	scope, _ := parseScope("turn " + c.arg) // Rewind refuses a scope without a turn.
-	return c.on(func(s *agent.Session) (string, error) { return s.Rewind(ctx, scope) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return s.Rewind(ctx, scope) })
 }
 
 func (c *call) changes(ctx context.Context) (string, error) {
-	return c.on(func(s *agent.Session) (string, error) { return Changes(ctx, c.agent.Workspace, s) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return Changes(ctx, c.agent.Workspace, s) })
 }
 
 // Changes lists all of a session's changes by turn, file and hunk.

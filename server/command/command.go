@@ -37,8 +37,8 @@ const initPrompt = "Look over this project, and write an AGENTS.md at its root f
 	"and the conventions and traps that the code alone does not show. State only what you have seen, in under 60 lines. " +
 	"If there is an AGENTS.md already, keep what still holds and improve it."
 
-// yielding returns the commands that give way to a prompt of the user's with the same name.
-func yielding() []Command {
+// overridable returns the commands that give way to a prompt of the user's with the same name.
+func overridable() []Command {
 	return []Command{
 		{Name: "/retry", Help: "Try the last message again, or go on where its work stopped", Prompt: true,
 			turn: func(ctx context.Context, s *agent.Session, _ string) agent.Outcome { return s.Retry(ctx) }},
@@ -46,7 +46,7 @@ func yielding() []Command {
 			turn: func(ctx context.Context, s *agent.Session, mode string) agent.Outcome {
 				return s.ApprovePlan(ctx, mode)
 			}},
-		{Name: "/until", Argument: `"CHECK" [TEXT]`, Help: "Work until a command passes", Prompt: true, rewrite: until},
+		{Name: "/until", Argument: `"CHECK" [TEXT]`, Help: "Work until a command passes", Prompt: true, rewrite: parseUntil},
 		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a fresh context review changes, by default the uncommitted ones", Prompt: true,
 			rewrite: func(in *agent.Input, target string) error {
 				in.Critique, in.Expanded = &target, "Review the changes. "+target
@@ -67,7 +67,7 @@ func builtIn() []Command {
 	}
 	return []Command{
 		command("/help", "", "List the commands", (*call).help),
-		command("/new", "", "Begin a new session", (*call).begin),
+		command("/new", "", "Begin a new session", (*call).newSession),
 		command("/sessions", "[WORDS]", "List or search the project's sessions", (*call).list),
 		command("/resume", "[ID]", "Go on with a session, by default the latest", (*call).resume),
 		command("/fork", "", "Go on in a copy of the session", (*call).fork),
@@ -101,7 +101,7 @@ func List(p *agent.Project) []Command {
 	for _, own := range p.Library(config.Settings{}).Prompts() {
 		addPrompt("/"+own.Name, "[TEXT]", plain.Brief(cmp.Or(own.Description, own.Body), 80))
 	}
-	for _, c := range yielding() {
+	for _, c := range overridable() {
 		add(c)
 	}
 	for _, served := range p.ServerPrompts() {
@@ -143,7 +143,7 @@ func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input)
 // stored session, and reports the result under the command's name.
 func Run(a *agent.Agent, sessionID, name string, do func(*agent.Session) (string, error)) agent.Outcome {
 	c := &call{agent: a, sessionID: sessionID, reply: chat.Event{Command: name}}
-	return c.report(c.on(do))
+	return c.report(c.withStoredSession(do))
 }
 
 // A call is one use of a chat command.
@@ -163,8 +163,8 @@ func (c *call) run(ctx context.Context, command Command) (string, error) {
 	return command.run(c, ctx)
 }
 
-// on calls do with the stored session that the command is about.
-func (c *call) on(do func(*agent.Session) (string, error)) (string, error) {
+// withStoredSession calls do with the stored session that the command is about.
+func (c *call) withStoredSession(do func(*agent.Session) (string, error)) (string, error) {
 	s, err := c.agent.StoredSession(c.sessionID)
 	if err != nil {
 		return "", err
@@ -217,7 +217,7 @@ func expand(p *agent.Project, in *agent.Input, name, arg string) (*Command, erro
 			return nil, nil
 		}
 	}
-	for _, c := range yielding() {
+	for _, c := range overridable() {
 		switch {
 		case c.Name != name:
 		case arg != "" && c.Argument == "":

@@ -34,7 +34,7 @@ func (c *call) list(context.Context) (string, error) {
 	return FormatSessions(all[:min(len(all), 30)]), err
 }
 
-func (c *call) begin(context.Context) (string, error) {
+func (c *call) newSession(context.Context) (string, error) {
 	err := c.switchTo(c.agent.Use(""))
 	return "Began session " + c.sessionID + ".", err
 }
@@ -53,7 +53,7 @@ func (c *call) resume(context.Context) (_ string, err error) {
 }
 
 func (c *call) fork(context.Context) (string, error) {
-	return c.on(func(s *agent.Session) (string, error) {
+	return c.withStoredSession(func(s *agent.Session) (string, error) {
 		fork, err := c.agent.Store.Fork(s.ID())
 		if err != nil {
 			return "", err
@@ -85,7 +85,7 @@ func (c *call) title(ctx context.Context) (string, error) {
 		s, _, err := c.find()
 		return s.Title, err
 	}
-	return c.on(func(s *agent.Session) (string, error) { return Rename(ctx, s, c.arg) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return Rename(ctx, s, c.arg) })
 }
 
 // Rename sets a session's title, and says so.
@@ -95,7 +95,7 @@ func Rename(ctx context.Context, s *agent.Session, title string) (string, error)
 }
 
 func (c *call) turns(context.Context) (string, error) {
-	return c.on(func(s *agent.Session) (string, error) {
+	return c.withStoredSession(func(s *agent.Session) (string, error) {
 		stored, err := c.agent.Store.Export(s.ID())
 		var lines []string
 		for _, e := range stored.Transcript {
@@ -114,5 +114,5 @@ func (c *call) cost(context.Context) (string, error) {
 }
 
 func (c *call) compact(ctx context.Context) (string, error) {
-	return c.on(func(s *agent.Session) (string, error) { return s.Compact(ctx) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return s.Compact(ctx) })
 }

@@ -109,5 +109,5 @@ func (c *call) rules(ctx context.Context) (string, error) {
 	if err != nil || !slices.ContainsFunc(state.Rules, func(r policy.Rule) bool { return policy.HasRule(all, r) }) {
 		return done, err
 	}
-	return c.on(func(s *agent.Session) (string, error) { return done, s.Revoke(ctx, all) })
+	return c.withStoredSession(func(s *agent.Session) (string, error) { return done, s.Revoke(ctx, all) })
 }

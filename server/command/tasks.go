@@ -124,7 +124,7 @@ func ListTasks(p *agent.Project) (string, error) {
 	all, err := p.ListTasks()
 	var lines []string
 	for _, t := range all {
-		lines = append(lines, fmt.Sprintf("%-10s  %-7s  %s%s", t.ID, t.Status, plain.Brief(t.Prompt, 60), remark(t)))
+		lines = append(lines, fmt.Sprintf("%-10s  %-7s  %s%s", t.ID, t.Status, plain.Brief(t.Prompt, 60), statusDetail(t)))
 		for _, attempt := range t.Attempts {
 			lines = append(lines, attemptLine(attempt))
 		}
@@ -133,10 +133,10 @@ func ListTasks(p *agent.Project) (string, error) {
 }
 
 func attemptLine(t tasks.Summary) string {
-	return fmt.Sprintf("%-10s  %-7s    %s%s", t.ID, t.Status, plain.Line(t.Model), remark(t))
+	return fmt.Sprintf("%-10s  %-7s    %s%s", t.ID, t.Status, plain.Line(t.Model), statusDetail(t))
 }
 
-func remark(t tasks.Summary) string {
+func statusDetail(t tasks.Summary) string {
 	switch {
 	case t.Ask != nil:
 		return " (" + t.Ask.Title + "?)"
@@ -151,7 +151,7 @@ func remark(t tasks.Summary) string {
 // ShowTask says all that is known of a task.
 func ShowTask(g tasks.Group) string {
 	t := g.Summary()
-	lines := []string{fmt.Sprintf("Task %s: %s%s", t.ID, t.Status, remark(t))}
+	lines := []string{fmt.Sprintf("Task %s: %s%s", t.ID, t.Status, statusDetail(t))}
 	for _, field := range [][2]string{
 		{"Prompt", t.Prompt}, {"Until", t.Until}, {"Model", t.Model}, {"Cost", fmt.Sprintf("$%.2f", t.Usage.CostUSD)},
 		{"Copy", t.Folder}, {"Aside", t.Aside}, {"Changed", strings.Join(t.Changed, ", ")},

@@ -9,8 +9,8 @@ import (
 	"belay/server/agent"
 )
 
-// until reads `"CHECK" TEXT`, or a check alone.
-func until(in *agent.Input, arg string) error {
+// parseUntil reads `"CHECK" TEXT`, or a check alone.
+func parseUntil(in *agent.Input, arg string) error {
 	check, text, quoted := cutQuoted(arg)
 	if !quoted {
 		check, text = arg, ""

@@ -38,7 +38,7 @@ func action(kind protocol.CodeActionKind, title, command string, a argument) pro
 	title = "Belay: " + plain.Line(title)
 	return protocol.CodeAction{
 		Title: title, Kind: &kind,
-		Command: protocol.Command{Title: title, Command: command, Arguments: []protocol.LSPAny{protocol.LSPAny(own(a))}},
+		Command: protocol.Command{Title: title, Command: command, Arguments: []protocol.LSPAny{protocol.LSPAny(encodeOwnType(a))}},
 	}
 }
 
@@ -66,7 +66,7 @@ func (s *server) sessionActions() (waiting, others []protocol.CodeAction) {
 	case s.offer != "":
 		others = append(others, action(rewrite, strings.TrimPrefix(s.offer, "belay.")+" the last changes", s.offer, argument{SessionID: s.offerSession}))
 	}
-	if s.client.showDocument && long(s.reply) {
+	if s.client.showDocument && tooLongForStatusLine(s.reply) {
 		others = append(others, action(rewrite, "show the last reply", "belay.showReply", argument{}))
 	}
 	return waiting, others
@@ -81,7 +81,7 @@ func (s *server) selectionActions(p protocol.CodeActionParams) (actions []protoc
 	text, m := buffer.Text, s.documents.mapper
 	span, err := m.span(text, p.Range)
 	if err != nil {
-		return nil, invalid("%v", err)
+		return nil, invalidParams("%v", err)
 	}
 	if s.client.helix && utf8.RuneCountInString(strings.TrimSpace(text[span.Start:span.End])) <= 1 {
 		span.End = span.Start // its cursor is a selection of one character

@@ -74,7 +74,7 @@ func refusal(answer protocol.ApplyWorkspaceEditResult, err error) error {
 }
 
 // await begins to watch a document for the result of edits.
-func (d *documents) await(path string, from workspace.Buffer, want string, edits []workspace.Edit) (uri.URI, *awaited, error) {
+func (d *documents) await(path string, from workspace.Buffer, want string, edits []workspace.Edit) (uri.URI, *awaitedEdit, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	doc := d.find(path)
@@ -84,19 +84,19 @@ func (d *documents) await(path string, from workspace.Buffer, want string, edits
 	case doc.lost:
 		return "", nil, errors.New("has fallen out of step with the editor: the user must save or reopen it")
 	}
-	doc.awaited = &awaited{doc: doc, from: from.Text, want: want, edits: edits, done: make(chan struct{})}
+	doc.awaited = &awaitedEdit{doc: doc, from: from.Text, want: want, edits: edits, done: make(chan struct{})}
 	return doc.uri, doc.awaited, nil
 }
 
-func (d *documents) forget(a *awaited) {
+func (d *documents) forget(a *awaitedEdit) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	a.doc.awaited = nil
 }
 
-// An awaited is an edit whose result the editor has yet to report. Its methods
+// An awaitedEdit is an edit whose result the editor has yet to report. Its methods
 // run under the documents' lock, and do nothing on nil.
-type awaited struct {
+type awaitedEdit struct {
 	doc        *document
 	from, want string
 	edits      []workspace.Edit
@@ -107,14 +107,14 @@ type awaited struct {
 	err  error
 }
 
-func (a *awaited) finish(text string, err error) {
+func (a *awaitedEdit) finish(text string, err error) {
 	a.text, a.err, a.doc.awaited = text, err, nil
 	close(a.done)
 }
 
-// see takes the text after each single change: one notification may bring the
+// afterChange takes the text after each single change: one notification may bring the
 // edit and the user's next keystrokes together.
-func (a *awaited) see(r rope) {
+func (a *awaitedEdit) afterChange(r rope) {
 	if a == nil {
 		return
 	}
@@ -126,8 +126,8 @@ func (a *awaited) see(r rope) {
 	}
 }
 
-// settle takes the text after a notification that did not bring what was wanted.
-func (a *awaited) settle(r rope) {
+// afterNotification takes the text after a notification that did not bring what was wanted.
+func (a *awaitedEdit) afterNotification(r rope) {
 	switch {
 	case a == nil, a.partlyMade(r.String()):
 	case a.near != nil:
@@ -139,7 +139,7 @@ func (a *awaited) settle(r rope) {
 
 // partlyMade reports whether text has the first few edits, or the last few, and
 // nothing else: an editor may report them in several notifications.
-func (a *awaited) partlyMade(text string) bool {
+func (a *awaitedEdit) partlyMade(text string) bool {
 	is := func(edits []workspace.Edit) bool {
 		made, _ := udiff.Apply(a.from, edits)
 		return made == text
@@ -154,8 +154,8 @@ func (a *awaited) partlyMade(text string) bool {
 	return false
 }
 
-// abandon ends the wait on a document that is being closed or replaced.
-func (doc *document) abandon() {
+// abandonAwaitedEdit ends the wait on a document that is being closed or replaced.
+func (doc *document) abandonAwaitedEdit() {
 	if doc != nil && doc.awaited != nil {
 		doc.awaited.finish("", workspace.ErrUnconfirmed)
 	}

@@ -21,7 +21,7 @@ func (s *server) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	if len(ask.Options) == 0 {
 		return chat.Answer{}, nil // LSP has no way to type an answer
 	}
-	p := &protocol.ShowMessageRequestParams{Type: protocol.MessageTypeInfo, Message: inert(s.takeNotices() + spellOut(ask))}
+	p := &protocol.ShowMessageRequestParams{Type: protocol.MessageTypeInfo, Message: showLinkTargets(s.takeNotices() + askText(ask))}
 	if s.client.neovim { // it ends the message with a colon
 		p.Message += "\n\nAnswer"
 	}
@@ -36,7 +36,7 @@ func (s *server) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	return chat.Answer{Option: chosen.Title}, err
 }
 
-func spellOut(ask chat.Ask) string {
+func askText(ask chat.Ask) string {
 	parts := slices.DeleteFunc([]string{ask.Title, ask.Detail, ask.Reason}, func(s string) bool { return s == "" })
 	for i := range parts {
 		parts[i] = strings.TrimSuffix(parts[i], "\n")
@@ -49,7 +49,7 @@ func (s *server) askByCodeAction(ctx context.Context, ask chat.Ask) (chat.Answer
 	s.mu.Lock()
 	s.asks = append(s.asks, ask)
 	s.mu.Unlock()
-	s.show(protocol.MessageTypeWarning, "Answer with a code action: "+spellOut(ask))
+	s.show(protocol.MessageTypeWarning, "Answer with a code action: "+askText(ask))
 	<-ctx.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -63,7 +63,7 @@ func (s *server) answerAsk(_ context.Context, a argument, _ caller) (any, error)
 		err = session.Answer(a.Ask, chat.Answer{Option: a.Option})
 	}
 	if err != nil {
-		return nil, invalid("%v", err)
+		return nil, invalidParams("%v", err)
 	}
 	return nil, nil
 }
@@ -73,7 +73,7 @@ func (s *server) showAsk(ctx context.Context, a argument, _ caller) (any, error)
 	defer s.mu.Unlock()
 	i := slices.IndexFunc(s.asks, func(ask chat.Ask) bool { return ask.ID == a.Ask })
 	if i < 0 {
-		return nil, invalid("that ask is no longer open")
+		return nil, invalidParams("that ask is no longer open")
 	}
-	return s.showFile(ctx, "belay-ask-*.diff", spellOut(s.asks[i])), nil
+	return s.showFile(ctx, "belay-ask-*.diff", askText(s.asks[i])), nil
 }

@@ -22,17 +22,17 @@ func withParams[P any](f func(context.Context, P) (any, error)) handler {
 func decode[P any](raw []byte) (p P, err error) {
 	// The library lends its buffer, and decoded strings may point into it.
 	if err := protocol.Unmarshal(bytes.Clone(raw), &p); err != nil {
-		return p, invalid("%v", err)
+		return p, invalidParams("%v", err)
 	}
 	return p, nil
 }
 
-func invalid(format string, args ...any) error {
+func invalidParams(format string, args ...any) error {
 	return jsonrpc2.Errorf(jsonrpc2.InvalidParams, "invalid params: "+format, args...)
 }
 
-// own encodes one of Belay's own types, just as `belay run --json` would.
-func own(v any) jsonrpc2.RawMessage {
+// encodeOwnType encodes one of Belay's own types, just as `belay run --json` would.
+func encodeOwnType(v any) jsonrpc2.RawMessage {
 	data, err := json.Marshal(v)
 	if err != nil {
 		panic(err) // they are all plain data

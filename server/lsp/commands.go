@@ -65,9 +65,9 @@ func (s *server) executeCommand(ctx context.Context, p protocol.ExecuteCommandPa
 	var a argument
 	switch {
 	case run == nil:
-		return nil, invalid("there is no command %q", p.Command)
+		return nil, invalidParams("there is no command %q", p.Command)
 	case len(p.Arguments) > 1:
-		return nil, invalid("%s takes one object", p.Command)
+		return nil, invalidParams("%s takes one object", p.Command)
 	case len(p.Arguments) == 1 && string(p.Arguments[0]) != "[]": // That is Lua's empty table.
 		a, err = decode[argument](p.Arguments[0])
 		if err != nil {
@@ -92,19 +92,19 @@ func (s *server) chat(ctx context.Context, raw []byte) (any, error) {
 }
 
 func (s *server) chatCommands(context.Context, []byte) (any, error) {
-	return own(command.List(s.agent.Project)), nil
+	return encodeOwnType(command.List(s.agent.Project)), nil
 }
 
 func (s *server) editSelection(ctx context.Context, a argument, c caller) (any, error) {
 	if strings.TrimSpace(a.Instruction) == "" || a.Range == nil {
-		return nil, invalid("belay.editSelection needs a uri, a range and an instruction")
+		return nil, invalidParams("belay.editSelection needs a uri, a range and an instruction")
 	}
 	at, err := s.attachment(a.place)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := s.workspace.Resolve(at.Path); err != nil {
-		return nil, invalid("%v", err)
+		return nil, invalidParams("%v", err)
 	}
 	selection := &tools.Selection{Path: at.Path, Text: at.Text, Span: *at.Span, Diagnostics: a.Diagnostics}
 	if found, ok := findComment(at.Text, *at.Span); ok && found.instruction == a.Instruction {
@@ -117,16 +117,16 @@ func (s *server) editSelection(ctx context.Context, a argument, c caller) (any, 
 func (s *server) attachment(p place) (agent.Attachment, error) {
 	path, err := pathOf(p.URI)
 	if err != nil {
-		return agent.Attachment{}, invalid("%v", err)
+		return agent.Attachment{}, invalidParams("%v", err)
 	}
 	a, err := command.Attach(s.workspace, path)
 	if err != nil {
-		return a, invalid("%v", err)
+		return a, invalidParams("%v", err)
 	}
 	if p.Range != nil {
 		span, err := p.Range.in(s.documents.mapper, a.Text)
 		if err != nil {
-			return a, invalid("%v", err)
+			return a, invalidParams("%v", err)
 		}
 		a.Span = &workspace.Span{Start: outsideCRLF(a.Text, span.Start), End: outsideCRLF(a.Text, span.End)}
 	}

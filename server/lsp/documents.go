@@ -34,7 +34,7 @@ type document struct {
 	version int32
 	// lost reports that a change made no sense, so the text may not be the editor's.
 	lost    bool
-	awaited *awaited
+	awaited *awaitedEdit
 }
 
 // pathOf returns the file that a URI names.
@@ -46,17 +46,17 @@ func pathOf(raw string) (string, error) {
 	return filepath.Clean(u.FsPath()), nil
 }
 
-// named is the part that all notifications about a document share.
-type named struct {
+// documentParams is the part that all notifications about a document share.
+type documentParams struct {
 	TextDocument struct {
 		URI string `json:"uri"`
 	} `json:"textDocument"`
 }
 
-// about calls f, under the lock, with the file that a notification names, and
+// withDocument calls f, under the lock, with the file that a notification names, and
 // its document if that is open. Buffers that are not files are of no concern.
-func (d *documents) about(raw []byte, f func(path string, doc *document) error) error {
-	p, err := decode[named](raw)
+func (d *documents) withDocument(raw []byte, f func(path string, doc *document) error) error {
+	p, err := decode[documentParams](raw)
 	if path, notFile := pathOf(p.TextDocument.URI); notFile == nil {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -66,7 +66,7 @@ func (d *documents) about(raw []byte, f func(path string, doc *document) error) 
 }
 
 func (d *documents) didOpen(raw []byte) error {
-	return d.about(raw, func(path string, old *document) error {
+	return d.withDocument(raw, func(path string, old *document) error {
 		p, err := decode[protocol.DidOpenTextDocumentParams](raw)
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func (d *documents) didOpen(raw []byte) error {
 		if err != nil {
 			return err
 		}
-		old.abandon()
+		old.abandonAwaitedEdit()
 		item := p.TextDocument
 		d.open[path] = &document{uri: item.URI, real: resolved, text: d.mapper.rope(d.mapper.whole(item.Text)), version: item.Version}
 		return nil
@@ -83,8 +83,8 @@ func (d *documents) didOpen(raw []byte) error {
 }
 
 func (d *documents) didClose(raw []byte) error {
-	return d.about(raw, func(path string, doc *document) error {
-		doc.abandon()
+	return d.withDocument(raw, func(path string, doc *document) error {
+		doc.abandonAwaitedEdit()
 		delete(d.open, path)
 		return nil
 	})
@@ -92,7 +92,7 @@ func (d *documents) didClose(raw []byte) error {
 
 func (s *server) didSave(raw []byte) error {
 	err := s.documents.didSave(raw)
-	p, _ := decode[named](raw)
+	p, _ := decode[documentParams](raw)
 	if path, notFile := pathOf(p.TextDocument.URI); notFile == nil {
 		s.workspace.Saved(path)
 	}
@@ -100,7 +100,7 @@ func (s *server) didSave(raw []byte) error {
 }
 
 func (d *documents) didSave(raw []byte) error {
-	return d.about(raw, func(_ string, doc *document) error {
+	return d.withDocument(raw, func(_ string, doc *document) error {
 		p, err := decode[protocol.DidSaveTextDocumentParams](raw)
 		if doc != nil && doc.lost && p.Text != nil {
 			doc.text, doc.lost = d.mapper.rope(d.mapper.whole(*p.Text)), false
@@ -143,13 +143,13 @@ func (r *wireRange) in(m mapper, text string) (workspace.Span, error) {
 }
 
 func (d *documents) didChange(raw []byte) error {
-	return d.about(raw, func(path string, doc *document) error {
+	return d.withDocument(raw, func(path string, doc *document) error {
 		if doc == nil {
 			return nil
 		}
 		wasLost := doc.lost
 		err := doc.change(d.mapper, raw)
-		doc.awaited.settle(doc.text)
+		doc.awaited.afterNotification(doc.text)
 		if doc.lost = doc.lost || err != nil; err == nil || wasLost {
 			return nil
 		}
@@ -178,7 +178,7 @@ func (doc *document) change(m mapper, raw []byte) error {
 				return err
 			}
 		}
-		doc.awaited.see(doc.text)
+		doc.awaited.afterChange(doc.text)
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (s *server) showFindings(o agent.Outcome) {
 		byPath[f.Path], s.filesWithFindings[f.Path] = append(byPath[f.Path], diagnostic{whole, 2, findingSource, plain.Line(f.Message)}), true
 	}
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		s.notify("textDocument/publishDiagnostics", own(map[string]any{"uri": uri.File(path), "diagnostics": byPath[path]}))
+		s.notify("textDocument/publishDiagnostics", encodeOwnType(map[string]any{"uri": uri.File(path), "diagnostics": byPath[path]}))
 	}
 }
 

@@ -36,7 +36,7 @@ const patience = 10 * time.Second
 func (e fullEditor) request(ctx context.Context, method string, params map[string]any, result any) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_ = e.server.call(ctx, method, own(params), result) // the workspace looks for itself at what came of it
+	_ = e.server.call(ctx, method, encodeOwnType(params), result) // the workspace looks for itself at what came of it
 }
 
 // uriOf returns the name by which the editor knows a file.
@@ -101,9 +101,9 @@ func (s *server) askFull(ctx context.Context, ask chat.Ask) (answer chat.Answer,
 		chat.Ask
 		SessionTitle string `json:"sessionTitle"`
 	}{ask, cmp.Or(plain.Line(session.Title), ask.SessionID)}
-	err = s.call(ctx, "belay/ask", own(params), &answer)
+	err = s.call(ctx, "belay/ask", encodeOwnType(params), &answer)
 	if ctx.Err() != nil { // not every client library passes $/cancelRequest on
-		s.notify("belay/withdraw", own(map[string]int{"id": ask.ID}))
+		s.notify("belay/withdraw", encodeOwnType(map[string]int{"id": ask.ID}))
 	}
 	return answer, err
 }

@@ -86,7 +86,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 				CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, protocol.CodeActionKindRefactorRewrite},
 			},
 			ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(s.commands()))},
-			Experimental:           protocol.LSPAny(own(map[string]any{"belay": map[string]any{"commands": command.List(s.agent.Project)}})),
+			Experimental:           protocol.LSPAny(encodeOwnType(map[string]any{"belay": map[string]any{"commands": command.List(s.agent.Project)}})),
 		},
 	}, nil
 }
@@ -107,7 +107,7 @@ func (s *server) roots(p protocol.InitializeParams) (roots []string, err error) 
 			continue // not a folder on this machine
 		}
 		if path, err = workspace.Real(path); err != nil {
-			return nil, invalid("%s: %v", u, err)
+			return nil, invalidParams("%s: %v", u, err)
 		}
 		roots = append(roots, path)
 	}

@@ -44,7 +44,7 @@ type editorState struct {
 
 func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, error) {
 	if strings.TrimSpace(a.Text) == "" {
-		return nil, invalid("text is missing")
+		return nil, invalidParams("text is missing")
 	}
 	in := agent.Input{Text: a.Text}
 	for _, item := range a.Context {

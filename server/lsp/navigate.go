@@ -68,7 +68,7 @@ func (e navigator) Navigate(ctx context.Context, q workspace.Query) (found works
 
 	before := e.versions()
 	var answer finding
-	if err := e.server.call(limited, "belay/navigate", own(params), &answer); err != nil {
+	if err := e.server.call(limited, "belay/navigate", encodeOwnType(params), &answer); err != nil {
 		return found, cmp.Or(context.Cause(limited), err)
 	}
 	if answer.Fault != "" {

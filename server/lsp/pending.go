@@ -63,7 +63,7 @@ func (s *server) review(_ context.Context, p struct {
 			}
 		}
 		slices.SortStableFunc(result.Turns, func(a, b pendingTurn) int { return a.Time.Compare(b.Time) })
-		return own(result), nil
+		return encodeOwnType(result), nil
 	}), nil
 }
 
@@ -100,7 +100,7 @@ func (p hunksParams) scopes() (map[string]history.Scope, error) {
 	for _, id := range p.Hunks {
 		session, hunk, _ := strings.Cut(id, ":")
 		if session == "" || strings.Trim(hunk, snapshot.HunkJoiner) == "" {
-			return nil, invalid("%q is no id from belay/review", id)
+			return nil, invalidParams("%q is no id from belay/review", id)
 		}
 		if before := scopes[session].Hunk; before != "" {
 			hunk = before + snapshot.HunkJoiner + hunk
@@ -108,7 +108,7 @@ func (p hunksParams) scopes() (map[string]history.Scope, error) {
 		scopes[session] = history.Scope{All: true, Hunk: hunk}
 	}
 	if len(scopes) == 0 {
-		return nil, invalid("hunks is missing")
+		return nil, invalidParams("hunks is missing")
 	}
 	return scopes, nil
 }

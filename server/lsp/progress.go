@@ -27,7 +27,7 @@ func (p *progress) Emit(e chat.Event) {
 		p.begin(bannerOf(e))
 	case p.forget == nil:
 	case e.Type == chat.EventToolCall, e.Type == chat.EventRetry:
-		p.send(&protocol.WorkDoneProgressReport{Kind: "report", Message: new(inert(plain.Line(e.Text)))})
+		p.send(&protocol.WorkDoneProgressReport{Kind: "report", Message: new(showLinkTargets(plain.Line(e.Text)))})
 	case e.Type == chat.EventDone && e.Command == "":
 		p.forget()
 		p.send(&protocol.WorkDoneProgressEnd{Kind: "end"})
@@ -51,7 +51,7 @@ func (p *progress) begin(message string) {
 	}
 	if p.token != nil {
 		p.forget = s.cancellable(p.token, p.cancel)
-		p.send(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: "Belay", Cancellable: new(true), Message: new(inert(plain.Line(message)))})
+		p.send(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: "Belay", Cancellable: new(true), Message: new(showLinkTargets(plain.Line(message)))})
 	}
 }
 

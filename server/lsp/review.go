@@ -16,8 +16,8 @@ import (
 
 // These requests let a client review changes, and browse sessions, models and notes.
 
-// optionally is withParams for a request whose params may all be left out.
-func optionally[P any](f func(context.Context, P) (any, error)) handler {
+// withOptionalParams is withParams for a request whose params may all be left out.
+func withOptionalParams[P any](f func(context.Context, P) (any, error)) handler {
 	return func(ctx context.Context, raw []byte) (any, error) {
 		if len(raw) == 0 || string(raw) == "[]" { // Lua's empty table
 			raw = []byte("{}")
@@ -40,7 +40,7 @@ func (p scopeParams) scope() (scope history.Scope, err error) {
 	scope = history.Scope{Turn: p.Turn, Steer: p.Steer, All: p.All, Hunk: p.Hunk, Force: p.Force}
 	if p.URI != "" {
 		if scope.Path, err = pathOf(p.URI); err != nil {
-			return scope, invalid("%v", err)
+			return scope, invalidParams("%v", err)
 		}
 	}
 	return scope, nil
@@ -70,7 +70,7 @@ func (s *server) changes(_ context.Context, p scopeParams) (any, error) {
 			}
 			turns = append(turns, t)
 		}
-		return own(turns), err
+		return encodeOwnType(turns), err
 	}), err
 }
 
@@ -100,7 +100,7 @@ type browseParams struct {
 func (s *server) sessions(_ context.Context, p browseParams) (any, error) {
 	return later(func() (any, error) {
 		hits, err := s.agent.Sessions(p.Query)
-		return own(hits), err
+		return encodeOwnType(hits), err
 	}), nil
 }
 
@@ -111,14 +111,14 @@ func (s *server) session(_ context.Context, p browseParams) (any, error) {
 			return nil, err
 		}
 		export, err := s.agent.Store.Export(session.ID())
-		return own(export), err
+		return encodeOwnType(export), err
 	}), nil
 }
 
 func (s *server) models(ctx context.Context, _ []byte) (any, error) {
 	return later(func() (any, error) {
 		choice, err := s.agent.Models(ctx)
-		return own(struct {
+		return encodeOwnType(struct {
 			agent.ModelChoice
 			NoneFound bool `json:"noneFound,omitempty"`
 		}{choice, strings.HasPrefix(choice.Fault, model.ErrNoModel.Error())}), err
@@ -139,7 +139,7 @@ func (s *server) notes(ctx context.Context, _ struct{}) (any, error) {
 func (s *server) onNote(change func(memory.Notes, string) (memory.Note, error)) func(context.Context, notesParams) (any, error) {
 	return func(ctx context.Context, p notesParams) (any, error) {
 		if p.ID == "" {
-			return nil, invalid("id is missing")
+			return nil, invalidParams("id is missing")
 		}
 		return later(func() (any, error) {
 			notes, err := s.agent.Notes(ctx)
@@ -147,7 +147,7 @@ func (s *server) onNote(change func(memory.Notes, string) (memory.Note, error)) 
 				return nil, err
 			}
 			note, err := change(notes, p.ID)
-			return own(note), err
+			return encodeOwnType(note), err
 		}), nil
 	}
 }
@@ -165,6 +165,6 @@ func (s *server) editNotes(ctx context.Context, p notesParams) (any, error) {
 		}
 		all, err := notes.All()
 		kept := slices.DeleteFunc(slices.Clone(all), func(n memory.Note) bool { return n.Pending })
-		return own(map[string]any{"notes": append([]memory.Note{}, all...), "markdown": memory.Markdown(kept)}), err
+		return encodeOwnType(map[string]any{"notes": append([]memory.Note{}, all...), "markdown": memory.Markdown(kept)}), err
 	}), nil
 }

@@ -122,24 +122,24 @@ func (s *server) requests() map[string]handler {
 		"belay/retry":              s.startTurn(retry),
 		"belay/approvePlan":        s.startTurn(approvePlan),
 		"belay/subscribe":          s.onSession(s.subscribe),
-		"belay/useSession":         optionally(s.useSession),
+		"belay/useSession":         withOptionalParams(s.useSession),
 		"belay/setMode":            s.onSession(s.setMode),
 		"belay/setModel":           s.onSession(s.setModel),
 		"belay/commands":           s.chatCommands,
 		"belay/models":             s.models,
-		"belay/changes":            optionally(s.changes),
-		"belay/review":             optionally(s.review),
+		"belay/changes":            withOptionalParams(s.changes),
+		"belay/review":             withOptionalParams(s.review),
 		"belay/keepHunks":          withParams(s.keepHunks),
 		"belay/revertHunks":        withParams(s.revertHunks),
-		"belay/keep":               optionally(s.keep),
-		"belay/undo":               optionally(s.onScope("/undo", (*agent.Session).Undo)),
+		"belay/keep":               withOptionalParams(s.keep),
+		"belay/undo":               withOptionalParams(s.onScope("/undo", (*agent.Session).Undo)),
 		"belay/rewind":             withParams(s.onScope("/rewind", (*agent.Session).Rewind)),
 		"belay/tasks":              s.tasks,
 		"belay/startTask":          withParams(func(ctx context.Context, a argument) (any, error) { return s.startTask(ctx, a, caller{}) }),
 		"belay/task":               withParams(s.onTask),
-		"belay/sessions":           optionally(s.sessions),
-		"belay/session":            optionally(s.session),
-		"belay/notes":              optionally(s.notes),
+		"belay/sessions":           withOptionalParams(s.sessions),
+		"belay/session":            withOptionalParams(s.session),
+		"belay/notes":              withOptionalParams(s.notes),
 		"belay/editNotes":          withParams(s.editNotes),
 		"belay/keepNote":           withParams(s.onNote(memory.Notes.Accept)),
 		"belay/deleteNote":         withParams(s.onNote(memory.Notes.Delete)),
@@ -162,7 +162,7 @@ func (s *server) notifications() map[string]func([]byte) error {
 // handle takes each message in turn. Whatever is wrong with one costs only it:
 // the library would close the connection on a panic or a notification's error.
 func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
-	if !s.enter() {
+	if !s.beginWork() {
 		return nil, nil
 	}
 	defer s.work.Done()
@@ -196,8 +196,8 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 	return result, err
 }
 
-// enter counts a message as work that Serve waits for, unless it waits already.
-func (s *server) enter() bool {
+// beginWork counts a message as work that Serve waits for, unless it waits already.
+func (s *server) beginWork() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closing {

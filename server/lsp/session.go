@@ -19,7 +19,7 @@ type sessionParams struct {
 
 // onSession returns the handler of a request about a session, by default the current one.
 func (s *server) onSession(do func(context.Context, *agent.Session, sessionParams) (any, error)) handler {
-	return optionally(func(ctx context.Context, p sessionParams) (any, error) {
+	return withOptionalParams(func(ctx context.Context, p sessionParams) (any, error) {
 		session, err := s.agent.Session(p.SessionID)
 		if err != nil {
 			return nil, err
@@ -30,7 +30,7 @@ func (s *server) onSession(do func(context.Context, *agent.Session, sessionParam
 
 func (s *server) subscribe(_ context.Context, session *agent.Session, p sessionParams) (any, error) {
 	return later(func() (any, error) {
-		return own(map[string]string{"sessionId": session.ID()}), s.follow(session, p.From)
+		return encodeOwnType(map[string]string{"sessionId": session.ID()}), s.follow(session, p.From)
 	}), nil
 }
 
@@ -56,7 +56,7 @@ func (s *server) announceSettings() {
 	}
 	set, _, err := s.agent.Settings()
 	if err == nil { // The next turn reports a bad setting.
-		s.notify("belay/event", own(chat.Event{Type: chat.EventSettings, SessionID: session.ID(), Mode: string(set.Mode), Model: model}))
+		s.notify("belay/event", encodeOwnType(chat.Event{Type: chat.EventSettings, SessionID: session.ID(), Mode: string(set.Mode), Model: model}))
 	}
 }
 
@@ -66,27 +66,27 @@ func (s *server) useSession(_ context.Context, p sessionParams) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return own(map[string]string{"sessionId": session.ID()}), s.follow(session, 0)
+		return encodeOwnType(map[string]string{"sessionId": session.ID()}), s.follow(session, 0)
 	}), nil
 }
 
 // setMode takes effect before the next message is read.
 func (s *server) setMode(_ context.Context, session *agent.Session, p sessionParams) (any, error) {
 	if p.Mode == "" {
-		return nil, invalid("mode is missing")
+		return nil, invalidParams("mode is missing")
 	}
 	defer s.announceSettings()
 	mode, err := session.SetMode(p.Mode)
-	return own(map[string]any{"mode": mode}), err
+	return encodeOwnType(map[string]any{"mode": mode}), err
 }
 
 func (s *server) setModel(ctx context.Context, session *agent.Session, p sessionParams) (any, error) {
 	if p.Provider == "" && p.Model == "" {
-		return nil, invalid("give a model, a provider or both")
+		return nil, invalidParams("give a model, a provider or both")
 	}
 	return later(func() (any, error) {
 		defer s.announceSettings()
 		name, err := session.SetModel(ctx, p.Provider, p.Model)
-		return own(map[string]string{"model": name}), err
+		return encodeOwnType(map[string]string{"model": name}), err
 	}), nil
 }

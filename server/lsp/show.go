@@ -19,14 +19,14 @@ func (s *server) show(kind protocol.MessageType, text string) {
 	if text = plain.Prose(text); s.client.helix { // its status line drops newlines
 		text = strings.Join(strings.Fields(text), " ")
 	}
-	s.notify("window/showMessage", &protocol.ShowMessageParams{Type: kind, Message: inert(text)})
+	s.notify("window/showMessage", &protocol.ShowMessageParams{Type: kind, Message: showLinkTargets(text)})
 }
 
 var markdownLink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\](\(\s*[a-z][a-z0-9+.-]*:)`) })
 
-// inert parts a Markdown link from its target, which VS Code would otherwise
+// showLinkTargets separates a Markdown link from its target, which VS Code would otherwise
 // hide behind the label.
-func inert(text string) string { return markdownLink().ReplaceAllString(text, "] $1") }
+func showLinkTargets(text string) string { return markdownLink().ReplaceAllString(text, "] $1") }
 
 // showFile opens a text that is too long for a message, in a file that only the
 // user can read and that goes when the server does.
@@ -51,10 +51,10 @@ func (s *server) showReply(ctx context.Context, _ argument, _ caller) (any, erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.reply == "" {
-		return nil, invalid("there is no reply to show")
+		return nil, invalidParams("there is no reply to show")
 	}
 	return s.showFile(ctx, "belay-reply-*.md", s.reply), nil
 }
 
-// long reports whether a message may not fit on an editor's status line.
-func long(text string) bool { return len(text) > 70 || strings.Contains(text, "\n") }
+// tooLongForStatusLine reports whether a message may not fit on an editor's status line.
+func tooLongForStatusLine(text string) bool { return len(text) > 70 || strings.Contains(text, "\n") }

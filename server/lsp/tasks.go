@@ -25,7 +25,7 @@ func (s *server) watchTasks() {
 		defer debuglog.Recover(nil)
 		active := map[string]bool{}
 		s.agent.WatchTasks(s.ctx, func(all []tasks.Summary) {
-			s.notify("belay/tasksChanged", own(all))
+			s.notify("belay/tasksChanged", encodeOwnType(all))
 			for _, t := range all {
 				if !s.client.full && active[t.ID] && !t.Status.Active() {
 					s.show(protocol.MessageTypeInfo, fmt.Sprintf("Task %s (%s): %s.", t.ID, plain.Brief(t.Prompt, 60), t.Status))
@@ -39,7 +39,7 @@ func (s *server) watchTasks() {
 func (s *server) tasks(context.Context, []byte) (any, error) {
 	return later(func() (any, error) {
 		all, err := s.agent.ListTasks()
-		return own(all), err
+		return encodeOwnType(all), err
 	}), nil
 }
 
@@ -47,7 +47,7 @@ func (s *server) tasks(context.Context, []byte) (any, error) {
 func (s *server) startTask(ctx context.Context, a argument, c caller) (any, error) {
 	request := agent.TaskRequest{Prompt: a.Text, Until: a.Until, Attempts: a.Attempts, Models: a.Models}
 	if strings.TrimSpace(a.Text) == "" {
-		return nil, invalid("text is missing")
+		return nil, invalidParams("text is missing")
 	}
 	if a.URI != "" {
 		at, err := s.attachment(a.place)
@@ -69,7 +69,7 @@ func (s *server) startTask(ctx context.Context, a argument, c caller) (any, erro
 		if err == nil && c.showOutcome && !s.client.full {
 			s.show(protocol.MessageTypeInfo, "Started task "+id+".")
 		}
-		return own(map[string]string{"id": id}), err
+		return encodeOwnType(map[string]string{"id": id}), err
 	}), nil
 }
 
@@ -87,6 +87,6 @@ func (s *server) onTask(ctx context.Context, p taskParams) (any, error) {
 	}
 	return later(func() (any, error) {
 		text, err := command.Task(ctx, s.agent, nil, p.Action, p.ID, p.Text)
-		return own(agent.NewOutcome("", text, err)), nil
+		return encodeOwnType(agent.NewOutcome("", text, err)), nil
 	}), nil
 }

@@ -30,7 +30,7 @@ func (s *server) Emit(e chat.Event) {
 		e.Text = withoutFlags(e.Text)
 	}
 	if subscribed || e.Type.Basic() {
-		s.notify("belay/event", own(e))
+		s.notify("belay/event", encodeOwnType(e))
 	}
 	switch {
 	case s.client.full:
@@ -90,7 +90,7 @@ func (s *server) finish(o agent.Outcome, c caller) (any, error) {
 		o.Text = withoutFlags(o.Text)
 	}
 	if !s.client.full && !o.Steered {
-		s.tell(o, c)
+		s.showOutcome(o, c)
 	}
 	s.mu.Lock()
 	switch {
@@ -118,14 +118,14 @@ func (s *server) finish(o agent.Outcome, c caller) (any, error) {
 	// A client that has subscribed is given the past again when that is no longer what it shows.
 	current := s.agent.Current()
 	if followed != nil && o.Command != "" && current != nil && o.SessionID == current.ID() && (current != followed || o.Command == "/rewind") {
-		return own(o), s.follow(current, 0)
+		return encodeOwnType(o), s.follow(current, 0)
 	}
 	s.announceSettings()
-	return own(o), nil
+	return encodeOwnType(o), nil
 }
 
-// tell shows a plain client how a request ended.
-func (s *server) tell(o agent.Outcome, c caller) {
+// showOutcome shows a plain client how a request ended.
+func (s *server) showOutcome(o agent.Outcome, c caller) {
 	if notices := s.takeNotices(); notices != "" {
 		s.show(protocol.MessageTypeWarning, strings.TrimSpace(notices))
 	}
@@ -144,7 +144,7 @@ func (s *server) tell(o agent.Outcome, c caller) {
 		s.reply = text
 	}
 	s.mu.Unlock()
-	if s.client.helix && long(text) { // It cuts the rest off.
+	if s.client.helix && tooLongForStatusLine(text) { // It cuts the rest off.
 		text = "(In full: code action.) " + text
 	}
 	if c.showOutcome {
