@@ -100,7 +100,7 @@ func renameSymbol() tool {
 			for _, edit := range found.Edits {
 				d, err := b.open(edit.Before.Path)
 				if err == nil {
-					err = d.adopt(edit, a.NewName)
+					err = d.applyServerEdit(edit, a.NewName)
 				}
 				if err != nil {
 					return Action{}, err
@@ -112,8 +112,8 @@ func renameSymbol() tool {
 		})
 }
 
-// adopt takes over an edit that a language server worked out.
-func (d *draft) adopt(edit workspace.Delta, name string) error {
+// applyServerEdit takes over an edit that a language server worked out.
+func (d *draft) applyServerEdit(edit workspace.Delta, name string) error {
 	if d.file.Text != edit.Before.Text {
 		return fmt.Errorf("%s changed meanwhile: try again", d.name)
 	}

@@ -111,7 +111,7 @@ func (s Set) Possible(ctx context.Context, o Offer, env *Env) (specs []chat.Tool
 				continue
 			}
 		}
-		specs = append(specs, t.spec(o, func() shape { return t.shape().choosing("path", paths) }))
+		specs = append(specs, t.spec(o, func() shape { return t.shape().withChoices("path", paths) }))
 	}
 	return specs
 }

@@ -45,9 +45,9 @@ func Remote(pool *mcp.Pool, offers []mcp.Offer, redact func(string) string) (set
 }
 
 func remoteTool(pool *mcp.Pool, t mcp.Tool, redact func(string) string) tool {
-	name, schema := remoteName(t.Server, t.Name), without(t.Schema, unset)
+	name, schema := remoteName(t.Server, t.Name), withoutKeywords(t.Schema, isNullKeyword)
 	return tool{
-		Tool:    chat.Tool{Name: name, Description: plain.Head(redact(t.Description), maxDescription), Schema: shown(redact(string(schema)))},
+		Tool:    chat.Tool{Name: name, Description: plain.Head(redact(t.Description), maxDescription), Schema: schemaForProviders(redact(string(schema)))},
 		remote:  true,
 		server:  t.Server,
 		shape:   shapeOf([]byte(redact(string(schema)))),
@@ -82,7 +82,7 @@ func remoteName(server, tool string) string {
 }
 
 func (e *Env) prepareRemote(pool *mcp.Pool, t mcp.Tool, name string, raw []byte) (Action, error) {
-	args, err := canonical(raw)
+	args, err := canonicalJSON(raw)
 	if err != nil {
 		return Action{}, err
 	}
@@ -110,7 +110,7 @@ func (e *Env) Consult(ctx context.Context, server string, request Request) (mcp.
 	defer stop()
 	return request(mcp.WithAsker(ctx, func(ctx context.Context, form mcp.Form) (mcp.Reply, error) {
 		defer c.pause()()
-		return interview{e, server}.hold(ctx, form)
+		return interview{e, server}.run(ctx, form)
 	}))
 }
 
@@ -132,9 +132,9 @@ func (e *Env) remoteRun(server string, request Request) func(context.Context) (R
 	}
 }
 
-// canonical writes JSON out afresh, so that what was checked, what the user is
+// canonicalJSON writes JSON out afresh, so that what was checked, what the user is
 // shown and what the server gets cannot be read in different ways.
-func canonical(raw []byte) (string, error) {
+func canonicalJSON(raw []byte) (string, error) {
 	var args map[string]any
 	in := json.NewDecoder(bytes.NewReader(raw))
 	in.UseNumber()

@@ -28,8 +28,8 @@ type interview struct {
 	server string
 }
 
-func (v interview) hold(ctx context.Context, form mcp.Form) (mcp.Reply, error) {
-	consent, err := v.env.AskForServer(ctx, v.opening(form))
+func (v interview) run(ctx context.Context, form mcp.Form) (mcp.Reply, error) {
+	consent, err := v.env.AskForServer(ctx, v.consentAsk(form))
 	switch {
 	case err != nil || consent.Option == "" && consent.Note == "":
 		return mcp.Reply{Action: mcp.Cancel}, err
@@ -49,8 +49,8 @@ func (v interview) hold(ctx context.Context, form mcp.Form) (mcp.Reply, error) {
 	return mcp.Reply{Action: mcp.Accept, Values: values}, nil
 }
 
-// opening returns the ask that shows all that the server wants.
-func (v interview) opening(form mcp.Form) chat.Ask {
+// consentAsk returns the ask that shows all that the server wants.
+func (v interview) consentAsk(form mcp.Form) chat.Ask {
 	ask := chat.Ask{
 		Title: "The MCP server " + v.server + " asks", Detail: v.show(form.Message), Options: []string{chat.Allow, chat.Deny},
 		Reason: "These are the server's words. Allow tells it that you agree.",

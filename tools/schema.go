@@ -38,15 +38,15 @@ func (t tool) validate(args string) error {
 	}
 	err = schema.Validate(v)
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return errors.New(strings.Join(faults(invalid), "; "))
+		return errors.New(strings.Join(validationMessages(invalid), "; "))
 	}
 	return err
 }
 
-// faults returns the leaves of a validation error, which say what is wrong.
-func faults(e *jsonschema.ValidationError) (all []string) {
+// validationMessages returns the leaves of a validation error, which say what is wrong.
+func validationMessages(e *jsonschema.ValidationError) (all []string) {
 	for _, cause := range e.Causes {
-		all = append(all, faults(cause)...)
+		all = append(all, validationMessages(cause)...)
 	}
 	if all == nil {
 		return []string{strings.TrimLeft(e.InstanceLocation+": ", "/: ") + e.Message}
@@ -57,7 +57,7 @@ func faults(e *jsonschema.ValidationError) (all []string) {
 
 // compileForeign reads a server's schema. Many are of an older draft, and do not say so.
 func compileForeign(schema []byte) (compiled *jsonschema.Schema, err error) {
-	schema = without(schema, uncheckable)
+	schema = withoutKeywords(schema, isUncheckable)
 	for _, draft := range []*jsonschema.Draft{jsonschema.Draft2020, jsonschema.Draft7, jsonschema.Draft4} {
 		if compiled, err = compile(schema, draft); err == nil {
 			break
@@ -66,9 +66,9 @@ func compileForeign(schema []byte) (compiled *jsonschema.Schema, err error) {
 	return compiled, err
 }
 
-// uncheckable picks what a server has to check itself: formats, on whose meaning
+// isUncheckable picks what a server has to check itself: formats, on whose meaning
 // servers differ, and patterns that only JavaScript can read.
-func uncheckable(keyword string, v any) bool {
+func isUncheckable(keyword string, v any) bool {
 	text, ok := v.(string)
 	if ok && keyword == "pattern" {
 		_, err := regexp.Compile(text)
@@ -77,13 +77,13 @@ func uncheckable(keyword string, v any) bool {
 	return ok && keyword == "format"
 }
 
-// unset picks the keywords that a server wrote as null where it had nothing to say.
-func unset(keyword string, v any) bool {
+// isNullKeyword picks the keywords that a server wrote as null where it had nothing to say.
+func isNullKeyword(keyword string, v any) bool {
 	return v == nil && slices.Contains([]string{"properties", "required", "items", "enum", "description"}, keyword)
 }
 
-// without returns a schema without some keywords, at any depth.
-func without(schema []byte, unwanted func(keyword string, v any) bool) []byte {
+// withoutKeywords returns a schema without some keywords, at any depth.
+func withoutKeywords(schema []byte, unwanted func(keyword string, v any) bool) []byte {
 	var prune func(any)
 	prune = func(v any) {
 		switch v := v.(type) {
@@ -106,8 +106,8 @@ func without(schema []byte, unwanted func(keyword string, v any) bool) []byte {
 	return schema
 }
 
-// shown returns a server's schema in the form that providers insist on.
-func shown(schema string) json.RawMessage {
+// schemaForProviders returns a server's schema in the form that providers insist on.
+func schemaForProviders(schema string) json.RawMessage {
 	fields := map[string]json.RawMessage{"properties": json.RawMessage("{}")}
 	_ = json.Unmarshal([]byte(schema), &fields) // a call reports a schema that is broken
 	delete(fields, "$schema")

@@ -91,8 +91,8 @@ func (s shape) only(optional ...string) shape {
 	return s
 }
 
-// choosing returns the shape with a property held to some values.
-func (s shape) choosing(name string, values []string) shape {
+// withChoices returns the shape with a property held to some values.
+func (s shape) withChoices(name string, values []string) shape {
 	property := s.Properties[name]
 	for _, value := range values {
 		property.Enum = append(property.Enum, value)

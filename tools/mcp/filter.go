@@ -40,9 +40,9 @@ func (s *inboundFilter) noteSent() {
 	s.unanswered, s.received = max(s.unanswered-1, 0), 0
 }
 
-// admit reports whether the SDK should see data. Text that is not JSON-RPC is
+// shouldPassOn reports whether the SDK should see data. Text that is not JSON-RPC is
 // kept with the server's stderr.
-func (c *conn) admit(data []byte) bool {
+func (c *conn) shouldPassOn(data []byte) bool {
 	var msg jsonrpc.Message
 	if json.Valid(data) { // the decoder would overlook words after a message
 		msg, _ = jsonrpc.DecodeMessage(data)

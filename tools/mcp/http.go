@@ -124,7 +124,7 @@ func (e *httpTransport) events() func(line []byte) []byte {
 			return slices.Concat(line, []byte("\n"))
 		}
 		message := data
-		if data = nil; !e.conn.admit(message) {
+		if data = nil; !e.conn.shouldPassOn(message) {
 			return []byte("\n")
 		}
 		return slices.Concat([]byte("data:"), message, []byte("\n\n"))

@@ -108,7 +108,7 @@ func (p *Pool) Refresh(ctx context.Context, had []Offer) (offers []Offer) {
 // as soon as ctx ends. If ctx had reached its deadline, the server counts as
 // hung and is stopped, which fails its other calls too.
 func (p *Pool) Call(ctx context.Context, t Tool, args json.RawMessage) (Result, error) {
-	return use(ctx, p, t.Server, func(c *conn, offer Offer) (Result, error) {
+	return withConnection(ctx, p, t.Server, func(c *conn, offer Offer) (Result, error) {
 		i := slices.IndexFunc(offer.Tools, func(now Tool) bool { return now.Name == t.Name })
 		if i < 0 {
 			return Result{}, fmt.Errorf("it no longer offers the tool %q", t.Name)
@@ -120,8 +120,8 @@ func (p *Pool) Call(ctx context.Context, t Tool, args json.RawMessage) (Result, 
 	})
 }
 
-// use calls do with a server's connection, once that is up to date. Its error names the server.
-func use[T any](ctx context.Context, p *Pool, name string, do func(*conn, Offer) (T, error)) (result T, _ error) {
+// withConnection calls do with a server's connection, once that is up to date. Its error names the server.
+func withConnection[T any](ctx context.Context, p *Pool, name string, do func(*conn, Offer) (T, error)) (result T, _ error) {
 	i := slices.IndexFunc(p.servers, func(s *server) bool { return s.spec.Name == name })
 	if i < 0 {
 		return result, fmt.Errorf("no MCP server is named %q", name)

@@ -62,7 +62,7 @@ func (p Prompt) Bind(text string) (map[string]string, error) {
 	values, left := map[string]string{}, slices.Clone(p.Arguments)
 	for text = strings.TrimSpace(text); text != ""; {
 		if len(left) == 0 {
-			return nil, p.misuse("has too many arguments")
+			return nil, p.usageError("has too many arguments")
 		}
 		m := word.FindStringSubmatch(text)
 		value, rest := m[2]+m[3], text[len(m[0]):]
@@ -79,12 +79,12 @@ func (p Prompt) Bind(text string) (map[string]string, error) {
 		left, text = slices.Delete(left, i, i+1), rest
 	}
 	if i := slices.IndexFunc(left, func(a Argument) bool { return a.Required }); i >= 0 {
-		return nil, p.misuse("needs " + plain.Line(strings.ToUpper(left[i].Name)))
+		return nil, p.usageError("needs " + plain.Line(strings.ToUpper(left[i].Name)))
 	}
 	return values, nil
 }
 
-func (p Prompt) misuse(fault string) error {
+func (p Prompt) usageError(fault string) error {
 	return fmt.Errorf("%s %s: write %s", p.Command(), fault, strings.TrimSpace(p.Command()+" "+p.Usage()))
 }
 
@@ -100,7 +100,7 @@ type Document struct{ URI, Text string }
 
 // Expand has a server write the message for a prompt. Of a prompt with several, it makes one.
 func (p *Pool) Expand(ctx context.Context, prompt Prompt, arguments map[string]string) (Message, error) {
-	return use(ctx, p, prompt.Server, func(c *conn, _ Offer) (message Message, _ error) {
+	return withConnection(ctx, p, prompt.Server, func(c *conn, _ Offer) (message Message, _ error) {
 		answer, err := exchange(ctx, c, func(ctx context.Context) (*sdk.GetPromptResult, error) {
 			return c.session.GetPrompt(ctx, &sdk.GetPromptParams{Name: prompt.Name, Arguments: arguments})
 		})

@@ -16,7 +16,7 @@ const extrasLimit = 2 * time.Second
 // Resources lists a server's resources and then its templates, one on each line. A list that is
 // over the limit is cut.
 func (p *Pool) Resources(ctx context.Context, server string) (lines []string, err error) {
-	return use(ctx, p, server, func(c *conn, _ Offer) ([]string, error) {
+	return withConnection(ctx, p, server, func(c *conn, _ Offer) ([]string, error) {
 		unasking := WithAsker(ctx, nil) // A listing needs no permission, and may run beside other requests.
 		return exchange(unasking, c, func(ctx context.Context) ([]string, error) { return c.listResources(ctx, true) })
 	})
@@ -24,7 +24,7 @@ func (p *Pool) Resources(ctx context.Context, server string) (lines []string, er
 
 // Read returns a resource as text.
 func (p *Pool) Read(ctx context.Context, server, uri string) (Result, error) {
-	return use(ctx, p, server, func(c *conn, _ Offer) (Result, error) {
+	return withConnection(ctx, p, server, func(c *conn, _ Offer) (Result, error) {
 		answer, err := exchange(ctx, c, func(ctx context.Context) (*sdk.ReadResourceResult, error) {
 			return c.session.ReadResource(ctx, &sdk.ReadResourceParams{URI: uri})
 		})

@@ -23,7 +23,7 @@ func resultOf(answer *sdk.CallToolResult) Result {
 			texts = append(texts, text.Text)
 		}
 	}
-	if answer.StructuredContent != nil && !repeats(texts, answer.StructuredContent) {
+	if answer.StructuredContent != nil && !textsHoldValue(texts, answer.StructuredContent) {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
@@ -60,23 +60,23 @@ func renderResource(r *sdk.ResourceContents) string {
 	return join([]string{label("resource", r.URI), r.Text}, "\n")
 }
 
-// repeats reports whether texts hold all of a value. Servers put a result that is no object under
+// textsHoldValue reports whether texts hold all of a value. Servers put a result that is no object under
 // a single key, and write a list as one text for each item.
-func repeats(texts []string, value any) bool {
-	if slices.ContainsFunc(texts, func(text string) bool { return spells(text, value) }) {
+func textsHoldValue(texts []string, value any) bool {
+	if slices.ContainsFunc(texts, func(text string) bool { return textIsValue(text, value) }) {
 		return true
 	}
 	if fields, ok := value.(map[string]any); ok && len(fields) == 1 {
 		for _, only := range fields {
-			return repeats(texts, only)
+			return textsHoldValue(texts, only)
 		}
 	}
 	items, ok := value.([]any)
-	return ok && len(texts) > 0 && slices.EqualFunc(texts, items, spells)
+	return ok && len(texts) > 0 && slices.EqualFunc(texts, items, textIsValue)
 }
 
-// spells reports whether text is a value, either as it is or in JSON.
-func spells(text string, value any) bool {
+// textIsValue reports whether text is a value, either as it is or in JSON.
+func textIsValue(text string, value any) bool {
 	if same, ok := value.(string); ok && same == text {
 		return text != ""
 	}

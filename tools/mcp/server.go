@@ -50,7 +50,7 @@ func startServer(spec config.MCPServer, o Options) *server {
 func (s *server) update() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if closed(s.updated) && s.ctx.Err() == nil && (s.conn == nil || s.conn.stale.Load()) {
+	if isClosed(s.updated) && s.ctx.Err() == nil && (s.conn == nil || s.conn.stale.Load()) {
 		s.updated = make(chan struct{})
 		go s.runUpdate(s.conn)
 	}
@@ -110,7 +110,7 @@ func (s *server) awaitOffer(ctx context.Context, updated <-chan struct{}) (Offer
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !closed(updated) && timedOut(ctx) {
+	if !isClosed(updated) && timedOut(ctx) {
 		s.slow = true
 	}
 	return s.offer, s.err
@@ -144,7 +144,7 @@ func (s *server) close() {
 	}
 }
 
-func closed(c <-chan struct{}) bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true

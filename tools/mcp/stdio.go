@@ -69,7 +69,7 @@ func startProgram(c *conn, o Options) (sdk.Transport, error) {
 		}
 	})
 	messages := c.rewriteLines(stdout, func(line []byte) []byte {
-		if !c.admit(line) {
+		if !c.shouldPassOn(line) {
 			return nil
 		}
 		return slices.Concat(line, []byte("\n"))
