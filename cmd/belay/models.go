@@ -50,7 +50,7 @@ func (p *process) connectWith(ctx context.Context, s config.Settings, roots []st
 		Provider: s.Provider, BaseURL: s.BaseURL, Model: s.Model, API: s.API, Effort: s.ReasoningEffort, LocalServers: s.LocalServers,
 		KeyEnv: s.APIKeyEnv, KeyCommand: s.APIKeyCommand, Headers: s.Headers, Timeout: s.LLMTimeout,
 		PriceIn: s.PriceIn, PriceCached: s.PriceCached, PriceOut: s.PriceOut, Catalogue: p.dirs.Catalogue(),
-		Getenv: keys.Behind(os.Getenv, s), StoredKey: keys[s.BaseURL],
+		Getenv: keys.AsFallbackFor(os.Getenv, s), StoredKey: keys[s.BaseURL],
 		// In the project's folder, a line could run a script or read a config that the model wrote.
 		Run: func(ctx context.Context, line string) (string, error) {
 			return host.Output(ctx, cmp.Or(p.dirs.Home, p.dirs.Data), line)

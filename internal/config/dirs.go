@@ -73,9 +73,9 @@ func (d Dirs) Tasks(project string) string {
 	return filepath.Join(d.Data, "tasks", projectKey(project))
 }
 
-// Around returns Belay's own folders, which commands must not see. If root is a task's copy
+// ToHide returns Belay's own folders, which commands must not see. If root is a task's copy
 // inside one, it returns all else that is in there.
-func (d Dirs) Around(root string) (paths []string) {
+func (d Dirs) ToHide(root string) (paths []string) {
 	for pending := []string{d.Config, d.Data}; len(pending) > 0; pending = pending[1:] {
 		switch dir := pending[0]; {
 		case !contains(dir, root):

@@ -61,8 +61,8 @@ func (k StoredKeys) Set(getenv func(string) string, s Settings, variable, key st
 	k[keyName(getenv, s, variable)] = key
 }
 
-// Behind returns a getenv that falls back on the stored keys.
-func (k StoredKeys) Behind(getenv func(string) string, s Settings) func(string) string {
+// AsFallbackFor returns a getenv that falls back on the stored keys.
+func (k StoredKeys) AsFallbackFor(getenv func(string) string, s Settings) func(string) string {
 	return func(variable string) string {
 		if value := getenv(variable); value != "" {
 			return value

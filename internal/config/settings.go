@@ -152,7 +152,7 @@ func Keys() []Key {
 
 		choice("mode", "mode", "plan, default, acceptEdits, auto or dangerouslySkipPermissions",
 			func(s *S) *policy.Mode { return &s.Mode }, policy.Modes()...).
-			tightenedBy(lower(func(s *S) int { return slices.Index(policy.Modes(), s.Mode) })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return slices.Index(policy.Modes(), s.Mode) })),
 		key("strict", "bool", "judge every command as if it could leave the sandbox, and ask about those that only read",
 			func(s *S) *bool { return &s.Strict }, boolean).
 			tightenedBy(func(prev, next *S) bool { return next.Strict || !prev.Strict }),
@@ -185,7 +185,7 @@ func Keys() []Key {
 			func(s *S) *string { return &s.Runtime }, text),
 		choice("network", "rule", "none, ask (default), or bridge to give every command the network",
 			func(s *S) *policy.Network { return &s.Network }, networks...).
-			tightenedBy(lower(func(s *S) int { return slices.Index(networks, s.Network) })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return slices.Index(networks, s.Network) })),
 		key("pass-env", "list", "further variables that commands see",
 			func(s *S) *[]string { return &s.PassEnv }, list),
 		key("unmask-dotenv", "bool", "let commands read the secrets in .env files",
@@ -202,33 +202,33 @@ func Keys() []Key {
 
 		key("max-turns", "n", "model calls for one message (default 500)",
 			func(s *S) *int { return &s.MaxTurns }, count).
-			tightenedBy(lower(func(s *S) int { return s.MaxTurns })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxTurns })),
 		key("max-tool-calls", "n", "tool calls in a session (default 10000)",
 			func(s *S) *int { return &s.MaxToolCalls }, count).
-			tightenedBy(lower(func(s *S) int { return s.MaxToolCalls })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxToolCalls })),
 		key("max-checks", "n", "runs of the check of --until (default 20)",
 			func(s *S) *int { return &s.MaxChecks }, count).
-			tightenedBy(lower(func(s *S) int { return s.MaxChecks })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxChecks })),
 		key("max-context-tokens", "n", "size of the context (default the model's window, else 24000)",
 			func(s *S) *int { return &s.MaxContextTokens }, count).
-			tightenedBy(lower(func(s *S) int { return cmp.Or(s.MaxContextTokens, DefaultWindow) })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return cmp.Or(s.MaxContextTokens, DefaultWindow) })),
 		key("keep-output", "bool", "send the model old tool output until the context is nearly full",
 			func(s *S) *bool { return &s.KeepOutput }, boolean),
 		key("max-cost-usd", "usd", "cost of a session (default 5)",
 			func(s *S) *float64 { return &s.MaxCostUSD }, amount).
-			tightenedBy(lower(func(s *S) float64 { return s.MaxCostUSD })),
+			tightenedBy(lowerIsStricter(func(s *S) float64 { return s.MaxCostUSD })),
 		key("max-unpriced-tokens", "n", "tokens of a session whose price is not known (default 5000000)",
 			func(s *S) *int { return &s.MaxUnpricedTokens }, count).
-			tightenedBy(lower(func(s *S) int { return s.MaxUnpricedTokens })),
+			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxUnpricedTokens })),
 		key("tool-timeout", "time", "time for one command, like 60 or 2m (default 2m)",
 			func(s *S) *time.Duration { return &s.ToolTimeout }, duration).
-			tightenedBy(lower(func(s *S) time.Duration { return s.ToolTimeout })),
+			tightenedBy(lowerIsStricter(func(s *S) time.Duration { return s.ToolTimeout })),
 		key("max-tool-timeout", "time", "the most that the model may ask for one command (default 10m)",
 			func(s *S) *time.Duration { return &s.MaxToolTimeout }, duration).
-			tightenedBy(lower(func(s *S) time.Duration { return s.MaxToolTimeout })),
+			tightenedBy(lowerIsStricter(func(s *S) time.Duration { return s.MaxToolTimeout })),
 		key("llm-timeout", "time", "silence allowed from the model (default 2m)",
 			func(s *S) *time.Duration { return &s.LLMTimeout }, duration).
-			tightenedBy(lower(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),
+			tightenedBy(lowerIsStricter(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),
 		key("store-quota-mb", "n", "disk space for the snapshots behind undo (default 2048)",
 			func(s *S) *int { return &s.StoreQuotaMB }, count),
 		key("plain-chat", "bool", "have belay chat print plain lines, as it does on a dumb terminal",
@@ -287,7 +287,7 @@ func (k Key) tightenedBy(f func(prev, next *Settings) bool) Key { k.tightens = f
 
 func (k Key) userOnly() Key { k.UserOnly = true; return k }
 
-// lower is the test of strictness for a setting whose lower values are stricter.
-func lower[T cmp.Ordered](measure func(*Settings) T) func(prev, next *Settings) bool {
+// lowerIsStricter is the test of strictness for a setting whose lower values are stricter.
+func lowerIsStricter[T cmp.Ordered](measure func(*Settings) T) func(prev, next *Settings) bool {
 	return func(prev, next *Settings) bool { return measure(next) <= measure(prev) }
 }

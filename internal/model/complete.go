@@ -98,7 +98,7 @@ var errRunaway = errors.New("the reply is too long")
 func (c *Client) isRunaway(req chat.Request, d *draft) bool {
 	tokens := estimateTokens(d.size)
 	overspent := req.MaxCostUSD > 0 && d.size > ordinaryReply && c.info.price.cost(chat.Usage{Out: tokens}, time.Now()) >= req.MaxCostUSD
-	return overspent || c.Window() > 0 && tokens > c.Window() || req.Steady && d.loops()
+	return overspent || c.Window() > 0 && tokens > c.Window() || req.Steady && d.repeatsItself()
 }
 
 // attempt sends the request once and reads the answer.

@@ -39,7 +39,7 @@ func (d *draft) add(next delta, emit func(chat.Event)) {
 	d.finished, d.cut, d.filtered = d.finished || next.finished, d.cut || next.cut, d.filtered || next.filtered
 
 	d.grow(next.thought)
-	show(chat.EventReasoning, next.thought, emit)
+	emitText(chat.EventReasoning, next.thought, emit)
 	if next.text != "" {
 		d.grow(next.text)
 		d.parser.add(next.text, emit)
@@ -63,8 +63,8 @@ func (d *draft) grow(text string) {
 	}
 }
 
-// loops reports whether the reply has come to say one phrase over and over.
-func (d *draft) loops() bool {
+// repeatsItself reports whether the reply has come to say one phrase over and over.
+func (d *draft) repeatsItself() bool {
 	if len(d.tail) < loopSize {
 		return false
 	}

@@ -30,8 +30,8 @@ func newFinder(o Options, web *http.Client) finder {
 	return finder{o, web, sync.OnceValues(func() (catalogue, error) { return loadCatalogue(o.Catalogue) })}
 }
 
-// has reports whether p is known to serve the user's model.
-func (f finder) has(p provider) bool {
+// servesModel reports whether p is known to serve the user's model.
+func (f finder) servesModel(p provider) bool {
 	known, _ := f.catalogue()
 	_, listed := known.at(p.id, f.Model)
 	return listed || p.id == mistral && makerOf(f.Model) == mistral // The catalogue lacks Mistral.
@@ -55,13 +55,13 @@ func (f finder) connect(ctx context.Context) (*Client, error) {
 
 func (f finder) find(ctx context.Context) (*Client, error) {
 	if strings.TrimSpace(f.BaseURL) != "" {
-		return f.at(ctx, "--base-url", f.BaseURL)
+		return f.atBaseURL(ctx, "--base-url", f.BaseURL)
 	}
 	if f.Provider != "" {
 		return f.named(ctx, f.Provider)
 	}
 	if base := f.env("OPENAI_BASE_URL"); base != "" {
-		return f.at(ctx, "OPENAI_BASE_URL", base)
+		return f.atBaseURL(ctx, "OPENAI_BASE_URL", base)
 	}
 	if f.KeyCommand != "" {
 		return nil, fmt.Errorf("%w: pass --provider or --base-url to say which server the key of api-key-command is for", ErrNoModel)
@@ -75,7 +75,7 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 	}
 
 	keyed := slices.DeleteFunc(providers(), func(p provider) bool { return f.env(p.keyEnv) == "" })
-	p, ok := first(keyed, func(p provider) bool { return f.Model == "" || f.has(p) })
+	p, ok := first(keyed, func(p provider) bool { return f.Model == "" || f.servesModel(p) })
 	if ok {
 		return f.hosted(ctx, p)
 	}
@@ -103,8 +103,8 @@ func (f finder) find(ctx context.Context) (*Client, error) {
 	}
 }
 
-// at uses the server at a base URL, which came from the named setting.
-func (f finder) at(ctx context.Context, setting, base string) (*Client, error) {
+// atBaseURL uses the server at a base URL, which came from the named setting.
+func (f finder) atBaseURL(ctx context.Context, setting, base string) (*Client, error) {
 	e, err := parseEndpoint(base)
 	if err != nil {
 		return nil, SettingError{fmt.Errorf("%s is %w", setting, err)}

@@ -57,16 +57,16 @@ func (n *number) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// tokens returns the first of the sizes that is known, or 0.
-func tokens(sizes ...number) int {
+// firstKnownSize returns the first of the sizes that is known, or 0.
+func firstKnownSize(sizes ...number) int {
 	size, _ := first(sizes, func(n number) bool { return n > 0 })
 	return int(size)
 }
 
 func (o listedModel) info() modelInfo {
 	f := modelInfo{
-		window:    tokens(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens),
-		maxOutput: tokens(o.MaxTokens),
+		window:    firstKnownSize(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens),
+		maxOutput: firstKnownSize(o.MaxTokens),
 	}
 	if p := o.Pricing; p.In != nil && p.Out != nil && *p.In >= 0 && *p.Out >= 0 {
 		f.price = &price{in: float64(*p.In) * 1e6, cached: float64(max(p.Cached, 0)) * 1e6, out: float64(*p.Out) * 1e6, long: tierOf(o.ID)}

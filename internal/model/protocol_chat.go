@@ -192,11 +192,11 @@ type chunkMessage struct {
 	Reasoning        *string `json:"reasoning"`
 	ReasoningDetails []block `json:"reasoning_details"`
 	ToolCalls        []struct {
-		Index    *int    `json:"index"`
-		ID       lenient `json:"id"`
+		Index    *int          `json:"index"`
+		ID       lenientString `json:"id"`
 		Function struct {
-			Name      string  `json:"name"`
-			Arguments lenient `json:"arguments"`
+			Name      string        `json:"name"`
+			Arguments lenientString `json:"arguments"`
 		} `json:"function"`
 		ExtraContent *json.RawMessage `json:"extra_content"`
 	} `json:"tool_calls"`
@@ -248,12 +248,12 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// lenient is a string, or the JSON text of what a server sent in place of one.
-type lenient string
+// lenientString is a string, or the JSON text of what a server sent in place of one.
+type lenientString string
 
-func (l *lenient) UnmarshalJSON(data []byte) error {
+func (l *lenientString) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = lenient(data)
+		*l = lenientString(data)
 	}
 	return nil
 }
@@ -333,7 +333,7 @@ func (c *chatDecoder) keep(key string, text *string) string {
 // keepDetail adds to OpenRouter's reasoning_details. A block's text arrives in pieces,
 // and must go back whole, together with the signature that follows it.
 func (c *chatDecoder) keepDetail(piece block) {
-	if len(c.details) == 0 || !continues(piece, c.details[len(c.details)-1]) {
+	if len(c.details) == 0 || !continuesBlock(piece, c.details[len(c.details)-1]) {
 		c.details = append(c.details, block{})
 		c.detailText.Reset()
 	}
@@ -350,7 +350,7 @@ func (c *chatDecoder) keepDetail(piece block) {
 	}
 }
 
-func continues(piece, last block) bool {
+func continuesBlock(piece, last block) bool {
 	index, _ := last["index"].(float64)
 	next, _ := piece["index"].(float64)
 	return textKey(piece) != "" && textKey(piece) == textKey(last) && index == next

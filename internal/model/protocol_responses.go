@@ -166,10 +166,10 @@ func appendOutput(items []sentItem, outlines []outline, text string, calls []cha
 
 // An event is one piece of a stream from the Responses API, or a whole response.
 type event struct {
-	Type     string    `json:"type"`
-	Delta    lenient   `json:"delta"`
-	Item     item      `json:"item"`
-	Response *response `json:"response"`
+	Type     string        `json:"type"`
+	Delta    lenientString `json:"delta"`
+	Item     item          `json:"item"`
+	Response *response     `json:"response"`
 
 	Object string `json:"object"`
 	response
@@ -193,9 +193,9 @@ type response struct {
 // An item is one finished part of a response: reasoning, a message or a call.
 type item struct {
 	outline
-	Content   content `json:"content"`
-	Name      string  `json:"name"`
-	Arguments lenient `json:"arguments"`
+	Content   content       `json:"content"`
+	Name      string        `json:"name"`
+	Arguments lenientString `json:"arguments"`
 }
 
 // A responsesDecoder reads the events of one response.

@@ -52,7 +52,7 @@ func (c *Client) llamaCpp(ctx context.Context, o listedModel) runnerInfo {
 	u := withQuery(c.endpoint.siblingURL("props"), "model", o.ID) // for one that serves several
 	c.fetchJSON(ctx, listTimeout, u, nil, &props)
 	return runnerInfo{
-		window: tokens(props.Settings.Window), maxWindow: tokens(o.Meta.Trained),
+		window: firstKnownSize(props.Settings.Window), maxWindow: firstKnownSize(o.Meta.Trained),
 		windowFix:  "restart llama-server with --ctx-size %d",
 		lacksTools: props.Template.Tools != nil && !*props.Template.Tools,
 	}
@@ -99,7 +99,7 @@ func (c *Client) lmStudioModels(ctx context.Context) (models []lmStudioModel) {
 
 func (c *Client) lmStudio(ctx context.Context, o listedModel) runnerInfo {
 	m, _ := first(c.lmStudioModels(ctx), func(m lmStudioModel) bool { return m.ID == o.ID })
-	return runnerInfo{window: tokens(m.Window), maxWindow: tokens(m.MaxWindow), windowFix: "load it in LM Studio with a context length of %d"}
+	return runnerInfo{window: firstKnownSize(m.Window), maxWindow: firstKnownSize(m.MaxWindow), windowFix: "load it in LM Studio with a context length of %d"}
 }
 
 // preferred picks from a list that is not empty. LM Studio lists all that it has
@@ -137,7 +137,7 @@ func (c *Client) ollama(ctx context.Context, o listedModel) runnerInfo {
 	}
 	for key, n := range shown.Info {
 		if _, field, _ := strings.Cut(key, "."); field == "context_length" {
-			s.maxWindow = tokens(n)
+			s.maxWindow = firstKnownSize(n)
 		}
 	}
 	if shown.Remote != "" {
@@ -155,7 +155,7 @@ func (c *Client) ollama(ctx context.Context, o listedModel) runnerInfo {
 	c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/ps"), nil, &running)
 	for _, m := range running.Models {
 		if m.Name == o.ID {
-			s.window = tokens(m.Window)
+			s.window = firstKnownSize(m.Window)
 		}
 	}
 	return s

@@ -101,7 +101,7 @@ func withObjectRoot(schema json.RawMessage) json.RawMessage {
 	}
 	root, _ = withChoicesInlined(root, root, maxRefs).(map[string]any)
 	size := len(root)
-	properties, required := gather(root, root, maxRefs)
+	properties, required := propertiesOf(root, root, maxRefs)
 	hadProperties := root["properties"] != nil
 	for key := range strings.FieldsSeq("anyOf oneOf allOf not enum const $ref") {
 		delete(root, key)
@@ -150,8 +150,8 @@ func withChoicesInlined(node any, root map[string]any, refs int) any {
 	return node
 }
 
-// gather returns every property that an object may have under a schema, and those that it must have.
-func gather(node any, root map[string]any, refs int) (properties map[string]any, required []string) {
+// propertiesOf returns every property that an object may have under a schema, and those that it must have.
+func propertiesOf(node any, root map[string]any, refs int) (properties map[string]any, required []string) {
 	schema, _ := node.(map[string]any)
 	own, _ := schema["properties"].(map[string]any)
 	properties, required = map[string]any{}, requiredBy(schema)
@@ -161,16 +161,16 @@ func gather(node any, root map[string]any, refs int) (properties map[string]any,
 		parts, refs = append(slices.Clip(parts), resolve(ref, root)), refs-1
 	}
 	for _, part := range parts {
-		more, needed := gather(part, root, refs)
+		more, needed := propertiesOf(part, root, refs)
 		maps.Copy(properties, more)
 		required = append(required, needed...)
 	}
 
 	var common []string // required by every choice so far
 	for i, choice := range slices.Concat(listAt(schema, "anyOf"), listAt(schema, "oneOf")) {
-		more, needed := gather(choice, root, refs)
+		more, needed := propertiesOf(choice, root, refs)
 		for name, property := range more {
-			properties[name] = either(properties[name], property)
+			properties[name] = unionSchema(properties[name], property)
 		}
 		if i == 0 {
 			common = needed
@@ -181,8 +181,8 @@ func gather(node any, root map[string]any, refs int) (properties map[string]any,
 	return properties, slices.Compact(slices.Sorted(slices.Values(append(required, common...))))
 }
 
-// either returns a schema that allows what a or b does. A nil a allows nothing.
-func either(a, b any) any {
+// unionSchema returns a schema that allows what a or b does. A nil a allows nothing.
+func unionSchema(a, b any) any {
 	if a == nil || reflect.DeepEqual(a, b) {
 		return b
 	}

@@ -53,7 +53,7 @@ func (p *textParser) add(piece string, emit func(chat.Event)) {
 			p.pending.WriteString(thought[i:])
 			thought = thought[:i]
 		}
-		show(chat.EventReasoning, thought, emit)
+		emitText(chat.EventReasoning, thought, emit)
 		if closed {
 			p.enter(afterThinking, rest, emit)
 		}
@@ -108,7 +108,7 @@ func (p *textParser) mayBeCalls() bool {
 
 func (p *textParser) show(text string, emit func(chat.Event)) {
 	p.text.WriteString(text)
-	show(chat.EventText, text, emit)
+	emitText(chat.EventText, text, emit)
 }
 
 // end returns the calls that the content turns out to be, if those are wanted.
@@ -116,7 +116,7 @@ func (p *textParser) show(text string, emit func(chat.Event)) {
 func (p *textParser) end(wanted bool, emit func(chat.Event)) []chat.Call {
 	pending := p.takePending()
 	if p.stage == thinking {
-		show(chat.EventReasoning, pending, emit)
+		emitText(chat.EventReasoning, pending, emit)
 		return nil
 	}
 	if wanted {
@@ -138,7 +138,7 @@ func (p *textParser) takePending() string {
 	return p.pending.String()
 }
 
-func show(kind chat.EventType, text string, emit func(chat.Event)) {
+func emitText(kind chat.EventType, text string, emit func(chat.Event)) {
 	if text != "" {
 		emit(chat.Event{Type: kind, Text: text})
 	}

@@ -234,7 +234,7 @@ func readCalls(text string, tools []chat.Tool) ([]chat.Call, string) {
 // tool's definition is not taken for a call.
 type textCall struct {
 	Name, Tool, Type, ID        string
-	Arguments, Parameters, Args lenient
+	Arguments, Parameters, Args lenientString
 	Function                    *textCall
 	ToolCalls                   []textCall `json:"tool_calls"`
 }

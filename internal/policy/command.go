@@ -24,7 +24,7 @@ func commandConcerns(c *Command, s Situation) []concern {
 		return []concern{denied}
 	}
 	if s.Network == NetworkNone && (c.Network || c.Unsandboxed || c.HostPort != 0) {
-		return []concern{offline()}
+		return []concern{offlineConcern()}
 	}
 	if c.HostPort != 0 && s.Strict && s.Confined && s.Network == NetworkAsk && !c.Network && !c.Unsandboxed {
 		return []concern{{class: classProhibited, reason: "host_port does not work under the setting strict; ask for the network instead"}}
@@ -85,7 +85,7 @@ func neededRules(c *Command, rights Rule, s Situation) []Rule {
 		need.Command = words
 		asWritten = append(asWritten, need)
 		if !slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.covers(need) }) {
-			need.Command = shell.Essence(words, hasRights)
+			need.Command = shell.WithoutHarmlessPrefix(words, hasRights)
 		}
 		if !c.Report.IsCompanion(need.Command, s.Confined, hasRights) {
 			essential = append(essential, need)

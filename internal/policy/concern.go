@@ -72,13 +72,13 @@ func protected(path string) concern {
 	return concern{class: classDangerous, reason: path + " is protected: it can make other programs run code, or steer Belay"}
 }
 
-func offline() concern {
+func offlineConcern() concern {
 	return concern{class: classProhibited, reason: "the network is switched off", lift: "--network ask"}
 }
 
 func fetchConcern(address string, s Situation) concern {
 	if s.Network == NetworkNone {
-		return offline()
+		return offlineConcern()
 	}
 	u, err := url.Parse(address)
 	if err == nil {

@@ -79,7 +79,7 @@ func DecideConnection(c Connection, s Situation) (d ConnectionDecision) {
 	}
 
 	if !lacksLeave {
-		d.Covers = c.Registries.rulesAround(c.To)
+		d.Covers = c.Registries.rulesToGrantWith(c.To)
 	}
 	switch d.IsRegistry = d.Covers != nil; {
 	case d.IsRegistry:

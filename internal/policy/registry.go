@@ -62,9 +62,9 @@ func (r Registries) ownOf(e ecosystem) (targets []Target) {
 	return targets
 }
 
-// rulesAround returns the rules for the registries that one answer about t should cover, or nil if
+// rulesToGrantWith returns the rules for the registries that one answer about t should cover, or nil if
 // t is no registry. They are all of the project's if t is among those, and otherwise its ecosystem's.
-func (r Registries) rulesAround(t Target) []Rule {
+func (r Registries) rulesToGrantWith(t Target) []Rule {
 	var project []Rule
 	var others [][]Rule
 	for _, e := range ecosystems() {

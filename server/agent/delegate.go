@@ -62,7 +62,7 @@ func (t *turn) delegate(ctx context.Context, jobs []string, progress io.Writer) 
 	})
 	var reports []string
 	for i, h := range helpers {
-		t.absorb(h)
+		t.countHelper(h)
 		reports = append(reports, fmt.Sprintf("Helper %d: %s\n%s", i+1, t.mergeHelper(ctx, h), h.task.Text))
 	}
 	t.user.Emit(chat.Event{Type: chat.EventUsage, Usage: new(t.record.Usage), Window: t.prompt.Window()})
@@ -101,8 +101,8 @@ func (t *turn) newHelper(ctx context.Context, job string, sharers int) (_ *helpe
 	return h, nil
 }
 
-// absorb counts what a helper has used and read as the session's.
-func (t *turn) absorb(h *helper) {
+// countHelper counts what a helper has used and read as the session's.
+func (t *turn) countHelper(h *helper) {
 	r := t.record
 	stored, _, _ := t.session.project.Store.Find(h.task.SessionID) // There is none if no turn began.
 	r.Usage.Add(h.task.Usage)

@@ -10,9 +10,9 @@ import (
 	"belay/internal/workspace"
 )
 
-// gatherFor adds the excerpts that a message asks for by name. The message goes without any
+// addExcerpts adds the excerpts that a message asks for by name. The message goes without any
 // that cannot be had, and the user is told.
-func (t *turn) gatherFor(ctx context.Context, in *Input) {
+func (t *turn) addExcerpts(ctx context.Context, in *Input) {
 	for _, fault := range in.Faults {
 		t.user.Notify("Sent as plain text: %v.", fault)
 	}

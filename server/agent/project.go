@@ -209,7 +209,7 @@ func (p *Project) Library(set config.Settings) guide.Library {
 func (p *Project) SandboxConfig(set config.Settings, sessionID string) sandbox.Config {
 	cfg := sandbox.Config{
 		Kind: sandbox.Kind(set.Sandbox), Image: set.Image, Runtime: set.Runtime,
-		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Home()), Hidden: p.Dirs.Around(p.Workspace.Root()),
+		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Home()), Hidden: p.Dirs.ToHide(p.Workspace.Root()),
 		Environ: p.options.Environ, PassEnv: set.PassEnv, SessionID: sessionID, Network: set.Network == policy.NetworkBridge,
 		KeepHome: set.KeepHome, NoTrace: set.NoTrace,
 	}

@@ -52,13 +52,13 @@ func (p *Project) WorkOnTask(ctx context.Context, id string, started func()) err
 
 	options := p.options
 	options.Sources.Editor, options.Sources.Flags, options.Sources.Chat = t.Editor, t.Flags, t.Chat
-	w := &worker{task: t, options: options, origin: origin{spentElsewhere: func() float64 { return p.spentByFellows(id) }}}
+	w := &worker{task: t, options: options, origin: origin{spentElsewhere: func() float64 { return p.spentByOtherAttempts(id) }}}
 	_, err = w.run(ctx)
 	return err
 }
 
-// spentByFellows returns what a task's other attempts have cost.
-func (p *Project) spentByFellows(id string) (cost float64) {
+// spentByOtherAttempts returns what a task's other attempts have cost.
+func (p *Project) spentByOtherAttempts(id string) (cost float64) {
 	group, _, isAttempt := strings.Cut(id, ".")
 	if isAttempt {
 		g, _ := p.Tasks().Find(group) // Those that have been discarded no longer count.
@@ -163,7 +163,7 @@ func (w *worker) prepare(ctx context.Context, a *Agent) (s *Session, message str
 		}
 	}
 	if t.Carry {
-		if err := carry(ctx, t); err != nil {
+		if err := reapplyChanges(ctx, t); err != nil {
 			return nil, "", err
 		}
 	}
@@ -181,8 +181,8 @@ func (w *worker) prepare(ctx context.Context, a *Agent) (s *Session, message str
 	return s, message, t.Save()
 }
 
-// carry makes a task's saved changes in its new copy, and leaves those that conflict to the model.
-func carry(ctx context.Context, t *tasks.Task) error {
+// reapplyChanges makes a task's saved changes in its new copy, and leaves those that conflict to the model.
+func reapplyChanges(ctx context.Context, t *tasks.Task) error {
 	ws, blobs := t.Workspace(), t.Blobs()
 	changes, _, err := t.Changes(ctx)
 	if err != nil {

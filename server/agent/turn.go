@@ -252,7 +252,7 @@ func (t *turn) commitMessages(ctx context.Context, inputs []Input) error {
 	for _, in := range inputs {
 		steering, sent := t.hasMessage(), in
 		var entry memory.Entry
-		t.gatherFor(ctx, &in)
+		t.addExcerpts(ctx, &in)
 		err := t.fetchFor(ctx, &in)
 		if err == nil {
 			entry, err = t.prompt.Entry(in)

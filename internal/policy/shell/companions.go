@@ -23,8 +23,8 @@ var (
 	})
 )
 
-// Essence returns a command without the timeout and the harmless variables before it.
-func Essence(words []string, hasRights bool) []string {
+// WithoutHarmlessPrefix returns a command without the timeout and the harmless variables before it.
+func WithoutHarmlessPrefix(words []string, hasRights bool) []string {
 	for len(words) > 1 {
 		name, _, _ := strings.Cut(words[0], "=")
 		switch {

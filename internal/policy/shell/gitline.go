@@ -59,8 +59,8 @@ func (a *analysis) gitMayRun(format string, args ...any) {
 	a.GitShared, a.GitRunsOthers = true, true
 }
 
-// noteCompany notes whether a simple command would make other use of the right to write git.
-func (a *analysis) noteCompany(assigns, words []word) {
+// noteUseBeyondGit notes whether a simple command would make other use of the right to write git.
+func (a *analysis) noteUseBeyondGit(assigns, words []word) {
 	harmless := len(words) > 0 && (among(words[0].value, gitCompanions) || among(words[0].value, quietBuiltins))
 	if !harmless || slices.ContainsFunc(assigns, func(w word) bool { return !isGitVariable(w.value) }) {
 		a.GitShared = true

@@ -69,13 +69,13 @@ func onlyReads(program word, args []word) bool {
 	case "find":
 		return !slices.ContainsFunc(args, func(w word) bool { return among(w.value, "-delete -fls -fprint -fprint0 -fprintf") })
 	case "sort":
-		return lacks(args, "-k -t -S", "-o --output --compress-program")
+		return lacksOptions(args, "-k -t -S", "-o --output --compress-program")
 	case "rg":
-		return lacks(args, "-e -g -t", "--pre --hostname-bin")
+		return lacksOptions(args, "-e -g -t", "--pre --hostname-bin")
 	case "fd":
-		return lacks(args, "-e -E -t", "-x -X --exec --exec-batch")
+		return lacksOptions(args, "-e -E -t", "-x -X --exec --exec-batch")
 	case "tree":
-		return lacks(args, "-I -L -P", "-o -R")
+		return lacksOptions(args, "-I -L -P", "-o -R")
 	case "uniq", "xxd": // A second operand is a file to write.
 		_, operands := parseOptions(args, "-f -s -l -w")
 		return len(operands) < 2
@@ -91,8 +91,8 @@ func systemProgram(file string) (name string, ok bool) {
 	return name, dir == "" || among(dir, "/bin/ /usr/bin/")
 }
 
-// lacks reports whether args hold none of some options. Those in valued take a value.
-func lacks(args []word, valued, unwanted string) bool {
+// lacksOptions reports whether args hold none of some options. Those in valued take a value.
+func lacksOptions(args []word, valued, unwanted string) bool {
 	opts, _ := parseOptions(args, valued)
 	return !opts.has(unwanted)
 }

@@ -52,11 +52,11 @@ func gitSubcommand(name string) (sub subcommand, plain bool) {
 		return subcommand{valued: "-b -o -u --upload-pack", script: "-u --upload-pack", unsafe: "-c --config --template --separate-git-dir"}, true
 
 	case "apply":
-		return subcommand{unsafe: "--unsafe-paths", writes: with("-3 -N --3way --cached --index --intent-to-add")}, true
+		return subcommand{unsafe: "--unsafe-paths", writes: whenOptionGiven("-3 -N --3way --cached --index --intent-to-add")}, true
 	case "hash-object":
-		return subcommand{writes: with("-w")}, true
+		return subcommand{writes: whenOptionGiven("-w")}, true
 	case "fsck":
-		return subcommand{writes: with("--lost-found")}, true
+		return subcommand{writes: whenOptionGiven("--lost-found")}, true
 	case "clean":
 		return subcommand{valued: "-e --exclude", writes: func(opts options, _ []word) bool { return !isDryRun(opts) }}, true
 	case "symbolic-ref":
@@ -94,7 +94,7 @@ func never(options, []word) bool { return false }
 
 func isDryRun(opts options) bool { return opts.has("-n --dry-run") && !opts.has("--no-dry-run") }
 
-func with(set string) writeTest {
+func whenOptionGiven(set string) writeTest {
 	return func(opts options, _ []word) bool { return opts.has(set) }
 }
 

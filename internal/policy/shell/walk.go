@@ -239,7 +239,7 @@ func (a *analysis) command(assigns []word, args argv) {
 		a.Commands = append(a.Commands, append(texts(assigns), texts(args.written)...))
 		a.noteExpansions(args)
 	}
-	a.noteCompany(assigns, args.written)
+	a.noteUseBeyondGit(assigns, args.written)
 	if len(assigns) > 0 || len(args.written) == 0 {
 		a.beyondGit("it sets a variable")
 	}

@@ -34,7 +34,7 @@ func NewAsks(dialog Dialog) *Asks {
 
 // Ask publishes an ask in a session's log, and waits for the answer.
 func (a *Asks) Ask(ctx context.Context, log *Log, ask chat.Ask) (answer chat.Answer, err error) {
-	ask = revealed(ask)
+	ask = withNothingHidden(ask)
 	answered := make(chan chat.Answer, 1)
 	a.mu.Lock()
 	a.last++
@@ -79,8 +79,8 @@ func (a *Asks) Answer(id int, answer chat.Answer) error {
 	return nil
 }
 
-// revealed returns an ask in whose text no character is hidden from the user.
-func revealed(ask chat.Ask) chat.Ask {
+// withNothingHidden returns an ask in whose text no character is hidden from the user.
+func withNothingHidden(ask chat.Ask) chat.Ask {
 	if ask.Diff { // A line's own ending hides nothing.
 		ask.Detail = strings.ReplaceAll(ask.Detail, "\r\n", "\n")
 	}

@@ -100,13 +100,13 @@ func (h *History) split(c memory.Checkpoint, scope Scope) (inside, outside []sna
 		inside, outside = in.Changes(), out.Changes()
 	}
 	if len(inside) > 0 && len(outside) > 0 {
-		inside, outside = withOtherSides(inside, outside, snapshot.Renames(candidates.Changes(), h.blobs))
+		inside, outside = withRenamedFiles(inside, outside, snapshot.Renames(candidates.Changes(), h.blobs))
 	}
 	return inside, append(others.Changes(), outside...), err
 }
 
-// withOtherSides moves inside the changes to each file whose other name is there.
-func withOtherSides(inside, outside []snapshot.Change, renames map[string]string) (in, out []snapshot.Change) {
+// withRenamedFiles completes renames: if one of a file's two names is inside, the changes to the other move there too.
+func withRenamedFiles(inside, outside []snapshot.Change, renames map[string]string) (in, out []snapshot.Change) {
 	picked, needed := map[string]bool{}, map[string]bool{}
 	for _, c := range inside {
 		picked[c.Path] = picked[c.Path] || c.Before == snapshot.State{} || c.After == snapshot.State{}
