@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -40,7 +42,11 @@ type Finding struct {
 func Examine(ctx context.Context, p *agent.Project, report func(Finding)) {
 	d := doctor{p, report}
 	set, notices, err := p.Settings()
-	if d.check("config", "read from "+p.Dirs.UserFile()+", the project, the environment and the flags", err) {
+	file := p.Dirs.UserFile()
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		file += " (which does not exist yet)"
+	}
+	if d.check("config", "read from "+file+", the project, the environment and the flags", err) {
 		d.warn("config", notices...)
 		d.model(ctx, set)
 		if d.check("project", p.Workspace.Root(), p.Dirs.CheckProject(p.Workspace.Root())) {
