@@ -44,13 +44,12 @@ func TestEachRequestExtendsTheLastUntilACompaction(t *testing.T) {
 		t.Errorf("the first request has %d bytes, want at most 10 KB", size)
 	}
 	mustHold(t, requests[summary+1].Raw, "The gist.")
-	// The choice of a tool is no part of the prompt that a server caches.
-	withoutToolChoice := func(r testkit.Request) string { return strings.Replace(r.Raw, `"tool_choice":"none",`, "", 1) }
 	for _, between := range [][]testkit.Request{requests[:summary], requests[summary+1:]} {
 		for i, r := range between[1:] {
-			before := withoutToolChoice(between[i])
-			before = before[:strings.LastIndex(before, `"}]`)] // What follows the last message's text is punctuation.
-			if !strings.HasPrefix(withoutToolChoice(r), before) {
+			// What follows the last message's text is punctuation, and perhaps a tool_choice.
+			before := between[i].Raw
+			before = before[:strings.LastIndex(before, `"}]`)]
+			if !strings.HasPrefix(r.Raw, before) {
 				t.Fatalf("the model was sent\n%s\nafter\n%s", r.Raw, before)
 			}
 		}

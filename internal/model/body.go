@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"sync"
@@ -13,11 +14,14 @@ type requestBody struct {
 	// head is a struct whose last field is for the messages, and is nil.
 	head     any
 	messages []any
+	// tail is a struct of the fields that change from step to step. They come last, so that one
+	// request is a prefix of the next.
+	tail any
 }
 
 // bodyOf returns the body for a struct whose last field is messages, and empties that.
-func bodyOf[M any](head any, messages *[]M) requestBody {
-	b := requestBody{head: head, messages: make([]any, len(*messages))}
+func bodyOf[M any](head any, messages *[]M, tail any) requestBody {
+	b := requestBody{head: head, messages: make([]any, len(*messages)), tail: tail}
 	for i := range *messages {
 		b.messages[i] = &(*messages)[i]
 	}
@@ -34,8 +38,13 @@ type bodyEncoder struct {
 
 func (e *bodyEncoder) encode(b requestBody) ([]byte, error) {
 	head, err := marshal(b.head)
-	if err != nil {
+	tail, tailErr := marshal(b.tail)
+	if err := cmp.Or(err, tailErr); err != nil {
 		return nil, err
+	}
+	end := []byte("]}")
+	if string(tail) != "{}" {
+		end = append([]byte("],"), tail[1:]...)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -54,7 +63,7 @@ func (e *bodyEncoder) encode(b requestBody) ([]byte, error) {
 		parts = append(parts, encoded[i])
 	}
 	e.messages, e.encoded = b.messages, encoded
-	return bytes.Join(append(parts, []byte("]}")), nil), nil
+	return bytes.Join(append(parts, end), nil), nil
 }
 
 // marshal is [json.Marshal] without the escapes that only HTML needs.

@@ -48,8 +48,10 @@ type messagesRequest struct {
 	Temperature  float64        `json:"temperature,omitempty"`
 	Tools        []messagesTool `json:"tools,omitempty"`
 	System       []contentBlock `json:"system,omitempty"`
-	ToolChoice   block          `json:"tool_choice,omitempty"`
 	Messages     []messagesTurn `json:"messages"`
+	tail         struct {
+		ToolChoice block `json:"tool_choice,omitempty"`
+	}
 }
 
 type messagesTool struct {
@@ -93,7 +95,7 @@ func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage)
 		r.Temperature = steadyTemperature
 	}
 	if choice := f.toolChoice(req); choice != "" {
-		r.ToolChoice = block{"type": choice}
+		r.tail.ToolChoice = block{"type": choice}
 	}
 	for _, t := range req.Tools {
 		r.Tools = append(r.Tools, messagesTool{t.Name, t.Description, t.Schema})
@@ -107,7 +109,7 @@ func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage)
 	if !f.has(noCacheMarks) {
 		r.markForCache()
 	}
-	return bodyOf(&r, &r.Messages)
+	return bodyOf(&r, &r.Messages, r.tail)
 }
 
 // setEffort asks for an effort or, of an older model, for a budget of tokens to think in.

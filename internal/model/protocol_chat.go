@@ -43,9 +43,11 @@ type chatRequest struct {
 	CacheKey        string          `json:"prompt_cache_key,omitempty"`
 	Temperature     float64         `json:"temperature,omitempty"`
 	Tools           []sentTool      `json:"tools,omitempty"`
-	ToolChoice      string          `json:"tool_choice,omitempty"`
-	ResponseFormat  json.RawMessage `json:"response_format,omitempty"`
 	Messages        []sentMessage   `json:"messages"`
+	tail            struct {
+		ToolChoice     string          `json:"tool_choice,omitempty"`
+		ResponseFormat json.RawMessage `json:"response_format,omitempty"`
+	}
 }
 
 type sentReasoning struct {
@@ -88,12 +90,13 @@ type sentFunction struct {
 }
 
 func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) requestBody {
-	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
+	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), CacheKey: f.cacheKey(req)}
+	r.tail.ToolChoice = f.toolChoice(req)
 	if f.provider.id == vertex && !strings.Contains(f.model, "/") {
 		r.Model = "google/" + f.model
 	}
 	if schema != nil {
-		r.ResponseFormat = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"call","schema":` + string(schema) + `}}`)
+		r.tail.ResponseFormat = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"call","schema":` + string(schema) + `}}`)
 	}
 	if req.Steady && f.runner {
 		r.Temperature = steadyTemperature
@@ -121,7 +124,7 @@ func (chatCompletions) request(f requestFormat, req chat.Request, schema json.Ra
 	for _, m := range req.Messages {
 		r.Messages = append(r.Messages, chatMessage(f, m))
 	}
-	return bodyOf(&r, &r.Messages)
+	return bodyOf(&r, &r.Messages, r.tail)
 }
 
 func chatMessage(f requestFormat, m chat.Message) sentMessage {

@@ -42,8 +42,10 @@ type responsesRequest struct {
 	Reasoning    sentReasoning   `json:"reasoning,omitzero"`
 	Tools        []responsesTool `json:"tools,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
-	ToolChoice   string          `json:"tool_choice,omitempty"`
 	Input        []sentItem      `json:"input"`
+	tail         struct {
+		ToolChoice string `json:"tool_choice,omitempty"`
+	}
 }
 
 type responsesTool struct {
@@ -73,7 +75,8 @@ type sentItem struct {
 }
 
 func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage) requestBody {
-	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, ToolChoice: f.toolChoice(req), CacheKey: f.cacheKey(req)}
+	r := responsesRequest{Model: f.model, Stream: true, Instructions: req.System, CacheKey: f.cacheKey(req)}
+	r.tail.ToolChoice = f.toolChoice(req)
 	if !f.has(noEncryption) {
 		r.Include = []string{"reasoning.encrypted_content"}
 	}
@@ -87,7 +90,7 @@ func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage
 	for _, m := range req.Messages {
 		r.Input = appendItems(r.Input, m)
 	}
-	return bodyOf(&r, &r.Input)
+	return bodyOf(&r, &r.Input, r.tail)
 }
 
 // appendItems appends the items that make up m.
