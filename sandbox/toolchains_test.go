@@ -143,7 +143,7 @@ func TestToolchainsUnderHome(t *testing.T) {
 	w.succeed(Command{Script: `npm install --no-audit left`, Network: true})
 	registry.Close()
 	for script, want := range map[string]string{
-		`go test -vet=off -gcflags='all=-N -l' .`: "ok ",
+		`go test -vet=off -gcflags='all=-N -l -dwarf=false' .`: "ok ",
 		`npm test`:                     "padded",
 		`pytest -q`:                    "1 passed",
 		`cargo test`:                   "1 passed",

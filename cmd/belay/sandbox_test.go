@@ -54,11 +54,13 @@ func (u *user) commitAll() {
 }
 
 func fixAGoModule(t *testing.T, sandbox string) {
+	// The sandbox's build cache starts empty, and the standard library compiles faster unoptimised.
+	goTest := callBash("go test -vet=off -gcflags='all=-N -l -dwarf=false'")
 	u := newUser(t, map[string]string{
 		"go.mod":      "module sum\n\ngo 1.21\n",
 		"sum.go":      "package sum\n\nfunc Sum(a, b int) int { return a - b }\n",
 		"sum_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif Sum(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
-	}, callBash("go test -vet=off"), callEdit("sum.go", "a - b", "a + b"), callBash("go test -vet=off"), testkit.Say("Fixed."))
+	}, goTest, callEdit("sum.go", "a - b", "a + b"), goTest, testkit.Say("Fixed."))
 	u.useSandbox(sandbox)
 	_, stderr := u.belay(0, "run", "--mode", "auto", "--sandbox", sandbox, "--tool-timeout", "9m", "Fix the test")
 	mustHold(t, stderr, "sandbox: "+sandbox)
