@@ -56,11 +56,7 @@ func (s *server) changes(_ context.Context, p scopeParams) (any, error) {
 		Files []file `json:"files"`
 	}
 	scope, err := p.scope()
-	return later(func() (any, error) {
-		session, err := s.agent.StoredSession(p.SessionID)
-		if err != nil {
-			return nil, err
-		}
+	return s.withStoredSession(p.SessionID, func(session *agent.Session) (any, error) {
 		found, err := session.Review(scope)
 		turns := []turn{}
 		for _, review := range found {
@@ -76,13 +72,20 @@ func (s *server) changes(_ context.Context, p scopeParams) (any, error) {
 
 func (s *server) keep(ctx context.Context, p scopeParams) (any, error) {
 	scope, err := p.scope()
-	return later(func() (any, error) {
-		session, err := s.agent.StoredSession(p.SessionID)
+	return s.withStoredSession(p.SessionID, func(session *agent.Session) (any, error) {
+		return nil, session.Keep(ctx, scope)
+	}), err
+}
+
+// withStoredSession returns the work of finding a session and calling do with it.
+func (s *server) withStoredSession(id string, do func(*agent.Session) (any, error)) later {
+	return func() (any, error) {
+		session, err := s.agent.StoredSession(id)
 		if err != nil {
 			return nil, err
 		}
-		return nil, session.Keep(ctx, scope)
-	}), err
+		return do(session)
+	}
 }
 
 func (s *server) onScope(name string, do func(*agent.Session, context.Context, history.Scope) (string, error)) func(context.Context, scopeParams) (any, error) {
@@ -105,11 +108,7 @@ func (s *server) sessions(_ context.Context, p browseParams) (any, error) {
 }
 
 func (s *server) session(_ context.Context, p browseParams) (any, error) {
-	return later(func() (any, error) {
-		session, err := s.agent.StoredSession(p.SessionID)
-		if err != nil {
-			return nil, err
-		}
+	return s.withStoredSession(p.SessionID, func(session *agent.Session) (any, error) {
 		export, err := s.agent.Store.Export(session.ID())
 		return encodeOwnType(export), err
 	}), nil
