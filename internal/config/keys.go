@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/atomicfile"
 )
 
 // OwnKeyVariable holds the key for a server that the user names by its base URL.
@@ -36,24 +37,7 @@ func (d Dirs) StoredKeys() (StoredKeys, error) {
 // StoreKeys replaces the stored keys, in a file that only the user can read.
 func (d Dirs) StoreKeys(keys StoredKeys) error {
 	content, _ := json.MarshalIndent(keys, "", "  ") // They are plain data.
-	return ReplacePrivate(d.KeysFile(), append(content, '\n'))
-}
-
-// ReplacePrivate replaces a file durably and in one step, by one that only the user can read.
-func ReplacePrivate(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomicfile.WriteWithFolder(d.KeysFile(), append(content, '\n'))
 }
 
 // Set adds the key that stands in for a variable, in an environment and under some settings.

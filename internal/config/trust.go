@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"belay/internal/atomicfile"
 )
 
 // A File is a project's file as it stood when it was trusted.
@@ -38,7 +40,7 @@ func (d Dirs) Trust(project string) (files []File, err error) {
 		return nil, Errorf("there is no %s or .mcp.json to trust", projectFile(project))
 	}
 	for _, f := range files {
-		if err := ReplacePrivate(d.trustFile(project, f.Path), digest([]byte(f.Text))); err != nil {
+		if err := atomicfile.WriteWithFolder(d.trustFile(project, f.Path), digest([]byte(f.Text))); err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +72,7 @@ func (d Dirs) PinVersion(project, tool, version string) (string, error) {
 	path := filepath.Join(d.Data, "trust", projectKey(project)+"."+tool)
 	first, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(first) == 0 {
-		return version, ReplacePrivate(path, []byte(version))
+		return version, atomicfile.WriteWithFolder(path, []byte(version))
 	}
 	return string(first), err
 }
@@ -86,7 +88,7 @@ func (d Dirs) SetUpBefore(s MCPServer, then time.Time) bool {
 	if err != nil || !info.ModTime().Before(then) {
 		return false
 	}
-	_ = ReplacePrivate(record, nil) // Without it, the answer holds until the file changes.
+	_ = atomicfile.WriteWithFolder(record, nil) // Without it, the answer holds until the file changes.
 	return true
 }
 

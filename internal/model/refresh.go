@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,15 +9,15 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"charm.land/catwalk/pkg/catwalk"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"belay/internal/atomicfile"
 )
 
 // CatalogueURL is where the catalogue's makers publish it.
@@ -52,13 +51,7 @@ func Refresh(ctx context.Context, o Options, source string) (models int, err err
 	}
 
 	content, _ := json.Marshal(fresh) // It came from JSON.
-	draft := o.Catalogue + "." + strconv.Itoa(os.Getpid())
-	defer os.Remove(draft)
-	err = cmp.Or(os.MkdirAll(filepath.Dir(draft), 0o700), os.WriteFile(draft, content, 0o600))
-	if err != nil {
-		return 0, err
-	}
-	return models, os.Rename(draft, o.Catalogue)
+	return models, atomicfile.WriteWithFolder(o.Catalogue, content)
 }
 
 func openSource(ctx context.Context, web *http.Client, source string) (io.ReadCloser, error) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/atomicfile"
 	"belay/internal/config"
 	"belay/tools/mcp"
 )
@@ -55,8 +56,8 @@ func (p *Project) RememberPrompts(offers []mcp.Offer) {
 	}
 	slices.SortStableFunc(prompts, func(a, b mcp.Prompt) int { return cmp.Compare(a.Server, b.Server) })
 	if !reflect.DeepEqual(prompts, before) {
-		content, _ := json.Marshal(prompts)                                        // They are plain data.
-		_ = config.ReplacePrivate(p.Dirs.PromptsFile(p.Workspace.Root()), content) // Without it, they are only missing from help.
+		content, _ := json.Marshal(prompts)                                             // They are plain data.
+		_ = atomicfile.WriteWithFolder(p.Dirs.PromptsFile(p.Workspace.Root()), content) // Without it, they are only missing from help.
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"belay/internal/config"
+	"belay/internal/atomicfile"
 )
 
 // signInLimit bounds each request that gets or renews a token.
@@ -54,7 +54,7 @@ func (t Tokens) load(address string) (g grant) {
 
 func (t Tokens) store(address string, g grant) error {
 	content, _ := json.Marshal(g) // It is plain data.
-	return config.ReplacePrivate(t.file(address), content)
+	return atomicfile.WriteWithFolder(t.file(address), content)
 }
 
 // lock keeps others from changing a sign-in. A refresh token is often good for one use, and

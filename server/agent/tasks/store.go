@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"belay/internal/atomicfile"
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/memory"
@@ -132,16 +133,7 @@ func writeJSON(path string, value any) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomicfile.Write(path, content)
 }
 
 // ErrActive is wrapped by the error for a task that is still at work.
