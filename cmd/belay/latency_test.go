@@ -16,8 +16,10 @@ import (
 type object = map[string]any
 
 // status returns a number from a process's status file, which only Linux has.
-func (s *served) status(field string) (n int) {
-	all, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+func (s *served) status(field string) int { return processStatus(s.cmd.Process.Pid, field) }
+
+func processStatus(pid int, field string) (n int) {
+	all, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, line, _ := strings.Cut(string(all), field+":")
 	_, _ = fmt.Sscan(line, &n)
 	return n

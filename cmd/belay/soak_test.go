@@ -5,8 +5,11 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +22,31 @@ import (
 // A footprint is what an idle server holds.
 type footprint struct{ residentMB, descriptors, processes, containers int }
 
+func footprintOf(pid int) footprint {
+	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	return footprint{residentMB: processStatus(pid, "VmRSS") >> 10, descriptors: len(descriptors), processes: descendants(fmt.Sprint(pid))}
+}
+
+func (f footprint) mustNotOutgrow(t *testing.T, first footprint, turns int) {
+	t.Helper()
+	t.Logf("after %d turns: %+v", turns, f)
+	if f.descriptors > first.descriptors+4 || f.processes > first.processes+2 || f.containers > 2 { // One is the read-only view.
+		t.Fatalf("it grew from %+v", first)
+	}
+}
+
+// soakFlags starts a web server, and returns flags that let a long session reach it. With only
+// bash, the script get fetches its page through the proxy, and tunnel prints 42 once it has a tunnel to it.
+func (u *user) soakFlags() []string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "the page") }))
+	u.t.Cleanup(server.Close)
+	host := strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
+	const connect = `exec 3<> "/dev/tcp/127.0.0.1/${http_proxy##*:}"; `
+	testkit.Write(u.t, filepath.Join(u.project, "get"), connect+`printf 'GET http://`+host+`/ HTTP/1.0\r\n\r\n' >&3; cat <&3`)
+	testkit.Write(u.t, filepath.Join(u.project, "tunnel"), connect+`printf 'CONNECT `+host+` HTTP/1.0\r\n\r\n' >&3; read -r _ status _ <&3; echo $((status-158)); sleep 600`)
+	return []string{"--mode", "auto", "--max-tool-calls", "100000", "--max-context-tokens", "1000000", "--allow", "host:" + host}
+}
+
 // TestSoak takes one server through many turns that go wrong in many ways. With
 // TEST_SOAK, which is their number, it also restarts the engine, so it must run alone.
 func TestSoak(t *testing.T) {
@@ -27,12 +55,15 @@ func TestSoak(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			k := &soak{t: t, user: newUser(t, map[string]string{"open.txt": "n0\ntyped\n"})}
 			k.useSandbox(kind)
-			k.served = k.serve("--mode", "auto", "--max-tool-calls", "100000", "--max-context-tokens", "1000000")
+			k.served = k.serve(k.soakFlags()...)
 			k.Open("open.txt", "n0\ntyped\n")
-			kinds := []func(){k.editWhileTyping, k.command, k.cancelStream, k.cancelCommand, k.refusal, k.brokenStream, k.background, k.undo, k.badCalls, k.command}
+			kinds := []func(){
+				k.editWhileTyping, k.command, k.cancelStream, k.cancelCommand, k.refusal, k.brokenStream, k.background, k.undo, k.badCalls,
+				k.fetch, k.cancelTunnel, k.runTask,
+			}
 
 			var first footprint
-			rounds := cmp.Or(turns, 20) / len(kinds)
+			rounds := max((turns+len(kinds)-1)/len(kinds), 2)
 			for round := 1; round <= rounds; round++ {
 				if kind == "docker" && turns > 0 && round%10 == 5 {
 					k.restartEngine()
@@ -42,14 +73,12 @@ func TestSoak(t *testing.T) {
 					k.turn++
 					turn()
 				}
-				if round%max(rounds/10, 1) != 0 {
+				if round%max(rounds/10, 1) != 0 && round < rounds {
 					continue
 				}
 				now := k.footprint(kind)
-				t.Logf("after %d turns: %+v", k.turn, now)
-				if first = cmp.Or(first, now); now.descriptors > first.descriptors+4 || now.processes > first.processes+2 || now.containers > 2 { // One is the read-only view.
-					t.Fatalf("it grew from %+v", first)
-				}
+				first = cmp.Or(first, now)
+				now.mustNotOutgrow(t, first, k.turn)
 				k.chat("/new", "done")
 			}
 
@@ -132,6 +161,22 @@ func (k *soak) badCalls() {
 	k.chat("fumble", "done", testkit.Call("no_such_tool", "{"), testkit.Cut("run_bash", `{"comm`), testkit.Call("grep", object{"pattern": "typed"}), testkit.Say("Done."))
 }
 
+func (k *soak) fetch() {
+	k.chat("fetch", "done", callBash("bash get"), testkit.Say("Done."))
+	mustHold(k.t, k.lastTold(), "the page")
+}
+
+func (k *soak) cancelTunnel() { k.cancelAt42(callBash("bash tunnel")) }
+
+func (k *soak) runTask() {
+	k.model.Add(callBash(fmt.Sprint("echo ", k.turn, " > task.txt")), testkit.Say("Done."))
+	var task struct{ ID string }
+	k.Decode(k.Call("belay/startTask", object{"text": "work"}), &task)
+	k.task(0, "wait", task.ID)
+	k.chat("/task apply "+task.ID, "done")
+	k.mustHave("task.txt", fmt.Sprintln(k.turn))
+}
+
 func (k *soak) docker(args ...string) ([]byte, error) {
 	host, _ := testkit.Docker(k.t)
 	return exec.Command("docker", append([]string{"--host", host}, args...)...).Output()
@@ -155,9 +200,7 @@ func (k *soak) restartEngine() {
 }
 
 func (k *soak) footprint(kind string) footprint {
-	pid := k.cmd.Process.Pid
-	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	f := footprint{residentMB: k.status("VmRSS") >> 10, descriptors: len(descriptors), processes: descendants(fmt.Sprint(pid))}
+	f := footprintOf(k.cmd.Process.Pid)
 	if kind == "docker" { // other tests' containers have other projects
 		ids, _ := k.docker("ps", "--all", "--quiet", "--filter", "label=belay.project="+k.project)
 		f.containers = len(strings.Fields(string(ids)))
