@@ -7,7 +7,7 @@ VSCODE := editors/vscode
 TEST_PARTS := vscode-test go-test
 LINT_PARTS := go-lint go-mod-lint shell-lint lua-lint lua-types-lint vscode-lint node-lint python-lint eval-lint
 
-.PHONY: build install test test-quick lint bench kills soak rootless fuzz $(TEST_PARTS) $(LINT_PARTS)
+.PHONY: build install test test-quick lint bench kills soak released rootless fuzz $(TEST_PARTS) $(LINT_PARTS)
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/belay ./cmd/belay
@@ -42,7 +42,7 @@ go-mod-lint:
 	go mod tidy -diff
 
 shell-lint:
-	shellcheck .ci/run .ci/docker .ci/caseless cmd/belay/demo/project/*.sh
+	shellcheck .ci/run .ci/docker .ci/caseless .ci/released cmd/belay/demo/project/*.sh
 
 node-lint: $(VSCODE)/node_modules/.package-lock.json
 	$(VSCODE)/node_modules/.bin/eslint --config $(VSCODE)/eslint.config.mjs cmd/belay/testdata/node
@@ -64,6 +64,9 @@ bench:
 KILLS ?= 200
 kills:
 	TEST_KILLS=$(KILLS) go test -count=1 -timeout=4h -v -run AtAnyMoment ./cmd/belay
+
+released: build
+	.ci/released bin/belay
 
 soak:
 	TEST_SOAK=1000 .ci/docker go test -count=1 -timeout=1h -v -run TestSoak ./cmd/belay
