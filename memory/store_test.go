@@ -191,3 +191,11 @@ func BenchmarkList1000Sessions(b *testing.B) {
 		}
 	}
 }
+
+func TestALockThatCannotBeMadeIsNotTakenForAnotherBelay(t *testing.T) {
+	s := New(t.TempDir())
+	check(t, os.MkdirAll(filepath.Join(s.dir, "locks", "store"), 0o700)) // A folder cannot be opened as the lock file.
+	if _, err := s.Key(); err == nil || strings.Contains(err.Error(), "another Belay") {
+		t.Errorf("the error is %v", err)
+	}
+}

@@ -44,6 +44,9 @@ func TestADiskThatRefusesWritesLosesNothing(t *testing.T) {
 					testkit.Write(t, filepath.Join(s.inside.project, name), content)
 				}
 				s.turnAndUndo()
+				if folder == "home" {
+					s.openChat()
+				}
 				s.task()
 				if folder == "home" {
 					s.settings()
@@ -122,6 +125,24 @@ func (s *squeeze) turnAndUndo() {
 	s.change("undo", after, before, undo)
 	s.belay(0, "redo")
 	s.change("undo after redo", s.inside.tree(), before, undo)
+}
+
+// openChat has the disk fail under a server, which must go on with its conversation afterwards.
+func (s *squeeze) openChat() {
+	server := s.serve()
+	send := func(text string) string {
+		s.model.Add(testkit.Say("Noted."))
+		return server.Call("belay/chat", object{"text": text}).Raw
+	}
+	send("before the fault")
+	s.disk.impose(s.limit, 0)
+	mustHold(s.t, send(strings.Repeat("more than a block ", 300)), s.limit.cause)
+	s.disk.lift()
+	mustHold(s.t, send("after the fault"), `"stopReason":"done"`)
+	requests := s.model.Requests()
+	mustHold(s.t, requests[len(requests)-1].Raw, "before the fault", "after the fault")
+	server.Quit()
+	_ = server.exitCode()
 }
 
 func (s *squeeze) task() {

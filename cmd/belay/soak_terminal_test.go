@@ -15,6 +15,7 @@ import (
 
 // TestSoakInATerminal is [TestSoak] for one chat on a full terminal.
 func TestSoakInATerminal(t *testing.T) {
+	t.Parallel()
 	turns, _ := strconv.Atoi(os.Getenv("TEST_SOAK"))
 	u := newUser(t, map[string]string{"a.txt": "round 0\n"})
 	u.useNative()
