@@ -49,7 +49,7 @@ func (e *bodyEncoder) encode(b requestBody) ([]byte, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	encoded := make([][]byte, len(b.messages))
-	parts := append(make([][]byte, 0, 2*len(encoded)+3), bytes.TrimSuffix(head, []byte("null}")), []byte("["))
+	parts := append(make([][]byte, 0, 2*len(encoded)+4), bytes.TrimSuffix(head, []byte("null}")), []byte("["))
 	comma := []byte(",")
 	for i, m := range b.messages {
 		if i < len(e.messages) && reflect.DeepEqual(m, e.messages[i]) {
@@ -63,7 +63,7 @@ func (e *bodyEncoder) encode(b requestBody) ([]byte, error) {
 		parts = append(parts, encoded[i])
 	}
 	e.messages, e.encoded = b.messages, encoded
-	return bytes.Join(append(parts, end), nil), nil
+	return bytes.Join(append(parts, end, []byte("\n")), nil), nil
 }
 
 // marshal is [json.Marshal] without the escapes that only HTML needs.
