@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -42,7 +43,7 @@ func (u *user) mountDisk(dir string) *disk {
 	}
 	pid := strconv.Itoa(holder.Process.Pid)
 	d := &disk{user: u, dir: dir, root: "/proc/" + pid + "/root", enter: []string{"nsenter", "--target", pid, "--user", "--mount", "--preserve-credentials"}}
-	u.launcher = append(d.enter, "sh", "-c", `cd "$0" && exec "$@"`, u.project)
+	u.launcher = slices.Concat(d.enter, []string{"sh", "-c", `cd "$0" && exec "$@"`, u.project})
 	return d
 }
 
@@ -82,7 +83,7 @@ func (d *disk) impose(l limit, room uint64) {
 func (d *disk) lift() { d.remount("rw,size=64m,nr_inodes=9999") }
 
 func (d *disk) remount(options string) {
-	line := append(d.enter[1:], "mount", "--options-mode", "ignore", "-o", "remount,"+options, d.dir)
+	line := slices.Concat(d.enter[1:], []string{"mount", "--options-mode", "ignore", "-o", "remount," + options, d.dir})
 	if out, err := exec.Command(d.enter[0], line...).CombinedOutput(); err != nil {
 		d.user.t.Fatalf("remount with %s: %v\n%s", options, err, out)
 	}
