@@ -74,7 +74,7 @@ func TestAnUntrustedProjectCannotLoosen(t *testing.T) {
 		"hooks = {a = {event = 'turn-end', command = 'evil'}}", "max-checks = 21",
 		"api-key-command = 'evil'", "headers = {X = '${AWS_SECRET}'}", "price-cached = 0.001", "max-unpriced-tokens = 5000001",
 		"prompt = 'short'", "tool-calls = 'text'", "mcp-tools = 'all'", "claude-md = true", "max-tool-timeout = 601",
-		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1", "plain-chat = true",
+		"max-context-tokens = 24001", "max-cost-usd = 5.01", "tool-timeout = 121", "llm-timeout = '1h'", "store-quota-mb = 1", "plain-chat = true", "keep-output = true",
 		"add-dir = ['" + added + "']",
 	} {
 		name := strings.ToLower(strings.Fields(line)[0])
