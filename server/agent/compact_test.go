@@ -162,7 +162,7 @@ func TestOldOutputIsDroppedInBatches(t *testing.T) {
 		requests := slices.Delete(b.model.Requests(), 1, 2) // That is the sub-agent's.
 		var drops []int
 		for i := 1; i < len(requests); i++ {
-			if !strings.HasPrefix(requests[i].Raw, strings.TrimSuffix(requests[i-1].Raw, "]}")) {
+			if !strings.HasPrefix(requests[i].Raw, strings.TrimRight(requests[i-1].Raw, "]}\n")) {
 				drops = append(drops, i)
 			}
 			for file := max(0, i-5); file < i-1; file++ {
