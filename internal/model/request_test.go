@@ -157,11 +157,17 @@ func BenchmarkEncodeRequest(b *testing.B) {
 			chat.Message{Role: chat.Assistant, Calls: []chat.Call{{ID: id, Name: "read_file", Args: `{"path":"internal/model/request.go"}`}}},
 			chat.Message{Role: chat.Result, CallID: id, Text: strings.Repeat("\tfmt.Println(\"a line of the file\", 1234)\n", 25)})
 	}
-	for b.Loop() {
-		body, err := encode(requestFormat{model: "m", protocol: chatCompletions{}}, req)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.SetBytes(int64(len(body)))
+	for name, known := range map[string]int{"first": 0, "next": len(req.Messages) - 2} {
+		b.Run(name, func(b *testing.B) {
+			var encoder bodyEncoder
+			for b.Loop() {
+				encoder.messages = encoder.messages[:min(known, len(encoder.messages))]
+				encoded, err := requestFormat{model: "m", protocol: chatCompletions{}}.encode(req, &encoder)
+				if err != nil {
+					b.Fatal(err)
+				}
+				b.SetBytes(int64(len(encoded.body)))
+			}
+		})
 	}
 }
