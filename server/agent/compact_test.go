@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/testkit"
 )
@@ -176,4 +177,59 @@ func TestOldOutputIsDroppedInBatches(t *testing.T) {
 			t.Errorf("with %s, the past changed in requests %v, want %v; the last has %d bytes", name, drops, c.wantDrop, len(last))
 		}
 	}
+}
+
+// longFiles returns files of which ten are enough output for a batch, and a step that reads each.
+func longFiles(n int) (files map[string]string, reads []testkit.Step) {
+	files = map[string]string{}
+	for i := range n {
+		files[fmt.Sprint(i)] = strings.Repeat(fmt.Sprintf("a line that file %d holds.\n", i), 300)
+		reads = append(reads, read(fmt.Sprint(i)))
+	}
+	return files, reads
+}
+
+func TestARefusalOutlastsOldOutput(t *testing.T) {
+	t.Parallel()
+	files, reads := longFiles(14)
+	b := newBench(t, files, config.Values{"max-context-tokens": "200000", "mode": "default"})
+	b.answers, b.note = []string{chat.Deny}, strings.Repeat("Leave the database alone. ", 8)
+	b.turn(append([]testkit.Step{create("migration")}, reads...)...)
+	contains(t, b.lastRequest().Raw, "output was dropped", "Leave the database alone", "Do not retry")
+}
+
+func TestTheLoopGuardStopsACircleWhoseOutputIsDropped(t *testing.T) {
+	t.Parallel()
+	files, reads := longFiles(6)
+	b := newBench(t, files, config.Values{"max-context-tokens": "200000", "max-turns": "100"})
+	for range 10 {
+		b.model.Add(reads...)
+	}
+	if o := b.send("go", testkit.Say("done")); o.StopReason != chat.StopLimit {
+		t.Errorf("after %d requests, the turn ended with %s", len(b.model.Requests()), o.StopReason)
+	}
+	contains(t, b.lastRequest().Raw, "output was dropped", "Do something new")
+}
+
+func TestReadingDroppedOutputAgainIsNoLoop(t *testing.T) {
+	t.Parallel()
+	files, reads := longFiles(24)
+	b := newBench(t, files, config.Values{"max-context-tokens": "200000", "max-turns": "100"})
+	b.turn(slices.Concat(reads, reads)...)
+	if strings.Contains(b.lastRequest().Raw, "Do something new") {
+		t.Error("the model was warned")
+	}
+}
+
+func TestARewindIntoDroppedOutputKeepsTheSummary(t *testing.T) {
+	t.Parallel()
+	files, reads := longFiles(20)
+	b := newBench(t, files, config.Values{"max-context-tokens": "200000"})
+	b.turn(reads[:6:6]...)
+	b.do("/compact", testkit.Say("THE GIST"))
+	b.turn(reads[6:]...)
+	contains(t, b.lastRequest().Raw, "output was dropped")
+	b.do("/rewind 2")
+	b.turn()
+	contains(t, b.lastRequest().Raw, "THE GIST", "file 5 holds")
 }

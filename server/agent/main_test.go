@@ -57,6 +57,7 @@ type bench struct {
 
 	// answers are given in turn. When they run out, nobody is there.
 	answers []string
+	note    string // goes with each answer
 	asks    []chat.Ask
 	mu      sync.Mutex
 	events  []chat.Event
@@ -125,7 +126,7 @@ func (b *bench) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	if b.asks = append(b.asks, ask); len(b.answers) == 0 {
 		return chat.Answer{}, chat.ErrNoOne
 	}
-	answer := chat.Answer{Option: b.answers[0]}
+	answer := chat.Answer{Option: b.answers[0], Note: b.note}
 	b.answers = b.answers[1:]
 	return answer, nil
 }

@@ -28,6 +28,7 @@ type LoopGuard struct {
 }
 
 type repeats struct {
+	// known holds the calls so far. It says false for one whose result may have left the context.
 	known        map[[sha256.Size]byte]bool
 	last         [sha256.Size]byte
 	count, stale int
@@ -51,13 +52,15 @@ func (g *LoopGuard) observe(call chat.Call, text string, result tools.Result, de
 	}
 	this := sha256.Sum256([]byte(call.Name + "\x00" + call.Args + "\x00" + text))
 	g.count++
-	g.stale++
 	if this != g.last {
 		g.last, g.count = this, 1
 	}
-	if !g.known[this] {
-		g.known[this], g.stale, g.warned = true, 0, false
+	if inContext, made := g.known[this]; !made {
+		g.stale, g.warned = 0, false
+	} else if inContext {
+		g.stale++
 	}
+	g.known[this] = true
 	switch {
 	case g.count >= repeatsBeforeWarning:
 		return "\n[You have made this call three times in a row, with the same result. Do something else, or the turn will be stopped.]"
@@ -70,8 +73,13 @@ func (g *LoopGuard) observe(call chat.Call, text string, result tools.Result, de
 // Sent notes that the model is being sent its results so far.
 func (g *LoopGuard) Sent() { g.warned = g.stale >= staleBeforeWarning }
 
-// Forget lets the model make earlier calls again, as their results have left its context.
-func (g *LoopGuard) Forget() { g.known = nil }
+// Forget lets the model make each earlier call once more, as its result may have left the context.
+// That is no progress either, or a circle of calls with long output would never be noticed.
+func (g *LoopGuard) Forget() {
+	for call := range g.known {
+		g.known[call] = false
+	}
+}
 
 // Circling reports whether the model has gone on after a warning.
 func (g *LoopGuard) Circling() bool {

@@ -17,7 +17,8 @@ const (
 	batchTokens = 12_000
 )
 
-const dropped = "[This output was dropped to save room. Make the call again if you need it.]"
+// dropped stands for the output of any call, even one such as git push.
+const dropped = "[This output was dropped. If you need it, and it is safe, repeat the call.]"
 
 // dropOldOutput drops the next batch, if it is due.
 func (b *Builder) dropOldOutput() {
@@ -47,7 +48,9 @@ func (b *Builder) dropOldOutput() {
 }
 
 // isDropped reports whether the entry at an index is a result that the context leaves out.
+// A refusal stays, as it may hold the user's words, and the model must not try that call again.
 func (b *Builder) isDropped(i int, c memory.Context) bool {
 	e := &b.conversation.Entries[i]
-	return e.Role == chat.Result && i < c.Cleared && !e.Pinned && !e.Unrepeatable && (len(e.Text) > 3*len(dropped) || e.Images != nil)
+	stays := e.Pinned || e.Unrepeatable || e.Shown.Denied
+	return e.Role == chat.Result && i < c.Cleared && !stays && (len(e.Text) > 3*len(dropped) || e.Images != nil)
 }
