@@ -6,8 +6,11 @@
 package chat
 
 import (
+	"bytes"
 	"encoding/json"
 	"iter"
+	"maps"
+	"slices"
 )
 
 // A Role says who wrote a message.
@@ -37,6 +40,19 @@ type Message struct {
 	Model string `json:"model,omitempty"`
 	// Extra holds the fields, such as reasoning, that a server wants replayed.
 	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+}
+
+// Equal reports whether two messages are the same in every field.
+func (m Message) Equal(other Message) bool {
+	return m.Role == other.Role && m.Text == other.Text && m.CallID == other.CallID && m.Model == other.Model && sameExtra(m.Extra, other.Extra) &&
+		slices.EqualFunc(m.Images, other.Images, func(a, b Image) bool { return a.Type == b.Type && bytes.Equal(a.Data, b.Data) }) &&
+		slices.EqualFunc(m.Calls, other.Calls, func(a, b Call) bool {
+			return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && sameExtra(a.Extra, b.Extra)
+		})
+}
+
+func sameExtra(a, b map[string]json.RawMessage) bool {
+	return maps.EqualFunc(a, b, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 }
 
 // A Part is one piece of a message: [Reasoning], [ToolResult], [Image], [Text] or [Call].

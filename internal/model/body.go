@@ -4,66 +4,103 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"reflect"
+	"slices"
 	"sync"
+
+	"belay/internal/chat"
 )
 
-// A requestBody is what a request posts. Each step of a session sends all the messages of the step
-// before, so they are kept apart from the rest, and need not be encoded again.
+// A requestBody is what a request posts, in the parts that are encoded apart.
 type requestBody struct {
 	// head is a struct whose last field is for the messages, and is nil.
-	head     any
-	messages []any
+	head any
+	// lead and messages are slices. The first holds what comes before the conversation.
+	lead, messages any
 	// tail is a struct of the fields that change from step to step. They come last, so that one
 	// request is a prefix of the next.
 	tail any
 }
 
-// bodyOf returns the body for a struct whose last field is messages, and empties that.
-func bodyOf[M any](head any, messages *[]M, tail any) requestBody {
-	b := requestBody{head: head, messages: make([]any, len(*messages)), tail: tail}
-	for i := range *messages {
-		b.messages[i] = &(*messages)[i]
-	}
-	*messages = nil
-	return b
-}
-
-// A bodyEncoder remembers the JSON of the messages in the last body. It is safe for concurrent use.
+// A bodyEncoder remembers the JSON of a conversation's exchanges, as each request repeats those
+// of the request before. It is safe for concurrent use.
 type bodyEncoder struct {
-	mu       sync.Mutex
-	messages []any
-	encoded  [][]byte
+	mu     sync.Mutex
+	format requestFormat
+	known  []encodedExchange
 }
 
-func (e *bodyEncoder) encode(b requestBody) ([]byte, error) {
-	head, err := marshal(b.head)
-	tail, tailErr := marshal(b.tail)
-	if err := cmp.Or(err, tailErr); err != nil {
-		return nil, err
+// An encodedExchange is a reply and all that follows it until the next. No protocol joins the
+// messages of two exchanges, so each can be translated alone.
+type encodedExchange struct {
+	messages []chat.Message
+	json     []byte
+}
+
+// liveExchanges is how many of the last exchanges are always encoded, as they get the marks for caching.
+const liveExchanges = 2
+
+// encode returns the body for a normalized request.
+func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawMessage) ([]byte, error) {
+	var starts []int
+	for i, m := range req.Messages {
+		if i == 0 || m.Role == chat.Assistant && req.Messages[i-1].Role != chat.Assistant {
+			starts = append(starts, i)
+		}
 	}
-	end := []byte("]}")
-	if string(tail) != "{}" {
-		end = append([]byte("],"), tail[1:]...)
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	encoded := make([][]byte, len(b.messages))
-	parts := append(make([][]byte, 0, 2*len(encoded)+4), bytes.TrimSuffix(head, []byte("null}")), []byte("["))
-	comma := []byte(",")
-	for i, m := range b.messages {
-		if i < len(e.messages) && reflect.DeepEqual(m, e.messages[i]) {
-			encoded[i] = e.encoded[i]
-		} else if encoded[i], err = marshal(m); err != nil {
+	var older [][]byte
+	if count := len(starts) - liveExchanges; count > 0 {
+		var err error
+		if older, err = e.encodeOlder(f.with(noCacheMarks), req.Messages, starts[:count+1]); err != nil {
 			return nil, err
 		}
-		if i > 0 {
-			parts = append(parts, comma)
-		}
-		parts = append(parts, encoded[i])
+		req.Messages = req.Messages[starts[count]:]
 	}
-	e.messages, e.encoded = b.messages, encoded
-	return bytes.Join(append(parts, end, []byte("\n")), nil), nil
+
+	body := f.protocol.request(f, req, schema)
+	head, err1 := marshal(body.head)
+	lead, err2 := marshalElements(body.lead)
+	live, err3 := marshalElements(body.messages)
+	tail, err4 := marshalElements(body.tail)
+	parts := [][]byte{bytes.TrimSuffix(head, []byte("null}")), []byte("[")}
+	parts = appendList(parts, slices.Concat([][]byte{lead}, older, [][]byte{live})...)
+	parts = appendList(parts, []byte("]"), tail)
+	return bytes.Join(append(parts, []byte("}\n")), nil), cmp.Or(err1, err2, err3, err4)
+}
+
+// encodeOlder returns the JSON of the exchanges that lie between some offsets.
+func (e *bodyEncoder) encodeOlder(f requestFormat, messages []chat.Message, offsets []int) (all [][]byte, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	before := e.known
+	if e.format != f {
+		before = nil
+	}
+	known := make([]encodedExchange, len(offsets)-1)
+	all = make([][]byte, len(known))
+	for i := range known {
+		part := messages[offsets[i]:offsets[i+1]]
+		if i < len(before) && slices.EqualFunc(part, before[i].messages, chat.Message.Equal) {
+			all[i] = before[i].json
+		} else if all[i], err = marshalElements(f.protocol.request(f, chat.Request{Messages: part}, nil).messages); err != nil {
+			return nil, err
+		}
+		known[i] = encodedExchange{part, all[i]}
+	}
+	e.format, e.known = f, known
+	return all, nil
+}
+
+// appendList appends the elements that are not empty, with commas between them.
+func appendList(parts [][]byte, elements ...[]byte) [][]byte {
+	parts = slices.Grow(parts, 2*len(elements))
+	var separator []byte
+	comma := []byte(",")
+	for _, element := range elements {
+		if len(element) > 0 {
+			parts, separator = append(parts, separator, element), comma
+		}
+	}
+	return parts
 }
 
 // marshal is [json.Marshal] without the escapes that only HTML needs.
@@ -73,4 +110,13 @@ func marshal(v any) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(v)
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// marshalElements returns what stands between the brackets in the JSON of a slice or a struct.
+func marshalElements(v any) ([]byte, error) {
+	data, err := marshal(v)
+	if err != nil || string(data) == "null" {
+		return nil, err
+	}
+	return data[1 : len(data)-1], nil
 }

@@ -13,8 +13,8 @@ import (
 // A protocol is an API in which servers take requests. It only translates: retries,
 // timeouts, costs and calls that are written as text are the same for all.
 type protocol interface {
-	// request returns the body of req. The messages are
-	// already normalized. A schema, if there is one, is to constrain the reply.
+	// request returns the body of req. Its messages are normalized, and are one or more whole
+	// exchanges: see [encodedExchange]. A schema, if there is one, is to constrain the reply.
 	request(f requestFormat, req chat.Request, schema json.RawMessage) requestBody
 	// path returns where to post, below the base URL.
 	path(f requestFormat) string

@@ -109,7 +109,9 @@ func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage)
 	if !f.has(noCacheMarks) {
 		r.markForCache()
 	}
-	return bodyOf(&r, &r.Messages, r.tail)
+	turns := r.Messages
+	r.Messages = nil
+	return requestBody{head: r, messages: turns, tail: r.tail}
 }
 
 // setEffort asks for an effort or, of an older model, for a budget of tokens to think in.

@@ -90,7 +90,7 @@ type sentFunction struct {
 }
 
 func (chatCompletions) request(f requestFormat, req chat.Request, schema json.RawMessage) requestBody {
-	r := chatRequest{Model: f.model, Stream: true, Messages: make([]sentMessage, 0, 1+len(req.Messages)), CacheKey: f.cacheKey(req)}
+	r := chatRequest{Model: f.model, Stream: true, CacheKey: f.cacheKey(req)}
 	r.tail.ToolChoice = f.toolChoice(req)
 	if f.provider.id == vertex && !strings.Contains(f.model, "/") {
 		r.Model = "google/" + f.model
@@ -118,13 +118,14 @@ func (chatCompletions) request(f requestFormat, req chat.Request, schema json.Ra
 	for _, t := range req.Tools {
 		r.Tools = append(r.Tools, sentTool{"function", sentDefinition{t.Name, t.Description, t.Schema}})
 	}
+	var system, messages []sentMessage
 	if req.System != "" {
-		r.Messages = append(r.Messages, sentMessage{Role: "system", Content: req.System})
+		system = []sentMessage{{Role: "system", Content: req.System}}
 	}
 	for _, m := range req.Messages {
-		r.Messages = append(r.Messages, chatMessage(f, m))
+		messages = append(messages, chatMessage(f, m))
 	}
-	return bodyOf(&r, &r.Messages, r.tail)
+	return requestBody{head: r, lead: system, messages: messages, tail: r.tail}
 }
 
 func chatMessage(f requestFormat, m chat.Message) sentMessage {

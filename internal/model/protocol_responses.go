@@ -87,10 +87,11 @@ func (responsesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage
 	for _, t := range req.Tools {
 		r.Tools = append(r.Tools, responsesTool{Type: "function", sentDefinition: sentDefinition{t.Name, t.Description, t.Schema}})
 	}
+	var items []sentItem
 	for _, m := range req.Messages {
-		r.Input = appendItems(r.Input, m)
+		items = appendItems(items, m)
 	}
-	return bodyOf(&r, &r.Input, r.tail)
+	return requestBody{head: r, messages: items, tail: r.tail}
 }
 
 // appendItems appends the items that make up m.

@@ -71,7 +71,7 @@ func (f requestFormat) encode(req chat.Request, encoder *bodyEncoder) (encodedRe
 		}
 	}
 	binding := f.bind(req)
-	body, err := encoder.encode(f.protocol.request(f, req, schema))
+	body, err := encoder.encode(f, req, schema)
 	if err != nil {
 		return encodedRequest{}, fmt.Errorf("encoding the request to the model: %w", err)
 	}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -117,8 +118,11 @@ func (r *Recorder) showProgress(first *firstSnapshot, tracker *snapshot.Tracker)
 			case <-first.done:
 				return
 			case <-time.After(pause):
-				done, total := tracker.Progress()
-				r.user.Notify("Taking a snapshot, so that the command can be undone: %d of %d files.", done, total)
+				var progress string
+				if done, total := tracker.Progress(); total > 0 { // Until then, it is finding out which files to read.
+					progress = fmt.Sprintf(": %d of %d files", done, total)
+				}
+				r.user.Notify("Taking a snapshot, so that the command can be undone%s.", progress)
 			}
 		}
 	})

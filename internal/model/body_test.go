@@ -1,0 +1,49 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"belay/internal/chat"
+)
+
+// However a conversation grows or its past changes, its body is what translating all of it at once gives.
+func TestAnEncoderRemembersNothingStale(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(21, 0))
+	word := func() string { return fmt.Sprint("w", random.IntN(1000)) }
+	extra := func() map[string]json.RawMessage {
+		return map[string]json.RawMessage{keyReasoning: []byte(`"` + word() + `"`), keyExtraContent: []byte(`"` + word() + `"`)}
+	}
+	changes := []func(*chat.Message){
+		func(m *chat.Message) { m.Text = word() },
+		func(m *chat.Message) { m.CallID = word() },
+		func(m *chat.Message) { m.Extra = extra() },
+		func(m *chat.Message) { m.Role = []chat.Role{chat.User, chat.Assistant, chat.Result}[random.IntN(3)] },
+		func(m *chat.Message) { m.Images = []chat.Image{{Type: "image/png", Data: []byte(word())}} },
+		func(m *chat.Message) { m.Calls = []chat.Call{{ID: word(), Name: "a", Args: "{}"}} },
+		func(m *chat.Message) { m.Calls = []chat.Call{{ID: "1", Name: word(), Args: "{}"}} },
+		func(m *chat.Message) { m.Calls = []chat.Call{{ID: "1", Name: "a", Args: `{"` + word() + `":1}`}} },
+		func(m *chat.Message) { m.Calls = []chat.Call{{ID: "1", Name: "a", Args: "{}", Extra: extra()}} },
+	}
+	var encoder bodyEncoder
+	req := chat.Request{System: "Be brief."}
+	for step := range 600 {
+		req.Messages = slices.Clone(req.Messages)
+		if step%30 == 0 {
+			req.Messages = append(req.Messages, chat.Message{Role: chat.Assistant, Text: word()}, chat.Message{Role: chat.User, Text: word()})
+		}
+		changes[random.IntN(len(changes))](&req.Messages[random.IntN(len(req.Messages))])
+		f := requestFormat{model: "m", protocol: protocolNamed([]string{chatName, responsesName, anthropicName}[step/50%3])}
+
+		got, err := encoder.encode(f, req, nil)
+		want, _ := marshalElements(f.protocol.request(f, req, nil).messages)
+		if err != nil || !json.Valid(got) || !bytes.HasSuffix(got, append(want, "]}\n"...)) {
+			t.Fatalf("step %d sent\n%s, which should end with the messages\n%s: %v", step, got, want, err)
+		}
+	}
+}
