@@ -28,7 +28,7 @@ func (d *draft) change() (change, error) {
 		effect: policy.Edit{Tool: d.tool, Path: d.name, Protected: d.protected}, shown: chat.Edit{Path: d.file.Path},
 	}
 	if d.file.Exists {
-		c.shown.Before = &d.view
+		c.shown.Before = new(d.view) // A pointer into the draft would keep the whole turn in memory, for as long as a front end has the edit.
 	}
 	if !d.exists {
 		return c, nil

@@ -92,6 +92,7 @@ func (t *transcript) showBetweenReplies(e chat.Event) {
 		t.calls = append(last(t.calls, keptCalls), &call{start: e})
 	case chat.EventToolResult:
 		if c := t.find(e.CallID); c != nil {
+			e.Edits = nil // They hold whole files, and the diff is enough here.
 			c.result = e
 			t.showCall(c)
 			c.output = ""
