@@ -3,6 +3,7 @@ package secrets
 import (
 	_ "embed"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -54,6 +55,9 @@ func (r *rule) placeOf(keyword string) place {
 	return inToken
 }
 
+// sharedPatterns serves all vaults, because each session that has been open keeps one.
+var sharedPatterns = sync.OnceValue(loadPatterns)
+
 func loadPatterns() *patterns {
 	p := new(patterns)
 	if err := toml.Unmarshal(gitleaksRules, p); err != nil {
@@ -85,7 +89,7 @@ func (v *Vault) patternSpans(text string, known []span) []span {
 	finder := keywordFinder{text: text}
 	for token := range longTokens(text) {
 		if mayHoldSecret(token.of(text)) {
-			locate(text, token, finder.near(token, &v.patterns().keywords), windows)
+			locate(text, token, finder.near(token, &sharedPatterns().keywords), windows)
 		}
 	}
 	var spans []span

@@ -49,7 +49,7 @@ func example(out *strings.Builder, re *syntax.Regexp, random *rand.Rand) {
 // a new version of gitleaks brings a rule that the shortcuts do not suit.
 func TestTheShortcutsLoseNoRule(t *testing.T) {
 	v := New(nil, nil, nil, nil)
-	for _, r := range v.patterns().Rules {
+	for _, r := range sharedPatterns().Rules {
 		// Not sought: an id made of digits, a bare git commit, a password with spaces in it.
 		if r.compiled == nil || strings.HasSuffix(r.ID, "-client-id") || r.ID == "sourcegraph-access-token" || r.ID == "curl-auth-user" {
 			continue

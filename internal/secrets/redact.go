@@ -121,7 +121,7 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 // next process, which has not seen the old text, would not recognise it.
 func (v *Vault) Exposes(before, after string, dotenv bool) bool {
 	redactFresh := func(text string) redaction {
-		next := &Vault{key: v.key, exempt: v.exempt, patterns: v.patterns}
+		next := &Vault{key: v.key, exempt: v.exempt}
 		if next.remember(v.inherited); dotenv {
 			next.Learn([]byte(text))
 		}

@@ -20,7 +20,6 @@ type Vault struct {
 	exempt    []string
 	variables int
 	inherited []needle // from the environment
-	patterns  func() *patterns
 	learnt    sync.Map // the hashes of the files that Learn has been through
 
 	mu    sync.RWMutex
@@ -33,7 +32,7 @@ type Vault struct {
 // Placeholders are an HMAC under key: the same in every process that has the
 // key, and no help in guessing to anyone without it.
 func New(key []byte, environ, also, exempt []string) *Vault {
-	v := &Vault{key: slices.Clone(key), patterns: sync.OnceValue(loadPatterns)}
+	v := &Vault{key: slices.Clone(key)}
 	for _, value := range exempt {
 		v.exempt = append(v.exempt, pieces(value)...)
 	}
