@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"belay/internal/secrets"
 )
 
 // goSource returns a file of the Go distribution.
@@ -44,6 +46,7 @@ func BenchmarkNew(b *testing.B) {
 func BenchmarkFirstRedact(b *testing.B) {
 	source := goSource(b, "crypto/x509/x509.go")[:32<<10]
 	for b.Loop() {
+		secrets.ForgetPatterns()
 		newVault().Redact(source)
 	}
 }

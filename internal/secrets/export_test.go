@@ -1,0 +1,6 @@
+package secrets
+
+import "sync"
+
+// ForgetPatterns has the next redaction parse the rules, as in a new process.
+func ForgetPatterns() { sharedPatterns = sync.OnceValue(loadPatterns) }
