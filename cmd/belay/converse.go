@@ -11,6 +11,7 @@ import (
 
 	"belay/cmd/belay/demo"
 	"belay/cmd/belay/tui"
+	"belay/cmd/belay/tui/firstframe"
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/server/agent"
@@ -142,8 +143,10 @@ func (p *process) chat(ctx context.Context, session resumption) error {
 		agent.Frontend
 		Chat(context.Context, *agent.Agent) error
 	} = newTerminal(false)
-	if tui.Possible() && !set.PlainChat {
+	if firstframe.HasTerminal() && !set.PlainChat {
 		view = tui.New()
+	} else {
+		firstframe.Erase()
 	}
 	return p.withAgent(view, func(a *agent.Agent) error {
 		if err := cmp.Or(a.Configure(nil), session.apply(a)); err != nil {

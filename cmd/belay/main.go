@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"belay/cmd/belay/tui"
+	"belay/cmd/belay/tui/firstframe"
 	"belay/internal/config"
 	"belay/internal/plain"
 	"belay/sandbox"
@@ -60,7 +60,7 @@ func execute() exit {
 		parsed = true
 		return p.locate()
 	}
-	if tui.Possible() {
+	if firstframe.HasTerminal() {
 		root.RunE = func(cmd *cobra.Command, _ []string) error { return p.chat(cmd.Context(), resumption{}) }
 	}
 	cobra.EnableCommandSorting = false
@@ -78,9 +78,14 @@ func execute() exit {
 		err = config.Errorf("%w\nSee `%s --help`.", err, cmd.CommandPath())
 	}
 	if _, reported := errors.AsType[exit](err); err != nil && !reported && !errors.Is(err, context.Canceled) {
-		fmt.Fprintln(os.Stderr, "belay:", plain.Prose(err.Error()))
+		warn(err.Error())
 	}
 	return exitOf(err)
+}
+
+func warn(text string) {
+	firstframe.Erase()
+	fmt.Fprintln(os.Stderr, "belay:", plain.Prose(text))
 }
 
 func exitOf(err error) exit {

@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
 	"sync"
 
 	"belay/cmd/belay/terminal"
-	"belay/cmd/belay/tui"
+	"belay/cmd/belay/tui/firstframe"
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/debuglog"
 	"belay/internal/hostcmd"
-	"belay/internal/plain"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
 	"belay/memory"
@@ -61,7 +59,7 @@ func (p *process) options() agent.Options {
 		Spawn:   p.spawn,
 		Version: version,
 		Web:     tools.SystemWeb(),
-		Warn:    func(text string) { fmt.Fprintln(os.Stderr, "belay:", plain.Prose(text)) },
+		Warn:    warn,
 	}
 }
 
@@ -86,7 +84,7 @@ func (p *process) onSession(ctx context.Context, id, name string, do func(contex
 	ctx, cancel := terminal.Interruptible(ctx)
 	defer cancel()
 	t := newTerminal(false)
-	if tui.Possible() {
+	if firstframe.HasTerminal() {
 		t.Pager = func() (*exec.Cmd, error) { return p.pager(context.WithoutCancel(ctx)) } // Ctrl-C is the pager's.
 	}
 	return p.withAgent(t, func(a *agent.Agent) error {

@@ -115,7 +115,7 @@ const emptyBox = "› Say what to do"
 func (p *pane) open(args string) {
 	p.t.Helper()
 	p.keys("belay "+args, "Enter")
-	p.sees(emptyBox)
+	p.sees(emptyBox, " mode") // The status line comes only when the chat has the keys.
 }
 
 // turn sends what is in the box with some more keys, and waits for a reply and for the turn's end.
@@ -397,7 +397,7 @@ func TestPlainChatAndThePager(t *testing.T) {
 	p.sees("paged 4")
 }
 
-// BenchmarkChat times the first frame, and the echo of a key after a session of 1,000 messages has been resumed.
+// BenchmarkChat times the start up to the status line, and the echo of a key after a session of 1,000 messages has been resumed.
 func BenchmarkChat(b *testing.B) {
 	u := newUser(b, nil)
 	for i := range 500 {
@@ -413,7 +413,7 @@ func BenchmarkChat(b *testing.B) {
 	}
 	for b.Loop() {
 		var c *console
-		timed("ms-first-frame", func() { c = u.onConsole(); c.await("default mode") })
+		timed("ms-ready", func() { c = u.onConsole(); c.await("default mode") })
 		c.press("\x04")
 		c.end(0)
 		timed("ms-resume", func() { c = u.onConsole("chat", "-c"); c.await("Reply 499") })

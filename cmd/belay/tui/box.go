@@ -9,6 +9,7 @@ import (
 	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 
+	"belay/cmd/belay/tui/firstframe"
 	"belay/internal/plain"
 	"belay/server/agent"
 	"belay/server/agent/history"
@@ -41,7 +42,7 @@ func newBox(a *agent.Agent) *box {
 	area.ShowLineNumbers, area.DynamicHeight, area.MinHeight, area.MaxWidth, area.MaxContentHeight = false, true, 1, 0, 10_000
 	area.SetPromptFunc(2, func(at textarea.PromptInfo) string {
 		if at.LineNumber == 0 {
-			return blue.on("› ")
+			return blue.on(firstframe.Prompt)
 		}
 		return "  "
 	})
@@ -52,7 +53,7 @@ func newBox(a *agent.Agent) *box {
 	area.KeyMap.InsertNewline.SetKeys("alt+enter", "shift+enter", "ctrl+j")
 	area.KeyMap.Paste.SetEnabled(false) // The terminal pastes.
 	if area.Placeholder = "Enter sends, and Esc goes back"; a != nil {
-		area.Placeholder = "Say what to do. /help lists the keys and commands"
+		area.Placeholder = firstframe.Placeholder
 	}
 	area.Focus()
 	return &box{area: area, agent: a, asTyped: map[string]string{}}

@@ -6,24 +6,15 @@ package tui
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"golang.org/x/term"
 
 	"belay/internal/chat"
 	"belay/server/agent"
 	"belay/server/agent/tasks"
 )
-
-// Possible reports whether the process has a terminal that can be drawn on.
-func Possible() bool {
-	kind := os.Getenv("TERM")
-	return kind != "" && kind != "dumb" &&
-		term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
-}
 
 // A Screen is the front end. It queues what the agent tells it, so that a session never
 // waits for the terminal, and a burst of events is drawn once.
