@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
+	"net"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -19,6 +22,27 @@ type requestBody struct {
 	// tail is a struct of the fields that change from step to step. They come last, so that one
 	// request is a prefix of the next.
 	tail any
+}
+
+// A payload is the JSON of a body, in pieces. Most are those of the request before, and to
+// join them would copy the whole conversation at each step.
+type payload [][]byte
+
+func (p payload) size() (n int) {
+	for _, piece := range p {
+		n += len(piece)
+	}
+	return n
+}
+
+func (p payload) join() []byte { return bytes.Join(p, nil) }
+
+// attachTo makes p the body of a request.
+func (p payload) attachTo(req *http.Request) {
+	open := func() io.ReadCloser { return io.NopCloser(new(net.Buffers(slices.Clone(p)))) }
+	req.Body, req.ContentLength = open(), int64(p.size())
+	req.GetBody = func() (io.ReadCloser, error) { return open(), nil }
+	req.Header.Set("Content-Type", "application/json")
 }
 
 // A bodyEncoder remembers the JSON of a conversation's exchanges, as each request repeats those
@@ -40,7 +64,7 @@ type encodedExchange struct {
 const liveExchanges = 2
 
 // encode returns the body for a normalized request.
-func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawMessage) ([]byte, error) {
+func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawMessage) (payload, error) {
 	var starts []int
 	for i, m := range req.Messages {
 		if i == 0 || m.Role == chat.Assistant && req.Messages[i-1].Role != chat.Assistant {
@@ -64,7 +88,7 @@ func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawM
 	parts := [][]byte{bytes.TrimSuffix(head, []byte("null}")), []byte("[")}
 	parts = appendList(parts, slices.Concat([][]byte{lead}, older, [][]byte{live})...)
 	parts = appendList(parts, []byte("]"), tail)
-	return bytes.Join(append(parts, []byte("}\n")), nil), cmp.Or(err1, err2, err3, err4)
+	return append(parts, []byte("}\n")), cmp.Or(err1, err2, err3, err4)
 }
 
 // encodeOlder returns the JSON of the exchanges that lie between some offsets.
@@ -75,17 +99,18 @@ func (e *bodyEncoder) encodeOlder(f requestFormat, messages []chat.Message, offs
 	if e.format != f {
 		before = nil
 	}
-	known := make([]encodedExchange, len(offsets)-1)
-	all = make([][]byte, len(known))
-	for i := range known {
+	known := before[:0] // Each is replaced only after it has been compared.
+	all = make([][]byte, len(offsets)-1)
+	for i := range all {
 		part := messages[offsets[i]:offsets[i+1]]
 		if i < len(before) && slices.EqualFunc(part, before[i].messages, chat.Message.Equal) {
 			all[i] = before[i].json
 		} else if all[i], err = marshalElements(f.protocol.request(f, chat.Request{Messages: part}, nil).messages); err != nil {
 			return nil, err
 		}
-		known[i] = encodedExchange{part, all[i]}
+		known = append(known, encodedExchange{part, all[i]})
 	}
+	clear(before[min(len(known), len(before)):])
 	e.format, e.known = f, known
 	return all, nil
 }

@@ -40,7 +40,8 @@ func TestAnEncoderRemembersNothingStale(t *testing.T) {
 		changes[random.IntN(len(changes))](&req.Messages[random.IntN(len(req.Messages))])
 		f := requestFormat{model: "m", protocol: protocolNamed([]string{chatName, responsesName, anthropicName}[step/50%3])}
 
-		got, err := encoder.encode(f, req, nil)
+		body, err := encoder.encode(f, req, nil)
+		got := body.join()
 		want, _ := marshalElements(f.protocol.request(f, req, nil).messages)
 		if err != nil || !json.Valid(got) || !bytes.HasSuffix(got, append(want, "]}\n"...)) {
 			t.Fatalf("step %d sent\n%s, which should end with the messages\n%s: %v", step, got, want, err)

@@ -118,7 +118,7 @@ func (c *Client) attempt(ctx context.Context, f requestFormat, req chat.Request,
 }
 
 // exchange posts the body of req, and reads the answer.
-func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request, body []byte, emit func(chat.Event)) (chat.Reply, error) {
+func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request, body payload, emit func(chat.Event)) (chat.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch, ceiling := &watchdog{endpoint: c.endpoint, cancel: cancel}, keepAliveFactor*c.silence
@@ -179,7 +179,7 @@ func (c *Client) exchange(ctx context.Context, f requestFormat, req chat.Request
 
 // postWithFallback posts a request. If nothing is served at the base URL, it tries the
 // same with or without /v1, and keeps to that if it works.
-func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []byte, cacheKey string) (*http.Response, error) {
+func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body payload, cacheKey string) (*http.Response, error) {
 	res, err := c.post(ctx, c.currentEndpoint(), f, body, cacheKey)
 	if c.pathKnown || f.has(otherPath) || !isWrongPath(err) {
 		return res, err
@@ -203,15 +203,15 @@ func (c *Client) postWithFallback(ctx context.Context, f requestFormat, body []b
 //
 // None of the library's types for the API is used, so its first major version serves.
 // The third registers so many of them at start-up that it adds 16 MB to the binary.
-func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body []byte, cacheKey string) (res *http.Response, err error) {
+func (c *Client) post(ctx context.Context, e endpoint, f requestFormat, body payload, cacheKey string) (res *http.Response, err error) {
 	// Unlike openai.NewClient, a bare client takes nothing from the environment.
 	options := []option.RequestOption{
 		option.WithHTTPClient(c.web),
 		option.WithBaseURL(e.base.String()),
 		option.WithMaxRetries(0),
-		option.WithRequestBody("application/json", body),
 		option.WithResponseBodyInto(&res),
 		option.WithMiddleware(func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+			body.attachTo(req)
 			if err := e.authorize(req, body, f.protocol == messagesAPI{}); err != nil {
 				return nil, err
 			}
@@ -244,8 +244,8 @@ func (e endpoint) checkResponse(req *http.Request, next option.MiddlewareNext) (
 }
 
 // estimate guesses the tokens in the body of req. An image's have little to do with its bytes.
-func (f requestFormat) estimate(req chat.Request, body []byte) int {
-	size, images := len(body), 0
+func (f requestFormat) estimate(req chat.Request, body payload) int {
+	size, images := body.size(), 0
 	for _, m := range f.normalize(req.Messages) {
 		for _, image := range m.Images {
 			size, images = size-base64.StdEncoding.EncodedLen(len(image.Data)), images+1

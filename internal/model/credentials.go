@@ -101,7 +101,7 @@ func expandHeaders(o Options) (headers map[string]string, err error) {
 }
 
 // authorize adds e's credentials to a request. Anthropic's API takes them in its own way.
-func (e endpoint) authorize(req *http.Request, body []byte, asAnthropic bool) (err error) {
+func (e endpoint) authorize(req *http.Request, body payload, asAnthropic bool) (err error) {
 	key := e.key
 	if e.command != nil {
 		if key, err = e.command.key(req.Context()); err != nil {
@@ -123,7 +123,7 @@ func (e endpoint) authorize(req *http.Request, body []byte, asAnthropic bool) (e
 		req.Header.Set(name, value)
 	}
 	if e.aws != nil {
-		return e.aws.sign(req, body)
+		return e.aws.sign(req, body.join())
 	}
 	return nil
 }

@@ -158,18 +158,18 @@ func withQuery(u *url.URL, name, value string) *url.URL {
 	return &changed
 }
 
-// query gets u from e, or posts the payload to it if there is one.
-func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, payload []byte) ([]byte, error) {
+// query gets u from e, or posts data to it if there is any.
+func (e endpoint) query(ctx context.Context, web *http.Client, u *url.URL, data []byte) ([]byte, error) {
 	method := http.MethodGet
-	if payload != nil {
+	if data != nil {
 		method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(payload))
+	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(data))
 	if err != nil {
 		return nil, e.unreachable(err)
 	}
 	// Anthropic's list is not part of its compatible API.
-	if err := e.authorize(req, payload, e.provider.id == anthropic || e.protocol() == messagesAPI{}); err != nil {
+	if err := e.authorize(req, payload{data}, e.provider.id == anthropic || e.protocol() == messagesAPI{}); err != nil {
 		return nil, err
 	}
 	res, err := e.checkResponse(req, web.Do)

@@ -63,7 +63,7 @@ func ask(ctx context.Context, c *Client) (reply chat.Reply, events []chat.Event,
 
 func encode(f requestFormat, req chat.Request) ([]byte, error) {
 	encoded, err := f.encode(req, &bodyEncoder{})
-	return encoded.body, err
+	return encoded.body.join(), err
 }
 
 // texts returns the text of each event of one type.

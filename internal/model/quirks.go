@@ -79,7 +79,7 @@ func (c *Client) adapt(err error, sent requestFormat, req chat.Request, emit fun
 			continue // The user chose the protocol.
 		}
 		after, _ := sent.with(quirk).encode(req, &c.encoder)
-		if !bytes.Equal(before.body, after.body) {
+		if !bytes.Equal(before.body.join(), after.body.join()) {
 			c.learn(quirk, r, emit)
 			return true
 		}

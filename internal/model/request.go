@@ -44,7 +44,7 @@ func (f requestFormat) with(more quirks) requestFormat {
 
 // An encodedRequest is ready to be posted.
 type encodedRequest struct {
-	body []byte
+	body payload
 	// binding is the digest that the reply's reasoning is bound to, or nil.
 	binding json.RawMessage
 }
@@ -152,6 +152,12 @@ func (f requestFormat) replay(m chat.Message) chat.Message {
 	}
 	if m.Text == "" && len(m.Calls) == 0 {
 		m.Text = emptyReply
+	}
+	isUnfit := func(c chat.Call) bool {
+		return c.Name != legalName(c.Name) || !isObject(c.Args) || !own && c.Extra != nil
+	}
+	if !slices.ContainsFunc(m.Calls, isUnfit) {
+		return m
 	}
 	m.Calls = slices.Clone(m.Calls)
 	for i := range m.Calls {

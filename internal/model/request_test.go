@@ -166,7 +166,7 @@ func BenchmarkEncodeRequest(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				b.SetBytes(int64(len(encoded.body)))
+				b.SetBytes(int64(encoded.body.size()))
 			}
 		})
 	}

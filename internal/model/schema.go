@@ -25,13 +25,14 @@ func (f requestFormat) dropsTools(req chat.Request) bool {
 // still holds, as each call is checked against the tool's own.
 func (f requestFormat) fitSchemas(tools []chat.Tool) []chat.Tool {
 	tools = slices.Clone(tools)
+	forAnthropic := familyOf(f.model).maker == anthropic || f.provider.api == anthropicName
 	for i, t := range tools {
 		schema := withObjectRoot(t.Schema)
 		if f.provider.id == "" { // It may be llama.cpp, or have that behind it.
 			schema = withoutLargeBounds(schema)
 		}
 		tools[i].Schema = schema
-		if familyOf(f.model).maker == anthropic || f.provider.api == anthropicName {
+		if forAnthropic {
 			tools[i] = withOddNamesDescribed(tools[i])
 		}
 	}

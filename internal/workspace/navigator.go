@@ -73,17 +73,14 @@ func (w *Workspace) Autosave(ctx context.Context) {
 const maxChecked = 10
 
 // WatchProblems notes the errors that the editor reports now. The function that it returns
-// has some changed files checked, and lists the errors that are new.
+// has some changed files checked, and lists the errors that are new. It is nil without an editor.
 func (w *Workspace) WatchProblems(ctx context.Context) (since func(changed []string) []string) {
 	editor, ok := w.editor.(Navigator)
 	if !ok {
-		return func([]string) []string { return nil }
+		return nil
 	}
 	before := editor.Problems(ctx, nil)
 	return func(changed []string) []string {
-		if len(changed) == 0 {
-			return nil
-		}
 		var checked []string
 		for _, path := range changed[:min(len(changed), 10*maxChecked)] {
 			if f, err := w.Read(path); err == nil && len(checked) < maxChecked && f.IsText() && f.roundTrips() {

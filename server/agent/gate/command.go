@@ -104,11 +104,10 @@ func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) 
 	problemsSince := g.Env.Workspace.WatchProblems(ctx)
 	result, err = g.runUnlocked(ctx, s)
 	result.Text += earlier + g.afterCommand(ctx)
-	var problems []string
-	if changed := g.Checkpoints.LastChanged(); ctx.Err() == nil {
-		g.Record.Unlocked(func() { problems = problemsSince(changed) })
+	// Letting go of the lock costs a commit, so it is done only if there is something to wait for.
+	if changed := g.Checkpoints.LastChanged(); problemsSince != nil && len(changed) > 0 && ctx.Err() == nil {
+		g.Record.Unlocked(func() { result.Text += tools.ReportProblems(problemsSince(changed)) })
 	}
-	result.Text += tools.ReportProblems(problems)
 	return result, err
 }
 
