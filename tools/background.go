@@ -27,14 +27,16 @@ func (js *Jobs) started() []*job {
 	return js.all
 }
 
+// A job lasts as long as its session. It does not keep its [run], which leads to the
+// turn that started it, and so to that turn's copy of the transcript.
 type job struct {
-	brief string // the command, on one short line
-	run   *run
-	out   *transcript
-	stop  context.CancelFunc
-	done  chan struct{}
-	// end says how the command ended. It is set before done is closed, and so is failed.
-	end    func(output string) string
+	brief       string // the command, on one short line
+	connections ConnectionReport
+	out         *transcript
+	stop        context.CancelFunc
+	done        chan struct{}
+	// ending says how the command ended. It is set before done is closed, and so is failed.
+	ending string
 	failed bool
 }
 
@@ -73,8 +75,10 @@ func (js *Jobs) start(env *Env, script string, run *run) (Result, error) {
 		return Result{}, fmt.Errorf("%d background commands are running already: stop one first", maxJobs)
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the turn, until Close
-	j := &job{brief: plain.Brief(env.Vault.Redact(script), 100), run: run, out: newTranscript(env.Vault, env.Budget), stop: stop, done: make(chan struct{})}
-	j.end = func(string) string { return "[Failed: internal error.]" }
+	j := &job{
+		brief: plain.Brief(env.Vault.Redact(script), 100), connections: run.report, out: newTranscript(env.Vault, env.Budget),
+		stop: stop, done: make(chan struct{}), ending: "[Failed: internal error.]",
+	}
 	js.mu.Lock()
 	js.all = append(js.all, j)
 	id := len(js.all)
@@ -86,16 +90,15 @@ func (js *Jobs) start(env *Env, script string, run *run) (Result, error) {
 		j.out.close()
 		stopped := ctx.Err() != nil
 		j.failed = exit != 0 && !stopped
-		j.end = func(output string) string {
-			switch {
-			case errors.Is(err, errTimedOut):
-				return fmt.Sprintf("[Timed out after %v, and killed. Without timeout, a background command has no limit.]", run.timeout)
-			case stopped:
-				return "[Stopped.]"
-			case err != nil:
-				return fmt.Sprintf("[Failed: %v]", err)
-			}
-			return run.ending(exit, output)
+		switch {
+		case errors.Is(err, errTimedOut):
+			j.ending = fmt.Sprintf("[Timed out after %v, and killed. Without timeout, a background command has no limit.]", run.timeout)
+		case stopped:
+			j.ending = "[Stopped.]"
+		case err != nil:
+			j.ending = fmt.Sprintf("[Failed: %v]", err)
+		default:
+			j.ending = run.ending(exit, j.out.peek())
 		}
 	}()
 	limit := ""
@@ -124,10 +127,9 @@ func (j *job) ended() bool {
 
 func (j *job) report() (Result, error) {
 	if !j.ended() {
-		return Result{Text: j.out.take() + "[Still running.]" + j.run.report(false)}, nil
+		return Result{Text: j.out.take() + "[Still running.]" + j.connections(false)}, nil
 	}
-	output := j.out.take()
-	return Result{Text: output + j.end(output) + j.run.report(j.failed)}, nil
+	return Result{Text: j.out.take() + j.ending + j.connections(j.failed)}, nil
 }
 
 func readOutput() tool {

@@ -48,6 +48,14 @@ func (t *transcript) take() string {
 	return t.kept.take()
 }
 
+// peek returns what take would, once the command has ended, and leaves it there.
+func (t *transcript) peek() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	copied := *t.kept
+	return copied.take()
+}
+
 // A display passes on what a terminal would show, with its secrets redacted. That
 // comes second, because colour codes can split a secret.
 type display struct {

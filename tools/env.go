@@ -42,15 +42,12 @@ type Env struct {
 	Output io.Writer
 	// Connect, if set, gives the call's command a way out of the sandbox's own network. It calls
 	// pause while the command waits for the user.
-	Connect func(command *policy.Command, pause func() (resume func())) Connections
+	Connect func(command *policy.Command, pause func() (resume func())) (*sandbox.Link, ConnectionReport)
 }
 
-// Connections are those that one command makes beyond the sandbox, and those to its servers.
-type Connections interface {
-	Link() *sandbox.Link
-	// Report returns what the model should know of them, and has not been told yet.
-	Report(commandFailed bool) string
-}
+// A ConnectionReport returns what the model should know of a command's connections, and has not been
+// told yet. A background command keeps it for the rest of the session, so it must not refer to the turn.
+type ConnectionReport func(commandFailed bool) string
 
 // A Shell is how and where commands run.
 type Shell struct {

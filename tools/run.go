@@ -15,23 +15,22 @@ import (
 
 // A run is one run of a command, in the foreground or the background.
 type run struct {
-	sandbox     Sandbox
-	command     sandbox.Command
-	timeout     time.Duration // 0 for none
-	connections Connections   // may be nil
+	sandbox Sandbox
+	command sandbox.Command
+	timeout time.Duration // 0 for none
+	report  ConnectionReport
 	clock
 }
 
 var errTimedOut = errors.New("timed out")
 
 func (e *Env) newRun(cmd sandbox.Command, effect *policy.Command, timeout time.Duration) *run {
-	r := &run{sandbox: e.Shell.Sandbox, command: cmd, timeout: timeout}
+	r := &run{sandbox: e.Shell.Sandbox, command: cmd, timeout: timeout, report: func(bool) string { return "" }}
 	if !cmd.Background {
 		r.timeout = cmp.Or(timeout, e.Shell.Timeout)
 	}
 	if e.Connect != nil && !cmd.ReadOnly && !cmd.Network && !cmd.Unsandboxed {
-		r.connections = e.Connect(effect, r.pause)
-		r.command.Link = r.connections.Link()
+		r.command.Link, r.report = e.Connect(effect, r.pause)
 	}
 	return r
 }
@@ -46,12 +45,4 @@ func (r *run) do(ctx context.Context, out io.Writer) (exit int, err error) {
 // ending tells how the command ended, and whether the sandbox was why.
 func (r *run) ending(exit int, output string) string {
 	return strings.TrimSpace(fmt.Sprintf("[Exit code %d.] %s", exit, r.sandbox.Explain(r.command, exit, output)))
-}
-
-// report tells what has become of the command's connections since the last report.
-func (r *run) report(failed bool) string {
-	if r.connections == nil {
-		return ""
-	}
-	return r.connections.Report(failed)
 }

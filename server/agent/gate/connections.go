@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"belay/internal/audit"
 	"belay/internal/chat"
@@ -37,15 +38,14 @@ type connections struct {
 	pause      func() (resume func())
 	registries func() policy.Registries
 	hostPorts  []int
+	notes      *connectionNotes
 
 	judging  sync.Mutex    // lets one connection be judged at a time, and guards the next two
 	answered []policy.Rule // what the user has allowed for this command alone
 	refusals int
 
-	mu         sync.Mutex // guards the rest
-	verdicts   map[question]verdict
-	notes      []string // for the model
-	unanswered bool
+	mu       sync.Mutex // guards verdicts
+	verdicts map[question]verdict
 }
 
 // A question is whether a command may reach a target by its name or, after that, at a private address.
@@ -67,7 +67,7 @@ func (g *Gate) hasProxy() bool {
 
 // newConnections is called without the lock, as a permitted command starts.
 func (g *Gate) newConnections(s *step, command *policy.Command, pause func() func()) *connections {
-	c := &connections{gate: g, callID: s.call.ID, command: command, pause: pause, verdicts: map[question]verdict{}}
+	c := &connections{gate: g, callID: s.call.ID, command: command, pause: pause, notes: &connectionNotes{user: g.User}, verdicts: map[question]verdict{}}
 	own := g.ownRegistries()
 	c.registries = sync.OnceValue(func() policy.Registries {
 		files, _ := g.Env.Workspace.List(g.Env.Workspace.Root()) // With none, an answer covers only the one ecosystem.
@@ -87,8 +87,8 @@ func (g *Gate) newConnections(s *step, command *policy.Command, pause func() fun
 	return c
 }
 
-// Link returns the command's way out, and the way in to its servers.
-func (c *connections) Link() *sandbox.Link {
+// link returns the command's way out, and the way in to its servers.
+func (c *connections) link() *sandbox.Link {
 	web := c.gate.Env.Web
 	p := &proxy.Proxy{Dialer: &proxy.Dialer{Lookup: web.Lookup, Dial: web.Dial, Environ: c.gate.Environ}, Permit: c.permit, Failed: c.failed}
 	return &sandbox.Link{
@@ -113,11 +113,13 @@ func (c *connections) permit(ctx context.Context, to policy.Target, private neti
 
 	v, answer := c.judge(ctx, to, private)
 	if v.refusal != nil && ctx.Err() == nil {
-		c.note("The connection to %s was refused. %v", to, v.refusal)
+		c.notes.add("The connection to %s was refused. %v", to, v.refusal)
+	}
+	if answer == user.NoOneToAsk {
+		c.notes.unanswered.Store(true)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unanswered = c.unanswered || answer == user.NoOneToAsk
 	if answer != user.NoAnswer { // Otherwise a later turn may ask again.
 		c.verdicts[q] = v
 	}
@@ -204,10 +206,10 @@ func (c *connections) askAbout(to policy.Target, d policy.ConnectionDecision) ch
 // failed notes why a target that was permitted was not reached.
 func (c *connections) failed(ctx context.Context, to policy.Target, err error) {
 	if !errors.As(err, new(proxy.Refusal)) {
-		c.note("%s could not be reached: %v", to, err)
+		c.notes.add("%s could not be reached: %v", to, err)
 		return
 	}
-	if c.note("The connection to %s was refused, as %v", to, err) {
+	if c.notes.add("The connection to %s was refused, as %v", to, err) {
 		request := user.Request{Why: err.Error(), Audit: audit.Fields{"call": c.callID, "connect": to.String(), "policy": policy.Deny.String()}}
 		_ = c.locked(ctx, func() error { return c.gate.User.Audit(request, "", err) }) // It is refused already.
 	}
@@ -218,7 +220,7 @@ func (c *connections) openServer(ctx context.Context, port int, dial func() io.R
 	g := c.gate
 	door, err := proxy.OpenDoor(port, append([]string{g.Settings.BaseURL}, g.Environ...))
 	if err != nil {
-		c.note("The user cannot open the server on port %d: %v", port, err)
+		c.notes.add("The user cannot open the server on port %d: %v", port, err)
 		return
 	}
 	defer door.Close()
@@ -229,32 +231,42 @@ func (c *connections) openServer(ctx context.Context, port int, dial func() io.R
 	if err == nil {
 		address := fmt.Sprint("http://localhost:", door.Port)
 		g.User.Notify("The server of `%s` is at %s", plain.Brief(g.Env.Vault.Redact(c.command.Script), 60), address)
-		c.note("The user can open the server on port %d at %s", port, address)
+		c.notes.add("The user can open the server on port %d at %s", port, address)
 		door.Serve(ctx, dial)
 	}
 }
 
-// note keeps a sentence for the model, and reports whether it is a new one.
-func (c *connections) note(format string, args ...any) bool {
+// connectionNotes are what the model has yet to be told of a command's connections. They can outlast
+// the command by a whole session, so they refer to nothing of the turn.
+type connectionNotes struct {
+	user       *user.User
+	unanswered atomic.Bool // a connection was refused for want of someone to ask
+
+	mu      sync.Mutex // guards pending
+	pending []string
+}
+
+// add keeps a sentence for the model, and reports whether it is a new one.
+func (n *connectionNotes) add(format string, args ...any) bool {
 	note := "\n[" + strings.TrimSuffix(fmt.Sprintf(format, args...), ".") + ".]"
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.notes) >= maxNotes || slices.Contains(c.notes, note) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.pending) >= maxNotes || slices.Contains(n.pending, note) {
 		return false
 	}
-	c.notes = append(c.notes, note)
+	n.pending = append(n.pending, note)
 	return true
 }
 
-// Report returns the notes since the last report. A command that succeeds without a
+// report returns the notes since the last report. A command that succeeds without a
 // connection did not need it, so that does not count as going unanswered.
-func (c *connections) Report(commandFailed bool) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if commandFailed && c.unanswered {
-		c.gate.User.NoteUnanswered()
+func (n *connectionNotes) report(commandFailed bool) string {
+	if commandFailed && n.unanswered.Load() {
+		n.user.NoteUnanswered()
 	}
-	report := strings.Join(c.notes, "")
-	c.notes = nil
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	report := strings.Join(n.pending, "")
+	n.pending = nil
 	return report
 }

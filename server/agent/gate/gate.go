@@ -181,8 +181,9 @@ func (g *Gate) newStep(call chat.Call) (*step, *tools.Env) {
 	env := *g.Env
 	env.Output = s.output
 	if g.hasProxy() {
-		env.Connect = func(command *policy.Command, pause func() func()) tools.Connections {
-			return g.newConnections(s, command, pause)
+		env.Connect = func(command *policy.Command, pause func() func()) (*sandbox.Link, tools.ConnectionReport) {
+			c := g.newConnections(s, command, pause)
+			return c.link(), c.notes.report
 		}
 	}
 	return s, &env
