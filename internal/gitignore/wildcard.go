@@ -142,6 +142,9 @@ func (p namePattern) match(name string) bool {
 }
 
 func (p pathPattern) match(names []string) bool {
+	if last := p[len(p)-1]; last != nil && (len(names) == 0 || !last.match(names[len(names)-1])) { // This too is a short cut.
+		return false
+	}
 	return matchWithStars(len(p), len(names), func(i int) bool { return p[i] == nil }, func(i, j int) bool { return p[i].match(names[j]) })
 }
 

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"belay/internal/secrets"
 )
@@ -13,12 +14,14 @@ import (
 // large. This file is about what must not be overlooked in them all the same.
 
 // ToolFolders are the names of folders that tools make again.
-func ToolFolders() []string {
+func ToolFolders() []string { return slices.Clone(toolFolders()) }
+
+var toolFolders = sync.OnceValue(func() []string {
 	return append([]string{
 		"node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
 		".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache",
 	}, sharedWithPeople()...)
-}
+})
 
 // sharedWithPeople are those of the [ToolFolders] that may as well hold someone's source.
 func sharedWithPeople() []string { return []string{"target", "venv", "_build"} }
@@ -28,7 +31,7 @@ func sharedWithPeople() []string { return []string{"target", "venv", "_build"} }
 func ToolFolderAround(path string) string {
 	names := strings.Split(path, "/")
 	i := slices.IndexFunc(names[:len(names)-1], func(name string) bool {
-		return slices.Contains(ToolFolders(), name) && !slices.Contains(sharedWithPeople(), name)
+		return slices.Contains(toolFolders(), name) && !slices.Contains(sharedWithPeople(), name)
 	})
 	return strings.Join(names[:i+1], "/")
 }
@@ -42,7 +45,7 @@ func IsToolFolder(name string, exists func(inParent bool, name string) bool) boo
 	if slices.Contains(sharedWithPeople(), name) {
 		return has(false, "CACHEDIR.TAG", "pyvenv.cfg") || has(true, "Cargo.toml", "pom.xml", "build.sbt", "mix.exs", "dune-project", "conf.py")
 	}
-	return slices.Contains(ToolFolders(), name)
+	return slices.Contains(toolFolders(), name)
 }
 
 // isToolOutput is like [IsToolFolder], but at the root a name needs no mark.
@@ -62,7 +65,7 @@ func (p *openDir) isToolOutput() bool {
 
 // inToolOutput reports whether a path may lie in such a folder.
 func inToolOutput(path string) bool {
-	names := ToolFolders()
+	names := toolFolders()
 	for name := range strings.SplitSeq(filepath.Dir(path), string(filepath.Separator)) {
 		if slices.Contains(names, name) {
 			return true
@@ -114,7 +117,7 @@ func (t *Tracker) dotenvFiles(it *item) []string {
 			switch {
 			case !e.IsDir() && secrets.IsDotenv(e.Name()):
 				found = append(found, path)
-			case e.IsDir() && it.Kind == oversized && !slices.Contains(ToolFolders(), e.Name()):
+			case e.IsDir() && it.Kind == oversized && !slices.Contains(toolFolders(), e.Name()):
 				folders = append(folders, path)
 			}
 		}

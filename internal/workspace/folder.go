@@ -42,16 +42,6 @@ func (f Folder) Below(names ...string) (Folder, error) {
 	return sub.Below(names[1:]...)
 }
 
-// Names lists the folder, in no particular order.
-func (f Folder) Names() ([]string, error) {
-	file, err := f.file()
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return file.Readdirnames(-1)
-}
-
 // entries returns as much as can be listed, in order.
 func (f Folder) entries() []fs.DirEntry {
 	file, err := f.file()
