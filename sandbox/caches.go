@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/filetree"
 )
 
 // lastingCaches are the folders in home that last from session to session. They hold what
@@ -17,7 +19,7 @@ const lastingCaches = `.cache .npm .cargo/registry .cargo/git .m2/repository .m2
 func (p *planner) addCaches() (added []mount) {
 	for name := range strings.FieldsSeq(lastingCaches) {
 		target := filepath.Join(p.guest, name)
-		behindLink := slices.ContainsFunc(p.Mounts, func(m mount) bool { return m.Op == opLink && within(target, m.Target) })
+		behindLink := slices.ContainsFunc(p.Mounts, func(m mount) bool { return m.Op == opLink && filetree.Within(target, m.Target) })
 		if !behindLink && !p.shows(target) {
 			added = append(added, mount{Op: opWrite, Source: p.lastingCache(name), Target: target})
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"belay/internal/filetree"
 	"belay/sandbox/internal/runner"
 )
 
@@ -61,7 +62,7 @@ func (b *execBox) Resolve(ctx context.Context, file string) (string, error) {
 // mayEnter reports whether commands can enter a folder. The engine does not name
 // its owner, so only home and /tmp count as the user's.
 func mayEnter(dir string, mode fs.FileMode) bool {
-	if withinAny(dir, []string{containerHome, "/tmp"}) {
+	if filetree.Within(dir, containerHome, "/tmp") {
 		return mode&0o100 != 0
 	}
 	return mode&0o001 != 0

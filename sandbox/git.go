@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/plain"
 )
 
@@ -86,7 +87,7 @@ func (p *planner) untracked(paths []string) []string {
 	for _, root := range p.roots {
 		args := []string{"ls-files", "-z", "--recurse-submodules", "--", ".git"} // never all files
 		for _, path := range paths {
-			if within(path, root) {
+			if filetree.Within(path, root) {
 				args = append(args, path)
 			}
 		}
@@ -95,7 +96,7 @@ func (p *planner) untracked(paths []string) []string {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.ContainsFunc(tracked, func(file string) bool { return within(file, path) })
+		return slices.ContainsFunc(tracked, func(file string) bool { return filetree.Within(file, path) })
 	})
 }
 
@@ -128,7 +129,7 @@ func (s *Sandbox) dropLostWorktrees(p *plan, out io.Writer) (lost bool) {
 	for _, dir := range p.gitDirs {
 		for _, record := range worktreeRecords(dir) {
 			work := filepath.Dir(dotGitOf(record))
-			if slices.Contains(p.knownWorktrees, record) || s.host.inProject(work) || isDir(work) || within(work, "/tmp") {
+			if slices.Contains(p.knownWorktrees, record) || s.host.inProject(work) || isDir(work) || filetree.Within(work, "/tmp") {
 				continue
 			}
 			_ = removeFrom(dir, record) // If it stays, git prunes it later.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"belay/internal/debuglog"
+	"belay/internal/filetree"
 )
 
 // readGitSettings starts to read the user's name and those of their settings that shape a
@@ -63,7 +64,7 @@ func (p *planner) maskedIgnoreRules(cmd Command) (rules string) {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for path := range cmd.View.Masked {
 		for _, root := range p.roots {
-			if cmd.GitWrite && within(path, root) {
+			if cmd.GitWrite && filetree.Within(path, root) {
 				rules += "\n" + escape.Replace(path[len(root):]) + "\n"
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"belay/internal/filetree"
 )
 
 // addHome puts in the private home what tools expect there: the user's
@@ -109,11 +111,11 @@ func (p *planner) addOverlay(source, name string) {
 func (p *planner) cacheDir(dir string) string {
 	dir, _ = p.trace(dir)
 	for _, private := range append(p.secret, p.home) {
-		if within(private, dir) {
+		if filetree.Within(private, dir) {
 			return ""
 		}
 	}
-	if !isDir(dir) || withinAny(dir, p.secret) {
+	if !isDir(dir) || filetree.Within(dir, p.secret...) {
 		return ""
 	}
 	return dir
@@ -136,7 +138,7 @@ func (p *planner) serveGoModules(modules, proxy string) {
 func (p *planner) addCertificates() {
 	for variable := range strings.FieldsSeq(certificateVars) {
 		path, _ := p.trace(p.vars[variable])
-		if path == "" || within(p.home, path) {
+		if path == "" || filetree.Within(p.home, path) {
 			continue
 		}
 		if !p.shows(path) {

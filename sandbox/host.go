@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/filetree"
 )
 
 // A host holds the user's environment, their home and the folders that
@@ -34,10 +36,10 @@ func newHost(cfg Config) (*host, error) {
 		return nil, errors.New("the sandbox needs a project folder")
 	}
 	for _, root := range cfg.Roots {
-		if root == filepath.Dir(root) || within(h.home, root) {
+		if root == filepath.Dir(root) || filetree.Within(h.home, root) {
 			return nil, fmt.Errorf("%s cannot be a project, as commands would reach all your files: start Belay in a project's own folder", root)
 		}
-		i := slices.IndexFunc(h.secrets(), func(dir string) bool { return within(root, dir) })
+		i := slices.IndexFunc(h.secrets(), func(dir string) bool { return filetree.Within(root, dir) })
 		if i >= 0 {
 			return nil, fmt.Errorf("%s cannot be a project, as commands may not see %s: move it elsewhere", root, h.secrets()[i])
 		}
@@ -89,7 +91,7 @@ func (h *host) secrets() []string {
 }
 
 // inProject reports whether path lies in one of the roots.
-func (h *host) inProject(path string) bool { return withinAny(path, h.roots) }
+func (h *host) inProject(path string) bool { return filetree.Within(path, h.roots...) }
 
 // trace resolves path and returns the links on the way, as mounts. It returns ""
 // if path does not exist or leads through the project, where a command could

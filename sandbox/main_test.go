@@ -15,6 +15,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"belay/internal/filetree"
 	"belay/internal/testkit"
 )
 
@@ -69,7 +70,7 @@ func newWorld(t testing.TB, v variant) *world {
 		"home/.gitconfig":        "[user]\nname = Ada Lovelace\nemail = ada@example.com\n[http]\nextraHeader = canary\n",
 		"home/project/README.md": "hello\n",
 	})
-	t.Cleanup(func() { _ = removeTree(base) }) // Go's module cache is read-only
+	t.Cleanup(func() { _ = filetree.Remove(base) }) // Go's module cache is read-only
 	return worldAt(t, v, base)
 }
 

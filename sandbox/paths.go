@@ -1,11 +1,8 @@
 package sandbox
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 )
 
 // In this package the empty path stands for one that does not exist. These
@@ -36,16 +33,6 @@ func absFrom(dir, path string) string {
 	return join(dir, path)
 }
 
-// within reports whether path is dir or lies below it. Both must be clean.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
@@ -65,24 +52,4 @@ func readSmall(path string) string {
 	}
 	data, _ := os.ReadFile(path)
 	return string(data)
-}
-
-// removeTree removes dir even if it holds folders without write permission, as
-// Go's module cache and an overlay's work folder do.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = root.Chmod(path, 0o700) // RemoveAll reports what this could not cure
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

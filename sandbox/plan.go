@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/git"
 	"belay/sandbox/internal/runner"
 )
@@ -198,7 +199,7 @@ func (p *planner) mkdir(elem ...string) string {
 func (p *planner) shows(path string) bool {
 	return slices.ContainsFunc(p.Mounts, func(m mount) bool {
 		// The private home will cover the real one, wherever that lies.
-		return m.Source == m.Target && within(path, m.Target) && within(path, p.guest) == within(m.Target, p.guest)
+		return m.Source == m.Target && filetree.Within(path, m.Target) && filetree.Within(path, p.guest) == filetree.Within(m.Target, p.guest)
 	})
 }
 
@@ -206,7 +207,7 @@ func (p *planner) shows(path string) bool {
 // masked content in place of its files.
 func (p *planner) hideSecrets(masked map[string][]byte) {
 	for _, path := range p.secret {
-		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return within(m.Target, path) })
+		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return filetree.Within(m.Target, path) })
 		switch {
 		case !p.shows(path):
 		case isDir(path):
@@ -247,7 +248,7 @@ func (p *planner) makeMountPoints(dir, target string) {
 
 	var covered []string
 	for _, m := range p.Mounts {
-		if m.Target == target || !within(m.Target, target) || withinAny(m.Target, covered) {
+		if m.Target == target || !filetree.Within(m.Target, target) || filetree.Within(m.Target, covered...) {
 			continue
 		}
 		covered = append(covered, m.Target)
@@ -317,5 +318,5 @@ func (p *plan) discard() error {
 	for _, f := range p.openFiles {
 		f.Close()
 	}
-	return removeTree(p.TempDir)
+	return filetree.Remove(p.TempDir)
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+
+	"belay/internal/filetree"
 )
 
 // addProject guards the protected paths and the git folders.
@@ -40,7 +42,7 @@ func (p *planner) guard(path string) {
 	path = join(resolve(filepath.Dir(path)), filepath.Base(path))
 	target := resolve(path)
 	for _, path := range slices.Compact([]string{path, target}) {
-		if !exists(path) || slices.Contains(p.roots, path) || !p.inProject(path) && !withinAny(path, p.gitDirs) {
+		if !exists(path) || slices.Contains(p.roots, path) || !p.inProject(path) && !filetree.Within(path, p.gitDirs...) {
 			continue
 		}
 		p.track(path)
@@ -63,8 +65,8 @@ func (p *planner) pinParents() {
 		}
 	}
 	for _, path := range guarded {
-		for dir := filepath.Dir(path); p.inProject(dir) || withinAny(dir, p.gitDirs); dir = filepath.Dir(dir) {
-			if !taken[dir] && !withinAny(dir, guarded) {
+		for dir := filepath.Dir(path); p.inProject(dir) || filetree.Within(dir, p.gitDirs...); dir = filepath.Dir(dir) {
+			if !taken[dir] && !filetree.Within(dir, guarded...) {
 				p.add(opPin, dir, dir)
 				p.track(dir)
 			}
@@ -89,7 +91,7 @@ func (p *planner) coverDependencies(root string) {
 				if resolve(dir) != dir || !isDir(dir) || !p.writable(filepath.Dir(dir)) {
 					continue
 				}
-				p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return within(m.Target, dir) })
+				p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return filetree.Within(m.Target, dir) })
 				sum := sha256.Sum256([]byte(cmp.Or(p.copyOf, root) + dir[len(root):])) // A copy uses what the project has installed.
 				p.add(opWrite, p.mkdir(p.store, "dependencies", hex.EncodeToString(sum[:8])), dir)
 				p.track(dir)
@@ -101,6 +103,6 @@ func (p *planner) coverDependencies(root string) {
 // writable reports whether commands can change the host's own dir.
 func (p *planner) writable(dir string) bool {
 	return !slices.ContainsFunc(p.Mounts, func(m mount) bool {
-		return p.inProject(m.Target) && within(dir, m.Target) && (m.Op == opGuard || m.Source != m.Target)
+		return p.inProject(m.Target) && filetree.Within(dir, m.Target) && (m.Op == opGuard || m.Source != m.Target)
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/gofrs/flock"
+
+	"belay/internal/filetree"
 )
 
 // A scratch is the folder that lasts as long as a Sandbox. It holds the home and /tmp
@@ -68,7 +70,7 @@ func clearAbandoned(parent string) {
 		dir := filepath.Join(parent, entry.Name())
 		lock := flock.New(filepath.Join(dir, "lock"))
 		if free, _ := lock.TryLock(); free {
-			_ = removeTree(dir) // The next session tries again.
+			_ = filetree.Remove(dir) // The next session tries again.
 		}
 		lock.Close()
 	}
@@ -112,7 +114,7 @@ func (s *scratch) remove() error {
 	if s.dir == "" {
 		return nil
 	}
-	err := errors.Join(removeTree(s.dir), s.lock.Close())
+	err := errors.Join(filetree.Remove(s.dir), s.lock.Close())
 	s.dir = ""
 	return err
 }
@@ -124,7 +126,7 @@ func (s *scratch) remove() error {
 // a command has made a folder of that name in the sandbox.
 func (s *Sandbox) IsScratch(file string) bool {
 	file = path.Clean(file)
-	if !s.Confined() || s.IsSeatbelt() || !within(file, "/tmp") || s.host.inProject(file) {
+	if !s.Confined() || s.IsSeatbelt() || !filetree.Within(file, "/tmp") || s.host.inProject(file) {
 		return false
 	}
 	name := nameInTmp(file)

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/filetree"
 )
 
 // A layout says where on the host the paths of a policy are.
@@ -23,7 +25,7 @@ func newLayout(p policy) layout {
 // under returns the innermost mount that shows a path, of those before the nth.
 func (l layout) under(path string, n int) (m mount, found bool) {
 	for _, m := range slices.Backward(l.Mounts[:n]) {
-		if m.Op != opLink && within(path, m.Target) {
+		if m.Op != opLink && filetree.Within(path, m.Target) {
 			return m, true
 		}
 	}
@@ -43,7 +45,7 @@ func (l layout) onHost(path string) string {
 
 func (l layout) inPolicy(path string) string {
 	for _, m := range l.Mounts {
-		if m.Op != opLink && m.Source != m.Target && within(path, m.Source) {
+		if m.Op != opLink && m.Source != m.Target && filetree.Within(path, m.Source) {
 			return m.Target + path[len(m.Source):]
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"belay/internal/filetree"
 	"belay/internal/testkit"
 )
 
@@ -47,7 +48,7 @@ func (w *world) seatbeltAccess(path string) string {
 	for _, rule := range rules.FindAllStringSubmatch(testkit.Read(w, w.base, "profile"), -1) {
 		named, err := strconv.Unquote(rule[4])
 		w.must(err)
-		if path != named && (rule[3] == "literal" || !within(path, named)) {
+		if path != named && (rule[3] == "literal" || !filetree.Within(path, named)) {
 			continue
 		}
 		if strings.Contains(rule[2], "file-read*") {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/sandbox/internal/runner"
 )
 
@@ -89,7 +90,7 @@ func (s *Sandbox) findAliases() []alias {
 	var all []alias
 	for name, dir := range s.host.packageCaches() {
 		resolved, _ := s.host.trace(dir)
-		if !path.IsAbs(dir) || within(s.host.home, resolved) {
+		if !path.IsAbs(dir) || filetree.Within(s.host.home, resolved) {
 			continue
 		}
 		guest := path.Join(s.guestHome(), name)
@@ -101,7 +102,7 @@ func (s *Sandbox) findAliases() []alias {
 // resolveHome replaces a leading ~ or $HOME, which may be a link, by home's real path.
 func (s *Sandbox) resolveHome(file string) string {
 	for _, home := range []string{"~", path.Clean(s.host.env["HOME"])} {
-		if s.host.home != "" && home != "." && within(file, home) {
+		if s.host.home != "" && home != "." && filetree.Within(file, home) {
 			return s.host.home + file[len(home):]
 		}
 	}
@@ -115,7 +116,7 @@ func (s *Sandbox) guestPath(file string) string {
 		return file
 	}
 	for _, a := range s.aliases() {
-		if within(file, a.host) {
+		if filetree.Within(file, a.host) {
 			return a.guest + file[len(a.host):]
 		}
 	}
@@ -157,13 +158,13 @@ const (
 func (s *Sandbox) dependencyFolder(file string) string {
 	home := s.guestHome()
 	switch {
-	case !path.IsAbs(file), s.host.inProject(file), withinAny(file, s.host.hidden), isRepositoryData(file):
+	case !path.IsAbs(file), s.host.inProject(file), filetree.Within(file, s.host.hidden...), isRepositoryData(file):
 		return ""
-	case within(file, home): // It comes first, as some systems keep homes in /var.
+	case filetree.Within(file, home): // It comes first, as some systems keep homes in /var.
 		return findFolder(file, home, func(dir string) bool {
 			return slices.Contains(strings.Fields(homeSources), dir[len(home)+1:]) || isInstalledSource(dir)
 		})
-	case withinAny(file, strings.Fields(neverSources)):
+	case filetree.Within(file, strings.Fields(neverSources)...):
 		return ""
 	}
 	return findFolder(file, "/", func(dir string) bool {

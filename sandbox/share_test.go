@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"belay/internal/filetree"
 	"belay/internal/testkit"
 )
 
@@ -185,7 +186,7 @@ func TestAFolderInTheHostsTmpIsNotScratch(t *testing.T) {
 	for _, v := range confining {
 		t.Run(v.name, func(t *testing.T) {
 			base, other := scratchName(), scratchName()
-			t.Cleanup(func() { _ = errors.Join(removeTree(base), os.RemoveAll(other)) })
+			t.Cleanup(func() { _ = errors.Join(filetree.Remove(base), os.RemoveAll(other)) })
 			for _, path := range []string{base + "/home/project/README.md", base + "/canary", other + "/canary"} {
 				testkit.Write(t, path, "the host's")
 			}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/filetree"
 )
 
 // The native sandbox starts empty and is shown what these lists name. Folders
@@ -55,7 +57,7 @@ func (p *planner) addSystem() {
 	}
 	for _, dir := range filepath.SplitList(p.env["PATH"]) {
 		// WSL appends the PATH of Windows, whose programs could not run here.
-		if !within(dir, "/mnt/c") {
+		if !filetree.Within(dir, "/mnt/c") {
 			p.exposePrograms(dir)
 		}
 	}
@@ -64,7 +66,7 @@ func (p *planner) addSystem() {
 // exposePrograms shows a folder on the PATH with what its programs need.
 func (p *planner) exposePrograms(dir string) {
 	dir = p.exposeBin(dir)
-	if dir == "" || within(dir, "/usr") && !within(dir, "/usr/local") {
+	if dir == "" || filetree.Within(dir, "/usr") && !filetree.Within(dir, "/usr/local") {
 		return // the system's links stay in the system
 	}
 	entries, _ := os.ReadDir(dir)
@@ -114,14 +116,14 @@ func (p *planner) exposeToolchain(dir string) {
 // where it really is, or "" if it is missing or must not be shown.
 func (p *planner) expose(path string) string {
 	path, links := p.trace(path)
-	tooWide := within(p.home, path) && filepath.Dir(path) != "/" || path == p.home ||
+	tooWide := filetree.Within(p.home, path) && filepath.Dir(path) != "/" || path == p.home ||
 		slices.Contains([]string{"/", "/home", "/tmp", "/var", "/var/tmp", "/run", "/mnt", "/media", "/Users", "/Volumes", "/private", "/private/tmp", "/private/var"}, path) ||
 		slices.Contains([]string{p.inHome(".config"), p.inHome(".local"), p.inHome(".local/share"), p.inHome(".cache"), p.inHome("Library")}, path)
-	if path == "" || tooWide || withinAny(path, []string{"/proc", "/dev"}) {
+	if path == "" || tooWide || filetree.Within(path, "/proc", "/dev") {
 		return ""
 	}
 	if !p.shows(path) {
-		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return m.Op == opLink && within(m.Target, path) })
+		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return m.Op == opLink && filetree.Within(m.Target, path) })
 		p.add(opRead, path, path)
 	}
 	p.addLinks(links)

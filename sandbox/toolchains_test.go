@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"belay/internal/filetree"
 	"belay/internal/testkit"
 )
 
@@ -48,7 +49,7 @@ func openDir(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = removeTree(dir) })
+	t.Cleanup(func() { _ = filetree.Remove(dir) })
 	if err := os.Chmod(dir, 0o777); err != nil {
 		t.Fatal(err)
 	}

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/policy"
 	"belay/internal/policy/shell"
-	"belay/internal/workspace"
 )
 
 // analyze works out what a script would do, and the least that it needs from the sandbox.
@@ -43,7 +43,7 @@ func (e *Env) analyze(script string, network, unsandboxed bool) (*policy.Command
 // holdsPackages reports whether a path is a folder of the project in which packages are installed.
 func (e *Env) holdsPackages(path string) bool {
 	_, err := os.Stat(path)
-	return err == nil && workspace.Within(path, e.Workspace.Roots()...) && slices.Contains([]string{"node_modules", ".venv", "venv"}, filepath.Base(path))
+	return err == nil && filetree.Within(path, e.Workspace.Roots()...) && slices.Contains([]string{"node_modules", ".venv", "venv"}, filepath.Base(path))
 }
 
 // gitHosts returns the hosts that a line names by their web addresses, or else those of the remotes.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"belay/internal/chat"
+	"belay/internal/filetree"
 	"belay/internal/policy"
 	"belay/internal/policy/shell"
 	"belay/internal/secrets"
@@ -99,7 +100,7 @@ func (e *Env) Show(path, text string) string {
 func (e *Env) protects(path string) bool {
 	folded := foldPath(path)
 	return e.Workspace.Protected(path) ||
-		slices.ContainsFunc(e.Guard.Protected(), func(other string) bool { return workspace.Within(folded, foldPath(other)) })
+		slices.ContainsFunc(e.Guard.Protected(), func(other string) bool { return filetree.Within(folded, foldPath(other)) })
 }
 
 // foldPath applies [policy.Fold] to each name in a path.

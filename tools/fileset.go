@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -71,7 +72,7 @@ func (s fileSet) parseListed(text string, excludes bool) (glob, error) {
 	if hasFolder {
 		// Models often repeat the path in the pattern: src/**/*.go for the path src.
 		g, err := parseGlob(s.workspace, s.workspace.Root(), text)
-		overlaps := workspace.Within(g.base, s.top) || workspace.Within(s.top, g.base)
+		overlaps := filetree.Within(g.base, s.top) || filetree.Within(s.top, g.base)
 		if err == nil && g.base != s.workspace.Root() && overlaps {
 			return g, nil
 		}
@@ -87,7 +88,7 @@ func (s fileSet) starts() (starts []string) {
 	}
 	for _, g := range s.include {
 		start := g.base
-		if workspace.Within(s.top, g.base) && !g.leadsUp {
+		if filetree.Within(s.top, g.base) && !g.leadsUp {
 			start = s.top
 		}
 		if !slices.Contains(starts, start) {

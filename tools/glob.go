@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -51,7 +52,7 @@ func parseGlob(w *workspace.Workspace, dir, text string) (glob, error) {
 	if err != nil {
 		return glob{}, &workspace.OutsideError{Path: text}
 	}
-	if !workspace.Within(base, w.Roots()...) {
+	if !filetree.Within(base, w.Roots()...) {
 		base = resolved // the project itself was named through a link
 	}
 	if rest == "" {
@@ -109,7 +110,7 @@ func allowLiteralBrackets(pattern string) string {
 
 // match reports whether the glob matches an absolute path.
 func (g glob) match(file string) bool {
-	if !strings.HasSuffix(file, g.ending) || len(file) <= len(g.base) || !workspace.Within(file, g.base) {
+	if !strings.HasSuffix(file, g.ending) || len(file) <= len(g.base) || !filetree.Within(file, g.base) {
 		return false
 	}
 	return doublestar.MatchUnvalidated(g.pattern, filepath.ToSlash(file[len(g.base)+1:]))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/plain"
 	"belay/internal/workspace"
 )
@@ -176,7 +177,7 @@ func (e *Env) describe(found workspace.Finding) Result {
 	}
 	list, files := listing{budget: e.Budget}, map[string][]string{}
 	for _, p := range found.Places {
-		if _, read := files[p.Path]; !read && p.Symbol == "" && workspace.Within(p.Path, e.Workspace.Roots()...) {
+		if _, read := files[p.Path]; !read && p.Symbol == "" && filetree.Within(p.Path, e.Workspace.Roots()...) {
 			file, _ := e.Workspace.Read(p.Path) // Its name and line are still of use.
 			files[p.Path] = slices.Collect(strings.Lines(e.Show(p.Path, file.Text)))
 		}

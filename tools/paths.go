@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/workspace"
+	"belay/internal/filetree"
 )
 
 // These bound the search for the file that a wrong path was meant to name.
@@ -23,7 +23,7 @@ func (e *Env) notFound(path string) error {
 
 // suggest returns the end of a sentence that says what a missing path may have meant.
 func (e *Env) suggest(path string) string {
-	if !workspace.Within(path, e.Workspace.Roots()...) {
+	if !filetree.Within(path, e.Workspace.Roots()...) {
 		return ""
 	}
 	if twin := e.twin(path); twin != "" && e.exists(twin) {
@@ -53,7 +53,7 @@ func (e *Env) twin(path string) string {
 	roots := e.Workspace.Roots()
 	var respell func(path string) string
 	respell = func(path string) string {
-		if slices.Contains(roots, path) || !workspace.Within(path, roots...) {
+		if slices.Contains(roots, path) || !filetree.Within(path, roots...) {
 			return path
 		}
 		dir, base := respell(filepath.Dir(path)), filepath.Base(path)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"belay/internal/debuglog"
+	"belay/internal/filetree"
 	"belay/internal/snapshot"
 	"belay/internal/workspace"
 )
@@ -121,7 +122,7 @@ func (c *copier) symlink(from *os.Root, name, to string) error {
 	if err != nil {
 		return err
 	}
-	if workspace.Within(text, c.from) {
+	if filetree.Within(text, c.from) {
 		text = c.to + text[len(c.from):]
 	}
 	return os.Symlink(text, to)
@@ -201,7 +202,7 @@ func addUnsaved(ws *workspace.Workspace, to string) error {
 	copied := workspace.New([]string{to}, nil)
 	for _, name := range ws.Unsaved() {
 		path, err := ws.Resolve(name)
-		if err != nil || !workspace.Within(path, ws.Root()) {
+		if err != nil || !filetree.Within(path, ws.Root()) {
 			continue
 		}
 		buffer, err := ws.Read(path)

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belay/internal/filetree"
 )
 
 // PathList is the type of a key that lists paths. Its flag takes one at a time, as a path may hold a comma.
@@ -53,11 +55,11 @@ func (d Dirs) CheckAddedDir(dir, project string) error {
 		return err
 	case !info.IsDir():
 		return errors.New("it is not a folder")
-	case dir == filepath.Dir(dir), contains(dir, d.Home):
+	case dir == filepath.Dir(dir), filetree.Within(d.Home, dir):
 		return errors.New("commands would reach all your files: name a checkout's own folder")
-	case contains(dir, d.Data), contains(dir, d.Config), contains(d.Data, dir), contains(d.Config, dir):
+	case filetree.Within(d.Data, dir), filetree.Within(d.Config, dir), filetree.Within(dir, d.Data, d.Config):
 		return errors.New("commands would reach Belay's own data or settings")
-	case contains(dir, project):
+	case filetree.Within(project, dir):
 		return errors.New("it holds the project: name the folders beside the project, one by one")
 	case strings.Contains(strings.ToLower(filepath.ToSlash(dir))+"/", "/.git/"):
 		return errors.New("it is git's own folder: name the checkout")

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"belay/internal/filetree"
 )
 
 // Dirs are the user's folders, absolute and free of links.
@@ -78,7 +80,7 @@ func (d Dirs) Tasks(project string) string {
 func (d Dirs) ToHide(root string) (paths []string) {
 	for pending := []string{d.Config, d.Data}; len(pending) > 0; pending = pending[1:] {
 		switch dir := pending[0]; {
-		case !contains(dir, root):
+		case !filetree.Within(root, dir):
 			paths = append(paths, dir)
 		case dir != root:
 			entries, _ := os.ReadDir(dir) // It holds root, so it can be read.
@@ -118,17 +120,12 @@ func (d Dirs) Project(dir string) string {
 // CheckProject refuses a folder whose files must not be in the model's reach.
 func (d Dirs) CheckProject(root string) error {
 	switch {
-	case root == filepath.Dir(root), contains(root, d.Home):
+	case root == filepath.Dir(root), filetree.Within(d.Home, root):
 		return Errorf("%s is too wide for a project, as it holds your home folder: start Belay in a project's own folder", root)
-	case contains(root, d.Data), contains(root, d.Config):
+	case filetree.Within(d.Data, root), filetree.Within(d.Config, root):
 		return Errorf("Belay's data would be inside the project %s: set BELAY_HOME to a folder outside it", root)
-	case contains(d.Data, root):
+	case filetree.Within(root, d.Data):
 		return Errorf("%s is inside Belay's data: start Belay in a project's own folder, or set BELAY_HOME to another", root)
 	}
 	return nil
-}
-
-func contains(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return path != "" && err == nil && filepath.IsLocal(rel)
 }

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"belay/internal/workspace"
+	"belay/internal/filetree"
 )
 
 // A Doc is a Markdown file.
@@ -26,7 +26,7 @@ type Doc struct {
 // link, but not to a place outside the project.
 func (l Library) read(path string) (_ string, err error) {
 	target := path
-	if workspace.Within(path, l.Workspace.Roots()...) {
+	if filetree.Within(path, l.Workspace.Roots()...) {
 		if target, err = l.Workspace.Resolve(path); err != nil {
 			return "", err
 		}

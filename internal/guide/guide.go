@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -35,13 +36,13 @@ func (l Library) InstructionsFor(paths, protected []string) (docs []Doc, faults 
 	var dirs []string
 	roots := l.Workspace.Roots()
 	for _, path := range paths {
-		for dir := filepath.Dir(path); workspace.Within(dir, roots...) && !slices.Contains(roots, dir); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); filetree.Within(dir, roots...) && !slices.Contains(roots, dir); dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
 	slices.Sort(dirs)
 	found := l.instructionsIn(slices.Compact(dirs))
-	return readAll(l.readPlain, slices.DeleteFunc(found, func(path string) bool { return !workspace.Within(path, protected...) }))
+	return readAll(l.readPlain, slices.DeleteFunc(found, func(path string) bool { return !filetree.Within(path, protected...) }))
 }
 
 func (l Library) instructionsIn(dirs []string) (paths []string) {

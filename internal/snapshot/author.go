@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"belay/internal/filetree"
 	"belay/internal/trace"
-	"belay/internal/workspace"
 )
 
 // An Author says who made a change.
@@ -158,7 +158,7 @@ func (t *Tracker) respell(tr trace.Trace, differing []*item, gone []*item) {
 
 // isScanned reports whether the last snapshot would have listed a folder.
 func (t *Tracker) isScanned(folder string) bool {
-	for ; workspace.Within(folder, t.ws.Roots()...); folder = filepath.Dir(folder) {
+	for ; filetree.Within(folder, t.ws.Roots()...); folder = filepath.Dir(folder) {
 		if it, known := t.base[folder]; known {
 			return it.Kind == stored && !inToolOutput(folder)
 		}

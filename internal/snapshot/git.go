@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/git"
 	"belay/internal/workspace"
 )
@@ -68,7 +69,7 @@ func (t *Tracker) isSafe(it *item) bool {
 // objectsFor returns what git holds for the root that a path lies in, or nil.
 func (t *Tracker) objectsFor(path string) *git.Objects {
 	for _, root := range t.ws.Roots() {
-		if workspace.Within(path, root) {
+		if filetree.Within(path, root) {
 			return t.index.objects[root]
 		}
 	}

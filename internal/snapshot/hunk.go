@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -123,7 +124,7 @@ func SplitHunks(changes []Change, wanted func(id string) bool, blobs Blobs) (hun
 		}
 	}
 	for _, folder := range slices.Backward(folders) {
-		inside := func(c Change) bool { return workspace.Within(c.Path, folder.Path) }
+		inside := func(c Change) bool { return filetree.Within(c.Path, folder.Path) }
 		// A deleted folder must come back for any of its files.
 		if needed := slices.ContainsFunc(hunks, inside); (needed || wanted("")) && !slices.ContainsFunc(rest, inside) || needed && !folder.After.exists() {
 			hunks = slices.Insert(hunks, 0, folder)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/trace"
 	"belay/internal/workspace"
 )
@@ -37,7 +38,7 @@ func (t *Tracker) NewProtected(ctx context.Context, tr trace.Trace) (paths []str
 		}
 	}
 	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return workspace.Within(filepath.Dir(path), paths...) })
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return filetree.Within(filepath.Dir(path), paths...) })
 }
 
 // madeByOthers reports a new protected path that is surely not a command's. As it could
@@ -47,7 +48,7 @@ func (t *Tracker) madeByOthers(ctx context.Context, tr trace.Trace, it *item) bo
 		return false
 	}
 	for path := range tr.Writes {
-		if workspace.Within(path, it.Path) {
+		if filetree.Within(path, it.Path) {
 			return false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -12,7 +13,7 @@ import (
 type Relocation struct{ From, To string }
 
 func (r Relocation) path(path string) string {
-	if !workspace.Within(path, r.From) {
+	if !filetree.Within(path, r.From) {
 		return path
 	}
 	return r.To + path[len(r.From):]

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -117,7 +118,7 @@ const ownerAccess = 0o700
 
 // makeAccessible gives the owner full access to a folder and those above it, until restoreModes.
 func (r *replay) makeAccessible(path string) {
-	if _, done := r.modes[path]; done || !workspace.Within(path, r.Roots()...) {
+	if _, done := r.modes[path]; done || !filetree.Within(path, r.Roots()...) {
 		return
 	}
 	r.makeAccessible(filepath.Dir(path))

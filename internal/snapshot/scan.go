@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"belay/internal/debuglog"
+	"belay/internal/filetree"
 	"belay/internal/gitignore"
 	"belay/internal/workspace"
 )
@@ -47,7 +48,7 @@ func (s *scanner) run(ctx context.Context, before map[string]*listing) (map[stri
 	defer s.fail(nil)
 	all := map[string]*listing{}
 	for _, root := range s.Roots() {
-		if workspace.Within(filepath.Dir(root), s.Roots()...) {
+		if filetree.Within(filepath.Dir(root), s.Roots()...) {
 			continue // it is scanned as part of another
 		}
 		dir, err := workspace.OpenFolder(root)

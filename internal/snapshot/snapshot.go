@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"belay/internal/debuglog"
+	"belay/internal/filetree"
 	"belay/internal/trace"
 	"belay/internal/workspace"
 )
@@ -102,7 +103,7 @@ func (t *Tracker) compare(checkAll bool) (differing, gone []*item) {
 	for it := range t.seen() {
 		delete(left, it.Path)
 	}
-	return differing, slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it *item) bool { return workspace.Within(it.Path, unreadableDirs...) })
+	return differing, slices.DeleteFunc(slices.Collect(maps.Values(left)), func(it *item) bool { return filetree.Within(it.Path, unreadableDirs...) })
 }
 
 // was returns what the latest snapshot has at a path, or else the zero item.

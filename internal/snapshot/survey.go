@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"belay/internal/filetree"
 	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
@@ -64,7 +65,7 @@ func (t *Tracker) Survey() (s Survey) {
 
 // otherNames returns those of a file's names that lie outside some paths, if any lies inside.
 func otherNames(names, paths []string) []string {
-	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return workspace.Within(name, paths...) })
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return filetree.Within(name, paths...) })
 	if len(others) == len(names) {
 		return nil
 	}
@@ -98,7 +99,7 @@ func (t *Tracker) indirectlyProtected() (paths []string) {
 	var links []string
 	follow := func(path string) {
 		for _, step := range workspace.LinkChain(path) {
-			holdsProject := slices.ContainsFunc(t.ws.Roots(), func(root string) bool { return workspace.Within(root, step) })
+			holdsProject := slices.ContainsFunc(t.ws.Roots(), func(root string) bool { return filetree.Within(root, step) })
 			if !holdsProject && !slices.Contains(paths, step) {
 				paths = append(paths, step)
 			}
@@ -123,7 +124,7 @@ func (t *Tracker) indirectlyProtected() (paths []string) {
 		fresh := paths[done:]
 		done = len(paths)
 		for _, link := range links {
-			if workspace.Within(link, fresh...) {
+			if filetree.Within(link, fresh...) {
 				follow(link)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"belay/internal/filetree"
 	"belay/internal/trace"
 	"belay/internal/workspace"
 )
@@ -178,10 +179,10 @@ func (t *Tracker) Resume(manifest string, taken Moment) error {
 	// Only folders that were scanned both then and now can be compared. In any other, all
 	// the user's files would pass for a command's work.
 	if then := t.manifest.roots; then != nil {
-		t.ws.SetRoots(slices.DeleteFunc(slices.Clone(t.ws.Roots()), func(root string) bool { return root != t.ws.Root() && !workspace.Within(root, then...) }))
+		t.ws.SetRoots(slices.DeleteFunc(slices.Clone(t.ws.Roots()), func(root string) bool { return root != t.ws.Root() && !filetree.Within(root, then...) }))
 	}
 	for path := range t.base {
-		if workspace.Within(path, t.ws.Roots()...) {
+		if filetree.Within(path, t.ws.Roots()...) {
 			t.cover(path)
 		} else {
 			t.remove(path)

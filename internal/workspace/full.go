@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"belay/internal/filetree"
 )
 
 // A FullEditor can do more than a plain LSP client. All of it is best effort: if
@@ -76,7 +78,7 @@ func (w *Workspace) newProblems(before, after []Problem) (problems []string) {
 		i := slices.IndexFunc(before, func(old Problem) bool { return old.Path == p.Path && old.Message == p.Message })
 		if i >= 0 {
 			before = slices.Delete(before, i, i+1)
-		} else if Within(p.Path, w.Roots()...) {
+		} else if filetree.Within(p.Path, w.Roots()...) {
 			problems = append(problems, fmt.Sprintf("%s:%d: %s", w.Name(p.Path), p.Line, p.Message))
 		}
 	}

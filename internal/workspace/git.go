@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/git"
 )
 
@@ -47,7 +48,7 @@ func HeadMoved(then, now, path string) bool {
 	headFor := func(all string) string {
 		parts := strings.Split(all, "\x00")
 		for i := 1; i+1 < len(parts); i += 2 {
-			if Within(path, parts[i]) {
+			if filetree.Within(path, parts[i]) {
 				return parts[i+1]
 			}
 		}

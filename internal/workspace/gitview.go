@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"belay/internal/filetree"
 	"belay/internal/gitignore"
 )
 
@@ -114,7 +115,7 @@ func (v gitView) includes(name string, isDir bool) bool {
 // if that is only a part of its repository.
 func (w *Workspace) ignoreFileIn(path string) []byte {
 	open := OpenFolder
-	if Within(path, w.Roots()...) {
+	if filetree.Within(path, w.Roots()...) {
 		open = w.folder
 	}
 	dir, err := open(path)
@@ -184,6 +185,6 @@ func (w *Workspace) GitSees(ctx context.Context) func(path string) bool {
 	}
 	return func(path string) bool {
 		dir := filepath.Dir(path)
-		return Within(dir, w.Root()) && viewIn(dir).includes(filepath.Base(path), false)
+		return filetree.Within(dir, w.Root()) && viewIn(dir).includes(filepath.Base(path), false)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"belay/internal/filetree"
 	"belay/internal/git"
 	"belay/internal/policy"
 )
@@ -90,7 +91,7 @@ func (w *Workspace) SetRoots(roots []string) { w.roots.Store(&roots) }
 // AddRoots adds those of some folders that the workspace lacks.
 func (w *Workspace) AddRoots(dirs []string) {
 	for _, dir := range dirs {
-		for old := w.roots.Load(); !Within(dir, *old...); old = w.roots.Load() {
+		for old := w.roots.Load(); !filetree.Within(dir, *old...); old = w.roots.Load() {
 			w.roots.CompareAndSwap(old, new(append(slices.Clip(*old), dir)))
 		}
 	}
@@ -275,12 +276,4 @@ func (w *Workspace) Protected(path string) bool {
 func (w *Workspace) LeadsToProtected(path string) bool {
 	_, rel, _ := w.Split(path)
 	return w.Protection().LeadsTo(rel)
-}
-
-// Within reports whether path is, or lies in, one of some others.
-func Within(path string, others ...string) bool {
-	return slices.ContainsFunc(others, func(other string) bool {
-		rest, ok := strings.CutPrefix(path, other)
-		return ok && (rest == "" || rest[0] == filepath.Separator)
-	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	sdk "github.com/coder/acp-go-sdk"
 
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -44,7 +45,7 @@ type comparison struct {
 // trip: other encodings, and line endings that the client changes.
 func (d *documents) Fetch(disk workspace.File) (workspace.Buffer, bool) {
 	raw := string(disk.Bytes())
-	if !disk.Exists || !disk.Mode.IsRegular() || !workspace.Within(disk.Path, d.real...) ||
+	if !disk.Exists || !disk.Mode.IsRegular() || !filetree.Within(disk.Path, d.real...) ||
 		!utf8.ValidString(raw) || workspace.Binary(raw) || len(raw) > maxMessageSize/2 {
 		return workspace.Buffer{}, false
 	}

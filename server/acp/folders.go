@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"belay/internal/config"
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -29,7 +30,7 @@ func locate(given ...string) (folders, error) {
 // clientPath returns a path as the client knows it, which finds its buffers by name.
 func (f folders) clientPath(path string) string {
 	for i, root := range f.real {
-		if workspace.Within(path, root) {
+		if filetree.Within(path, root) {
 			return filepath.Join(f.given[i], path[len(root):])
 		}
 	}

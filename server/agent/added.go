@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"belay/internal/config"
+	"belay/internal/filetree"
 	"belay/internal/workspace"
 )
 
@@ -26,7 +27,7 @@ func (p *Project) useDirs(stored, added []string) (lost []string) {
 	for _, dir := range stored {
 		resolved, _ := workspace.Real(dir)
 		switch {
-		case workspace.Within(dir, p.opened...):
+		case filetree.Within(dir, p.opened...):
 		case resolved == dir && p.Dirs.CheckAddedDir(dir, p.opened[0]) == nil:
 			dirs = append(dirs, dir)
 		default:
@@ -42,14 +43,14 @@ func (p *Project) useDirs(stored, added []string) (lost []string) {
 // outermost drops the folders that are repeated, or lie in another.
 func outermost(dirs []string) []string {
 	unique := slices.Compact(slices.Sorted(slices.Values(dirs)))
-	return slices.DeleteFunc(slices.Clone(unique), func(dir string) bool { return workspace.Within(filepath.Dir(dir), unique...) })
+	return slices.DeleteFunc(slices.Clone(unique), func(dir string) bool { return filetree.Within(filepath.Dir(dir), unique...) })
 }
 
 // resolveDirs returns the folders that settings add, free of links, but for those that are in the project anyway.
 func (p *Project) resolveDirs(set config.Settings) (dirs []string, _ error) {
 	for _, given := range set.AddDirs {
 		dir, err := workspace.Real(given)
-		if err == nil && workspace.Within(dir, p.opened...) {
+		if err == nil && filetree.Within(dir, p.opened...) {
 			continue
 		}
 		if err == nil {
@@ -67,7 +68,7 @@ func (p *Project) resolveDirs(set config.Settings) (dirs []string, _ error) {
 		steps := workspace.LinkChain(given)
 		links, dir := steps[:len(steps)-1], steps[len(steps)-1]
 		for _, link := range links {
-			if workspace.Within(link, writable...) && !workspace.Within(dir, p.opened...) {
+			if filetree.Within(link, writable...) && !filetree.Within(dir, p.opened...) {
 				return nil, config.Errorf("add-dir: cannot add %s: a command could change the link %s: name the real folder, which is now %s", given, link, dir)
 			}
 		}

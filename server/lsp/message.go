@@ -7,7 +7,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
-	"belay/internal/workspace"
+	"belay/internal/filetree"
 	"belay/server/agent"
 	"belay/server/agent/history"
 	"belay/server/command"
@@ -86,7 +86,7 @@ func (s *server) attach(in *agent.Input, item contextItem) error {
 // lies outside the project, and a fault in it costs no message.
 func (s *server) locate(in *agent.Input, state editorState) {
 	inProject := func(uri string) string {
-		if path, err := realPathOf(uri); err == nil && workspace.Within(path, s.workspace.Roots()...) {
+		if path, err := realPathOf(uri); err == nil && filetree.Within(path, s.workspace.Roots()...) {
 			return path
 		}
 		return ""

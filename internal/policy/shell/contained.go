@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"belay/internal/filetree"
 )
 
 // Some uses of denied programs can do no harm inside the sandbox. This file picks them out.
@@ -40,7 +42,7 @@ func (a *analysis) changesOwnModes(args []word) bool {
 	}
 	return !slices.ContainsFunc(operands, func(operand word) bool {
 		file := a.resolve(operand)
-		return path.IsAbs(file) && !a.inProject(file) && !within(file, "/tmp")
+		return path.IsAbs(file) && !a.inProject(file) && !filetree.Within(file, "/tmp")
 	})
 }
 

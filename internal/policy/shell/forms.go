@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"belay/internal/filetree"
 )
 
 // checkForms judges a command by what it does, whatever the program list says.
@@ -62,14 +64,7 @@ func (a *analysis) resolve(w word) string {
 	return path.Join(a.dir, w.value)
 }
 
-// within reports whether file is dir or lies below it.
-func within(file, dir string) bool {
-	return file == dir || strings.HasPrefix(file, strings.TrimSuffix(dir, "/")+"/")
-}
-
-func (a *analysis) inProject(file string) bool {
-	return slices.ContainsFunc(a.roots, func(root string) bool { return within(file, root) })
-}
+func (a *analysis) inProject(file string) bool { return filetree.Within(file, a.roots...) }
 
 func (a *analysis) declare(assigns []word) {
 	for _, w := range assigns {
@@ -90,7 +85,7 @@ func (a *analysis) deleteTree(target word) {
 		tree = path.Dir(tree)
 	}
 	dir := a.resolve(literal(tree))
-	holds := func(kept string) bool { return within(kept, dir) }
+	holds := func(kept string) bool { return filetree.Within(kept, dir) }
 	if among(path.Base(tree), ". ..") || holds(a.home) || slices.ContainsFunc(a.roots, holds) {
 		a.deny("it recursively deletes %s; name the files or subfolders to delete", target.text)
 	}
@@ -157,7 +152,7 @@ func (a *analysis) write(target word) {
 	if a.inProject(file) {
 		return
 	}
-	if within(file, "/etc") || within(file, "/private/etc") {
+	if filetree.Within(file, "/etc", "/private/etc") {
 		a.deny("it writes to %s, and /etc is the system's configuration", target.text)
 	}
 	for prefix := range strings.FieldsSeq(blockDevices) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/gitconfig"
 )
 
@@ -107,7 +108,7 @@ func (a *analysis) gitMakes(name string, args []word) {
 	}
 	target := a.resolve(folder)
 	beside := a.inProject(a.dir) && !path.IsAbs(folder.value)
-	if folder.known() && path.IsAbs(target) && !a.inProject(target) && (beside || name == "worktree" && !within(target, "/tmp")) {
+	if folder.known() && path.IsAbs(target) && !a.inProject(target) && (beside || name == "worktree" && !filetree.Within(target, "/tmp")) {
 		a.NeedsHost = target + " is outside the project, where nothing that a sandboxed command makes will last: " +
 			"choose a folder inside the project, or set unsandboxed"
 	}
@@ -130,5 +131,5 @@ func (a *analysis) gitReshapes(name string, args []word) {
 
 // isScratch reports whether a path is surely in the sandbox's /tmp.
 func (a *analysis) isScratch(file string) bool {
-	return within(file, "/tmp") && !a.inProject(file) && !strings.Contains(file, unknown)
+	return filetree.Within(file, "/tmp") && !a.inProject(file) && !strings.Contains(file, unknown)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"belay/internal/filetree"
 )
 
 // This file guesses which commands only read. They run where the kernel refuses writes, so
@@ -27,8 +29,6 @@ const (
 	gitReaders = "status diff log show blame annotate grep shortlog whatchanged describe reflog branch tag stash config " +
 		"rev-parse rev-list ls-files ls-tree cat-file show-ref show-branch for-each-ref merge-base name-rev cherry range-diff " +
 		"diff-tree diff-files diff-index count-objects check-ignore check-attr symbolic-ref remote worktree submodule version"
-	// perBox are the folders of which the read-only view has copies of its own.
-	perBox = "/proc /var/tmp /dev/shm"
 )
 
 var (
@@ -120,12 +120,7 @@ func sedOnlyReads(args []word) bool {
 	})
 }
 
-// namesPerBoxFolder reports whether a word names something that the read-only view would show wrongly.
+// namesPerBoxFolder reports whether a word names something in a folder of which the read-only view has its own copy.
 func namesPerBoxFolder(word string) bool {
-	for dir := range strings.FieldsSeq(perBox) {
-		if within(word, dir) {
-			return true
-		}
-	}
-	return false
+	return filetree.Within(word, "/proc", "/var/tmp", "/dev/shm")
 }

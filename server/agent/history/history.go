@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"belay/server/agent/user"
-
+	"belay/internal/filetree"
 	"belay/internal/snapshot"
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/server/agent/record"
+	"belay/server/agent/user"
 )
 
 // A History is the changes of one session. Its methods that change anything need the
@@ -96,7 +96,7 @@ func (h *History) split(c memory.Checkpoint, scope Scope) (inside, outside []sna
 		ids := strings.Split(scope.Hunk, snapshot.HunkJoiner)
 		inside, outside, err = snapshot.SplitHunks(inside, func(id string) bool { return slices.Contains(ids, id) }, h.blobs)
 	case scope.Path != "":
-		in, out := candidates.Part(func(change snapshot.Change) bool { return workspace.Within(change.Path, scope.Path) })
+		in, out := candidates.Part(func(change snapshot.Change) bool { return filetree.Within(change.Path, scope.Path) })
 		inside, outside = in.Changes(), out.Changes()
 	}
 	if len(inside) > 0 && len(outside) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/filetree"
 	"belay/internal/plain"
 	"belay/internal/workspace"
 	"belay/server/agent/markup"
@@ -54,7 +55,7 @@ func (b *Builder) describeEditor(state *EditorState) string {
 		lines = append(lines, "Also open: "+strings.Join(open, ", "))
 	}
 	for _, p := range state.Problems[:min(len(state.Problems), maxListed)] {
-		if workspace.Within(p.Path, ws.Roots()...) && !b.Small() {
+		if filetree.Within(p.Path, ws.Roots()...) && !b.Small() {
 			b.Record.HasRead = true
 			lines = append(lines, fmt.Sprintf("Error at %s:%d: %s", ws.Name(p.Path), p.Line, plain.Brief(b.Env.Vault.Redact(p.Message), 300)))
 		}

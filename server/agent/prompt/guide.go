@@ -9,9 +9,9 @@ import (
 
 	"belay/internal/audit"
 	"belay/internal/chat"
+	"belay/internal/filetree"
 	"belay/internal/guide"
 	"belay/internal/plain"
-	"belay/internal/workspace"
 	"belay/server/agent/markup"
 	"belay/server/agent/record"
 )
@@ -34,7 +34,7 @@ func (b *Builder) standingGuides() []guide.Doc {
 		list := []string{"When a task fits one of these skills, load it with use_skill, and follow it as you do these instructions."}
 		for _, s := range b.Skills {
 			list = append(list, fmt.Sprintf("- %s: %s", s.Name, plain.Brief(s.Description, 1024)))
-			b.Record.HasRead = b.Record.HasRead || workspace.Within(s.Path, b.Env.Workspace.Roots()...)
+			b.Record.HasRead = b.Record.HasRead || filetree.Within(s.Path, b.Env.Workspace.Roots()...)
 		}
 		docs = append(docs, guide.Doc{Path: "skills", Body: strings.Join(list, "\n")})
 	}
@@ -80,7 +80,7 @@ func (b *Builder) unknownGuides(docs []guide.Doc) (text string) {
 			body = plain.Head(body, most) + "\n[The rest is cut.]"
 		}
 		if wrapped := markup.Wrap("instructions", body, "from", name); !b.knows(wrapped) {
-			b.Record.HasRead = b.Record.HasRead || workspace.Within(doc.Path, b.Env.Workspace.Roots()...)
+			b.Record.HasRead = b.Record.HasRead || filetree.Within(doc.Path, b.Env.Workspace.Roots()...)
 			b.Record.Log("instructions", audit.Fields{"from": name, "text": body})
 			text += "\n" + wrapped
 		}

@@ -8,6 +8,7 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/config"
+	"belay/internal/filetree"
 	"belay/internal/plain"
 	"belay/internal/policy"
 	"belay/internal/workspace"
@@ -162,7 +163,7 @@ func (b *Builder) attach(a Attachment, budget int) (wrapped string, saw []tools.
 	}
 
 	text = markup.Clip(text, budget)
-	if !workspace.Within(a.Path, ws.Roots()...) {
+	if !filetree.Within(a.Path, ws.Roots()...) {
 		text = b.Record.WrapExternal("file", a.Path, text)
 	}
 	return markup.Wrap("attachment", text, attributes...), saw

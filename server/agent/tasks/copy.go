@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"belay/internal/clone"
+	"belay/internal/filetree"
 	"belay/internal/snapshot"
 	"belay/internal/trace"
 	"belay/internal/workspace"
@@ -48,17 +49,7 @@ func (t *Task) RemoveCopy() error {
 		t.Folder, t.Base = "", ""
 		_ = t.Save() // On a full disk, the copy has to go first.
 	}
-	dir := filepath.Dir(t.Root())
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // Tools leave folders that cannot be written.
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
+	return filetree.Remove(filepath.Dir(t.Root()))
 }
 
 // TakeBase takes the snapshot of a new copy, before any work is done there.
