@@ -263,6 +263,27 @@ func TestTheInputBox(t *testing.T) {
 	p.until("the session's past", func() bool { return strings.Count(p.scrollback(), "Reply 5.") == 2 })
 }
 
+func TestANewChatHasNothingToRewind(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil, callWrite("made", "x"), testkit.Say("Made."))
+	u.belay(0, "run", "--mode", "acceptEdits", "go")
+	p := u.inTmux(120, 24)
+	p.open("")
+	p.turn("there is nothing to rewind", "/rewind 1")
+	p.keys("BTab") // This begins a session, which still has no turn.
+	p.sees("acceptEdits mode")
+	p.keys("/rewind 1", "Enter")
+	p.until("a second refusal", func() bool { return strings.Count(p.screen(), "there is nothing to rewind") == 2 })
+
+	c := u.onConsole("chat", "--plain-chat")
+	c.say("/rewind 1")
+	c.await("there is nothing to rewind")
+	u.mustHave("made", "x")
+
+	u.belayReading(strings.NewReader("/rewind 1\n"), 0, "chat")
+	u.mustLack("made")
+}
+
 func TestALongQuestionIsWithinReachOnASmallScreen(t *testing.T) {
 	t.Parallel()
 	var options []string

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -73,6 +74,12 @@ func (c *call) redo(ctx context.Context) (string, error) {
 
 func (c *call) rewind(ctx context.Context) (string, error) {
 	scope, _ := parseScope("turn " + c.arg) // Rewind refuses a scope without a turn.
+	if c.sessionID == "" && !c.fromScript {
+		// Redo does not bring a conversation back, so only the one on screen may be rewound.
+		if s, err := c.agent.StoredSession(""); err == nil && s != c.agent.Current() {
+			return "", errors.New("there is nothing to rewind, as this chat has no turn yet: /resume continues the latest session")
+		}
+	}
 	return c.withStoredSession(func(s *agent.Session) (string, error) { return s.Rewind(ctx, scope) })
 }
 

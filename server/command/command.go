@@ -114,6 +114,17 @@ func List(p *agent.Project) []Command {
 // sent at once. A chat command runs when wait is called. Either ends with a done event.
 func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input) (wait func() agent.Outcome) {
 	c := &call{agent: a, sessionID: sessionID}
+	return c.send(ctx, in)
+}
+
+// SendFromScript is [Send] for `belay run` and for piped lines. These show no conversation, so
+// until they have a turn, /rewind means the project's latest session, as `belay rewind` does.
+func SendFromScript(ctx context.Context, a *agent.Agent, in agent.Input) (wait func() agent.Outcome) {
+	c := &call{agent: a, fromScript: true}
+	return c.send(ctx, in)
+}
+
+func (c *call) send(ctx context.Context, in agent.Input) (wait func() agent.Outcome) {
 	var err error
 	var found *Command
 	if name, arg, ok := parse(in.Text); ok && in.Selection == nil {
@@ -121,7 +132,7 @@ func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input)
 		if i := slices.IndexFunc(builtIn(), func(known Command) bool { return known.Name == name }); i >= 0 {
 			return func() agent.Outcome { return c.report(c.run(ctx, builtIn()[i])) }
 		}
-		found, err = expand(a.Project, &in, name, arg)
+		found, err = expand(c.agent.Project, &in, name, arg)
 	}
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
@@ -129,7 +140,7 @@ func Send(ctx context.Context, a *agent.Agent, sessionID string, in agent.Input)
 	if found != nil && found.run != nil {
 		return func() agent.Outcome { return c.report(c.run(ctx, *found)) }
 	}
-	s, err := a.Session(sessionID)
+	s, err := c.agent.Session(c.sessionID)
 	if err != nil {
 		return func() agent.Outcome { return c.report("", err) }
 	}
@@ -154,6 +165,7 @@ type call struct {
 	arg        string
 	reply      chat.Event // which will carry the command's text
 	unanswered bool
+	fromScript bool
 }
 
 func (c *call) run(ctx context.Context, command Command) (string, error) {

@@ -12,11 +12,32 @@ import (
 	"belay/server/command"
 )
 
-// Send runs a message or a chat command.
+// Send runs a message or a chat command that comes from the command line or from a pipe.
 func (t *Terminal) Send(ctx context.Context, a *agent.Agent, in agent.Input) agent.Outcome {
 	ctx, cancel := Interruptible(ctx)
 	defer cancel()
-	outcome := command.Send(ctx, a, "", in)()
+	return t.offerNotes(ctx, a, command.SendFromScript(ctx, a, in)())
+}
+
+// sendTyped runs a message or a chat command from the keyboard. Only such a message attaches what
+// it names with @, as piped text may be anyone's.
+func (t *Terminal) sendTyped(ctx context.Context, a *agent.Agent, message string) {
+	ctx, cancel := Interruptible(ctx)
+	defer cancel()
+	folder, _ := os.Getwd() // If this fails, so does each read.
+	found, faults := command.Mentions(a.Workspace, []string{folder}, message)
+	for _, file := range found {
+		t.line(dim, "Attached "+a.Workspace.Name(file.Path)+".")
+	}
+	for _, fault := range faults {
+		t.line(yellow, "belay: "+fault.Error())
+	}
+	in := agent.Input{Text: message, Attachments: found, Resources: command.Resources(message)}
+	t.offerNotes(ctx, a, command.Send(ctx, a, "", in)())
+}
+
+// offerNotes asks about the notes that a turn has proposed, and returns its outcome.
+func (t *Terminal) offerNotes(ctx context.Context, a *agent.Agent, outcome agent.Outcome) agent.Outcome {
 	if len(outcome.Notes) > 0 {
 		if err := a.Current().OfferNotes(ctx, outcome.Notes); err != nil {
 			t.line(red, "belay: "+err.Error())
@@ -48,8 +69,10 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 		switch line = strings.TrimSpace(line); {
 		case strings.EqualFold(line, "/exit"), strings.EqualFold(line, "/quit"):
 			return nil
+		case line != "" && t.keyboard != nil:
+			t.sendTyped(ctx, a, line)
 		case line != "":
-			t.Send(ctx, a, t.input(a, line))
+			t.Send(ctx, a, agent.Input{Text: line})
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil && ctx.Err() == nil:
@@ -57,21 +80,4 @@ func (t *Terminal) Chat(ctx context.Context, a *agent.Agent) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// input returns a message with what it names with @. For that it must have come from the
-// keyboard, as piped text may be anyone's.
-func (t *Terminal) input(a *agent.Agent, message string) agent.Input {
-	if t.keyboard == nil {
-		return agent.Input{Text: message}
-	}
-	folder, _ := os.Getwd() // If this fails, so does each read.
-	found, faults := command.Mentions(a.Workspace, []string{folder}, message)
-	for _, file := range found {
-		t.line(dim, "Attached "+a.Workspace.Name(file.Path)+".")
-	}
-	for _, fault := range faults {
-		t.line(yellow, "belay: "+fault.Error())
-	}
-	return agent.Input{Text: message, Attachments: found, Resources: command.Resources(message)}
 }
