@@ -137,6 +137,8 @@ func TestChatEditsTheLine(t *testing.T) {
 		{"\x1b[A again", "hello wörld again"},
 		{"dropped\x03ac\x1b[Db", "abc"},
 		{"see \x1b[200~one\r\n\ttwo\r\x1b[201~there", "see one\n\ttwo\nthere"},
+		{"Alt-Enter\x1b\rbreaks", "Alt-Enter\nbreaks"},
+		{"Alt-Backspace\x1b\x7f eats nothing", "Alt-Backspace eats nothing"},
 	} {
 		u.model.Add(testkit.Say("Heard."))
 		c.say(line.keys)
@@ -186,6 +188,27 @@ func TestKeysTypedEarlyNeverAnswerAnAsk(t *testing.T) {
 	c.await("Left.", "Heard.")
 	u.mustLack("new")
 	mustHold(t, u.lastTold(), ">\nyes\n<")
+}
+
+func TestASpareAnswerBeginsNoTurn(t *testing.T) {
+	thinking, typed := make(chan struct{}), make(chan struct{})
+	u := newUser(t, nil, callWrite("a", "x"), callWrite("b", "x"),
+		testkit.After(func() { close(thinking); <-typed }, testkit.Say("Made.")), testkit.Say("Heard."), testkit.Say("Agreed."))
+	c := u.onConsole("chat")
+	c.say("go")
+	c.answer("y\ry", "Create a")
+	c.answer("n", "Create b")
+	<-thinking
+	c.press("Yes\ryes, and more\r")
+	c.await("yes, and more\n") // the terminal's own echo
+	close(typed)
+	c.await("Made.", `Ignored "y"`, `Ignored "Yes"`, "Heard.")
+	mustHold(t, u.lastTold(), ">\nyes, and more\n<")
+	u.mustLack("b")
+
+	c.say("y") // After a turn without an ask, it is a message.
+	c.await("Agreed.")
+	mustHold(t, u.lastTold(), ">\ny\n<")
 }
 
 func TestTheModelsQuestionTakesANumberOrWords(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
+	"time"
 
 	"belay/internal/chat"
 )
@@ -45,6 +46,7 @@ func (t *Terminal) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 			return chat.Answer{}, nil
 		}
 		if answer, ok := parse(ask, strings.TrimSpace(line)); ok || err != nil {
+			t.keyboard.answered, t.keyboard.answeredAt = &ask, time.Now()
 			return answer, err
 		}
 		t.line(yellow, t.status.fill(append([]string{"That is no answer here:"}, choices...), "  "))
