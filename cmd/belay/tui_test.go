@@ -126,6 +126,14 @@ func (p *pane) turn(reply string, keys ...string) {
 	p.loses("Esc stops")
 }
 
+// inReview presses keys once the review takes them, which it shows by making them bold.
+func (p *pane) inReview(keys ...string) {
+	p.t.Helper()
+	ready := regexp.MustCompile(`\x1b\[(0;)?1mr\x1b`)
+	p.until("the review to be ready", func() bool { return ready.MatchString(p.tmux("capture-pane", "-p", "-e")) })
+	p.keys(keys...)
+}
+
 func (p *pane) lastRequest() string {
 	all := p.model.Requests()
 	return all[len(all)-1].Last()
@@ -179,14 +187,14 @@ func TestAChatInATerminalFromAskToReview(t *testing.T) {
 
 	p.keys("C-y")
 	p.sees("Change 1 of 2: a.txt:1", "-one")
-	p.keys("r")
+	p.inReview("r")
 	p.sees("That took back the hunk at a.txt:1.", "Change 1 of 1: a.txt:9")
 	u.mustHave("a.txt", "one\n1\n2\n3\n4\n5\n6\n7\nTWO\n")
 	p.turn("Noted.", "c", "Why shout?")
 	mustHold(t, p.lastRequest(), "Why shout?", "+TWO")
 	p.keys("C-y")
 	p.sees("Change 1 of 1")
-	p.keys("k")
+	p.inReview("k")
 	p.sees("No change awaits review.")
 	p.keys("C-o", "edit_file", "Enter")
 	p.sees("│ a.txt: old_string was not found")
@@ -202,6 +210,43 @@ func TestAChatInATerminalFromAskToReview(t *testing.T) {
 	p.keys("Up", "Up")
 	p.loses(emptyBox)
 	p.sees("\n\n› sayyay\n  default mode")
+}
+
+func TestTheReviewLosesNoWorkToAStrayKey(t *testing.T) {
+	t.Parallel()
+	const before, changed = "one\n1\n2\n3\n4\n5\n6\n7\ntwo\n", "ONE\n1\n2\n3\n4\n5\n6\n7\nTWO\n"
+	u := newUser(t, map[string]string{"a.txt": before}, callEdit("a.txt", "one", "ONE"), callEdit("a.txt", "two", "TWO"), testkit.Say("Done."))
+	u.belay(0, "run", "--mode", "acceptEdits", "go")
+	p := u.inTmux(80, 24)
+	p.open("chat -c")
+
+	// Keys that are typed ahead reach the box or a review that is not ready, whichever comes first.
+	p.keys("C-y", "r", "r", "r")
+	p.inReview("Escape")
+	p.loses("Change 1")
+	for _, word := range []string{"revert it", "Keep going", "print", "why r"} {
+		p.keys("C-u", "C-y")
+		p.inReview(word)
+		p.sees("› " + word)
+	}
+	p.keys("C-u", "C-y")
+	p.inReview("u")
+	p.sees("Change 1 of 2", "You have reverted nothing")
+	u.mustHave("a.txt", changed)
+
+	p.inReview("r", "r", "r")
+	p.sees("Change 1 of 1: a.txt:9", "u undo the revert")
+	p.inReview("u")
+	p.sees("Change 1 of 2")
+	u.mustHave("a.txt", changed)
+
+	p.inReview("r")
+	p.sees("Change 1 of 1")
+	p.inReview("r")
+	p.sees("/redo restores the last that you reverted.")
+	u.mustHave("a.txt", before)
+	p.keys("/redo", "Enter")
+	p.until("the hunk to come back", func() bool { return strings.Contains(testkit.Read(t, filepath.Join(u.project, "a.txt")), "TWO") })
 }
 
 func TestTheInputBox(t *testing.T) {

@@ -13,15 +13,6 @@ import (
 	"belay/internal/plain"
 )
 
-const (
-	// settleTime is how long a dialog must have been shown, and the keyboard still, before a key answers it.
-	settleTime = 400 * time.Millisecond
-	// wordTime is how long an answer waits, as its key may be the first letter of a message such as "also…".
-	wordTime = 250 * time.Millisecond
-	// lastingWordTime is that for an answer that lasts, and allows for a slow typist.
-	lastingWordTime = 700 * time.Millisecond
-)
-
 // A dialog shows an ask.
 type dialog struct {
 	ask      chat.Ask
@@ -31,8 +22,7 @@ type dialog struct {
 	shown time.Time
 	// hasKeys is set once the user is known to be looking at it.
 	hasKeys bool
-	// chosen is the key of an answer that waits.
-	chosen *tea.KeyPressMsg
+	delayedKey
 }
 
 func (m *model) openDialog(d *dialog) tea.Cmd {
@@ -45,6 +35,7 @@ func (m *model) openDialog(d *dialog) tea.Cmd {
 }
 
 func (m *model) closeDialog(d *dialog) tea.Cmd {
+	d.waiting = nil
 	if e, ok := m.panel.(*entry); ok && e.dialog == d {
 		m.box.paste(e.box.text())
 		m.panel = e.back
@@ -65,11 +56,9 @@ func (m *model) pressAtDialog(key tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+c":
 		m.stopWork()
 		return m.answer(d, chat.Answer{})
-	case d.chosen != nil:
-		if name == "backspace" || name == "esc" {
-			d.chosen = nil
-		} else if key.Text != "" && key.Text != d.chosen.Text {
-			m.beginMessage(*d.chosen, key)
+	case d.waiting != nil:
+		if word := d.follow(key); word != nil {
+			m.beginMessage(word...)
 		}
 		return nil
 	case d.hasKeys:
@@ -90,7 +79,7 @@ func (m *model) pressAtDialog(key tea.KeyPressMsg) tea.Cmd {
 			if option == chat.AllowSession || option == chat.AllowAlways {
 				wait = lastingWordTime
 			}
-			return d.choose(&key, wait, func(m *model) tea.Cmd {
+			return d.delay(key, wait, func(m *model) tea.Cmd {
 				m.lastAnswer.key, m.lastAnswer.time = name, time.Now()
 				return m.answer(d, chat.Answer{Option: option})
 			})
@@ -100,7 +89,7 @@ func (m *model) pressAtDialog(key tea.KeyPressMsg) tea.Cmd {
 	case name == "esc":
 		return m.answer(d, chat.Answer{})
 	case name == "t":
-		return d.choose(&key, wordTime, func(m *model) tea.Cmd {
+		return d.delay(key, wordTime, func(m *model) tea.Cmd {
 			m.enterAnswer(d)
 			return nil
 		})
@@ -111,26 +100,6 @@ func (m *model) pressAtDialog(key tea.KeyPressMsg) tea.Cmd {
 		m.status.hint = safeLine(name) + " is no answer here: press one of the keys above."
 	}
 	return nil
-}
-
-// beginMessage moves the keyboard from the dialog to the box, and types some keys there.
-func (m *model) beginMessage(keys ...tea.KeyPressMsg) {
-	m.dialogs[0].chosen, m.dialogs[0].hasKeys, m.panel = nil, false, nil
-	for _, key := range keys {
-		m.box.press(key)
-	}
-}
-
-// choose acts on a key after a wait, unless another key has followed it by then.
-func (d *dialog) choose(key *tea.KeyPressMsg, wait time.Duration, act update) tea.Cmd {
-	d.chosen = key
-	return after(wait, func(m *model) tea.Cmd {
-		if d.chosen != key || !slices.Contains(m.dialogs, d) {
-			return nil
-		}
-		d.chosen = nil
-		return act(m)
-	})
 }
 
 // enterAnswer asks for an answer in the user's own words.

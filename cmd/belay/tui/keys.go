@@ -63,7 +63,7 @@ func (m *model) paste(text string) {
 		e.box.paste(text)
 		return
 	}
-	if len(m.dialogs) > 0 {
+	if _, reviewing := m.panel.(*review); reviewing || len(m.dialogs) > 0 {
 		m.beginMessage()
 	}
 	if p, ok := m.panel.(*picker); ok {

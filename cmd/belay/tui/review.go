@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"belay/internal/snapshot"
 	"belay/server/agent"
@@ -21,6 +23,17 @@ type review struct {
 	at    int
 	diff  pager
 	busy  bool // The list is out of date until a keep or a revert has ended.
+
+	reverting string // the id of the hunk whose revert is under way
+	reverts   int    // how many of them u can reverse
+
+	// ready is set once the user has had time to see the hunk. Until then no key keeps or reverts it.
+	ready bool
+	// settling numbers the waits for that, of which only the latest counts.
+	settling int
+	delayedKey
+	// letters are those that were typed in quick succession, and may turn out to begin a message.
+	letters []tea.KeyPressMsg
 }
 
 type hunk struct {
@@ -54,14 +67,38 @@ func (m *model) changeReview(r *review, change func(context.Context, *agent.Sess
 			if change != nil && m.panel != r || m.isEntering() {
 				return nil // The user has gone on to something else.
 			}
-			r.hunks, r.busy, m.panel = hunks, false, r
-			if len(hunks) == 0 {
-				m.panel, m.status.hint = nil, "No change awaits review."
-			} else {
-				r.goTo(min(r.at, len(hunks)-1))
-			}
-			return nil
+			return r.show(m, hunks)
 		}
+	})
+}
+
+// show opens the review on a new list of hunks, or closes it if there are none.
+func (r *review) show(m *model, hunks []hunk) tea.Cmd {
+	if r.reverting != "" && !slices.ContainsFunc(hunks, func(h hunk) bool { return h.ID == r.reverting }) {
+		r.reverts++
+	}
+	r.hunks, r.busy, r.reverting, m.panel = hunks, false, "", r
+	if len(hunks) == 0 {
+		m.panel, m.status.hint = nil, "No change awaits review."
+		if r.reverts > 0 {
+			m.status.hint += " /redo restores the last that you reverted."
+		}
+		return nil
+	}
+	r.goTo(min(r.at, len(hunks)-1))
+	return r.settle()
+}
+
+// settle makes the review ready once the keyboard has been still for a while.
+func (r *review) settle() tea.Cmd {
+	if r.ready {
+		return nil
+	}
+	r.settling++
+	mine := r.settling
+	return after(settleTime, func(*model) tea.Cmd {
+		r.ready = r.ready || r.settling == mine && !r.busy
+		return nil
 	})
 }
 
@@ -107,27 +144,20 @@ func (r *review) goTo(i int) {
 }
 
 func (r *review) press(m *model, key tea.KeyPressMsg) tea.Cmd {
-	if r.busy {
+	name := key.String()
+	if word := r.beginsWord(key, time.Since(m.lastKey)); word != nil {
+		m.beginMessage(word...)
 		return nil
 	}
-	h := r.hunks[r.at]
-	scope := history.Scope{All: true, Hunk: h.ID}
-	keep := func(ctx context.Context, s *agent.Session) error { return s.Keep(ctx, scope) }
-	switch name := key.String(); name {
-	case "k":
-		return m.changeReview(r, keep)
-	case "K":
-		var ids []string
-		for _, each := range r.hunks {
-			ids = append(ids, each.ID)
+	if r.busy || r.waiting != nil {
+		return nil
+	}
+	switch h := r.hunks[r.at]; name {
+	case "k", "K", "r", "u":
+		if r.ready {
+			return r.decideLater(key)
 		}
-		scope.Hunk = strings.Join(ids, snapshot.HunkJoiner)
-		return m.changeReview(r, keep)
-	case "r":
-		return m.changeReview(r, func(ctx context.Context, s *agent.Session) error {
-			command.Run(m.agent, s.ID(), "/undo", func(s *agent.Session) (string, error) { return s.Undo(ctx, scope) })
-			return nil // Its events say how it went.
-		})
+		m.status.hint = name + " came too soon to count. Press it again."
 	case "c":
 		m.enter("Comment on "+h.title, nil, func(text string) tea.Cmd {
 			m.panel = nil
@@ -142,11 +172,96 @@ func (r *review) press(m *model, key tea.KeyPressMsg) tea.Cmd {
 	default:
 		r.diff.scroll(name)
 	}
+	return r.settle()
+}
+
+// beginsWord returns the keys that begin a message, if this one shows that the user is writing one:
+// it is no key of the review's, or it follows another at once, as in "print".
+func (r *review) beginsWord(key tea.KeyPressMsg, pause time.Duration) []tea.KeyPressMsg {
+	if r.waiting != nil {
+		return r.follow(key)
+	}
+	if pause >= wordTime || key.Text == "" {
+		r.letters = nil
+	}
+	if key.Text == "" || key.Text == " " && r.letters == nil {
+		return nil
+	}
+	r.letters = append(r.letters, key)
+	decidesAfterAnother := strings.Contains("kKru", key.Text) && r.letters[0].Text != key.Text
+	if decidesAfterAnother || !strings.Contains("kKrucnpq", key.Text) {
+		return r.letters
+	}
 	return nil
+}
+
+// decideLater keeps, reverts or restores, unless the key turns out to begin a word.
+func (r *review) decideLater(key tea.KeyPressMsg) tea.Cmd {
+	wait := wordTime
+	if key.Text == "K" {
+		wait = lastingWordTime
+	}
+	return r.delay(key, wait, func(m *model) tea.Cmd {
+		if r.letters = nil; m.panel != r {
+			return nil
+		}
+		switch h := r.hunks[r.at]; key.Text {
+		case "k":
+			return r.keep(m, h)
+		case "K":
+			return r.keep(m, r.hunks...)
+		case "r":
+			return r.revert(m, h)
+		}
+		return r.restore(m)
+	})
+}
+
+func (r *review) keep(m *model, hunks ...hunk) tea.Cmd {
+	var ids []string
+	for _, h := range hunks {
+		ids = append(ids, h.ID)
+	}
+	scope := history.Scope{All: true, Hunk: strings.Join(ids, snapshot.HunkJoiner)}
+	return m.changeReview(r, func(ctx context.Context, s *agent.Session) error { return s.Keep(ctx, scope) })
+}
+
+func (r *review) revert(m *model, h hunk) tea.Cmd {
+	r.reverting, r.ready = h.ID, false // A key that is held must not revert the next hunk too.
+	return r.runAs(m, "/undo", func(s *agent.Session, ctx context.Context) (string, error) {
+		return s.Undo(ctx, history.Scope{All: true, Hunk: h.ID})
+	})
+}
+
+// restore reverses the latest revert, if this review made one.
+func (r *review) restore(m *model) tea.Cmd {
+	if r.reverts == 0 {
+		m.status.hint = "You have reverted nothing in this review."
+		return nil
+	}
+	r.reverts--
+	return r.runAs(m, "/redo", (*agent.Session).Redo)
+}
+
+// runAs changes the files as a chat command would. Its events say how it went.
+func (r *review) runAs(m *model, name string, do func(*agent.Session, context.Context) (string, error)) tea.Cmd {
+	return m.changeReview(r, func(ctx context.Context, s *agent.Session) error {
+		command.Run(m.agent, s.ID(), name, func(s *agent.Session) (string, error) { return do(s, ctx) })
+		return nil
+	})
 }
 
 func (r *review) view(width, height int) []string {
 	title := dim.on(fmt.Sprintf("Change %d of %d: ", r.at+1, len(r.hunks))) + bold.on(safeLine(r.hunks[r.at].title))
-	help := keyHelp(width, "k", "keep", "r", "revert", "c", "comment", "K", "keep all", "n", "next", "p", "previous", "Esc", "close")
+	pairs := []string{"k", "keep", "r", "revert", "c", "comment", "K", "keep all", "n", "next", "p", "previous", "Esc", "close"}
+	if r.reverts > 0 {
+		pairs = append(pairs, "u", "undo the revert")
+	}
+	help := keyHelp(width, pairs...)
+	if !r.ready {
+		for i, row := range help {
+			help[i] = dim.on(ansi.Strip(row))
+		}
+	}
 	return slices.Concat([]string{title}, r.diff.rows(width, height-1-len(help)), help)
 }
