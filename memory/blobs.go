@@ -22,7 +22,7 @@ import (
 const (
 	minPackBlobs  = 16
 	minPackBytes  = 1 << 20
-	maxBatchBytes = 4 << 20
+	maxBatchBytes = 2 << 20
 )
 
 // Blobs holds file content beside the database, which would never shrink again. A blob

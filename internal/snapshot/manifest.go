@@ -25,7 +25,7 @@ type manifest struct {
 }
 
 // partSize is the number of items in a part.
-const partSize = 2048
+const partSize = 512
 
 // manifestState tracks how a tracker's snapshot differs from its stored manifests.
 type manifestState struct {

@@ -107,7 +107,12 @@ func (t *Tracker) compare(checkAll bool) (differing, gone []*item) {
 }
 
 // was returns what the latest snapshot has at a path, or else the zero item.
-func (t *Tracker) was(path string) *item { return cmp.Or(t.base[path], &item{}) }
+func (t *Tracker) was(path string) *item {
+	if it := t.base[path]; it != nil {
+		return it
+	}
+	return &item{}
+}
 
 func (t *Tracker) put(it *item) {
 	t.base[it.Path] = it
