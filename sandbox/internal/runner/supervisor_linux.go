@@ -35,6 +35,11 @@ type job struct {
 	note       string // why the runner killed it
 }
 
+// waitingGoroutines is how many goroutines wait in a system call for most of the runner's life:
+// for requests, for traced calls and for inotify. Each keeps one of Go's processors for up to
+// 20 ms whenever it begins to wait, and a command would stall if they had them all.
+const waitingGoroutines = 3
+
 func newSupervisor(limits Limits) (*supervisor, error) {
 	// Commands run as the same user. Not being dumpable keeps them from tracing
 	// the runner, and from opening its pipes through /proc.
@@ -44,7 +49,8 @@ func newSupervisor(limits Limits) (*supervisor, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return nil, fmt.Errorf("adopt orphans: %w", err)
 	}
-	reserveThreads(10)
+	runtime.GOMAXPROCS(waitingGoroutines + 2)
+	reserveThreads(waitingGoroutines + 10)
 	s := &supervisor{limits: limits, quit: make(chan struct{}), jobs: map[int]*job{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
@@ -56,7 +62,6 @@ func newSupervisor(limits Limits) (*supervisor, error) {
 // command has reached the sandbox's limit on processes, Go could start no more
 // and would crash. It keeps idle ones for good.
 func reserveThreads(n int) {
-	runtime.GOMAXPROCS(2)
 	var locked, done sync.WaitGroup
 	locked.Add(n)
 	for range n {
