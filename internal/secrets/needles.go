@@ -16,7 +16,7 @@ const headLength = 3
 type needleSet struct {
 	byText  map[string][]needle
 	lengths map[string][]int // by head
-	starts  *[1 << 16]bool   // by the first two bytes of each, which rules out most places
+	starts  *startTable      // which rules out most places
 }
 
 func (set *needleSet) add(n needle) {
@@ -25,7 +25,7 @@ func (set *needleSet) add(n needle) {
 		return
 	}
 	if set.byText == nil {
-		set.byText, set.lengths, set.starts = map[string][]needle{}, map[string][]int{}, new([1 << 16]bool)
+		set.byText, set.lengths, set.starts = map[string][]needle{}, map[string][]int{}, new(startTable)
 	}
 	set.byText[text] = append(set.byText[text], n)
 	head := text[:headLength]
@@ -54,7 +54,11 @@ func (set *needleSet) find(text string) (spans []span) {
 	return spans
 }
 
-func pair(text string) uint16 { return uint16(text[0]) | uint16(text[1])<<8 }
+// A startTable says whether any needle may begin with two bytes. Its index is their [pair].
+type startTable [1 << 12]bool
+
+// pair is a hash of a text's first two bytes.
+func pair(text string) uint16 { return (uint16(text[0]) | uint16(text[1])<<8) * 40503 >> 4 }
 
 // nextStart returns the first offset from at on where a needle may start, or one too near the end for any.
 func (set *needleSet) nextStart(text string, at int) int {

@@ -9,6 +9,9 @@ import (
 // tables of this package read like the manual pages they come from.
 
 func among(name, set string) bool {
+	if !strings.Contains(set, name) { // This is much quicker, and settles most.
+		return false
+	}
 	for each := range strings.FieldsSeq(set) {
 		if each == name {
 			return true

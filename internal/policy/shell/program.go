@@ -62,6 +62,9 @@ func (a *analysis) denyProgram(name string, args []word) {
 
 func (a *analysis) isDenied(name string) bool {
 	return slices.ContainsFunc(a.denied, func(pattern string) bool {
+		if pattern != "" && name != "" && 'a' <= pattern[0] && pattern[0] <= 'z' && pattern[0] != name[0] {
+			return false // The first letter rules out nearly all, in far less time.
+		}
 		ok, _ := path.Match(strings.ToLower(pattern), name) // a bad pattern matches nothing
 		return ok
 	})
