@@ -119,6 +119,18 @@ func TestAutoRunsWhatTheSandboxContainsAndUndoCovers(t *testing.T) {
 	verdicts(t, nil, "deny", withNetwork(deniedUnlessContained))
 }
 
+func TestAutoRestoresFilesWhoseNamesAreComputedOnlyIfContained(t *testing.T) {
+	t.Parallel()
+	const scripts = `
+		git checkout -- "$f"
+		for f in *.go; do git -C pkg restore -- "$f"; done
+		git checkout HEAD -- $(git diff --name-only)`
+	verdicts(t, nil, "allow", scripts)
+	verdicts(t, nil, "ask", withNetwork(scripts))
+	verdicts(t, config.Values{"sandbox": "external"}, "ask", scripts)
+	verdicts(t, config.Values{"network": "bridge"}, "ask", scripts)
+}
+
 func TestAutoStillStopsWhatItShould(t *testing.T) {
 	t.Parallel()
 	verdicts(t, nil, "ask", `
@@ -134,6 +146,14 @@ func TestAutoStillStopsWhatItShould(t *testing.T) {
 		git -C /srv/other restore a.go
 		git restore a.go && git -C /tmp/copy checkout side
 		git -C $DIR restore a.go
+		git checkout "$f"
+		git restore "$f"
+		git checkout "$branch" -- a.go
+		git checkout side -- "$f"
+		git restore --staged -- "$f"
+		git checkout -- "$dir/AGENTS.md"
+		git checkout -- ".vscode/$f"
+		git checkout -- "$(git checkout side)"
 		git reset --hard
 		git clean -fd
 		ls ~/.ssh

@@ -158,7 +158,7 @@ func TestRestoringAFileTakesNoAskLeavesGitAloneAndCanBeUndone(t *testing.T) {
 	b := newRepository(t, nil, "echo mine > a.txt; mkdir pkg")
 	index := testkit.Read(t, b.root, ".git/index")
 	for _, script := range []string{"git checkout a.txt && cat a.txt", "git restore a.txt; cat a.txt", "git checkout HEAD -- a.txt 2>&1 | tail; cat a.txt",
-		"git -C pkg checkout ../a.txt && cat a.txt"} {
+		"git -C pkg checkout ../a.txt && cat a.txt", `f=a.txt; git checkout -- "$f" && cat a.txt`} {
 		b.turn(bash(script))
 		contains(t, b.told(), "one\n[Exit code 0.]")
 		b.do("/undo")
@@ -168,6 +168,17 @@ func TestRestoringAFileTakesNoAskLeavesGitAloneAndCanBeUndone(t *testing.T) {
 	if testkit.Read(t, b.root, ".git/index") != index {
 		t.Error("git's index has changed")
 	}
+}
+
+func TestRestoringAComputedNameReachesNoProtectedFileAndNoBranch(t *testing.T) {
+	t.Parallel()
+	b := newRepository(t, nil, "git branch side; echo mine > .vscode/settings.json")
+	head := testkit.Read(t, b.root, ".git/HEAD")
+	b.turn(bash(`for f in .vscode/settings.json side '-b new'; do git checkout -- $f || echo "failed: $f"; done`))
+	contains(t, b.told(), "failed: .vscode/settings.json\n", "failed: side\n", "failed: -b new\n")
+	contains(t, testkit.Read(t, b.root, ".vscode/settings.json"), "mine")
+	contains(t, testkit.Read(t, b.root, ".git/HEAD"), head)
+	b.mustHaveAsked()
 }
 
 func TestPlanModeReadsGitWithoutAnAsk(t *testing.T) {

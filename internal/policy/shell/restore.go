@@ -50,8 +50,14 @@ func (a *analysis) restores(program word, args []word) bool {
 	opts, operands := parseOptions(args, "-s --source")
 	restore := Restore{Dir: a.dir}
 	allowed := "-q --quiet"
-	switch dashes := slices.IndexFunc(args, func(w word) bool { return w.value == "--" }); {
-	case len(operands) == 0 || slices.ContainsFunc(args, func(w word) bool { return !w.known() }):
+	dashes := slices.IndexFunc(args, func(w word) bool { return w.value == "--" })
+	firstComputed := slices.IndexFunc(args, func(w word) bool { return !w.known() })
+	switch {
+	case len(operands) == 0:
+		return false
+	case firstComputed >= 0 && (dashes < 0 || firstComputed < dashes):
+		// It could be an option or a branch. After the dashes it can only be a file, and
+		// the sandbox keeps the protected ones read-only.
 		return false
 	case name == "restore":
 		allowed += " -s -W --source --worktree"
