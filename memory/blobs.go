@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -97,6 +98,29 @@ func (b *Blobs) Has(hash string) bool {
 	}
 	_, err := b.find(d)
 	return err == nil
+}
+
+// Missing returns the hashes that [Blobs.Has] would deny. It is much quicker for many in one pack.
+func (b *Blobs) Missing(hashes []string) (missing []string) {
+	var current *pack
+	var file *os.File // If the pack cannot be opened, this is nil, whose methods return errors.
+	defer func() { file.Close() }()
+	isSound := func(e *packEntry) bool {
+		if e.pack != current {
+			file.Close()
+			current = e.pack
+			file, _ = current.open()
+		}
+		_, err := e.readFrom(file)
+		return err == nil
+	}
+	for _, hash := range hashes {
+		d, _ := parseHash(hash)
+		if !slices.ContainsFunc(b.packs.copiesOf(d), isSound) && !b.Has(hash) {
+			missing = append(missing, hash)
+		}
+	}
+	return missing
 }
 
 // Get returns content that was put, having checked it.

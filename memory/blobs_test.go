@@ -87,7 +87,7 @@ func TestDamagedContentDoesNotCountAsStoredAndIsHealed(t *testing.T) {
 					lost := 0
 					for i, hash := range hashes {
 						content, err := reader.Get(hash)
-						if reader.Has(hash) != (err == nil) || err == nil && !bytes.Equal(content, smallFile(i)) {
+						if reader.Has(hash) != (err == nil) || (reader.Missing([]string{hash}) == nil) != (err == nil) || err == nil && !bytes.Equal(content, smallFile(i)) {
 							t.Fatalf("Has = %v, and Get = %q, %v", reader.Has(hash), content, err)
 						}
 						if err != nil {

@@ -100,20 +100,29 @@ func (e *packEntry) inBounds() bool { return int64(e.offset)+int64(e.length) <= 
 // read returns the entry's blob, if that is sound. The pack is opened each time, as a
 // file that was kept open would still be readable after its removal.
 func (e *packEntry) read() ([]byte, error) {
-	if !e.inBounds() {
-		return nil, errDamaged
-	}
-	file, err := os.OpenFile(e.pack.path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // With the flag, Go makes four system calls fewer.
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errMissing
-	}
+	file, err := e.pack.open()
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	return e.readFrom(file)
+}
+
+func (p *pack) open() (*os.File, error) {
+	file, err := os.OpenFile(p.path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // With the flag, Go makes four system calls fewer.
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errMissing
+	}
+	return file, err
+}
+
+func (e *packEntry) readFrom(file *os.File) ([]byte, error) {
+	if !e.inBounds() {
+		return nil, errDamaged
+	}
 	// The entry is read again too, because the next process has no other way to the blob.
 	entry, blob := make([]byte, packEntrySize), make([]byte, e.length)
-	_, err = file.ReadAt(entry, int64(e.position))
+	_, err := file.ReadAt(entry, int64(e.position))
 	if err == nil {
 		_, err = file.ReadAt(blob, int64(e.offset))
 	}

@@ -87,7 +87,8 @@ type Blobs interface {
 	// Put keeps no reference to content.
 	Put(content []byte) (hash string, err error)
 	Get(hash string) ([]byte, error)
-	Has(hash string) bool
+	// Missing returns those of some hashes whose content is gone or damaged.
+	Missing(hashes []string) []string
 }
 
 // Store puts a delta's content into blobs.

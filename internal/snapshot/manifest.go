@@ -86,17 +86,17 @@ func (t *Tracker) saveAll() (hash string, err error) {
 
 // Load reads a stored manifest, as what the project may still look like.
 func (t *Tracker) Load(hash string) error {
-	return t.load(context.Background(), hash, func(string) bool { return true })
+	return t.load(context.Background(), hash, func([]string) []string { return nil })
 }
 
-// load is [Tracker.Load] for content that may be lost: what isKept denies is to be read
+// load is [Tracker.Load] for content that may be lost: what missing returns is to be read
 // again. If it fails, the latest snapshot stays.
-func (t *Tracker) load(ctx context.Context, hash string, isKept func(hash string) bool) error {
+func (t *Tracker) load(ctx context.Context, hash string, missing func(hashes []string) []string) error {
 	loaded := &Tracker{base: make(map[string]*item, t.count), unlisted: map[string]*item{}}
 	state := manifestState{hash: hash, touched: map[string]bool{}}
 	for hash != "" {
 		m, err := readManifest(t.blobs, hash)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err = cmp.Or(err, markLost(ctx, m.Items, missing), ctx.Err()); err != nil {
 			return err
 		}
 		if hash == state.hash {
@@ -113,7 +113,6 @@ func (t *Tracker) load(ctx context.Context, hash string, isKept func(hash string
 				state.touched[it.Path] = true
 			}
 			it.Made = it.Made && !it.Mode.IsDir() // A folder's stamp does not show what the user has since put deep in it.
-			it.Fresh = it.Fresh || it.Hash != "" && !isKept(it.Hash)
 			loaded.put(t.share(it))
 		}
 		for _, path := range m.Gone {
@@ -123,6 +122,23 @@ func (t *Tracker) load(ctx context.Context, hash string, isKept func(hash string
 	}
 	t.base, t.unlisted, t.manifest, t.hasSnapshot = loaded.base, loaded.unlisted, state, false
 	return nil
+}
+
+// markLost has the items whose content is missing read again.
+func markLost(ctx context.Context, items []*item, missing func(hashes []string) []string) error {
+	return inParallel(ctx, items, func(_ context.Context, run []*item) error {
+		var hashes []string
+		for _, it := range run {
+			if it.Hash != "" && !strings.HasPrefix(it.Hash, gitPrefix) {
+				hashes = append(hashes, it.Hash)
+			}
+		}
+		lost := missing(hashes)
+		for _, it := range run {
+			it.Fresh = it.Fresh || slices.Contains(lost, it.Hash)
+		}
+		return nil
+	})
 }
 
 // share returns the latest scan's item in place of a manifest's, if the file has not changed.

@@ -38,9 +38,11 @@ func (s *shelf) Get(hash string) ([]byte, error) {
 	return nil, errors.New("it is not on the shelf")
 }
 
-func (s *shelf) Has(hash string) bool {
-	_, ok := s.Load(hash)
-	return ok
+func (s *shelf) Missing(hashes []string) []string {
+	return slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool {
+		_, ok := s.Load(hash)
+		return ok
+	})
 }
 
 func TestAManifestInPartsComesBackWhole(t *testing.T) {

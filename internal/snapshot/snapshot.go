@@ -141,24 +141,31 @@ func (t *Tracker) isMadeByCommand(tr *trace.Trace, old, it *item) bool {
 	return (by == Agent || by == Untraced) && !unsure && (old.Made || found == nil || !found.Unread)
 }
 
-// store reads the items into blobs. Each worker takes a run of them, as neighbours share a folder.
+// store reads the items into blobs.
 func (t *Tracker) store(ctx context.Context, items []*item) error {
 	t.done.Store(0)
 	t.total.Store(int64(len(items)))
+	return inParallel(ctx, items, func(ctx context.Context, run []*item) error {
+		reader := t.ws.NewReader()
+		defer reader.Close()
+		for _, it := range run {
+			if err := cmp.Or(ctx.Err(), t.storeItem(reader, it)); err != nil {
+				return err
+			}
+			t.done.Add(1)
+		}
+		return nil
+	})
+}
+
+// inParallel shares items out among a few workers. Each takes a run of them, as neighbours share a folder.
+func inParallel(ctx context.Context, items []*item, work func(ctx context.Context, run []*item) error) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	for run := range slices.Chunk(items, min(1+len(items)/8, 256)) {
 		g.Go(func() (err error) {
 			defer debuglog.Recover(&err)
-			reader := t.ws.NewReader()
-			defer reader.Close()
-			for _, it := range run {
-				if err := cmp.Or(ctx.Err(), t.storeItem(reader, it)); err != nil {
-					return err
-				}
-				t.done.Add(1)
-			}
-			return nil
+			return work(ctx, run)
 		})
 	}
 	return g.Wait()

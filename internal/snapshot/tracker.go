@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,7 +67,7 @@ func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, &sca
 func (t *Tracker) Prepare(ctx context.Context, manifest string) {
 	if manifest != "" {
 		// Without it, all is read. So is a file whose stored content has gone missing.
-		_ = t.load(ctx, manifest, func(hash string) bool { return strings.HasPrefix(hash, gitPrefix) || t.blobs.Has(hash) })
+		_ = t.load(ctx, manifest, t.blobs.Missing)
 	}
 	if slices.ContainsFunc(t.notable, func(it *item) bool { return it.Kind == rebuilt }) {
 		for _, root := range t.ws.Roots() {
