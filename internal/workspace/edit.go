@@ -31,14 +31,6 @@ func (f File) CopyAt(path string) File {
 	return File{Path: path, Exists: f.Exists, Mode: f.Mode, Text: f.Text, BOM: f.BOM}
 }
 
-// Write gives a file, which was last read as from, a new text. What the user has
-// changed since then stays; if they changed the same lines, nothing is written.
-// An open document changes through the editor, and any other file on disk.
-func (w *Workspace) Write(ctx context.Context, from File, text string, journal Journal) (File, error) {
-	made, err := w.change(ctx, Delta{from, from.WithText(text)}, journal)
-	return made.After, err
-}
-
 // changeAll makes all of some deltas or none, and returns the files as they then are.
 func (w *Workspace) changeAll(ctx context.Context, deltas []Delta, journal Journal) ([]File, error) {
 	for _, d := range deltas { // Checking first means that a conflict seldom needs a rollback.

@@ -140,11 +140,8 @@ func (w *Workspace) ReadAnywhere(path string) (File, error) {
 // Overlay returns the open document for a file on disk, if there is one.
 func (w *Workspace) Overlay(f File) File {
 	if b, ok := w.fetch(f); ok {
-		if !f.Exists {
-			f.Exists, f.Mode = true, newFileMode()
-		}
-		f.Garbled = strings.Contains(b.Text, "\uFFFD") && !utf8.ValidString(f.Text)
-		f.Text, f.buffer = b.Text, &b
+		f.Garbled, f.buffer = strings.Contains(b.Text, "\uFFFD") && !utf8.ValidString(f.Text), &b
+		f = f.WithText(b.Text)
 		if strings.HasPrefix(b.Text, markUTF8) {
 			f.BOM = "" // this editor shows the mark as text
 		}

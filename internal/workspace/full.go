@@ -33,10 +33,12 @@ type Problem struct {
 	Message string
 }
 
-// Edit makes the agent's own changes, all or none, each as [Workspace.Write] does.
-// It returns the files as they then are. With a full editor, it makes the edits
-// there, so that they land in the editor's undo history, and lists the errors that
-// they brought.
+// Edit makes the agent's own changes, all or none, and returns the files as they then are.
+// What the user has changed since a file was read stays; if they changed the same lines,
+// nothing is written. An open document changes through the editor, and any other file on disk.
+//
+// A full editor is first made to open each file, so that the edits land in its undo history.
+// Edit then also lists the errors that they brought.
 func (w *Workspace) Edit(ctx context.Context, deltas []Delta, journal Journal) (written []File, problems []string, err error) {
 	editor, full := w.editor.(FullEditor)
 	if !full || len(deltas) == 0 {

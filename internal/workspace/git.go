@@ -119,11 +119,7 @@ func blobNames(content, like string) (names []string) {
 func Family(root string) string {
 	follow := func(dir, name string) string {
 		f, _ := New([]string{dir}, nil).Read(filepath.Join(dir, name))
-		target := strings.TrimSpace(strings.TrimPrefix(f.Text, "gitdir:"))
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
-		}
-		target, _ = Real(target)
+		target, _ := Real(pathFrom(dir, strings.TrimPrefix(f.Text, "gitdir:")))
 		return target
 	}
 	// The repository must name this worktree too: anyone can write a .git file.

@@ -44,7 +44,7 @@ func rewrite(t *testing.T, w *Workspace, text string) {
 	t.Helper()
 	f, err := w.Read(w.Root() + "/f")
 	check(t, err)
-	_, err = w.Write(t.Context(), f, text, noJournal)
+	_, _, err = w.Edit(t.Context(), []Delta{{f, f.WithText(text)}}, noJournal)
 	check(t, err)
 	if got := testkit.Read(t, f.Path); got != text {
 		t.Errorf("f is %q", got)

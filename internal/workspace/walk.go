@@ -4,7 +4,8 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"belay/internal/filetree"
 )
 
 // Walk visits the files at or under a path, in order, until visit returns
@@ -45,7 +46,7 @@ func (w *Workspace) walk(ctx context.Context, top string, visit visitor) error {
 	}
 	if more {
 		visit(nil, slices.DeleteFunc(w.documents(), func(path string) bool { // new ones are not on disk yet
-			return !strings.HasPrefix(path, top+string(filepath.Separator)) || w.ExistsOnDisk(path)
+			return !filetree.Within(path, top) || w.ExistsOnDisk(path)
 		}))
 	}
 	return ctx.Err()

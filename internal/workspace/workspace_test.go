@@ -47,7 +47,7 @@ func TestALinkThatAppearsAfterTheCheckIsNotFollowed(t *testing.T) {
 	swap := func([]Delta) (func(), error) {
 		return func() {}, errors.Join(os.RemoveAll(filepath.Join(root, "src")), os.Symlink(".git", filepath.Join(root, "src")))
 	}
-	if _, err := w.Write(t.Context(), f, "changed", swap); err == nil || testkit.Read(t, root, ".git/config") != "canary" {
+	if _, _, err := w.Edit(t.Context(), []Delta{{f, f.WithText("changed")}}, swap); err == nil || testkit.Read(t, root, ".git/config") != "canary" {
 		t.Errorf("the write went through the link: %v", err)
 	}
 	if _, err := w.Open(f.Path); err == nil {
@@ -64,9 +64,9 @@ func TestWriteKeepsModeLinksAndLaterChanges(t *testing.T) {
 	check(t, err)
 
 	testkit.Write(t, path, "a\nb typed\n")
-	_, err = w.Write(t.Context(), f, "A\nb\n", noJournal)
+	_, _, err = w.Edit(t.Context(), []Delta{{f, f.WithText("A\nb\n")}}, noJournal)
 	check(t, err)
-	if _, err := w.Write(t.Context(), f, "a\nB\n", noJournal); err == nil {
+	if _, _, err := w.Edit(t.Context(), []Delta{{f, f.WithText("a\nB\n")}}, noJournal); err == nil {
 		t.Error("a line that the user had changed was written over")
 	}
 	for _, name := range []string{"f", "f-hard", "f-soft"} {

@@ -61,9 +61,9 @@ func TestBufferEndsAsTheServerMeant(t *testing.T) {
 				}
 				want += end
 				file, _ := w.server.workspace.Read(w.root + "/a.txt")
-				written, err := w.server.workspace.Write(t.Context(), file, want, unrecorded)
-				if got := w.Text("a.txt"); err != nil || got != want || written.Text != want {
-					rt.Fatalf("from %q the editor came to %q and the server to %q, want %q: %v", file.Text, got, written.Text, want, err)
+				written, _, err := w.server.workspace.Edit(t.Context(), []workspace.Delta{{Before: file, After: file.WithText(want)}}, unrecorded)
+				if got := w.Text("a.txt"); err != nil || got != want || written[0].Text != want {
+					rt.Fatalf("from %q the editor came to %q and the server to %+v, want %q: %v", file.Text, got, written, want, err)
 				}
 			})
 		})
