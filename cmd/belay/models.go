@@ -53,7 +53,7 @@ func (p *process) connectWith(ctx context.Context, s config.Settings, roots []st
 		Getenv: keys.AsFallbackFor(os.Getenv, s), StoredKey: keys[s.BaseURL],
 		// In the project's folder, a line could run a script or read a config that the model wrote.
 		Run: func(ctx context.Context, line string) (string, error) {
-			return host.Output(ctx, cmp.Or(p.dirs.Home, p.dirs.Data), line)
+			return host.Output(ctx, cmp.Or(p.dirs.Home, p.dirs.Data), line, "")
 		},
 	})
 	if errors.Is(err, model.ErrNoModel) || errors.As(err, new(model.SettingError)) {

@@ -63,18 +63,9 @@ func (h Host) Shell(ctx context.Context, dir, line string) (*exec.Cmd, error) {
 	return cmd, err
 }
 
-// Output runs a line of the user's own in the shell, in the folder dir, and returns what
-// it printed. The error holds what the line wrote to standard error.
-func (h Host) Output(ctx context.Context, dir, line string) (string, error) {
-	out, err := h.Filter(ctx, dir, line, "")
-	if err != nil {
-		return "", err
-	}
-	return out, nil
-}
-
-// Filter is [Host.Output] for a line that reads some input. It returns the output even if the line fails.
-func (h Host) Filter(ctx context.Context, dir, line, input string) (string, error) {
+// Output runs a line of the user's own in the shell, in the folder dir, with some input. It returns
+// what the line printed, even if it failed. The error holds what it wrote to standard error.
+func (h Host) Output(ctx context.Context, dir, line, input string) (string, error) {
 	cmd, err := h.Shell(ctx, dir, line)
 	if err != nil {
 		return "", err

@@ -22,10 +22,10 @@ func TestALineRunsNoProgramFromTheProject(t *testing.T) {
 	}
 	h := Host{Environ: []string{"PATH=" + strings.Join([]string{project, link, ".", "", outside, "/usr/bin:/bin"}, ":")}, Roots: []string{project}}
 
-	if out, err := h.Output(t.Context(), project, "print-key | tr a-z A-Z"); out != "REAL\n" || err != nil {
+	if out, err := h.Output(t.Context(), project, "print-key | tr a-z A-Z", ""); out != "REAL\n" || err != nil {
 		t.Errorf("got %q, %v", out, err)
 	}
-	if out, err := h.Output(t.Context(), outside, "echo half; echo locked >&2; exit 3"); out != "" || err == nil || err.Error() != "exit status 3: locked\n" {
+	if out, err := h.Output(t.Context(), outside, "echo half; echo locked >&2; exit 3", ""); out != "half\n" || err == nil || err.Error() != "exit status 3: locked\n" {
 		t.Errorf("got %q, %v", out, err)
 	}
 }

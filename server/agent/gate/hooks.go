@@ -114,7 +114,7 @@ func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, read
 		defer cancel()
 		host := hostcmd.Host{Environ: g.Environ, Roots: g.Env.Workspace.Roots()}
 		g.Record.Unlocked(func() {
-			said, err = host.Filter(limited, cmp.Or(g.Dirs.Home, g.Dirs.Data), hook.Command, input.String())
+			said, err = host.Output(limited, cmp.Or(g.Dirs.Home, g.Dirs.Data), hook.Command, input.String())
 		})
 		if ctx.Err() == nil && limited.Err() != nil {
 			err = hookTimedOut(hook)
