@@ -141,9 +141,8 @@ func Keys() []Key {
 			func(s *S) *string { return &s.Prompt }, "auto", "full", "short"),
 		choice("tool-calls", "form", "auto, native, or text for a model that is poor at its server's tool calling",
 			func(s *S) *string { return &s.ToolCalls }, "auto", "native", "text"),
-		key("claude-md", "bool", "read CLAUDE.md where there is no AGENTS.md (default true)",
-			func(s *S) *bool { return &s.ClaudeMD }, boolean).
-			tightenedBy(func(prev, next *S) bool { return prev.ClaudeMD || !next.ClaudeMD }),
+		toggle("claude-md", "read CLAUDE.md where there is no AGENTS.md (default true)",
+			func(s *S) *bool { return &s.ClaudeMD }, offIsStricter),
 		tables("providers", addProvider),
 		tables("mcp", addMCPServer),
 		tables("hooks", addHook),
@@ -153,12 +152,10 @@ func Keys() []Key {
 		choice("mode", "mode", "plan, default, acceptEdits, auto or dangerouslySkipPermissions",
 			func(s *S) *policy.Mode { return &s.Mode }, policy.Modes()...).
 			tightenedBy(lowerIsStricter(func(s *S) int { return slices.Index(policy.Modes(), s.Mode) })),
-		key("strict", "bool", "judge every command as if it could leave the sandbox, and ask about those that only read",
-			func(s *S) *bool { return &s.Strict }, boolean).
-			tightenedBy(func(prev, next *S) bool { return next.Strict || !prev.Strict }),
-		key("approve-plan", "bool", "show the plan before a turn's first action, and wait for approval",
-			func(s *S) *bool { return &s.ApprovePlan }, boolean).
-			tightenedBy(func(prev, next *S) bool { return next.ApprovePlan || !prev.ApprovePlan }),
+		toggle("strict", "judge every command as if it could leave the sandbox, and ask about those that only read",
+			func(s *S) *bool { return &s.Strict }, onIsStricter),
+		toggle("approve-plan", "show the plan before a turn's first action, and wait for approval",
+			func(s *S) *bool { return &s.ApprovePlan }, onIsStricter),
 		key("tools", "list", "the only tools that the model may use",
 			func(s *S) *[]string { return &s.Tools }, list).
 			tightenedBy(func(prev, next *S) bool {
@@ -188,44 +185,34 @@ func Keys() []Key {
 			tightenedBy(lowerIsStricter(func(s *S) int { return slices.Index(networks, s.Network) })),
 		key("pass-env", "list", "further variables that commands see",
 			func(s *S) *[]string { return &s.PassEnv }, list),
-		key("unmask-dotenv", "bool", "let commands read the secrets in .env files",
-			func(s *S) *bool { return &s.UnmaskDotenv }, boolean).
-			tightenedBy(func(prev, next *S) bool { return prev.UnmaskDotenv || !next.UnmaskDotenv }),
-		key("keep-home", "bool", "keep all of the sandbox's home between sessions, not only its caches",
-			func(s *S) *bool { return &s.KeepHome }, boolean).
-			tightenedBy(func(prev, next *S) bool { return prev.KeepHome || !next.KeepHome }),
-		key("no-trace", "bool", "do not trace which files commands write, so that undo cannot tell them from yours",
-			func(s *S) *bool { return &s.NoTrace }, boolean).
-			tightenedBy(func(prev, next *S) bool { return prev.NoTrace || !next.NoTrace }),
+		toggle("unmask-dotenv", "let commands read the secrets in .env files",
+			func(s *S) *bool { return &s.UnmaskDotenv }, offIsStricter),
+		toggle("keep-home", "keep all of the sandbox's home between sessions, not only its caches",
+			func(s *S) *bool { return &s.KeepHome }, offIsStricter),
+		toggle("no-trace", "do not trace which files commands write, so that undo cannot tell them from yours",
+			func(s *S) *bool { return &s.NoTrace }, offIsStricter),
 		key("not-secret", "list", "values, such as test fixtures, that are never redacted",
 			func(s *S) *[]string { return &s.NotSecret }, list),
 
-		key("max-turns", "n", "model calls for one message (default 500)",
-			func(s *S) *int { return &s.MaxTurns }, count).
-			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxTurns })),
-		key("max-tool-calls", "n", "tool calls in a session (default 10000)",
-			func(s *S) *int { return &s.MaxToolCalls }, count).
-			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxToolCalls })),
-		key("max-checks", "n", "runs of the check of --until (default 20)",
-			func(s *S) *int { return &s.MaxChecks }, count).
-			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxChecks })),
+		limit("max-turns", "n", "model calls for one message (default 500)",
+			func(s *S) *int { return &s.MaxTurns }, count),
+		limit("max-tool-calls", "n", "tool calls in a session (default 10000)",
+			func(s *S) *int { return &s.MaxToolCalls }, count),
+		limit("max-checks", "n", "runs of the check of --until (default 20)",
+			func(s *S) *int { return &s.MaxChecks }, count),
 		key("max-context-tokens", "n", "size of the context (default the model's window, else 24000)",
 			func(s *S) *int { return &s.MaxContextTokens }, count).
 			tightenedBy(lowerIsStricter(func(s *S) int { return cmp.Or(s.MaxContextTokens, DefaultWindow) })),
 		key("keep-output", "bool", "send the model old tool output until the context is nearly full",
 			func(s *S) *bool { return &s.KeepOutput }, boolean),
-		key("max-cost-usd", "usd", "cost of a session (default 5)",
-			func(s *S) *float64 { return &s.MaxCostUSD }, amount).
-			tightenedBy(lowerIsStricter(func(s *S) float64 { return s.MaxCostUSD })),
-		key("max-unpriced-tokens", "n", "tokens of a session whose price is not known (default 5000000)",
-			func(s *S) *int { return &s.MaxUnpricedTokens }, count).
-			tightenedBy(lowerIsStricter(func(s *S) int { return s.MaxUnpricedTokens })),
-		key("tool-timeout", "time", "time for one command, like 60 or 2m (default 2m)",
-			func(s *S) *time.Duration { return &s.ToolTimeout }, duration).
-			tightenedBy(lowerIsStricter(func(s *S) time.Duration { return s.ToolTimeout })),
-		key("max-tool-timeout", "time", "the most that the model may ask for one command (default 10m)",
-			func(s *S) *time.Duration { return &s.MaxToolTimeout }, duration).
-			tightenedBy(lowerIsStricter(func(s *S) time.Duration { return s.MaxToolTimeout })),
+		limit("max-cost-usd", "usd", "cost of a session (default 5)",
+			func(s *S) *float64 { return &s.MaxCostUSD }, amount),
+		limit("max-unpriced-tokens", "n", "tokens of a session whose price is not known (default 5000000)",
+			func(s *S) *int { return &s.MaxUnpricedTokens }, count),
+		limit("tool-timeout", "time", "time for one command, like 60 or 2m (default 2m)",
+			func(s *S) *time.Duration { return &s.ToolTimeout }, duration),
+		limit("max-tool-timeout", "time", "the most that the model may ask for one command (default 10m)",
+			func(s *S) *time.Duration { return &s.MaxToolTimeout }, duration),
 		key("llm-timeout", "time", "silence allowed from the model (default 2m)",
 			func(s *S) *time.Duration { return &s.LLMTimeout }, duration).
 			tightenedBy(lowerIsStricter(func(s *S) time.Duration { return cmp.Or(s.LLMTimeout, 2*time.Minute) })),
@@ -247,6 +234,20 @@ func choice[T ~string](name, typ, help string, field func(*Settings) *T, choices
 	k := key(name, typ, help, field, oneOf(choices...))
 	k.Choices = names(choices)
 	return k
+}
+
+// limit returns a key for a bound, which an untrusted project may lower.
+func limit[T cmp.Ordered](name, typ, help string, field func(*Settings) *T, parse func(any) (T, error)) Key {
+	return key(name, typ, help, field, parse).tightenedBy(lowerIsStricter(func(s *Settings) T { return *field(s) }))
+}
+
+const onIsStricter, offIsStricter = true, false
+
+// toggle returns a key for a switch, which an untrusted project may turn only to its stricter value.
+func toggle(name, help string, field func(*Settings) *bool, stricter bool) Key {
+	return key(name, "bool", help, field, boolean).tightenedBy(func(prev, next *Settings) bool {
+		return *field(next) == stricter || *field(next) == *field(prev)
+	})
 }
 
 // growingList returns a key for a list of restrictions. Each source adds to those before it,
