@@ -19,12 +19,9 @@ import (
 // nothing in the container. The engine reads as root, so these methods check for
 // themselves that a command could have read as much.
 
-const (
-	maxLinks = 40 // as in Linux
-	// maxListedTree bounds the listing of a folder, for which the engine sends all
-	// that lies below it.
-	maxListedTree = 256 << 20
-)
+// maxListedTree bounds the listing of a folder, for which the engine sends all
+// that lies below it.
+const maxListedTree = 256 << 20
 
 // Resolve asks about each step of the path, as the engine silently follows the links
 // on the way.

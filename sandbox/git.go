@@ -3,7 +3,6 @@ package sandbox
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -111,9 +110,8 @@ func (h *host) foreignWorktrees(dir string) []string {
 
 // worktreeRecords lists the folders in which a repository keeps the state of its further worktrees.
 func worktreeRecords(dir string) (records []string) {
-	entries, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
-	for _, entry := range entries {
-		records = append(records, filepath.Join(dir, "worktrees", entry.Name()))
+	for _, name := range listNames(filepath.Join(dir, "worktrees")) {
+		records = append(records, filepath.Join(dir, "worktrees", name))
 	}
 	return records
 }

@@ -9,6 +9,7 @@ import (
 
 	"belay/internal/debuglog"
 	"belay/internal/filetree"
+	"belay/internal/gitconfig"
 )
 
 // readGitSettings starts to read the user's name and those of their settings that shape a
@@ -21,7 +22,7 @@ func (p *planner) readGitSettings() func() []string {
 		return p.git.List(p.ctx, p.roots[0], "config", "--global", "--includes", "-z", "--get-regexp", wanted)
 	})
 	go func() {
-		defer debuglog.Recover(new(error)) // The caller of settings meets the same panic.
+		defer debuglog.Recover(nil) // The caller of settings meets the same panic.
 		settings()
 	}()
 	return settings
@@ -36,13 +37,12 @@ func (p *planner) addGitSettings(cmd Command) {
 		fmt.Fprintf(&config, "[lfs]\nstorage = %q\n", p.tmp+"/.git-lfs")
 	}
 	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	for _, entry := range p.gitSettings() {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		dot := strings.LastIndex(key, ".")
 		section, name := key[:max(dot, 0)], key[dot+1:]
 		if filter, ok := strings.CutPrefix(section, "filter."); ok {
-			section = `filter "` + quote.Replace(filter) + `"`
+			section = "filter " + gitconfig.Quote(filter)
 		}
 		if !hasValue {
 			value = "true"
@@ -50,7 +50,7 @@ func (p *planner) addGitSettings(cmd Command) {
 		if name == "excludesfile" {
 			ignore = absFrom(p.home, strings.TrimPrefix(value, "~/"))
 		} else {
-			fmt.Fprintf(&config, "[%s]\n%s = \"%s\"\n", section, name, quote.Replace(value))
+			fmt.Fprintf(&config, "[%s]\n%s = %s\n", section, name, gitconfig.Quote(value))
 		}
 	}
 	p.addSettings(".gitconfig", config.String())

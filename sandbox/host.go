@@ -105,7 +105,7 @@ func (h *host) trace(path string) (resolved string, links []mount) {
 		next := filepath.Join(resolved, rest[0])
 		rest = rest[1:]
 		info, err := os.Lstat(next)
-		if err != nil || h.inProject(next) || len(links) > 40 {
+		if err != nil || h.inProject(next) || len(links) > maxLinks {
 			return "", nil
 		}
 		if info.Mode()&os.ModeSymlink == 0 {

@@ -8,6 +8,9 @@ import (
 // In this package the empty path stands for one that does not exist. These
 // functions pass it along, so that callers need check only once.
 
+// maxLinks is how many links a path may lead through, as in Linux.
+const maxLinks = 40
+
 // resolve returns an absolute path free of links, or "" if it leads nowhere.
 func resolve(path string) string {
 	if !filepath.IsAbs(path) {
@@ -52,4 +55,13 @@ func readSmall(path string) string {
 	}
 	data, _ := os.ReadFile(path)
 	return string(data)
+}
+
+// listNames returns the names in a folder, or nothing if it cannot be read.
+func listNames(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
 }

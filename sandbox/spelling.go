@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"unicode"
@@ -112,12 +111,4 @@ func spellings(name string) []string {
 		all = longer
 	}
 	return all
-}
-
-func listNames(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	return names
 }

@@ -60,7 +60,7 @@ func Open(path, session string, head Head) (*Log, error) {
 		return nil, fmt.Errorf("opening the audit log: %w", err)
 	}
 	// A broken chain is left as it is, for Verify to report.
-	head, torn, _ := verifyChain(io.NewSectionReader(file, head.Size, math.MaxInt64-head.Size), head, math.MaxInt)
+	head, torn, _ := verifyAfter(file, head)
 	if torn {
 		if err := file.Truncate(head.Size); err != nil {
 			return nil, errors.Join(fmt.Errorf("opening the audit log: %w", err), file.Close())
@@ -144,6 +144,11 @@ func verifyChain(r io.Reader, h Head, last int) (reached Head, torn bool, err er
 	return h, false, nil
 }
 
+// verifyAfter is [verifyChain] for all the records that a file has after h.
+func verifyAfter(file *os.File, h Head) (reached Head, torn bool, err error) {
+	return verifyChain(io.NewSectionReader(file, h.Size, math.MaxInt64-h.Size), h, math.MaxInt)
+}
+
 // Verify checks a log against its stored head, and counts its records.
 func Verify(path string, head Head) (int, error) {
 	file, err := os.Open(path)
@@ -161,6 +166,6 @@ func Verify(path string, head Head) (int, error) {
 	case reached != head:
 		return 0, errors.New("it was rewritten: its hashes do not lead to the one stored with the session")
 	}
-	reached, _, err = verifyChain(io.NewSectionReader(file, head.Size, math.MaxInt64-head.Size), head, math.MaxInt)
+	reached, _, err = verifyAfter(file, head)
 	return reached.Records, err
 }

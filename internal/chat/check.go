@@ -16,7 +16,10 @@ type Check struct {
 }
 
 func (c Check) String() string {
-	text := map[bool]string{true: "The check passed.", false: "The check has not passed."}[c.Passed]
+	text := "The check has not passed."
+	if c.Passed {
+		text = "The check passed."
+	}
 	if len(c.ChangedTests) > 0 {
 		text += fmt.Sprintf(" The agent changed these tests or check files, so read them: %s.", strings.Join(c.ChangedTests, ", "))
 	}

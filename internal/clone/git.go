@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"belay/internal/git"
+	"belay/internal/gitconfig"
 )
 
 // repository gives the copy a repository with the same commits, branches and index as the
@@ -38,8 +39,7 @@ func repository(ctx context.Context, from, to string) (objects string, err error
 	if err != nil {
 		return "", err
 	}
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(to)
-	_, err = fmt.Fprintf(config, "\n[core]\n\tbare = false\n\tworktree = \"%s\"\n\tcheckStat = minimal\n\ttrustctime = false\n\tfsmonitor = false\n", quoted)
+	_, err = fmt.Fprintf(config, "\n[core]\n\tbare = false\n\tworktree = %s\n\tcheckStat = minimal\n\ttrustctime = false\n\tfsmonitor = false\n", gitconfig.Quote(to))
 	return objects, cmp.Or(err, config.Close())
 }
 

@@ -1,6 +1,6 @@
 // Package gitconfig says which of git's settings a command may change. The user's own git
 // runs outside the sandbox, so no setting may name a program or another file of settings.
-// The package does no I/O.
+// The package also quotes settings, and does no I/O.
 package gitconfig
 
 import (
@@ -43,6 +43,11 @@ func MayRemove(key string) bool {
 // IsDestination reports whether a setting says where pushes go. A push to a folder runs the
 // hooks there, and any push hands over the code.
 func IsDestination(key string) bool { return listed(key, destinations) }
+
+// Quote returns a value, or the name of a subsection, as it is written in a config file.
+func Quote(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`
+}
 
 // namesHelper reports an address for which git would run the program git-remote-NAME.
 func namesHelper(address string) bool {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -58,9 +59,7 @@ func (d *Dialer) connect(ctx context.Context, to policy.Target, mayBePrivate boo
 		if dialErr == nil {
 			return conn, nil
 		}
-		if err == nil {
-			err = dialErr
-		}
+		err = cmp.Or(err, dialErr)
 	}
 	return nil, err
 }

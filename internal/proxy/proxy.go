@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/netip"
 
 	"belay/internal/policy"
@@ -93,7 +94,7 @@ func newBuffered(conn io.ReadWriteCloser) *buffered {
 }
 
 // headerRead lifts the limit on reading.
-func (b *buffered) headerRead() { b.limit.N = 1<<63 - 1 }
+func (b *buffered) headerRead() { b.limit.N = math.MaxInt64 }
 
 func (b *buffered) Read(p []byte) (int, error) { return b.reader.Read(p) }
 

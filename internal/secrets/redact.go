@@ -111,7 +111,7 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 	}
 	shown := foundIn(v.Redact(restored), secrets)
 	for _, secret := range secrets {
-		if len(secret) >= minLength && !isCommonDefault(secret) && shown[secret] {
+		if isDistinctive(secret) && shown[secret] {
 			v.remember(bareNeedles(secret))
 		}
 	}
@@ -130,7 +130,7 @@ func (v *Vault) Exposes(before, after string, dotenv bool) bool {
 	was, now := redactFresh(before), redactFresh(after)
 	shownBefore, shownNow := foundIn(was.text, was.values), foundIn(now.text, was.values)
 	return slices.ContainsFunc(was.values, func(secret string) bool {
-		return len(secret) >= minLength && !isCommonDefault(secret) && !shownBefore[secret] && shownNow[secret]
+		return isDistinctive(secret) && !shownBefore[secret] && shownNow[secret]
 	})
 }
 

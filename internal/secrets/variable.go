@@ -24,7 +24,7 @@ func bareNeedles(value string) []needle {
 	return needles
 }
 
-// pieces returns value and, if it has several lines, each that is distinctive, as
+// pieces returns value and, if it has several lines, each that is long enough, as
 // they may be shown apart: numbered, indented, or with other line endings.
 func pieces(value string) []string {
 	all := []string{value}
@@ -146,7 +146,7 @@ func urlNeedles(rest string) []needle {
 	add := func(before, secret, after string) {
 		switch {
 		case secret == "" || isReference(secret):
-		case len(secret) < minLength || isCommonDefault(secret):
+		case !isDistinctive(secret):
 			needles = append(needles, needle{before, secret, after})
 		default:
 			needles = append(needles, needle{secret: secret})
@@ -196,6 +196,9 @@ func isReference(value string) bool {
 	name, ok := strings.CutPrefix(value, "$")
 	return ok && strings.Trim(name, "{}_"+upper+digits) == ""
 }
+
+// isDistinctive reports whether a value is unlikely to stand in a text as anything but a secret.
+func isDistinctive(value string) bool { return len(value) >= minLength && !isCommonDefault(value) }
 
 // isCommonDefault reports whether value is a default that many projects share, and
 // that their code and documents use as a word.

@@ -39,7 +39,7 @@ func New(key []byte, environ, also, exempt []string) *Vault {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		found := variable{name: name, prefix: name + "=", value: value}.needles()
-		if slices.Contains(also, name) && len(value) >= minLength && !isCommonDefault(value) {
+		if slices.Contains(also, name) && isDistinctive(value) {
 			found = append(found, bareNeedles(value)...)
 		}
 		if len(found) > 0 {

@@ -1,11 +1,14 @@
 package testkit
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -41,12 +44,8 @@ func (b claudeBlock) text(key string) string { s, _ := b[key].(string); return s
 
 // unmarked returns the block as JSON without its cache mark, which is no part of the prompt.
 func (b claudeBlock) unmarked() []byte {
-	rest := claudeBlock{}
-	for key, value := range b {
-		if key != "cache_control" {
-			rest[key] = value
-		}
-	}
+	rest := maps.Clone(b)
+	delete(rest, "cache_control")
 	data, _ := json.Marshal(rest) // It came from JSON.
 	return data
 }
@@ -55,7 +54,7 @@ var claudeName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
 // ReadClaudeRequest decodes a body, and returns an error if the API would refuse it.
 func ReadClaudeRequest(body []byte) (r ClaudeRequest, err error) {
-	decoder := json.NewDecoder(strings.NewReader(string(body)))
+	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&r); err != nil {
 		return r, err
@@ -194,9 +193,7 @@ func (r ClaudeRequest) Events(reply ClaudeReply, used ClaudeUsage) []string {
 		add(fmt.Sprintf(`"type":"tool_use","id":"toolu_%d","name":%q,"input":{}`, index, call[0]), "input_json_delta", "partial_json", call[1])
 		reason = "tool_use"
 	}
-	if reply.StopReason != "" {
-		reason = reply.StopReason
-	}
+	reason = cmp.Or(reply.StopReason, reason)
 	return append(events, `{"type":"message_delta","delta":{"stop_reason":"`+reason+`"},"usage":{"output_tokens":10}}`, `{"type":"message_stop"}`)
 }
 
