@@ -4,10 +4,12 @@ package main
 
 import (
 	"archive/zip"
+	"debug/buildinfo"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -62,6 +64,9 @@ func TestInstallFromAnArchive(t *testing.T) {
 	mustHold(t, listing, "/LICENSE", "/LICENSE-gitleaks", "/README.md", "/docs/install.md",
 		"/completions/belay.bash", "/completions/_belay", "/completions/belay.fish", "/completions/belay.ps1")
 	installed := filepath.Join(home, name, "belay")
+	mustHaveNoDeadLinks(t, filepath.Dir(installed))
+	licenses := testkit.Read(t, home, name, "LICENSE-dependencies")
+	mustCoverItsModules(t, licenses, installed)
 	mustWork(t, installed, "v9.9.9")
 
 	vsix, err := zip.OpenReader(filepath.Join(dist, name+".vsix"))
@@ -73,6 +78,40 @@ func TestInstallFromAnArchive(t *testing.T) {
 	mustHold(t, string(manifest), `TargetPlatform="`+runtime.GOOS+"-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1)+`"`)
 	if packed, err := fs.ReadFile(vsix, "extension/dist/belay"); string(packed) != testkit.Read(t, installed) {
 		t.Errorf("the .vsix lacks the archive's binary: %v", err)
+	}
+	if packed, err := fs.ReadFile(vsix, "extension/dist/LICENSE-dependencies"); string(packed) != licenses {
+		t.Errorf("the .vsix lacks the archive's licences: %v", err)
+	}
+}
+
+// mustHaveNoDeadLinks checks that each file to which a manual links is there.
+func mustHaveNoDeadLinks(t *testing.T, root string) {
+	t.Helper()
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+		for _, link := range regexp.MustCompile(`\]\(([^):# ]+)[)#]`).FindAllStringSubmatch(testkit.Read(t, page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s has a dead link to %s", filepath.Base(page), link[1])
+			}
+		}
+	}
+}
+
+// mustCoverItsModules checks that there is a licence for all that a binary says it was built from.
+func mustCoverItsModules(t *testing.T, licenses, binary string) {
+	t.Helper()
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wanted := []string{"==== Go go1.", "The Go Authors", "Apache License", ": NOTICE ===="}
+	for _, module := range info.Deps {
+		wanted = append(wanted, "==== "+module.Path+" "+module.Version+": ")
+	}
+	for _, part := range wanted {
+		if !strings.Contains(licenses, part) {
+			t.Errorf("the licences lack %q", part)
+		}
 	}
 }
 

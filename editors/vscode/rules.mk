@@ -10,10 +10,10 @@ vscode-bundle: $(VSCODE)/node_modules/.package-lock.json
 	rm -rf $(VSCODE)/dist
 	cd $(VSCODE) && node build.mjs
 
-# Packs the bundle with the binary $1 into the file $2. $3 has more flags for vsce.
+# Packs the bundle with the binary $1 into the file $2. $3 has more flags for vsce, and $4 more files to put beside the binary.
 vscode-pack = stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
 	cp -R LICENSE $(addprefix $(VSCODE)/,README.md package.json .vscodeignore media dist) "$$stage" && \
-	cp '$1' "$$stage/dist" && \
+	cp '$1' $4 "$$stage/dist" && \
 	(cd "$$stage" && '$(CURDIR)/$(VSCODE)/node_modules/.bin/vsce' package \
 		--no-dependencies --allow-missing-repository --out belay.vsix $3) && \
 	mv "$$stage/belay.vsix" '$2'
