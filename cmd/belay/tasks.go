@@ -107,6 +107,9 @@ func (p *process) taskAction(use, short string, args cobra.PositionalArgs) *cobr
 		defer stop()
 		t := newTerminal(false)
 		return p.withAgent(t, func(a *agent.Agent) error {
+			if cmd.Name() == "diff" && outputIsPiped() {
+				return printTaskPatch(ctx, a, args[0])
+			}
 			text, err := command.Task(ctx, a, func() (*agent.Session, error) { return idleSession(a) }, cmd.Name(), args[0], strings.Join(args[1:], " "))
 			if err == nil {
 				t.Emit(chat.Event{Type: chat.EventText, Command: "/" + cmd.Name(), Text: text})
@@ -115,6 +118,18 @@ func (p *process) taskAction(use, short string, args cobra.PositionalArgs) *cobr
 			return err
 		})
 	}}
+}
+
+func printTaskPatch(ctx context.Context, a *agent.Agent, id string) error {
+	g, err := a.Tasks().Find(id)
+	if err != nil {
+		return err
+	}
+	patch, err := a.TaskPatch(ctx, g.Best())
+	if err != nil {
+		return err
+	}
+	return printPatch(patch)
 }
 
 // idleSession returns the project's latest session, so that one undo after another goes back

@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/config"
 	"belay/internal/debuglog"
+	"belay/internal/gitpatch"
 	"belay/internal/plain"
 	"belay/internal/policy"
 	"belay/memory"
@@ -38,6 +39,18 @@ func (s *Session) Diff(ctx context.Context, scope history.Scope) (string, error)
 	}
 	diff, err := s.history.Diff(scope, vault.Redact)
 	return cmp.Or(diff, "There are no changes."), err
+}
+
+// Patch is [Session.Diff] for git apply.
+func (s *Session) Patch(ctx context.Context, scope history.Scope) (*gitpatch.Patch, error) {
+	if err := s.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	vault, err := s.project.scanForSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.history.Patch(scope, vault.Redact)
 }
 
 // CatchUp records what commands have changed since the last turn, which may take an ask.

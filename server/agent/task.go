@@ -12,6 +12,7 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/config"
+	"belay/internal/gitpatch"
 	"belay/internal/policy"
 	"belay/internal/snapshot"
 	"belay/memory"
@@ -319,4 +320,17 @@ func (p *Project) TaskDiff(ctx context.Context, t *tasks.Task) (string, error) {
 		return "", err
 	}
 	return snapshot.Describe(p.Workspace, changes, t.Blobs(), vault.Redact)
+}
+
+// TaskPatch is [Project.TaskDiff] for git apply.
+func (p *Project) TaskPatch(ctx context.Context, t *tasks.Task) (*gitpatch.Patch, error) {
+	changes, _, err := t.Changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	vault, err := p.scanForSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Patch(p.Workspace, changes, t.Blobs(), vault.Redact)
 }

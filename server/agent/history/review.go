@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"belay/internal/gitpatch"
 	"belay/internal/snapshot"
 	"belay/memory"
 )
@@ -67,6 +68,15 @@ func (h *History) Diff(scope Scope, redact func(string) string) (string, error) 
 		return "", err
 	}
 	return snapshot.Describe(h.workspace, picked.Changes(), h.blobs, redact)
+}
+
+// Patch is [History.Diff] for git apply.
+func (h *History) Patch(scope Scope, redact func(string) string) (*gitpatch.Patch, error) {
+	picked, _, err := h.pick(scope)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Patch(h.workspace, picked.Changes(), h.blobs, redact)
 }
 
 // Keep marks the hunks in a scope as reviewed. An undo then leaves them, unless it is about them alone.
