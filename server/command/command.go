@@ -14,6 +14,7 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/config"
+	"belay/internal/guide"
 	"belay/internal/plain"
 	"belay/server/agent"
 )
@@ -26,8 +27,9 @@ type Command struct {
 	// Prompt marks one that is a message and so runs a turn, as the user's own and an MCP server's do.
 	Prompt bool `json:"prompt,omitempty"`
 
-	run func(*call, context.Context) (string, error)
-	// rewrite stands in for run in one that is sent as a message, and turn in one that makes its own.
+	// Each of Belay's own has one of these three. run does the work and words the result, rewrite
+	// makes a message of the command, and turn starts a turn in some other way.
+	run     func(*call, context.Context) (string, error)
 	rewrite func(in *agent.Input, arg string) error
 	turn    func(ctx context.Context, s *agent.Session, arg string) agent.Outcome
 }
@@ -91,7 +93,7 @@ func builtIn() []Command {
 func List(p *agent.Project) []Command {
 	all := builtIn()
 	add := func(more Command) {
-		if !slices.ContainsFunc(all, func(c Command) bool { return c.Name == more.Name }) {
+		if _, taken := lookUp(all, more.Name); !taken {
 			all = append(all, more)
 		}
 	}
@@ -125,27 +127,23 @@ func SendFromScript(ctx context.Context, a *agent.Agent, in agent.Input) (wait f
 }
 
 func (c *call) send(ctx context.Context, in agent.Input) (wait func() agent.Outcome) {
+	var command Command // It stays zero for a message.
 	var err error
-	var found *Command
 	if name, arg, ok := parse(in.Text); ok && in.Selection == nil {
 		c.reply.Command, c.arg = name, arg
-		if i := slices.IndexFunc(builtIn(), func(known Command) bool { return known.Name == name }); i >= 0 {
-			return func() agent.Outcome { return c.report(c.run(ctx, builtIn()[i])) }
-		}
-		found, err = expand(c.agent.Project, &in, name, arg)
+		command, err = resolve(c.agent.Project, &in, name, arg)
 	}
-	if err != nil {
+	var s *agent.Session
+	if err == nil && command.run == nil {
+		s, err = c.agent.Session(c.sessionID)
+	}
+	switch {
+	case err != nil:
 		return func() agent.Outcome { return c.report("", err) }
-	}
-	if found != nil && found.run != nil {
-		return func() agent.Outcome { return c.report(c.run(ctx, *found)) }
-	}
-	s, err := c.agent.Session(c.sessionID)
-	if err != nil {
-		return func() agent.Outcome { return c.report("", err) }
-	}
-	if found != nil {
-		return func() agent.Outcome { return found.turn(ctx, s, c.arg) }
+	case command.run != nil:
+		return func() agent.Outcome { return c.report(command.run(c, ctx)) }
+	case command.turn != nil:
+		return func() agent.Outcome { return command.turn(ctx, s, c.arg) }
 	}
 	return s.Send(ctx, in)
 }
@@ -166,13 +164,6 @@ type call struct {
 	reply      chat.Event // which will carry the command's text
 	unanswered bool
 	fromScript bool
-}
-
-func (c *call) run(ctx context.Context, command Command) (string, error) {
-	if c.arg != "" && command.Argument == "" {
-		return "", config.Errorf("%s takes no argument", command.Name)
-	}
-	return command.run(c, ctx)
 }
 
 // withStoredSession calls do with the stored session that the command is about.
@@ -213,46 +204,71 @@ func nextWord(text string) (word, rest string) {
 	return word, ""
 }
 
-// expand makes an input stand for the user's prompt of a name, or else for an MCP server's,
-// or returns the command of that name that yields to those. It leaves a sentence such as
-// "/health returns 500" as it is.
-func expand(p *agent.Project, in *agent.Input, name, arg string) (*Command, error) {
+// resolve returns the command of a name, and rewrites the input if that command stands for a message.
+// The built-in commands come first, then the user's prompts, the overridable commands and the prompts
+// of MCP servers. It leaves a sentence such as "/health returns 500" as it is.
+func resolve(p *agent.Project, in *agent.Input, name, arg string) (Command, error) {
+	if c, ok := lookUp(builtIn(), name); ok {
+		return c, c.accept(in, arg)
+	}
 	for _, own := range p.Library(config.Settings{}).Prompts() {
-		switch {
-		case "/"+own.Name != name:
-		case own.Fault != nil:
-			return nil, config.Errorf("%w", own.Fault)
-		case own.Expand(arg) == "":
-			return nil, config.Errorf("%s is empty", own.Path)
-		default:
-			in.Expanded = own.Expand(arg)
-			return nil, nil
+		if "/"+own.Name == name {
+			return Command{}, expand(in, own, arg)
 		}
 	}
-	for _, c := range overridable() {
-		switch {
-		case c.Name != name:
-		case arg != "" && c.Argument == "":
-			return nil, config.Errorf("%s takes no argument", name)
-		case c.rewrite != nil:
-			return nil, c.rewrite(in, arg)
-		default:
-			return &c, nil
-		}
+	if c, ok := lookUp(overridable(), name); ok {
+		return c, c.accept(in, arg)
 	}
 	if p.NamesServer(name) {
 		in.ServerPrompt = &agent.ServerPrompt{Command: name, Arguments: arg}
-		return nil, nil
+		return Command{}, nil
 	}
+	return Command{}, checkUnknown(p, name, arg)
+}
+
+func lookUp(commands []Command, name string) (Command, bool) {
+	for _, c := range commands {
+		if c.Name == name {
+			return c, true
+		}
+	}
+	return Command{}, false
+}
+
+// accept checks a command's argument, and applies its rewrite if it has one.
+func (c Command) accept(in *agent.Input, arg string) error {
+	switch {
+	case arg != "" && c.Argument == "":
+		return config.Errorf("%s takes no argument", c.Name)
+	case c.rewrite != nil:
+		return c.rewrite(in, arg)
+	}
+	return nil
+}
+
+// expand makes an input stand for one of the user's prompts.
+func expand(in *agent.Input, own guide.Doc, arg string) error {
+	if own.Fault != nil {
+		return config.Errorf("%w", own.Fault)
+	}
+	in.Expanded = own.Expand(arg)
+	if in.Expanded == "" {
+		return config.Errorf("%s is empty", own.Path)
+	}
+	return nil
+}
+
+// checkUnknown fails if a name that is no command's looks like an attempt at one.
+func checkUnknown(p *agent.Project, name, arg string) error {
 	for _, c := range List(p) {
 		if levenshtein.ComputeDistance(name, c.Name) == 1 || isAnagram(name, c.Name) {
-			return nil, config.Errorf("there is no command %s: you may mean %s. To send this as a message, put a word before it", name, c.Name)
+			return config.Errorf("there is no command %s: you may mean %s. To send this as a message, put a word before it", name, c.Name)
 		}
 	}
 	if arg == "" {
-		return nil, config.Errorf("there is no command %s: see /help", name)
+		return config.Errorf("there is no command %s: see /help", name)
 	}
-	return nil, nil
+	return nil
 }
 
 func isAnagram(a, b string) bool {
