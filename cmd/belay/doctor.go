@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"belay/cmd/belay/terminal"
 	"belay/internal/chat"
 	"belay/internal/plain"
 	"belay/sandbox"
@@ -16,19 +15,15 @@ import (
 
 func (p *process) doctorCommand() *cobra.Command {
 	var salvage, appArmor bool
-	cmd := p.withSettings(&cobra.Command{
-		Use: "doctor", Short: "Check the settings, the model, the sandbox and the store", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+	cmd := p.withSettings(interruptible("doctor", "Check the settings, the model, the sandbox and the store", cobra.NoArgs,
+		func(ctx context.Context, _ *cobra.Command, _ []string) error {
 			if appArmor {
 				profile, err := sandbox.AppArmorProfile()
 				fmt.Print(profile)
 				return err
 			}
-			ctx, stop := terminal.Interruptible(cmd.Context())
-			defer stop()
 			return p.examine(ctx, salvage)
-		},
-	})
+		}))
 	cmd.Flags().BoolVar(&salvage, "salvage", false, "if the store is damaged, save what is sound without asking")
 	cmd.Flags().BoolVar(&appArmor, "apparmor-profile", false, "only print the profile that the native sandbox needs on Ubuntu 24.04 and later")
 	return cmd

@@ -1,13 +1,24 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"belay/cmd/belay/terminal"
 	"belay/internal/config"
 )
+
+// interruptible returns a command whose context ends with Ctrl-C.
+func interruptible(use, short string, args cobra.PositionalArgs, run func(context.Context, *cobra.Command, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+		ctx, stop := terminal.Interruptible(cmd.Context())
+		defer stop()
+		return run(ctx, cmd, args)
+	}}
+}
 
 // withSettings gives a command a flag for each setting.
 func (p *process) withSettings(cmd *cobra.Command) *cobra.Command {

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"belay/cmd/belay/terminal"
 	"belay/internal/config"
 	"belay/internal/hostcmd"
 	"belay/internal/plain"
@@ -55,18 +54,15 @@ func (p *process) tokens() mcp.Tokens { return mcp.Tokens{Dir: p.dirs.MCPTokens(
 
 // onServer returns a command whose argument is an HTTP server.
 func (p *process) onServer(name, short string, run func(context.Context, config.MCPServer) error) *cobra.Command {
-	return &cobra.Command{
-		Use: name + " NAME|URL", Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: firstArgument(offer(p.httpServerNames)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			server, err := p.httpServer(args[0])
-			if err != nil {
-				return err
-			}
-			ctx, stop := terminal.Interruptible(cmd.Context())
-			defer stop()
-			return run(ctx, server)
-		},
-	}
+	cmd := interruptible(name+" NAME|URL", short, cobra.ExactArgs(1), func(ctx context.Context, _ *cobra.Command, args []string) error {
+		server, err := p.httpServer(args[0])
+		if err != nil {
+			return err
+		}
+		return run(ctx, server)
+	})
+	cmd.ValidArgsFunction = firstArgument(offer(p.httpServerNames))
+	return cmd
 }
 
 // httpServer finds a server by its name in the settings. One that only an editor names goes by its URL.

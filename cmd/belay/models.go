@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"belay/cmd/belay/terminal"
 	"belay/internal/config"
 	"belay/internal/hostcmd"
 	"belay/internal/model"
@@ -19,11 +18,8 @@ import (
 
 func (p *process) modelsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "models", Short: "Keep the catalogue of models' windows and prices"}
-	cmd.AddCommand(&cobra.Command{
-		Use: "refresh [URL|FILE]", Short: "Fetch the latest catalogue of models' windows and prices", Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := terminal.Interruptible(cmd.Context())
-			defer stop()
+	cmd.AddCommand(interruptible("refresh [URL|FILE]", "Fetch the latest catalogue of models' windows and prices", cobra.MaximumNArgs(1),
+		func(ctx context.Context, _ *cobra.Command, args []string) error {
 			source := append(args, model.CatalogueURL)[0]
 			n, err := model.Refresh(ctx, model.Options{Getenv: os.Getenv, Catalogue: p.dirs.Catalogue()}, source)
 			if err != nil {
@@ -31,8 +27,7 @@ func (p *process) modelsCommand() *cobra.Command {
 			}
 			show(fmt.Sprintf("The catalogue has %s. New sessions use it.", plain.Count(n, "model")))
 			return nil
-		},
-	})
+		}))
 	return cmd
 }
 

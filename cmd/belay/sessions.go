@@ -19,12 +19,7 @@ import (
 
 func (p *process) sessionsCommand() *cobra.Command {
 	archive := func(archived bool) func([]string) error {
-		return func(args []string) error {
-			return p.claim(args[0], func(r *memory.Run) error {
-				r.Archived = archived
-				return r.Commit()
-			})
-		}
+		return func(args []string) error { return p.setArchived(args[0], archived) }
 	}
 	return group("sessions", "Look after the project's sessions",
 		p.listSessions("list", "List the sessions, the latest first", cobra.NoArgs),
@@ -37,8 +32,7 @@ func (p *process) sessionsCommand() *cobra.Command {
 			return err
 		}),
 		leaf("export [ID]", "Print all of a session as JSON", cobra.MaximumNArgs(1), func(args []string) error {
-			e, err := p.export(args)
-			return printJSON(e, err)
+			return printJSON(p.export(args))
 		}),
 		&cobra.Command{
 			Use: "rename ID TITLE", Short: "Give a session a title", Args: cobra.MinimumNArgs(2),
@@ -103,7 +97,7 @@ func (p *process) export(args []string) (memory.Export, error) {
 	return p.store().Export(s.ID)
 }
 
-func (p *process) claim(prefix string, f func(*memory.Run) error) error {
+func (p *process) setArchived(prefix string, archived bool) error {
 	s, _, err := p.store().Find(prefix)
 	if err != nil {
 		return err
@@ -113,7 +107,8 @@ func (p *process) claim(prefix string, f func(*memory.Run) error) error {
 		return err
 	}
 	defer r.Release()
-	return f(r)
+	r.Archived = archived
+	return r.Commit()
 }
 
 func (p *process) deleteSession(args []string) error {

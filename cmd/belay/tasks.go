@@ -26,7 +26,7 @@ func (p *process) taskCommand() *cobra.Command {
 	return group("task", "Hand work off, to be done in a copy of the project",
 		p.taskStartCommand(), p.taskListCommand(),
 		p.taskAction("show ID", "Show how a task stands", one),
-		&cobra.Command{Use: "wait ID", Short: "Wait for a task to end, and exit as run would", Args: one, RunE: p.waitForTask},
+		interruptible("wait ID", "Wait for a task to end, and exit as run would", one, p.waitForTask),
 		p.taskAttachCommand(),
 		p.taskAction("answer ID [ANSWER]", "Answer the ask that a task waits for", andText),
 		p.taskAction("stop ID", "Stop a task, and keep its work so far", one),
@@ -41,11 +41,8 @@ func (p *process) taskCommand() *cobra.Command {
 
 func (p *process) taskStartCommand() *cobra.Command {
 	var request agent.TaskRequest
-	cmd := &cobra.Command{
-		Use: "start PROMPT", Short: "Start a task and print its id; a PROMPT of - is read from standard input", Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			ctx, stop := terminal.Interruptible(cmd.Context())
-			defer stop()
+	cmd := interruptible("start PROMPT", "Start a task and print its id; a PROMPT of - is read from standard input", cobra.MinimumNArgs(1),
+		func(ctx context.Context, cmd *cobra.Command, args []string) (err error) {
 			switch flags := cmd.Flags(); {
 			case flags.Changed("attempts") && request.Attempts == 0:
 				request.Attempts = -1 // That is refused, where zero would mean the default.
@@ -62,8 +59,7 @@ func (p *process) taskStartCommand() *cobra.Command {
 				fmt.Println(id)
 			}
 			return err
-		},
-	}
+		})
 	cmd.Flags().StringVar(&request.Until, "until", "", "go on until the command `CHECK` passes")
 	cmd.Flags().IntVar(&request.Attempts, "attempts", 0, "make `N` attempts at once, under one cost limit (default one for each model)")
 	cmd.Flags().StringSliceVar(&request.Models, "model", nil, "`name` of a model or of one of your providers; repeat it for attempts with several")
@@ -102,9 +98,7 @@ func (p *process) taskListCommand() *cobra.Command {
 
 // taskAction returns a command that does what the chat's /task does.
 func (p *process) taskAction(use, short string, args cobra.PositionalArgs) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-		ctx, stop := terminal.Interruptible(cmd.Context())
-		defer stop()
+	return interruptible(use, short, args, func(ctx context.Context, cmd *cobra.Command, args []string) error {
 		t := newTerminal(false)
 		return p.withAgent(t, func(a *agent.Agent) error {
 			if cmd.Name() == "diff" && outputIsPiped() {
@@ -117,7 +111,7 @@ func (p *process) taskAction(use, short string, args cobra.PositionalArgs) *cobr
 			}
 			return err
 		})
-	}}
+	})
 }
 
 func printTaskPatch(ctx context.Context, a *agent.Agent, id string) error {
@@ -146,10 +140,11 @@ func idleSession(a *agent.Agent) (*agent.Session, error) {
 	return a.Use("")
 }
 
-func (p *process) waitForTask(cmd *cobra.Command, args []string) error {
-	ctx, stop := terminal.Interruptible(cmd.Context())
-	defer stop()
-	g, err := p.openProject().AwaitTask(ctx, args[0], sayWaiting)
+func (p *process) waitForTask(ctx context.Context, _ *cobra.Command, args []string) error {
+	g, err := p.openProject().Tasks().Find(args[0])
+	if err == nil {
+		err = g.Await(ctx, sayWaiting)
+	}
 	if err != nil {
 		return err
 	}
@@ -170,15 +165,11 @@ func resultOfTask(t *tasks.Task) error {
 
 func (p *process) taskAttachCommand() *cobra.Command {
 	var asJSON bool
-	cmd := &cobra.Command{
-		Use: "attach ID", Short: "Watch a task and answer its asks; Ctrl-C leaves it at work", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := terminal.Interruptible(cmd.Context())
-			defer stop()
+	cmd := interruptible("attach ID", "Watch a task and answer its asks; Ctrl-C leaves it at work", cobra.ExactArgs(1),
+		func(ctx context.Context, _ *cobra.Command, args []string) error {
 			view := newTerminal(asJSON)
 			return p.withAgent(view, func(a *agent.Agent) error { return attach(ctx, a, view, args[0]) })
-		},
-	}
+		})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each event as a line of JSON")
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/gitpatch"
 	"belay/internal/policy"
@@ -43,11 +42,16 @@ func (p *Project) Tasks() tasks.Store { return tasks.NewStore(p.Dirs, p.Workspac
 // ListTasks describes the project's tasks, the oldest first.
 func (p *Project) ListTasks() ([]tasks.Summary, error) {
 	groups, err := p.Tasks().List()
+	return summariesOf(groups), err
+}
+
+// summariesOf never returns nil, which JSON would show as null.
+func summariesOf(groups []tasks.Group) []tasks.Summary {
 	all := []tasks.Summary{}
 	for _, g := range groups {
 		all = append(all, g.Summary())
 	}
-	return all, err
+	return all
 }
 
 // StartTask copies the project, and returns the id of a task that has begun to work there.
@@ -96,7 +100,8 @@ func (p *Project) StartTask(ctx context.Context, r TaskRequest) (id string, err 
 		}
 		if err != nil && i > 0 {
 			return id, fmt.Errorf("attempt %d did not start, but those before it work on as task %s: %w", i+1, id, errors.Join(err, t.Remove()))
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", errors.Join(err, t.Remove())
 		}
 	}
@@ -115,7 +120,7 @@ func (p *Project) newTask(id, prompt string) *tasks.Task {
 func (p *Project) launch(ctx context.Context, t *tasks.Task, set config.Settings) error {
 	t.TakeOrders() // They were for an earlier process.
 	t.Status, t.Ask = tasks.Running, nil
-	if err := t.KeepRoom(); err != nil {
+	if err := t.ReserveSpace(); err != nil {
 		return err
 	}
 	if err := t.Save(); err != nil {
@@ -136,11 +141,7 @@ func (p *Project) launch(ctx context.Context, t *tasks.Task, set config.Settings
 
 // ResumeTask has a task go on, with a message if one is given. If it is at work, the message steers it.
 // With several attempts, those that were stopped go on, or else the best.
-func (p *Project) ResumeTask(ctx context.Context, id, message string) (err error) {
-	g, err := p.Tasks().Find(id)
-	if err != nil {
-		return err
-	}
+func (p *Project) ResumeTask(ctx context.Context, g tasks.Group, message string) (err error) {
 	steered := false
 	for _, t := range g {
 		if t.Status.Active() && message != "" {
@@ -172,12 +173,7 @@ func (p *Project) ResumeTask(ctx context.Context, id, message string) (err error
 
 // UpdateTask gives a task a new copy of the project, with its changes. The model makes
 // again those that conflict with the user's. The task may have been applied, and then undone.
-func (p *Project) UpdateTask(ctx context.Context, id string) error {
-	g, err := p.Tasks().Find(id)
-	if err != nil {
-		return err
-	}
-	t := g.Best()
+func (p *Project) UpdateTask(ctx context.Context, t *tasks.Task) error {
 	return p.restart(ctx, t, func() error { return prepareNewCopy(ctx, t) })
 }
 
@@ -193,7 +189,7 @@ func prepareNewCopy(ctx context.Context, t *tasks.Task) error {
 	if err := cmp.Or(t.SaveChanges(changes), t.SetAside(left.Ignored)); err != nil {
 		return err
 	}
-	t.Carry, t.Applied = true, time.Time{}
+	t.MustReapply, t.Applied = true, time.Time{}
 	if err := t.Save(); err != nil {
 		return err
 	}
@@ -225,49 +221,11 @@ func (p *Project) restart(ctx context.Context, t *tasks.Task, prepare func() err
 	return p.launch(ctx, t, set)
 }
 
-// AnswerTask answers the ask that a task waits for.
-func (p *Project) AnswerTask(t *tasks.Task, answer chat.Answer) error {
-	if t.Ask == nil {
-		return fmt.Errorf("task %s waits for no answer", t.ID)
-	}
-	return t.Post(tasks.Order{AskID: t.Ask.ID, Answer: answer})
-}
-
-// StopTask stops a task, and waits until it has. Its work so far stays.
-func (p *Project) StopTask(ctx context.Context, id string) error {
-	g, err := p.Tasks().Find(id)
-	for _, t := range g {
-		if t.Status.Active() {
-			err = errors.Join(err, t.Post(tasks.Order{Stop: true}))
-		}
-	}
-	if err == nil {
-		_, err = p.AwaitTask(ctx, id, func(*tasks.Task) {})
-	}
-	return err
-}
-
-// AwaitTask returns a task once it is no longer at work. It calls waiting for each ask that an attempt makes.
-func (p *Project) AwaitTask(ctx context.Context, id string, waiting func(*tasks.Task)) (tasks.Group, error) {
-	g, err := p.Tasks().Find(id)
-	for told := map[string]int{}; err == nil && g.Summary().Status.Active(); {
-		err = tasks.Pause(ctx)
-		for _, t := range g {
-			if err = cmp.Or(err, t.Reload()); t.Ask != nil && told[t.ID] != t.Ask.ID {
-				told[t.ID] = t.Ask.ID
-				waiting(t)
-			}
-		}
-	}
-	return g, err
-}
-
 // DiscardTask stops a task, and deletes it with its work.
-func (p *Project) DiscardTask(ctx context.Context, id string) error {
-	if err := p.StopTask(ctx, id); err != nil {
+func (p *Project) DiscardTask(ctx context.Context, g tasks.Group) (err error) {
+	if err := g.Stop(ctx); err != nil {
 		return err
 	}
-	g, err := p.Tasks().Find(id)
 	for _, t := range g {
 		err = errors.Join(err, p.discard(t))
 	}

@@ -30,13 +30,9 @@ func (e *ConflictError) Error() string {
 }
 
 // ApplyTask merges a task's changes into the project, as a turn of the session, and says what changed.
-func (s *Session) ApplyTask(ctx context.Context, id string) (string, error) {
-	g, err := s.project.Tasks().Find(id)
-	if err != nil {
-		return "", err
-	}
+func (s *Session) ApplyTask(ctx context.Context, g tasks.Group) (string, error) {
 	if g.Summary().Status.Active() {
-		return "", fmt.Errorf("task %s %w: wait for it, or stop it", g.Summary().ID, tasks.ErrActive)
+		return "", tasks.ActiveError(g.Summary().ID)
 	}
 	t := g.Best()
 	release, err := t.Claim()

@@ -25,14 +25,11 @@ func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
 	a.watchesTasks.Store(true)
 	var dialogs sync.WaitGroup
 	defer dialogs.Wait()
-	shown := map[int]bool{} // the ids of the asks that were open at the last look
+	shown := map[int]bool{} // the ids of the asks that were open at the last poll
 	last := []tasks.Summary{}
 	for ctx.Err() == nil {
-		groups, _ := a.Tasks().List() // The next look tries again.
-		now, open := []tasks.Summary{}, map[int]bool{}
-		for _, g := range groups {
-			now = append(now, g.Summary())
-		}
+		groups, _ := a.Tasks().List() // The next poll tries again.
+		now, open := summariesOf(groups), map[int]bool{}
 		for _, t := range slices.Concat(groups...) {
 			if t.Ask == nil {
 				continue
@@ -49,19 +46,13 @@ func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
 			last = now
 			changed(now)
 		}
-		select {
-		case <-time.After(watchInterval):
-		case <-ctx.Done():
-		}
+		_ = tasks.Pause(ctx, watchInterval) // The loop's condition notices the end of ctx.
 	}
 }
 
 // AskForTask puts the ask of a waiting task to the front end, and passes on any answer. It
 // withdraws the ask once the task no longer waits for it, as after an answer from elsewhere.
 func (a *Agent) AskForTask(ctx context.Context, t *tasks.Task) error {
-	if t.Ask == nil {
-		return a.AnswerTask(t, chat.Answer{})
-	}
 	ask := *t.Ask
 	ask.Title = "Task " + t.ID + ": " + ask.Title
 	asking, withdraw := context.WithCancel(ctx)
@@ -80,18 +71,13 @@ func (a *Agent) AskForTask(ctx context.Context, t *tasks.Task) error {
 	if err != nil || answer == (chat.Answer{}) {
 		return err
 	}
-	return a.AnswerTask(t, answer)
+	return t.Answer(answer)
 }
 
 // awaitEndOfAsk returns once a task no longer waits for the ask that it has now, or ctx ends.
 func awaitEndOfAsk(ctx context.Context, t tasks.Task) {
 	for id := t.Ask.ID; t.Ask != nil && t.Ask.ID == id; {
-		select {
-		case <-time.After(watchInterval):
-		case <-ctx.Done():
-			return
-		}
-		if errors.Is(t.Reload(), fs.ErrNotExist) { // After any other fault, the next look tries again.
+		if tasks.Pause(ctx, watchInterval) != nil || errors.Is(t.Reload(), fs.ErrNotExist) { // After any other fault, the next poll tries again.
 			return
 		}
 	}

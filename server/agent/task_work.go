@@ -43,7 +43,7 @@ func (p *Project) WorkOnTask(ctx context.Context, id string, started func()) err
 		return err
 	}
 	t := g[0]
-	release, err := t.Work()
+	release, err := t.ClaimAsWorker()
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (w *worker) converse(ctx context.Context, a *Agent) (outcome Outcome) {
 		go func() { ended <- wait() }()
 	}
 	first := Input{Text: message}
-	if diff := w.task.Handback; diff != "" {
+	if diff := w.task.ConflictDiff; diff != "" {
 		first.Excerpts = []Excerpt{{Label: "your changes that conflict", Text: diff}}
 	}
 	send(first)
@@ -162,7 +162,7 @@ func (w *worker) prepare(ctx context.Context, a *Agent) (s *Session, message str
 			return nil, "", err
 		}
 	}
-	if t.Carry {
+	if t.MustReapply {
 		if err := reapplyChanges(ctx, t); err != nil {
 			return nil, "", err
 		}
@@ -208,7 +208,7 @@ func reapplyChanges(ctx context.Context, t *tasks.Task) error {
 	if err != nil {
 		return err
 	}
-	t.Carry, t.Handback = false, diff
+	t.MustReapply, t.ConflictDiff = false, diff
 	t.Message = strings.TrimSpace(t.Message + "\nThe project has changed, and your copy now has those changes too. Installed packages and ignored files are again as in the project. Check that your work still holds.")
 	if diff != "" {
 		t.Message += " Your attached changes conflict with the user's, and are not in the files. Read those again and make your changes anew, keeping the user's."
@@ -281,7 +281,7 @@ func (w *worker) Emit(e chat.Event) {
 	case chat.EventStart:
 		w.update(func(t *tasks.Task) { t.Model = e.Model })
 	case chat.EventMessage:
-		w.update(func(t *tasks.Task) { t.Message, t.Handback = "", "" })
+		w.update(func(t *tasks.Task) { t.Message, t.ConflictDiff = "", "" })
 	case chat.EventUsage:
 		w.update(func(t *tasks.Task) { t.Usage = *e.Usage })
 	}

@@ -27,8 +27,7 @@ func (c *call) task(ctx context.Context) (string, error) {
 			id, err = c.agent.StartTask(ctx, request)
 		}
 		return "Started task " + id + ".", err
-	}
-	if action == "diff" {
+	case "diff":
 		c.reply.Command = "/diff" // Front ends colour that.
 	}
 	return Task(ctx, c.agent, func() (*agent.Session, error) { return c.agent.Session(c.sessionID) }, action, id, text)
@@ -37,11 +36,10 @@ func (c *call) task(ctx context.Context) (string, error) {
 // parseTask reads `[--until "CHECK"] [--attempts N] [--model NAME] PROMPT`.
 func parseTask(text string) (r agent.TaskRequest, err error) {
 	for strings.HasPrefix(text, "--") {
-		flag, rest := nextWord(text)
-		value, rest, quoted := cutQuoted(rest)
+		flag, afterFlag := nextWord(text)
+		value, rest, quoted := cutQuoted(afterFlag)
 		if !quoted {
-			_, after := nextWord(text)
-			value, rest = nextWord(after)
+			value, rest = nextWord(afterFlag)
 		}
 		switch flag {
 		case "--until":
@@ -86,15 +84,15 @@ func Task(ctx context.Context, a *agent.Agent, session func() (*agent.Session, e
 		if err != nil {
 			return "", err
 		}
-		return s.ApplyTask(ctx, id)
+		return s.ApplyTask(ctx, g)
 	case "stop":
-		return "Task " + name + " is not at work any more.", a.StopTask(ctx, id)
+		return "Task " + name + " is not at work any more.", g.Stop(ctx)
 	case "discard":
-		return "Discarded task " + name + ".", a.DiscardTask(ctx, id)
+		return "Discarded task " + name + ".", a.DiscardTask(ctx, g)
 	case "resume":
-		return "Task " + name + " goes on.", a.ResumeTask(ctx, id, text)
+		return "Task " + name + " goes on.", a.ResumeTask(ctx, g, text)
 	case "update":
-		return "Task " + name + " goes on, in the project as it is now.", a.UpdateTask(ctx, id)
+		return "Task " + name + " goes on, in the project as it is now.", a.UpdateTask(ctx, g.Best())
 	}
 	return answerTask(ctx, a, g, text)
 }
@@ -102,7 +100,10 @@ func Task(ctx context.Context, a *agent.Agent, session func() (*agent.Session, e
 // answerTask answers the first attempt that waits: with a text, or else in a dialog.
 func answerTask(ctx context.Context, a *agent.Agent, g tasks.Group, text string) (string, error) {
 	t := g[max(slices.IndexFunc(g, func(t *tasks.Task) bool { return t.Ask != nil }), 0)]
-	if text == "" || t.Ask == nil {
+	switch {
+	case t.Ask == nil:
+		return "", fmt.Errorf("task %s waits for no answer", t.ID)
+	case text == "":
 		return "", a.AskForTask(ctx, t)
 	}
 	answer := chat.Answer{Note: text}
@@ -116,7 +117,7 @@ func answerTask(ctx context.Context, a *agent.Agent, g tasks.Group, text string)
 	default:
 		return "", config.Errorf("the answers are: %s", strings.Join(t.Ask.Options, "; "))
 	}
-	return "Task " + t.ID + " has your answer.", a.AnswerTask(t, answer)
+	return "Task " + t.ID + " has your answer.", t.Answer(answer)
 }
 
 // ListTasks gives a line for each task, and for each of its attempts.

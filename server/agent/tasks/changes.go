@@ -31,7 +31,7 @@ type LeftOut struct {
 
 // Changes returns what the task has changed, with the project's paths.
 func (t *Task) Changes(ctx context.Context) (changes []snapshot.Change, left LeftOut, err error) {
-	if t.Base == "" || t.Carry || t.HasLostCopy() {
+	if t.Base == "" || t.MustReapply || t.HasLostCopy() {
 		content, err := os.ReadFile(filepath.Join(t.dir, savedChanges))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, left, nil

@@ -99,7 +99,7 @@ func (t *Task) Reload() error {
 		return err
 	}
 	err := t.read() // Its process may have ended in good order meanwhile.
-	t.noteDeath()
+	t.markIfInterrupted()
 	return err
 }
 
@@ -117,8 +117,8 @@ func (t *Task) read() error {
 	return nil
 }
 
-// noteDeath is for a task that has no process.
-func (t *Task) noteDeath() {
+// markIfInterrupted marks a task as stopped if it has no process, and its record says that it is at work.
+func (t *Task) markIfInterrupted() {
 	if t.Status.Active() {
 		t.Status, t.StopReason, t.Ask, t.Check, t.Interrupted = Stopped, chat.StopCancelled, nil, nil, true
 		t.Text = "Its process ended, as in a crash or a restart. It can be resumed."
@@ -136,8 +136,10 @@ func writeJSON(path string, value any) error {
 	return atomicfile.Write(path, content)
 }
 
-// ErrActive is wrapped by the error for a task that is still at work.
-var ErrActive = errors.New("is still at work")
+// ActiveError returns the error for a task that cannot be changed, as it is still at work.
+func ActiveError(id string) error {
+	return fmt.Errorf("task %s is still at work: wait for it, or stop it", id)
+}
 
 // Claim reads a task that has no process, and keeps others from changing it until release is called.
 func (t *Task) Claim() (release func(), err error) {
@@ -148,28 +150,28 @@ func (t *Task) Claim() (release func(), err error) {
 	for deadline := time.Now().Add(lockWait); t.isLocked(workLock); time.Sleep(lockPoll) {
 		if t.read() != nil || t.Status.Active() || time.Now().After(deadline) {
 			release()
-			return nil, fmt.Errorf("task %s %w: wait for it, or stop it", t.ID, ErrActive)
+			return nil, ActiveError(t.ID)
 		}
 	}
 	if err := t.read(); errors.Is(err, fs.ErrNotExist) {
 		release()
 		return nil, fmt.Errorf("task %s has been discarded", t.ID)
 	}
-	t.noteDeath()
+	t.markIfInterrupted()
 	return release, nil
 }
 
-// Work makes the caller the task's process, until release is called.
-func (t *Task) Work() (release func(), err error) {
+// ClaimAsWorker makes the caller the task's process, until release is called.
+func (t *Task) ClaimAsWorker() (release func(), err error) {
 	if release, err = t.lock(workLock); err != nil {
 		return nil, err
 	}
 	return release, t.read()
 }
 
-// KeepRoom holds room on the disk for [Task.SaveResult], so that a task which meets a full
+// ReserveSpace holds room on the disk for [Task.SaveResult], so that a task which meets a full
 // disk can still say so. The caller has claimed the task, and has saved its record.
-func (t *Task) KeepRoom() error {
+func (t *Task) ReserveSpace() error {
 	info, err := os.Stat(filepath.Join(t.dir, record))
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ package tasks
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -69,8 +70,8 @@ type Task struct {
 	Chat   config.Values `json:"chat,omitempty"`
 	// Message is what its next turn begins with.
 	Message string `json:"message,omitempty"`
-	// Handback is the diff that goes with it, of changes that have to be made again.
-	Handback string `json:"handback,omitempty"`
+	// ConflictDiff is the diff that goes with it, of changes that have to be made again.
+	ConflictDiff string `json:"handback,omitempty"`
 	// BadSettings reports that it failed for a fault in its settings.
 	BadSettings bool `json:"badSettings,omitempty"`
 
@@ -80,8 +81,8 @@ type Task struct {
 	Linked bool `json:"linked,omitempty"`
 	// Base names the manifest of the copy as it was made.
 	Base string `json:"base,omitempty"`
-	// Carry reports that its saved changes have yet to be made in a new copy.
-	Carry bool `json:"carry,omitempty"`
+	// MustReapply reports that its saved changes have yet to be made in a new copy.
+	MustReapply bool `json:"carry,omitempty"`
 
 	// Interrupted reports that its process ended without saying so.
 	Interrupted bool `json:"-"`
@@ -106,11 +107,11 @@ func (g Group) Best() *Task {
 		}
 		return slices.Index([]Status{Passed, Done, Waiting, Running, Stopped, Failed}, t.Status)
 	}
-	size := func(t *Task) uint {
+	size := func(t *Task) int {
 		if t.Status != Passed && len(t.Changed) == 0 {
-			return ^uint(0)
+			return math.MaxInt
 		}
-		return uint(t.Lines)
+		return t.Lines
 	}
 	return slices.MinFunc(g, func(a, b *Task) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(size(a), size(b))) })
 }

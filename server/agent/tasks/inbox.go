@@ -36,8 +36,42 @@ type Order struct {
 	Answer chat.Answer `json:"answer,omitzero"`
 }
 
-// Post puts an order in the task's inbox.
-func (t *Task) Post(o Order) error { return writeJSON(t.newOrderPath(), o) }
+// Answer answers the ask that the task waits for. It must have one.
+func (t *Task) Answer(answer chat.Answer) error {
+	return t.post(Order{AskID: t.Ask.ID, Answer: answer})
+}
+
+// Stop stops the attempts, and waits until they have. Their work so far stays.
+func (g Group) Stop(ctx context.Context) (err error) {
+	for _, t := range g {
+		if t.Status.Active() {
+			err = errors.Join(err, t.post(Order{Stop: true}))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return g.Await(ctx, func(*Task) {})
+}
+
+// Await reloads the attempts until none is at work. It calls waiting for each ask that they make.
+func (g Group) Await(ctx context.Context, waiting func(*Task)) (err error) {
+	lastAsk := map[string]int{} // by attempt
+	for err == nil && g.Summary().Status.Active() {
+		err = Pause(ctx, Poll)
+		for _, t := range g {
+			err = cmp.Or(err, t.Reload())
+			if t.Ask != nil && lastAsk[t.ID] != t.Ask.ID {
+				lastAsk[t.ID] = t.Ask.ID
+				waiting(t)
+			}
+		}
+	}
+	return err
+}
+
+// post puts an order in the task's inbox.
+func (t *Task) post(o Order) error { return writeJSON(t.newOrderPath(), o) }
 
 func (t *Task) newOrderPath() string {
 	return filepath.Join(t.dir, inbox, fmt.Sprintf("%d-%d.json", time.Now().UnixNano(), os.Getpid()))
@@ -54,7 +88,7 @@ func (t *Task) Deliver(ctx context.Context, o Order) (taken bool, err error) {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			return true, nil
 		}
-		err = cmp.Or(Pause(ctx), t.Reload())
+		err = cmp.Or(Pause(ctx, Poll), t.Reload())
 	}
 	return errors.Is(os.Remove(path), fs.ErrNotExist), err // Whoever removes an order has it.
 }
@@ -90,7 +124,7 @@ func (t *Task) Follow(ctx context.Context, show func(chat.Event), idle func() er
 	defer file.Close()
 	var line []byte
 	for lines := bufio.NewReader(file); ; {
-		if err := t.Reload(); err != nil { // It is read first, so that no event comes after the last look.
+		if err := t.Reload(); err != nil { // It is read first, so that no event comes after the last read.
 			return err
 		}
 		for err = nil; err == nil; {
@@ -109,16 +143,16 @@ func (t *Task) Follow(ctx context.Context, show func(chat.Event), idle func() er
 		case !t.Status.Active():
 			return nil
 		}
-		if err := cmp.Or(idle(), Pause(ctx)); err != nil {
+		if err := cmp.Or(idle(), Pause(ctx, Poll)); err != nil {
 			return err
 		}
 	}
 }
 
-// Pause waits for the time between two polls.
-func Pause(ctx context.Context) error {
+// Pause waits for the time between two polls, or fails when ctx ends.
+func Pause(ctx context.Context, interval time.Duration) error {
 	select {
-	case <-time.After(Poll):
+	case <-time.After(interval):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
