@@ -20,7 +20,7 @@ type Checkpoint struct {
 	Kept []string `json:"kept,omitempty"`
 }
 
-// Seal has what the turn does to a file from now on make hunks of its own.
+// Seal keeps the turn's later changes to a file from merging with the hunks that it has now.
 func (c *Checkpoint) Seal(path string) {
 	for i, change := range slices.Backward(c.Changes) {
 		if change.Path == path && change.By != snapshot.Others {
@@ -82,12 +82,12 @@ func (h *History) Add(c Checkpoint) {
 // History returns what can be undone and redone in a session.
 func (s *Store) History(id string) (h History, err error) {
 	err = s.view(func(tx txn) error {
-		if tx.own(checkpointsBucket, id) == nil {
+		if tx.sessionBucket(checkpointsBucket, id) == nil {
 			return nil
 		}
 		var err1, err2 error
-		h.Checkpoints, err1 = scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
-		h.Undos, err2 = scan[Undo](tx.own(undosBucket, id), nil)
+		h.Checkpoints, err1 = scan[Checkpoint](tx.sessionBucket(checkpointsBucket, id), nil)
+		h.Undos, err2 = scan[Undo](tx.sessionBucket(undosBucket, id), nil)
 		return errors.Join(err1, err2)
 	})
 	return h, err
@@ -108,9 +108,9 @@ func (r *Run) CommitHistory(h History, entries ...Entry) error {
 
 func (tx txn) putCheckpoint(id string, c Checkpoint) error {
 	if len(c.Changes) == 0 {
-		return tx.own(checkpointsBucket, id).Delete(number(c.Turn))
+		return tx.sessionBucket(checkpointsBucket, id).Delete(numberKey(c.Turn))
 	}
-	return put(tx.own(checkpointsBucket, id), number(c.Turn), c)
+	return put(tx.sessionBucket(checkpointsBucket, id), numberKey(c.Turn), c)
 }
 
 func (tx txn) putHistory(id string, h History) error {
@@ -129,7 +129,7 @@ func (tx txn) putHistory(id string, h History) error {
 	}
 	for i, u := range h.Undos {
 		if len(u) > 0 {
-			if err := put(tx.own(undosBucket, id), number(i), u); err != nil {
+			if err := put(tx.sessionBucket(undosBucket, id), numberKey(i), u); err != nil {
 				return err
 			}
 		}

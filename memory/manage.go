@@ -24,20 +24,13 @@ func (s *Store) Fork(prefix string) (Session, error) {
 		r.Project, r.Parent, r.Title, r.Turns, r.Messages = from.Project, from.ID, from.Title, from.Turns, from.Messages
 		r.State = state
 		r.Rules, r.CallsFrom, r.CostFrom, r.Unpriced, r.Watch, r.Pruned, r.Audit = nil, 0, 0, 0, "", 0, audit.Head{}
-		r.Entries, err = scan[Entry](tx.own(transcriptsBucket, from.ID), nil)
+		r.Entries, err = scan[Entry](tx.sessionBucket(transcriptsBucket, from.ID), nil)
 		return err
 	})
 	if err != nil {
 		return Session{}, err
 	}
-	err = r.commit(nil, func(tx txn) error {
-		for i, e := range r.Entries {
-			if err := put(tx.own(transcriptsBucket, r.ID), number(i), e); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	err = r.commit(nil, func(tx txn) error { return tx.putEntries(r.ID, 0, r.Entries) })
 	return r.Session, err
 }
 

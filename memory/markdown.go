@@ -96,7 +96,7 @@ func (n Notes) Edit(before, after string) error {
 				continue
 			}
 			// An item has no id if it was typed before an earlier save of the same document.
-			id := cmp.Or(it.ID, idOf(stored, it.Scope, it.Content))
+			id := cmp.Or(it.ID, noteSaying(stored, it.Scope, it.Content).ID)
 			if id != "" {
 				removed[it.ID], _ = n.remove(tx, id) // it may have been deleted meanwhile
 			}

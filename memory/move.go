@@ -149,8 +149,7 @@ func (h *History) relocate(move snapshot.Relocation, blobs *Blobs) {
 }
 
 func (tx txn) putRelocated(r *Run, history History) error {
-	id := []byte(r.ID)
-	return errors.Join(put(tx.bucket(sessionsBucket), id, r.Session), put(tx.bucket(statesBucket), id, r.State), tx.putHistory(r.ID, history))
+	return errors.Join(tx.putSession(r.Session, r.State), tx.putHistory(r.ID, history))
 }
 
 // moveRules adds one project's rules to another's, and forgets the first project. Its

@@ -91,15 +91,14 @@ func (n Notes) Correct(old string, note Note) (stored Note, err error) {
 		if err != nil {
 			return err
 		}
-		id := idOf(all, note.Scope, old)
-		if id == "" {
+		replaced := noteSaying(all, note.Scope, old)
+		if replaced.ID == "" {
 			return fmt.Errorf("no %s note says %q: give the whole text of the one to replace", note.Scope, old)
 		}
-		replaced := all[slices.IndexFunc(all, func(other Note) bool { return other.ID == id })]
-		note.ID, note.Created, note.Replaces = newID(4), time.Now().UTC(), id
+		note.ID, note.Created, note.Replaces = newID(4), time.Now().UTC(), replaced.ID
 		if replaced.Pending {
 			note.Replaces = replaced.Replaces
-			if _, err := n.remove(tx, id); err != nil {
+			if _, err := n.remove(tx, replaced.ID); err != nil {
 				return err
 			}
 		}
@@ -138,7 +137,7 @@ func (n Notes) Delete(prefix string) (note Note, err error) {
 
 func (n Notes) remove(tx txn, prefix string) (Note, error) {
 	b := tx.bucket(notesBucket)
-	id, err := only(b, "note", prefix)
+	id, err := keyWithPrefix(b, "note", prefix)
 	if err != nil {
 		return Note{}, err
 	}
@@ -173,14 +172,14 @@ func (n Notes) write(tx txn, note Note) (Note, error) {
 	return n.putUnique(tx, note)
 }
 
-// idOf returns the id of the note of a scope that says something, or "" if there is none.
-func idOf(notes []Note, scope, content string) string {
+// noteSaying returns the note of a scope that says something, or the zero Note if there is none.
+func noteSaying(notes []Note, scope, content string) Note {
 	for _, note := range notes {
 		if note.says(scope, content) {
-			return note.ID
+			return note
 		}
 	}
-	return ""
+	return Note{}
 }
 
 // says compares a note with a text, but for case, spacing and a full stop.

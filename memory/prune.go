@@ -272,7 +272,7 @@ func (tx txn) sessionReferences(project, id string) (all []reference, err error)
 	if state.Watch != "" {
 		all = append(all, reference{project: project, session: id, manifest: state.Watch, pinned: true})
 	}
-	inEffect, err := scan[Checkpoint](tx.own(checkpointsBucket, id), nil)
+	inEffect, err := scan[Checkpoint](tx.sessionBucket(checkpointsBucket, id), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -281,14 +281,14 @@ func (tx txn) sessionReferences(project, id string) (all []reference, err error)
 			return tx.dropCheckpoint(id, c.Turn)
 		}})
 	}
-	err = tx.own(undosBucket, id).ForEach(func(key, data []byte) error {
+	err = tx.sessionBucket(undosBucket, id).ForEach(func(key, data []byte) error {
 		undo, err := decode[Undo](data)
 		if len(undo) == 0 {
 			return err
 		}
 		key, last := slices.Clone(key), undo[len(undo)-1]
 		all = append(all, reference{project: project, session: id, turn: last.Turn, time: last.Time, changes: undo.Changes(), isUndo: true, drop: func(tx txn) error {
-			return tx.own(undosBucket, id).Delete(key)
+			return tx.sessionBucket(undosBucket, id).Delete(key)
 		}})
 		return err
 	})
@@ -304,5 +304,5 @@ func (tx txn) dropCheckpoint(id string, turn int) error {
 	if err := put(tx.bucket(statesBucket), []byte(id), state); err != nil {
 		return err
 	}
-	return tx.own(checkpointsBucket, id).Delete(number(turn))
+	return tx.sessionBucket(checkpointsBucket, id).Delete(numberKey(turn))
 }

@@ -15,8 +15,10 @@ type txn struct{ *bbolt.Tx }
 
 func (tx txn) bucket(name string) *bbolt.Bucket { return tx.Bucket([]byte(name)) }
 
-// own returns a session's bucket within one of the top-level ones.
-func (tx txn) own(name, session string) *bbolt.Bucket { return tx.bucket(name).Bucket([]byte(session)) }
+// sessionBucket returns a session's bucket within one of the top-level ones.
+func (tx txn) sessionBucket(name, session string) *bbolt.Bucket {
+	return tx.bucket(name).Bucket([]byte(session))
+}
 
 var errUnreadable = errors.New("a record is unreadable")
 
@@ -52,14 +54,14 @@ func put(b *bbolt.Bucket, key []byte, v any) error {
 	return b.Put(key, data)
 }
 
-// number returns the key under which numbers sort in order.
-func number(n int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+// numberKey returns the key under which numbers sort in order.
+func numberKey(n int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
 // ErrNotFound reports an id that the store lacks.
 var ErrNotFound = errors.New("there is no")
 
-// only returns the one key of a bucket that starts with prefix.
-func only(b *bbolt.Bucket, noun, prefix string) ([]byte, error) {
+// keyWithPrefix returns the one key of a bucket that starts with prefix.
+func keyWithPrefix(b *bbolt.Bucket, noun, prefix string) ([]byte, error) {
 	want := strings.ToLower(strings.TrimSpace(prefix))
 	c := b.Cursor()
 	first, _ := c.Seek([]byte(want))

@@ -14,8 +14,8 @@ import (
 // ErrBusy reports that a session is being run by someone else.
 var ErrBusy = errors.New("is running elsewhere: wait for its turn to end, or cancel that")
 
-// A Run is a session in the hands of the one process that may change it. Its
-// fields are the caller's to change; [Run.Commit] stores them.
+// A Run is a session that this process has claimed, so that no other can change it.
+// Its fields are the caller's to change; [Run.Commit] stores them.
 type Run struct {
 	Session
 	State
@@ -52,7 +52,7 @@ func (s *Store) Claim(id string) (*Run, error) {
 	}
 	err = s.view(func(tx txn) error {
 		if r.Session, r.State, err = tx.find(id); err == nil {
-			r.Entries, err = scan[Entry](tx.own(transcriptsBucket, id), nil)
+			r.Entries, err = scan[Entry](tx.sessionBucket(transcriptsBucket, id), nil)
 		}
 		return err
 	})
@@ -105,38 +105,52 @@ func (r *Run) Staged() bool { return r.stagedEntries > 0 || r.stagedCheckpoint !
 func (r *Run) commit(entries []Entry, also func(txn) error) error {
 	stored := len(r.Entries) - r.stagedEntries
 	entries = slices.Concat(r.Entries[stored:], entries)
+	for i := range entries {
+		entries[i].Turn = r.Turns
+	}
 	next := r.Session
+	next.Messages += len(entries)
 	if len(entries) > 0 || next.Updated.IsZero() {
 		next.Updated = time.Now().UTC()
 	}
 	err := r.store.update(func(tx txn) error {
-		id := []byte(r.ID)
 		for _, name := range sessionBuckets() {
-			if _, err := tx.bucket(name).CreateBucketIfNotExists(id); err != nil {
+			if _, err := tx.bucket(name).CreateBucketIfNotExists([]byte(r.ID)); err != nil {
 				return err
 			}
 		}
-		transcript := tx.own(transcriptsBucket, r.ID)
-		transcript.FillPercent = 1 // it only grows at its end
-		for i := range entries {
-			entries[i].Turn = r.Turns
-			if err := put(transcript, number(next.Messages), entries[i]); err != nil {
-				return err
-			}
-			next.Messages++
+		if err := tx.putEntries(r.ID, r.Messages, entries); err != nil {
+			return err
 		}
 		if r.stagedCheckpoint != nil {
 			if err := tx.putCheckpoint(r.ID, *r.stagedCheckpoint); err != nil {
 				return err
 			}
 		}
-		return errors.Join(put(tx.bucket(sessionsBucket), id, next), put(tx.bucket(statesBucket), id, r.State), also(tx))
+		return errors.Join(tx.putSession(next, r.State), also(tx))
 	})
 	if err == nil {
 		r.Session, r.Entries = next, append(r.Entries, entries[r.stagedEntries:]...)
 		r.stagedEntries, r.stagedCheckpoint = 0, nil
 	}
 	return err
+}
+
+func (tx txn) putSession(s Session, state State) error {
+	id := []byte(s.ID)
+	return errors.Join(put(tx.bucket(sessionsBucket), id, s), put(tx.bucket(statesBucket), id, state))
+}
+
+// putEntries stores entries in a session's transcript, from an index on.
+func (tx txn) putEntries(id string, from int, entries []Entry) error {
+	transcript := tx.sessionBucket(transcriptsBucket, id)
+	transcript.FillPercent = 1 // It only grows at its end.
+	for i, e := range entries {
+		if err := put(transcript, numberKey(from+i), e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Typed returns the index of the user's message that began or steered a turn, if
@@ -170,11 +184,8 @@ func (r *Run) Rewind(from int) error {
 	return r.commit(nil, func(tx txn) error {
 		for i := from; i < len(r.Entries); i++ {
 			r.Entries[i].Rewound = true
-			if err := put(tx.own(transcriptsBucket, r.ID), number(i), r.Entries[i]); err != nil {
-				return err
-			}
 		}
-		return nil
+		return tx.putEntries(r.ID, from, r.Entries[from:])
 	})
 }
 

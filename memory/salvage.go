@@ -161,7 +161,7 @@ func (t *tree) copyTo(b *bbolt.Bucket) error {
 
 // dropUnreadable takes out of a database whatever is not a record in its right place.
 func dropUnreadable(db *tree) {
-	numbered := func(key string) bool { return len(key) == len(number(0)) }
+	numbered := func(key string) bool { return len(key) == len(numberKey(0)) }
 	meta := db.bucket(metaBucket)
 	meta.damaged = meta.damaged || len(meta.buckets) > 0 || len(meta.values["key"]) == 0
 	clear(meta.buckets)
@@ -173,7 +173,7 @@ func dropUnreadable(db *tree) {
 		keepRecords(own, func(key string, e Entry) bool { return numbered(key) && e.Role != "" })
 	}
 	for _, own := range db.bucket(checkpointsBucket).buckets {
-		keepRecords(own, func(key string, c Checkpoint) bool { return key == string(number(c.Turn)) })
+		keepRecords(own, func(key string, c Checkpoint) bool { return key == string(numberKey(c.Turn)) })
 	}
 	for _, own := range db.bucket(undosBucket).buckets {
 		keepRecords(own, func(key string, _ Undo) bool { return numbered(key) })
@@ -288,7 +288,7 @@ func mendTranscript(t *tree, session *Session) (lost int) {
 	}
 	entries, turn := make([]Entry, count), 1
 	for i := range entries {
-		entries[i], _ = decode[Entry](t.values[string(number(i))])
+		entries[i], _ = decode[Entry](t.values[string(numberKey(i))])
 		if entries[i].Role == "" {
 			entries[i] = Entry{Turn: turn, Message: chat.Message{Role: chat.User, Text: "[A message was lost here, as the store was damaged.]"}}
 			lost++
@@ -309,7 +309,7 @@ func mendTranscript(t *tree, session *Session) (lost int) {
 			entries[i].Rewound = true
 		}
 		for ; i < end; i++ {
-			t.set(string(number(i)), entries[i])
+			t.set(string(numberKey(i)), entries[i])
 		}
 	}
 	return lost

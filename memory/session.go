@@ -161,7 +161,7 @@ func (s *Store) Find(prefix string) (session Session, state State, err error) {
 }
 
 func (tx txn) find(prefix string) (Session, State, error) {
-	id, err := only(tx.bucket(sessionsBucket), "session", prefix)
+	id, err := keyWithPrefix(tx.bucket(sessionsBucket), "session", prefix)
 	if err != nil {
 		return Session{}, State{}, err
 	}
@@ -185,7 +185,7 @@ func (s *Store) Export(prefix string) (e Export, err error) {
 			return err
 		}
 		e.Session, e.Plan = session, state.Plan
-		e.Transcript, err = scan[Entry](tx.own(transcriptsBucket, session.ID), nil)
+		e.Transcript, err = scan[Entry](tx.sessionBucket(transcriptsBucket, session.ID), nil)
 		return err
 	})
 	return e, err

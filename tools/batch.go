@@ -169,9 +169,9 @@ func (b *batch) propose() (Action, error) {
 // replaced reports whether text that the model wrote has taken the place of all
 // that a draft's file held, under its own name or another.
 func (b *batch) replaced(d *draft) (replaced bool) {
-	for _, heir := range b.drafts {
-		if heir.exists && heir.source == d {
-			if !heir.rewritten {
+	for _, successor := range b.drafts {
+		if successor.exists && successor.source == d {
+			if !successor.rewritten {
 				return false
 			}
 			replaced = true

@@ -1,12 +1,10 @@
 package tools
 
 import (
-	"slices"
-
 	"belay/internal/plain"
 )
 
-// DelegateTool is the name of the tool that starts sub-agents that write.
+// DelegateTool is the name of the tool that starts helpers.
 const DelegateTool = "delegate"
 
 func delegate() tool {
@@ -17,9 +15,4 @@ func delegate() tool {
 		func(_ *Env, a args) (Action, error) {
 			return Action{Title: "Delegate " + plain.Count(len(a.Jobs), "job") + ": " + plain.Brief(a.Jobs[0], 80), Jobs: a.Jobs}, nil
 		})
-}
-
-// Without returns the set without a tool.
-func (s Set) Without(name string) Set {
-	return slices.DeleteFunc(slices.Clone(s), func(t tool) bool { return t.Name == name })
 }

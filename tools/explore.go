@@ -18,7 +18,7 @@ func explore() tool {
 
 // ForExplorer returns those of the tools that a sub-agent may have.
 func (s Set) ForExplorer() Set {
-	return slices.DeleteFunc(slices.Clone(s), func(t tool) bool {
-		return !slices.Contains([]string{"read_file", "glob_files", "grep", navigateTool}, t.Name)
+	return s.where(func(t tool) bool {
+		return slices.Contains([]string{"read_file", "glob_files", "grep", navigateTool}, t.Name)
 	})
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -55,15 +56,9 @@ func parseGlob(w *workspace.Workspace, dir, text string) (glob, error) {
 	if !filetree.Within(base, w.Roots()...) {
 		base = resolved // the project itself was named through a link
 	}
-	if rest == "" {
-		rest = "**"
-	}
-	g, ok := newGlob(base, rest)
-	if !ok {
-		return glob{}, invalidGlob(text)
-	}
+	g, err := newGlob(base, cmp.Or(rest, "**"), text)
 	g.leadsUp = strings.HasPrefix(path.Clean(text)+"/", "../")
-	return g, nil
+	return g, err
 }
 
 // parseLooseGlob reads a pattern that may match at any depth under the folder dir.
@@ -73,21 +68,18 @@ func parseLooseGlob(dir, text string, folders bool) (glob, error) {
 	if folders {
 		pattern += "/**"
 	}
-	g, ok := newGlob(dir, pattern)
-	if !ok {
-		return glob{}, invalidGlob(text)
-	}
-	return g, nil
+	return newGlob(dir, pattern, text)
 }
 
-func invalidGlob(text string) error { return fmt.Errorf("%q is not a valid pattern", text) }
-
-// newGlob reports false if the pattern is not valid.
-func newGlob(base, pattern string) (glob, bool) {
+// newGlob returns the glob for a pattern that was made of a text, which an error quotes.
+func newGlob(base, pattern, text string) (glob, error) {
+	if !doublestar.ValidatePattern(pattern) {
+		return glob{}, fmt.Errorf("%q is not a valid pattern", text)
+	}
 	names := strings.FieldsFunc(pattern, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
 	// The replacement character matches any byte of a name that is not UTF-8.
 	head := strings.TrimRightFunc(pattern, func(r rune) bool { return !strings.ContainsRune("/*?]}\\\uFFFD", r) })
-	return glob{base: base, pattern: allowLiteralBrackets(pattern), ending: pattern[len(head):], names: names}, doublestar.ValidatePattern(pattern)
+	return glob{base: base, pattern: allowLiteralBrackets(pattern), ending: pattern[len(head):], names: names}, nil
 }
 
 // maxLiteralBrackets bounds the time of a match, which each of them may double.

@@ -28,7 +28,7 @@ func explainMismatch(text, quoted string) string {
 	wanted := strings.Split(strings.TrimSpace(quoted), "\n")
 
 	var b strings.Builder
-	first, found := locate(lines, wanted)
+	first, found := findQuotation(lines, wanted)
 	for i := max(0, -first); i < len(wanted) && first+i < len(lines); i++ {
 		if difference := describeDifference(lines[first+i], wanted[i], found); difference != "" {
 			fmt.Fprintf(&b, "Line %d %s. ", first+i+1, difference)
@@ -43,9 +43,9 @@ func explainMismatch(text, quoted string) string {
 	return b.String()
 }
 
-// locate returns the index of the line where a quotation most likely begins, which
+// findQuotation returns the index of the line where a quotation most likely begins, which
 // may lie before the first. found reports that only look-alikes set the two apart.
-func locate(lines, wanted []string) (first int, found bool) {
+func findQuotation(lines, wanted []string) (first int, found bool) {
 	folded := foldLookAlikes(strings.Join(lines, "\n"))
 	if at := strings.Index(folded, foldLookAlikes(strings.Join(wanted, "\n"))); at >= 0 {
 		return strings.Count(folded[:at], "\n"), true

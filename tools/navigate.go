@@ -53,7 +53,7 @@ func navigate() tool {
 			q := workspace.Query{Kind: a.Action}
 			switch {
 			case a.Action != "symbols":
-				q.File, q.Offset, err = env.locate(a.symbolAt)
+				q.File, q.Offset, err = env.findSymbol(a.symbolAt)
 			case a.Path != "":
 				q.File, err = env.readExisting(a.Path)
 				q.Search = a.Symbol
@@ -69,7 +69,7 @@ func navigate() tool {
 				if err != nil {
 					return Result{}, fmt.Errorf("%w. Use grep instead", err)
 				}
-				return env.describe(found), nil
+				return env.listPlaces(found), nil
 			}
 			return action, err
 		})
@@ -88,7 +88,7 @@ func renameSymbol() tool {
 			"new_name": {"type": "string", "minLength": 1, "maxLength": 200}
 		}`,
 		func(env *Env, a args) (Action, error) {
-			file, offset, err := env.locate(a.symbolAt)
+			file, offset, err := env.findSymbol(a.symbolAt)
 			if err != nil {
 				return Action{}, err
 			}
@@ -134,9 +134,9 @@ func (e *Env) readExisting(name string) (workspace.File, error) {
 	return file, err
 }
 
-// locate returns the offset of a symbol, which it seeks in the text that the model may see.
+// findSymbol returns the offset of a symbol, which it seeks in the text that the model may see.
 // A symbol that is not on the given line is taken from the nearest, if that is close by.
-func (e *Env) locate(at symbolAt) (file workspace.File, offset int, err error) {
+func (e *Env) findSymbol(at symbolAt) (file workspace.File, offset int, err error) {
 	if at.Path == "" || at.Symbol == "" {
 		return file, 0, errors.New("give a path, and a symbol that stands in it")
 	}
@@ -170,8 +170,8 @@ func (e *Env) locate(at symbolAt) (file workspace.File, offset int, err error) {
 	return file, workspace.Span{Start: best, End: best + 1}.Follow(view, file.Text).Start, nil
 }
 
-// describe lists places with their lines. Those outside the project are only named.
-func (e *Env) describe(found workspace.Finding) Result {
+// listPlaces lists places with their lines. Those outside the project are only named.
+func (e *Env) listPlaces(found workspace.Finding) Result {
 	if found.Text != "" {
 		return Result{Text: found.Text}
 	}

@@ -132,7 +132,7 @@ func (r reading) content(ctx context.Context, file io.Reader) (Result, error) {
 	var b strings.Builder
 	seen := Sighting{path: r.path, sum: sum.Sum64()}
 	if r.first > 1 {
-		seen.unread = []lines{{1, r.first - 1}}
+		seen.unread = []lineRange{{1, r.first - 1}}
 	}
 	anyCut := false
 	for line := range strings.Lines(r.Show(r.path, part.text)) {
@@ -146,7 +146,7 @@ func (r reading) content(ctx context.Context, file io.Reader) (Result, error) {
 				break
 			}
 			if b.WriteString(line); cut {
-				seen.unread, anyCut = append(seen.unread, lines{n, n}), true
+				seen.unread, anyCut = append(seen.unread, lineRange{n, n}), true
 			}
 		}
 		n++
@@ -158,7 +158,7 @@ func (r reading) content(ctx context.Context, file io.Reader) (Result, error) {
 		b.WriteString("[The file is not UTF-8. Its other bytes show as \uFFFD, and edits must keep to ASCII.]\n")
 	}
 	if n <= part.total {
-		seen.unread = append(seen.unread, lines{n, part.total})
+		seen.unread = append(seen.unread, lineRange{n, part.total})
 		fmt.Fprintf(&b, "[Lines %d-%d of %d. Read on with offset=%d.]\n", r.first, n-1, part.total, n)
 	}
 	return Result{Text: b.String(), Saw: []Sighting{seen}}, nil
@@ -176,8 +176,8 @@ func (r reading) image(in io.Reader, start []byte) (Result, error) {
 	return Result{Text: r.name + " is an image, which follows.", Images: []chat.Image{image}}, cmp.Or(err, notImage)
 }
 
-// A lineRange is some lines of a file.
-type lineRange struct {
+// A filePart is some lines of a file.
+type filePart struct {
 	text      string
 	truncated map[int]bool // the lines of which text has only the start
 	total     int          // the lines of the whole file
@@ -185,29 +185,29 @@ type lineRange struct {
 
 // readLines returns the lines numbered from up to but not including to. Of a line it
 // keeps no more than the reader's buffer.
-func readLines(ctx context.Context, r *bufio.Reader, from, to int) (lineRange, error) {
+func readLines(ctx context.Context, r *bufio.Reader, from, to int) (filePart, error) {
 	var b strings.Builder
-	e := lineRange{truncated: map[int]bool{}}
+	kept := filePart{truncated: map[int]bool{}}
 	for inLine := false; ctx.Err() == nil; {
 		part, err := r.ReadSlice('\n')
 		goesOn := errors.Is(err, bufio.ErrBufferFull)
 		if len(part) > 0 && !inLine {
-			if e.total++; from <= e.total && e.total < to {
+			if kept.total++; from <= kept.total && kept.total < to {
 				b.Write(bytes.TrimSuffix(part, []byte("\n")))
 				if b.WriteByte('\n'); goesOn {
-					e.truncated[e.total] = true
+					kept.truncated[kept.total] = true
 				}
 			}
 		}
 		switch inLine = goesOn; {
 		case errors.Is(err, io.EOF):
-			e.text = b.String()
-			return e, nil
+			kept.text = b.String()
+			return kept, nil
 		case err != nil && !goesOn:
-			return lineRange{}, err
+			return filePart{}, err
 		}
 	}
-	return lineRange{}, ctx.Err()
+	return filePart{}, ctx.Err()
 }
 
 const lineCut = "… [line cut]"

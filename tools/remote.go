@@ -135,16 +135,11 @@ func (e *Env) remoteRun(server string, request Request) func(context.Context) (R
 // canonicalJSON writes JSON out afresh, so that what was checked, what the user is
 // shown and what the server gets cannot be read in different ways.
 func canonicalJSON(raw []byte) (string, error) {
-	var args map[string]any
-	in := json.NewDecoder(bytes.NewReader(raw))
-	in.UseNumber()
-	if err := in.Decode(&args); err != nil {
+	args, ok := decodeJSON(string(raw)).(map[string]any)
+	if !ok {
 		return "", fmt.Errorf("%w: the arguments must be an object", errInvalid)
 	}
-	var text strings.Builder
-	out := json.NewEncoder(&text)
-	out.SetEscapeHTML(false)
-	out.SetIndent("", "  ")
-	err := out.Encode(args)
-	return strings.TrimSpace(text.String()), err
+	var text bytes.Buffer
+	err := json.Indent(&text, []byte(encodeJSON(args)), "", "  ")
+	return text.String(), err
 }

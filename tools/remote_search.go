@@ -92,7 +92,7 @@ func (s Set) unwrap(call chat.Call, fields map[string]any) (_ chat.Call, ok bool
 // first. A word counts for more in a name, and the fewer tools have it.
 func (s Set) matching(query string) Set {
 	names := strings.FieldsFunc(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	if named := slices.DeleteFunc(slices.Clone(s), func(t tool) bool { return !slices.Contains(names, t.Name) }); len(named) > 0 {
+	if named := s.where(func(t tool) bool { return slices.Contains(names, t.Name) }); len(named) > 0 {
 		return named
 	}
 	scores := map[string]float64{}
@@ -112,7 +112,7 @@ func (s Set) matching(query string) Set {
 			scores[name] += weight * math.Log(1+float64(len(s))/float64(len(weights)))
 		}
 	}
-	found := slices.DeleteFunc(slices.Clone(s), func(t tool) bool { return scores[t.Name] == 0 })
+	found := s.where(func(t tool) bool { return scores[t.Name] > 0 })
 	slices.SortStableFunc(found, func(a, b tool) int {
 		return cmp.Or(cmp.Compare(scores[b.Name], scores[a.Name]), cmp.Compare(len(a.Name), len(b.Name)))
 	})

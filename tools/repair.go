@@ -244,11 +244,11 @@ func (r *repair) text(key string, v any, want shape) any {
 			return v.String()
 		}
 	case []any:
-		var patterns []string
-		for _, pattern := range v {
-			patterns = append(patterns, fmt.Sprint(pattern))
-		}
 		if r.own && key == "include" {
+			var patterns []string
+			for _, pattern := range v {
+				patterns = append(patterns, fmt.Sprint(pattern))
+			}
 			return strings.Join(patterns, ",")
 		}
 	case string:

@@ -22,7 +22,7 @@ type Sighting struct {
 	path string
 	sum  uint64
 	// unread are the lines that it leaves out or cuts short, in order.
-	unread []lines
+	unread []lineRange
 	// messages are the indexes of those that the model must still have.
 	messages []int
 	// known reports that the model wrote the text, or has been sent it. A result is
@@ -30,8 +30,8 @@ type Sighting struct {
 	known bool
 }
 
-// lines are those from first to last, both included.
-type lines struct{ first, last int }
+// A lineRange is the lines from first to last, both included.
+type lineRange struct{ first, last int }
 
 // NewSeen returns a Seen that has seen nothing.
 func NewSeen() *Seen { return &Seen{seed: maphash.MakeSeed(), files: map[string][]Sighting{}} }
@@ -72,7 +72,7 @@ func (s *Seen) paths() []string { return slices.Sorted(maps.Keys(s.files)) }
 
 // unread returns what the model has yet to see of a file, and the messages that show
 // the rest. Without any, it has seen nothing of this version.
-func (s *Seen) unread(file workspace.File) (left []lines, messages []int) {
+func (s *Seen) unread(file workspace.File) (left []lineRange, messages []int) {
 	sum := maphash.String(s.seed, file.Text)
 	for _, one := range slices.Backward(s.files[file.Path]) {
 		if !one.known || one.sum != sum {
@@ -88,10 +88,10 @@ func (s *Seen) unread(file workspace.File) (left []lines, messages []int) {
 	return left, messages
 }
 
-func overlap(a, b []lines) (both []lines) {
+func overlap(a, b []lineRange) (both []lineRange) {
 	for _, x := range a {
 		for _, y := range b {
-			if part := (lines{max(x.first, y.first), min(x.last, y.last)}); part.first <= part.last {
+			if part := (lineRange{max(x.first, y.first), min(x.last, y.last)}); part.first <= part.last {
 				both = append(both, part)
 			}
 		}

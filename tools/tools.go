@@ -35,7 +35,7 @@ type Action struct {
 	Diff  string
 	// Task is a question for a sub-agent, which the agent runs in place of Run.
 	Task string
-	// Jobs are for sub-agents that write, which likewise stand in for Run.
+	// Jobs are for helpers, which likewise stand in for Run.
 	Jobs []string
 	Run  func(context.Context) (Result, error)
 }
@@ -93,7 +93,7 @@ func New(names []string, more ...Set) (Set, error) {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(all, func(t tool) bool { return !slices.ContainsFunc(names, t.matches) }), nil
+	return all.where(func(t tool) bool { return slices.ContainsFunc(names, t.matches) }), nil
 }
 
 // KindOf says what sort of work a tool does, so that a front end can choose its look.
@@ -138,6 +138,14 @@ func (s Set) Has(name string) bool {
 	_, err := s.find(name)
 	return err == nil
 }
+
+// where returns those of the tools that pass a test.
+func (s Set) where(test func(tool) bool) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(t tool) bool { return !test(t) })
+}
+
+// Without returns the set without a tool.
+func (s Set) Without(name string) Set { return s.where(func(t tool) bool { return t.Name != name }) }
 
 // Informs reports whether a tool can bring the model words that are neither its
 // own nor the user's.

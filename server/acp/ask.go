@@ -51,7 +51,7 @@ func (v *view) askForCall(ctx context.Context, call *liveCall, ask chat.Ask) (ch
 }
 
 func (v *view) choose(ctx context.Context, about sdk.ToolCallUpdate, ask chat.Ask) (chat.Answer, error) {
-	about.Content = sdk.PatchSet(v.spellOut(ask))
+	about.Content = sdk.PatchSet(v.contentOf(ask))
 	options := optionsOf(ask)
 	reply, err := v.conn.RequestPermission(ctx, sdk.RequestPermissionRequest{SessionId: v.id, ToolCall: about, Options: options})
 	if e, ok := errors.AsType[*sdk.RequestError](err); ok && e.Code == codeMethodNotFound {
@@ -69,7 +69,7 @@ func (v *view) choose(ctx context.Context, about sdk.ToolCallUpdate, ask chat.As
 	return chat.Answer{}, clientError(err)
 }
 
-func (v *view) spellOut(ask chat.Ask) (content []sdk.ToolCallContent) {
+func (v *view) contentOf(ask chat.Ask) (content []sdk.ToolCallContent) {
 	switch {
 	case ask.Edits != nil:
 		content = v.diffs(ask.Edits)

@@ -17,8 +17,8 @@ import (
 	"belay/internal/workspace"
 )
 
-// patience is how long the client may take to read or write a file.
-const patience = 15 * time.Second
+// clientTimeout is how long the client may take to read or write a file.
+const clientTimeout = 15 * time.Second
 
 // documents are the client's files, as a [workspace.Fetcher]. The protocol can only
 // read and write a whole file: it has no versions, and does not say what is open.
@@ -127,7 +127,7 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 
 	// A write that was sent may land whatever happens here, so even a cancelled turn
 	// waits to learn of it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clientTimeout)
 	defer cancel()
 	_, refusal := d.conn.WriteTextFile(ctx, sdk.WriteTextFileRequest{SessionId: d.id, Path: d.clientPath(path), Content: want})
 	text, err := d.read(ctx, path)
@@ -147,7 +147,7 @@ func (d *documents) read(ctx context.Context, path string) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	file, err := d.conn.ReadTextFile(ctx, sdk.ReadTextFileRequest{SessionId: d.id, Path: d.clientPath(path)})
 	return file.Content, err

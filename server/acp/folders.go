@@ -12,7 +12,7 @@ import (
 // folders are a session's folders: as the client gave them, and free of links.
 type folders struct{ given, real []string }
 
-func locate(given ...string) (folders, error) {
+func resolveFolders(given ...string) (folders, error) {
 	f := folders{given: given}
 	for _, dir := range given {
 		if !filepath.IsAbs(dir) {

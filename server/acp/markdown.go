@@ -10,7 +10,7 @@ import (
 // no renderer can disagree about what is code, each fence is moved to the margin,
 // and every other backtick is escaped unless it plainly makes a span.
 type markdown struct {
-	held    string // the part of the line that cannot be judged yet
+	pending string // the part of the line that cannot be judged yet
 	midLine bool
 	// These are set within a block of code.
 	fence  string
@@ -37,14 +37,14 @@ func fenced(language, text string) string {
 func (m *markdown) write(piece string) string {
 	var out strings.Builder
 	for part := range strings.Lines(piece) {
-		if m.held += part; strings.HasSuffix(part, "\n") {
+		if m.pending += part; strings.HasSuffix(part, "\n") {
 			out.WriteString(m.endLine())
 		}
 	}
-	if start := strings.TrimLeft(m.held, " \t"); m.midLine || m.fence == "" && start != "" && !strings.HasPrefix(start, "``") {
-		words := m.held[:strings.LastIndexByte(m.held, ' ')+1]
+	if start := strings.TrimLeft(m.pending, " \t"); m.midLine || m.fence == "" && start != "" && !strings.HasPrefix(start, "``") {
+		words := m.pending[:strings.LastIndexByte(m.pending, ' ')+1]
 		if safe, n := escape(words, false); strings.TrimSpace(safe) != "" {
-			m.held, m.midLine = m.held[n:], true
+			m.pending, m.midLine = m.pending[n:], true
 			out.WriteString(safe)
 		}
 	}
@@ -62,8 +62,8 @@ func (m *markdown) end() string {
 }
 
 func (m *markdown) endLine() string {
-	line, whole := m.held, !m.midLine
-	m.held, m.midLine = "", false
+	line, whole := m.pending, !m.midLine
+	m.pending, m.midLine = "", false
 	text := strings.TrimLeft(line, " \t")
 	indent, ticks := len(line)-len(text), backticks(text)
 	fenceLike := whole && strings.HasPrefix(text, "```") && !strings.Contains(text[len(ticks):], "`")

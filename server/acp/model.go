@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"belay/internal/config"
+	"belay/internal/debuglog"
 	"belay/server/agent"
 )
 
-// modelPatience is how long the opening of a thread waits for its model, which a local
+// modelWait is how long the opening of a thread waits for its model, which a local
 // server may have to load first.
-const modelPatience = 3 * time.Second
+const modelWait = 3 * time.Second
 
 // A modelState is what a thread knows of its model.
 type modelState struct {
@@ -32,13 +33,13 @@ type modelSettings struct {
 func (s *session) searchForModel(request context.Context) {
 	s.work.Go(func() {
 		defer close(s.searched)
-		defer finishRequest(new(error))
+		defer debuglog.Recover(nil)
 		s.refreshModel(s.ctx)
 	})
 	select {
 	case <-s.searched:
 	case <-request.Done():
-	case <-time.After(modelPatience):
+	case <-time.After(modelWait):
 	}
 }
 

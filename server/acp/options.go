@@ -75,13 +75,14 @@ func (s *session) setOption(ctx context.Context, id sdk.SessionConfigId, value s
 func checkOffered(options []sdk.SessionConfigOption, id sdk.SessionConfigId, value string) error {
 	var ids []string
 	for _, option := range options {
-		if ids = append(ids, string(option.Select.Id)); option.Select.Id != id {
-			continue
-		}
-		if !hasOption(*option.Select.Options.Ungrouped, value) {
+		switch {
+		case option.Select.Id != id:
+			ids = append(ids, string(option.Select.Id))
+		case hasOption(*option.Select.Options.Ungrouped, value):
+			return nil
+		default:
 			return config.Errorf("%q is not among the values of the option %s", value, id)
 		}
-		return nil
 	}
 	return config.Errorf("there is no option %q; choose one of %s", id, strings.Join(ids, ", "))
 }

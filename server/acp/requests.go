@@ -64,7 +64,7 @@ func (s *server) ListSessions(_ context.Context, p sdk.ListSessionsRequest) (_ s
 	var f folders
 	var project string
 	if p.Cwd != nil {
-		if f, err = locate(*p.Cwd); err != nil {
+		if f, err = resolveFolders(*p.Cwd); err != nil {
 			return sdk.ListSessionsResponse{}, err
 		}
 		project = f.real[0]
@@ -124,7 +124,7 @@ func (s *server) open(request context.Context, p sdk.ResumeSessionRequest) (*ses
 	return opened, s.replace(opened.id, opened)
 }
 
-// replace ends the open session with an id, if there is one. next may be nil.
+// replace closes the open session with an id, if there is one, and puts next in its place, unless that is nil.
 func (s *server) replace(id sdk.SessionId, next *session) error {
 	s.mu.Lock()
 	previous := s.sessions[id]

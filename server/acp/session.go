@@ -11,9 +11,9 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"belay/internal/chat"
+	"belay/internal/debuglog"
 	"belay/internal/plain"
 	"belay/internal/workspace"
-	"belay/memory"
 	"belay/server/agent"
 	"belay/server/command"
 )
@@ -24,7 +24,6 @@ type session struct {
 	id     sdk.SessionId
 	conn   *sdk.AgentSideConnection
 	client sdk.ClientCapabilities
-	store  *memory.Store
 	folders
 	workspace *workspace.Workspace
 	agent     *agent.Agent
@@ -49,7 +48,7 @@ type session struct {
 }
 
 func newSession(srv *server, client sdk.ClientCapabilities, p sdk.ResumeSessionRequest) (*session, error) {
-	f, err := locate(append([]string{p.Cwd}, p.AdditionalDirectories...)...)
+	f, err := resolveFolders(append([]string{p.Cwd}, p.AdditionalDirectories...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +62,7 @@ func newSession(srv *server, client sdk.ClientCapabilities, p sdk.ResumeSessionR
 		return nil, err
 	}
 
-	s := &session{conn: srv.conn, client: client, store: srv.store, folders: f, mode: string(set.Mode), searched: make(chan struct{})}
+	s := &session{conn: srv.conn, client: client, folders: f, mode: string(set.Mode), searched: make(chan struct{})}
 	var editor workspace.Editor
 	if client.Fs.ReadTextFile {
 		editor = &documents{session: s, seen: map[string]comparison{}}
@@ -101,7 +100,7 @@ func (s *session) update(u sdk.SessionUpdate) {
 // It does so twice: Zed drops what comes too soon after, and then refuses every
 // command as unknown. Last, it shows a model that was slow to be found.
 func (s *session) announce(answered <-chan struct{}) {
-	defer finishRequest(new(error))
+	defer debuglog.Recover(nil)
 	select {
 	case <-answered:
 		s.listCommands()
@@ -186,7 +185,7 @@ func (s *session) cancel() {
 }
 
 func (s *session) showTitle() {
-	if stored, _, err := s.store.Find(string(s.id)); err == nil { // it is stored with its first turn
+	if stored, _, err := s.agent.Store.Find(string(s.id)); err == nil { // it is stored with its first turn
 		s.update(sdk.SessionUpdate{SessionInfoUpdate: &sdk.SessionSessionInfoUpdate{
 			Title: sdk.PatchSet(plain.Line(stored.Title)), UpdatedAt: sdk.PatchSet(stored.Updated.Format(time.RFC3339)),
 		}})

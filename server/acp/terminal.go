@@ -24,10 +24,10 @@ func openTerminal(call *sdk.SessionUpdateToolCall) *terminal {
 
 // show has an update write what the terminal lacks of a text.
 func (t *terminal) show(u *sdk.SessionToolCallUpdate, text string, running bool) {
-	news := strings.TrimPrefix(text, t.shown)
+	added := strings.TrimPrefix(text, t.shown)
 	t.shown = text
 	var meta sdk.Meta
-	_ = meta.Set("terminal_output", terminalUpdate{ID: t.id, Data: strings.ReplaceAll(news, "\n", "\r\n")})
+	_ = meta.Set("terminal_output", terminalUpdate{ID: t.id, Data: strings.ReplaceAll(added, "\n", "\r\n")})
 	if !running {
 		_ = meta.Set("terminal_exit", terminalUpdate{ID: t.id})
 	}

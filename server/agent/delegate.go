@@ -19,7 +19,7 @@ import (
 	"belay/server/agent/tasks"
 )
 
-// A helper is a sub-agent that writes. It is a task that runs in its parent's process, in the
+// A helper does one job of a call to delegate. It is a task that runs in its parent's process, in the
 // parent's mode and under its rules and limits. So each of its changes has passed the gate by
 // the time that they are merged, and work that cannot be merged stays as a task.
 type helper struct {

@@ -42,7 +42,7 @@ func (t *turn) prepare(ctx context.Context) error {
 
 	t.env = &tools.Env{
 		Workspace: p.Workspace, Vault: vault, User: s.user, Web: p.options.Web, Journal: s.checkpoints.Journal, Seen: s.seen,
-		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.Home(), vault), Session: s.record.Run},
+		Memory: tools.Memory{Store: p.Store, Notes: p.Store.Notes(p.originalRoot(), vault), Session: s.record.Run},
 		Shell:  p.shell(set, box, &s.jobs), AskForServer: t.askForServer, LearnTokens: t.learnTokens,
 	}
 	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
@@ -54,7 +54,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	t.gate = gate.New(gate.Config{
 		Settings: set, Mode: t.mode, Tools: toolSet, Env: t.env, Record: s.record, User: s.user,
 		Checkpoints: s.checkpoints, Sandbox: box, Dirs: p.Dirs, Environ: p.options.Environ, Edited: s.edited, Explore: t.explore,
-		Delegate: t.delegate, Project: p.Home(),
+		Delegate: t.delegate, Project: p.originalRoot(),
 	})
 	if p.origin != nil {
 		t.gate.SeparateLinks = p.origin.separateLinks

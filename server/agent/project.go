@@ -92,8 +92,8 @@ func (p *Project) settingsWith(choice config.Values) (config.Settings, []string,
 	return set, notices, err
 }
 
-// Home returns the folder by which the project's rules, notes and caches go. For a task it is the one that was copied.
-func (p *Project) Home() string {
+// originalRoot returns the folder that the project's rules, notes and caches belong to. For a task it is the one that was copied.
+func (p *Project) originalRoot() string {
 	if p.origin != nil {
 		return p.origin.project
 	}
@@ -158,7 +158,7 @@ func (p *Project) Configure(editor config.Values) error {
 
 // Connect finds the model that settings name. The caller must close it.
 func (p *Project) Connect(ctx context.Context, set config.Settings) (Model, error) {
-	m, err := p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs, []string{p.Home()}))
+	m, err := p.options.Connect(ctx, set, slices.Concat(p.Workspace.Roots(), set.AddDirs, []string{p.originalRoot()}))
 	if err != nil {
 		return nil, modelError{err}
 	}
@@ -209,7 +209,7 @@ func (p *Project) Library(set config.Settings) guide.Library {
 func (p *Project) SandboxConfig(set config.Settings, sessionID string) sandbox.Config {
 	cfg := sandbox.Config{
 		Kind: sandbox.Kind(set.Sandbox), Image: set.Image, Runtime: set.Runtime,
-		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.Home()), Hidden: p.Dirs.ToHide(p.Workspace.Root()),
+		Roots: p.Workspace.Roots(), Cache: p.Dirs.Cache(p.originalRoot()), Hidden: p.Dirs.ToHide(p.Workspace.Root()),
 		Environ: p.options.Environ, PassEnv: set.PassEnv, SessionID: sessionID, Network: set.Network == policy.NetworkBridge,
 		KeepHome: set.KeepHome, NoTrace: set.NoTrace,
 	}
@@ -273,7 +273,7 @@ func (p *Project) scanForSecrets(ctx context.Context) (*secrets.Vault, error) {
 		return nil, err
 	}
 	vault, err := p.newVault(set)
-	if err != nil || p.Dirs.CheckProject(p.Home()) != nil { // The user's own notes need no project.
+	if err != nil || p.Dirs.CheckProject(p.originalRoot()) != nil { // The user's own notes need no project.
 		return vault, err
 	}
 	survey, err := snapshot.TakeSurvey(ctx, p.Workspace)

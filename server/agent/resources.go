@@ -25,8 +25,8 @@ type resources struct {
 // update makes the resources that settings call for.
 func (r *resources) update(ctx context.Context, p *Project, set config.Settings, sessionID string) error {
 	servers := p.Servers(set)
-	walls := []any{set.Sandbox, set.Network == policy.NetworkNone, set.UnmaskDotenv, set.Protect, p.Workspace.Roots()}
-	_ = r.servers.update(append(walls, servers), func() (pool *mcp.Pool, _ func(), _ error) {
+	confinement := []any{set.Sandbox, set.Network == policy.NetworkNone, set.UnmaskDotenv, set.Protect, p.Workspace.Roots()}
+	_ = r.servers.update(append(confinement, servers), func() (pool *mcp.Pool, _ func(), _ error) {
 		pool, r.serverNotices = p.StartServers(ctx, set)
 		return pool, pool.Close, nil
 	})

@@ -73,7 +73,7 @@ func (p *Project) spentByOtherAttempts(id string) (cost float64) {
 type worker struct {
 	options Options
 	origin  origin
-	// A sub-agent's worker shares its parent's choices, and passes asks and events on.
+	// A helper's worker shares its parent's choices, and passes asks and events on.
 	choices *choices
 	dialog  func(context.Context, chat.Ask) (chat.Answer, error)
 	observe func(chat.Event)

@@ -38,7 +38,9 @@ func (t *turn) runCheck(ctx context.Context) (passed bool, err error) {
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return false, err
 	}
-	if c.idle++; c.Runs == 0 || c.calls != t.record.ToolCalls {
+	if c.Runs > 0 && c.calls == t.record.ToolCalls {
+		c.idle++
+	} else {
 		c.idle = 0
 	}
 	if c.Passed, c.Runs, c.calls = passed, c.Runs+1, t.record.ToolCalls; passed {

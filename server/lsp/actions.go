@@ -87,7 +87,7 @@ func (s *server) selectionActions(p protocol.CodeActionParams) (actions []protoc
 		span.End = span.Start // its cursor is a selection of one character
 	}
 	at := func(span workspace.Span) place {
-		r := m.rangeOf(text, span)
+		r := m.cursor(text).rangeOf(span.Start, span.End)
 		return place{URI: string(p.TextDocument.URI), Range: &wireRange{&r.Start, &r.End}}
 	}
 	edit := func(title, instruction string, span workspace.Span) {

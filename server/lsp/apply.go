@@ -42,11 +42,11 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 
 	// An edit that was sent may land whatever happens here, so even a cancelled
 	// turn waits a moment to learn of it.
-	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(afterRefused, giveUp) })()
 
-	answer, err := d.send(patient, u, from.Version, d.mapper.textEdits(from.Text, edits))
+	answer, err := d.send(waiting, u, from.Version, d.mapper.textEdits(from.Text, edits))
 	wait, failure := afterApplied, workspace.ErrUnconfirmed
 	if !answer.Applied && ctx.Err() == nil {
 		wait, failure = afterRefused, refusal(answer, err)
@@ -58,7 +58,7 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 		}
 		return a.text, a.err
 	case <-time.After(wait):
-	case <-patient.Done():
+	case <-waiting.Done():
 	}
 	return "", failure
 }

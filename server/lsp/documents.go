@@ -91,22 +91,19 @@ func (d *documents) didClose(raw []byte) error {
 }
 
 func (s *server) didSave(raw []byte) error {
-	err := s.documents.didSave(raw)
-	p, _ := decode[documentParams](raw)
-	if path, notFile := pathOf(p.TextDocument.URI); notFile == nil {
-		s.workspace.Saved(path)
-	}
-	return err
-}
-
-func (d *documents) didSave(raw []byte) error {
-	return d.withDocument(raw, func(_ string, doc *document) error {
+	d, saved := s.documents, ""
+	err := d.withDocument(raw, func(path string, doc *document) error {
+		saved = path
 		p, err := decode[protocol.DidSaveTextDocumentParams](raw)
 		if doc != nil && doc.lost && p.Text != nil {
 			doc.text, doc.lost = d.mapper.rope(d.mapper.whole(*p.Text)), false
 		}
 		return err
 	})
+	if saved != "" { // The workspace may call back, so this needs to be outside the lock.
+		s.workspace.Saved(saved)
+	}
+	return err
 }
 
 // didChangeParams is our own type, as the library's takes a change whose range

@@ -50,5 +50,5 @@ func (m mapper) lineRange(text string, line uint32) protocol.Range {
 	for c.line < line && c.next < len(text) {
 		c.advance()
 	}
-	return protocol.Range{Start: c.position(c.start), End: c.position(c.end)}
+	return c.rangeOf(c.start, c.end)
 }

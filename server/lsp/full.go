@@ -1,7 +1,6 @@
 package lsp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"go.lsp.dev/uri"
 
 	"belay/internal/chat"
-	"belay/internal/plain"
 	"belay/internal/workspace"
 )
 
@@ -30,11 +28,11 @@ type fullEditor struct {
 
 var _ workspace.FullEditor = fullEditor{}
 
-// patience bounds the wait for a client, which may be held up by a prompt.
-const patience = 10 * time.Second
+// clientTimeout bounds the wait for a client, which may be held up by a prompt.
+const clientTimeout = 10 * time.Second
 
 func (e fullEditor) request(ctx context.Context, method string, params map[string]any, result any) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	_ = e.server.call(ctx, method, encodeOwnType(params), result) // the workspace looks for itself at what came of it
 }
@@ -96,11 +94,10 @@ func problemsOf(found []wireProblem) (problems []workspace.Problem) {
 
 // askFull shows an ask in the client's own dialog.
 func (s *server) askFull(ctx context.Context, ask chat.Ask) (answer chat.Answer, err error) {
-	session, _, _ := s.agent.Store.Find(ask.SessionID) // One that is not stored yet has no title.
 	params := struct {
 		chat.Ask
 		SessionTitle string `json:"sessionTitle"`
-	}{ask, cmp.Or(plain.Line(session.Title), ask.SessionID)}
+	}{ask, s.titleOf(ask.SessionID)}
 	err = s.call(ctx, "belay/ask", encodeOwnType(params), &answer)
 	if ctx.Err() != nil { // not every client library passes $/cancelRequest on
 		s.notify("belay/withdraw", encodeOwnType(map[string]int{"id": ask.ID}))

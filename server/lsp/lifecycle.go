@@ -83,7 +83,7 @@ func (s *server) initialize(_ context.Context, p protocol.InitializeParams) (any
 				Save:      &protocol.SaveOptions{IncludeText: new(true)},
 			},
 			CodeActionProvider: &protocol.CodeActionOptions{
-				CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, protocol.CodeActionKindRefactorRewrite},
+				CodeActionKinds: []protocol.CodeActionKind{quickFix, rewrite},
 			},
 			ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(s.commands()))},
 			Experimental:           protocol.LSPAny(encodeOwnType(map[string]any{"belay": map[string]any{"commands": command.List(s.agent.Project)}})),

@@ -48,7 +48,7 @@ func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, er
 	}
 	in := agent.Input{Text: a.Text}
 	for _, item := range a.Context {
-		if err := s.attach(&in, item); err != nil {
+		if err := s.addContext(&in, item); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +57,7 @@ func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, er
 		in.Attachments, in.Resources, in.Faults = append(in.Attachments, mentioned...), command.Resources(a.Text), faults
 	}
 	if a.Editor != nil {
-		s.locate(&in, *a.Editor)
+		s.addEditorState(&in, *a.Editor)
 	}
 	if r := a.Replaces; r != nil {
 		in.Replaces = &history.Scope{Turn: r.Turn, Steer: r.Steer}
@@ -65,7 +65,7 @@ func (s *server) sendMessage(ctx context.Context, a argument, c caller) (any, er
 	return s.send(ctx, a.SessionID, in, c), nil
 }
 
-func (s *server) attach(in *agent.Input, item contextItem) error {
+func (s *server) addContext(in *agent.Input, item contextItem) error {
 	switch {
 	case item.GitDiff:
 		in.GitDiff = true
@@ -82,9 +82,9 @@ func (s *server) attach(in *agent.Input, item contextItem) error {
 	return nil
 }
 
-// locate adds where the user is. They did not choose to send that, so it leaves out what
+// addEditorState adds where the user is. They did not choose to send that, so it leaves out what
 // lies outside the project, and a fault in it costs no message.
-func (s *server) locate(in *agent.Input, state editorState) {
+func (s *server) addEditorState(in *agent.Input, state editorState) {
 	inProject := func(uri string) string {
 		if path, err := realPathOf(uri); err == nil && filetree.Within(path, s.workspace.Roots()...) {
 			return path

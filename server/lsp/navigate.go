@@ -25,8 +25,8 @@ func (e navigator) Autosave(ctx context.Context, paths []string) {
 	e.request(ctx, "belay/autosave", map[string]any{"uris": e.urisOf(paths)}, nil)
 }
 
-// A finding is the result of belay/navigate.
-type finding struct {
+// A navigateResult is the result of belay/navigate.
+type navigateResult struct {
 	Fault     string                        `json:"fault"`
 	Encoding  protocol.PositionEncodingKind `json:"encoding"`
 	Text      string                        `json:"text"`
@@ -59,15 +59,15 @@ func (e navigator) Navigate(ctx context.Context, q workspace.Query) (found works
 			params[name] = value
 		}
 	}
-	wait := 2 * patience // A language server may have to load the project first.
+	wait := 2 * clientTimeout // A language server may have to load the project first.
 	if q.Kind == "rename" {
-		wait = patience
+		wait = clientTimeout
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, wait+time.Second, fmt.Errorf("the editor's language server did not answer in %v", wait))
 	defer cancel()
 
 	before := e.versions()
-	var answer finding
+	var answer navigateResult
 	if err := e.server.call(limited, "belay/navigate", encodeOwnType(params), &answer); err != nil {
 		return found, cmp.Or(context.Cause(limited), err)
 	}
@@ -96,7 +96,7 @@ func (e navigator) versions() map[string]int32 {
 
 // deltas returns what a rename would make of each file. It fails if the user has typed in one
 // since the documents had some versions, as the ranges would then be in the wrong places.
-func (e navigator) deltas(answer finding, versions map[string]int32) (deltas []workspace.Delta, err error) {
+func (e navigator) deltas(answer navigateResult, versions map[string]int32) (deltas []workspace.Delta, err error) {
 	m := mapper{encoding: cmp.Or(answer.Encoding, protocol.PositionEncodingKindUTF16), vim: e.mapper.vim}
 	byPath := map[string][]textChange{}
 	for _, change := range answer.Changes {

@@ -1,7 +1,6 @@
 package lsp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,7 +10,6 @@ import (
 
 	"go.lsp.dev/uri"
 
-	"belay/internal/plain"
 	"belay/internal/snapshot"
 	"belay/server/agent"
 	"belay/server/agent/history"
@@ -72,9 +70,9 @@ func (s *server) pendingIn(session *agent.Session) (turns []pendingTurn, canRedo
 	if len(reviews) == 0 {
 		return nil, canRedo, err
 	}
-	stored, _, _ := s.agent.Store.Find(session.ID()) // Its id will do for a title.
+	title := s.titleOf(session.ID())
 	for _, review := range reviews {
-		turn := pendingTurn{session.ID(), cmp.Or(plain.Line(stored.Title), session.ID()), review.Turn, review.Time, nil}
+		turn := pendingTurn{session.ID(), title, review.Turn, review.Time, nil}
 		for _, f := range review.Files {
 			for i := range f.Hunks {
 				f.Hunks[i].ID = session.ID() + ":" + f.Hunks[i].ID

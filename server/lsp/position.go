@@ -141,16 +141,16 @@ func (c *cursor) span(r protocol.Range) (s workspace.Span, err error) {
 	return s, err
 }
 
-func (m mapper) rangeOf(text string, s workspace.Span) protocol.Range {
-	c := m.cursor(text)
-	return protocol.Range{Start: c.position(s.Start), End: c.position(s.End)}
+// rangeOf returns the range between two offsets that are not before the cursor's line.
+func (c *cursor) rangeOf(start, end int) protocol.Range {
+	return protocol.Range{Start: c.position(start), End: c.position(end)}
 }
 
 func (m mapper) textEdits(text string, edits []workspace.Edit) []protocol.TextEdit {
 	c := m.cursor(text)
 	all := make([]protocol.TextEdit, len(edits))
 	for i, e := range edits {
-		all[i] = protocol.TextEdit{Range: protocol.Range{Start: c.position(e.Start), End: c.position(e.End)}, NewText: e.New}
+		all[i] = protocol.TextEdit{Range: c.rangeOf(e.Start, e.End), NewText: e.New}
 	}
 	return all
 }

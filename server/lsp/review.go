@@ -2,8 +2,8 @@ package lsp
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"strings"
 
 	"go.lsp.dev/uri"
 
@@ -120,7 +120,7 @@ func (s *server) models(ctx context.Context, _ []byte) (any, error) {
 		return encodeOwnType(struct {
 			agent.ModelChoice
 			NoneFound bool `json:"noneFound,omitempty"`
-		}{choice, strings.HasPrefix(choice.Fault, model.ErrNoModel.Error())}), err
+		}{choice, errors.Is(choice.Err, model.ErrNoModel)}), err
 	}), nil
 }
 

@@ -26,8 +26,8 @@ func FuzzPositions(f *testing.F) {
 			return
 		}
 		m, want := someMapper(kind), workspace.Span{Start: start, End: end}
-		if got, err := m.span(text, m.rangeOf(text, want)); got != want || err != nil {
-			t.Errorf("%v came back as %v: %v", m.rangeOf(text, want), got, err)
+		if got, err := m.span(text, m.cursor(text).rangeOf(want.Start, want.End)); got != want || err != nil {
+			t.Errorf("%v came back as %v: %v", m.cursor(text).rangeOf(want.Start, want.End), got, err)
 		}
 	})
 }

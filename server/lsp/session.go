@@ -1,9 +1,11 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 
 	"belay/internal/chat"
+	"belay/internal/plain"
 	"belay/server/agent"
 )
 
@@ -26,6 +28,12 @@ func (s *server) onSession(do func(context.Context, *agent.Session, sessionParam
 		}
 		return do(ctx, session, p)
 	})
+}
+
+// titleOf returns a session's title, or its id if it has none.
+func (s *server) titleOf(id string) string {
+	stored, _, _ := s.agent.Store.Find(id) // One that is not stored yet has no title.
+	return cmp.Or(plain.Line(stored.Title), id)
 }
 
 func (s *server) subscribe(_ context.Context, session *agent.Session, p sessionParams) (any, error) {

@@ -140,7 +140,7 @@ func (c *connections) known(q question) (verdict, bool) {
 func (c *connections) judge(ctx context.Context, to policy.Target, private netip.Addr) (v verdict, answer string) {
 	g := c.gate
 	var d policy.ConnectionDecision
-	err := c.locked(ctx, func() error {
+	err := c.withSessionLock(ctx, func() error {
 		s, err := g.situationFor(policy.Effects{Command: c.command})
 		d = policy.DecideConnection(policy.Connection{To: to, Private: private, Command: c.command, Registries: c.registries(), Answered: c.answered}, s)
 		return err
@@ -169,7 +169,7 @@ func (c *connections) judge(ctx context.Context, to policy.Target, private netip
 		c.refusals++
 	}
 
-	refusal := c.locked(ctx, func() error {
+	refusal := c.withSessionLock(ctx, func() error {
 		if err := g.User.Audit(request, answer, err); err != nil || d.Verdict != policy.Ask {
 			return err
 		}
@@ -180,8 +180,8 @@ func (c *connections) judge(ctx context.Context, to policy.Target, private netip
 	return verdict{d.MayBePrivate || slices.Contains(policy.NamedPorts(c.answered), to), refusal}, answer
 }
 
-// locked runs f with the session's lock, unless the command ends first. Whoever is stopping it may hold the lock.
-func (c *connections) locked(ctx context.Context, f func() error) error {
+// withSessionLock runs f with the session's lock, unless the command ends first. Whoever is stopping it may hold the lock.
+func (c *connections) withSessionLock(ctx context.Context, f func() error) error {
 	if err := c.gate.Record.Lock(ctx); err != nil {
 		return err
 	}
@@ -198,7 +198,7 @@ func (c *connections) askAbout(to policy.Target, d policy.ConnectionDecision) ch
 		ask.Title = "Connect to the package registries"
 	}
 	if len(d.Rules) > 0 {
-		ask.Options = []string{chat.Allow, chat.AllowSession, chat.AllowAlways, chat.Deny}
+		ask.Options = user.StandingOptions()
 	}
 	return ask
 }
@@ -211,7 +211,7 @@ func (c *connections) failed(ctx context.Context, to policy.Target, err error) {
 	}
 	if c.notes.add("The connection to %s was refused, as %v", to, err) {
 		request := user.Request{Why: err.Error(), Audit: audit.Fields{"call": c.callID, "connect": to.String(), "policy": policy.Deny.String()}}
-		_ = c.locked(ctx, func() error { return c.gate.User.Audit(request, "", err) }) // It is refused already.
+		_ = c.withSessionLock(ctx, func() error { return c.gate.User.Audit(request, "", err) }) // It is refused already.
 	}
 }
 
@@ -224,7 +224,7 @@ func (c *connections) openServer(ctx context.Context, port int, dial func() io.R
 		return
 	}
 	defer door.Close()
-	err = c.locked(ctx, func() error {
+	err = c.withSessionLock(ctx, func() error {
 		g.Record.Log("port_forwarded", audit.Fields{"call": c.callID, "port": port, "hostPort": door.Port})
 		return g.Record.LogErr()
 	})

@@ -15,10 +15,10 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/policy"
-	"belay/internal/snapshot"
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/sandbox"
+	"belay/server/agent/checkpoint"
 	"belay/server/agent/markup"
 	"belay/server/agent/record"
 	"belay/server/agent/user"
@@ -34,7 +34,7 @@ type Config struct {
 	Env         *tools.Env
 	Record      *record.Record
 	User        *user.User
-	Checkpoints Checkpoints
+	Checkpoints *checkpoint.Recorder // nil for a sub-agent
 	Sandbox     *sandbox.Sandbox
 	Dirs        config.Dirs
 	// Environ is the user's environment, which may name a proxy of their own.
@@ -43,25 +43,13 @@ type Config struct {
 	Edited map[string]bool
 	// Explore runs a sub-agent, and returns its report. It is called without the lock.
 	Explore func(ctx context.Context, task string, progress io.Writer) (string, error)
-	// Delegate has sub-agents do some jobs, merges their work, and returns their reports.
+	// Delegate has helpers do some jobs, merges their work, and returns their reports.
 	Delegate func(ctx context.Context, jobs []string, progress io.Writer) (string, error)
 	// Project is the folder whose rules hold. For a task it is not the one that calls work in.
 	Project string
 	// SeparateLinks is set in a task's copy. It is called, without the lock, before a command
 	// whose writes would pass through hard links to the user's own files.
 	SeparateLinks func(context.Context) error
-}
-
-// Checkpoints record what commands change. See [belay/server/agent/checkpoint.Recorder].
-type Checkpoints interface {
-	AwaitSnapshot(context.Context) error
-	DistrustGit()
-	WatchCommand(admit func(path string) bool, traced bool) error
-	Watching() bool
-	LastChanged() []string
-	Collect(context.Context) (report string, err error)
-	Rescan(context.Context) (report string, err error)
-	Survey() snapshot.Survey
 }
 
 // A Gate runs the calls of one conversation. Its caller must hold the session's lock.

@@ -139,7 +139,7 @@ func askAbout(s *step, d policy.Decision) chat.Ask {
 		ask.Detail, ask.Diff = s.action.Diff, true
 	}
 	if len(d.Rules) > 0 {
-		ask.Options = []string{chat.Allow, chat.AllowSession, chat.AllowAlways, chat.Deny}
+		ask.Options = user.StandingOptions()
 		ask.Reason += " A standing answer covers: " + policy.FormatRules(d.Rules) + "."
 	}
 	return ask

@@ -11,9 +11,9 @@ import (
 	"belay/server/agent/user"
 )
 
-// reviews reports whether the user is in an editor that has review, and shows any ask whole.
+// hasReviewInEditor reports whether the user is in an editor that has review, and shows any ask whole.
 // Elsewhere an undo does what it can without asking, and names the rest.
-func (h *History) reviews() bool { return h.workspace.CanSave() }
+func (h *History) hasReviewInEditor() bool { return h.workspace.CanSave() }
 
 // settleConflicts returns picked with the changes to each file that was changed since in the
 // same place replaced by one that can be undone. It does so unasked if only a formatter's work
@@ -31,11 +31,11 @@ func (h *History) settleConflicts(ctx context.Context, verb string, picked memor
 			stuck = append(stuck, h.workspace.Name(c.Change.Path))
 		case !c.Lossy:
 			forced = append(forced, c.Change)
-		case h.reviews():
+		case h.hasReviewInEditor():
 			forced, lossy = append(forced, c.Change), append(lossy, c.Change)
 		}
 	}
-	if lossy != nil || stuck != nil && verb == "rewind" && h.reviews() {
+	if lossy != nil || stuck != nil && verb == "rewind" && h.hasReviewInEditor() {
 		if ok, err := h.askToForce(ctx, lossy, stuck); !ok {
 			return nil, false, err
 		}
@@ -96,6 +96,6 @@ func (h *History) splitKept(picked memory.Undo) (unkept, kept memory.Undo, err e
 
 // confirmKept asks before work that the user has kept is taken back.
 func (h *History) confirmKept(ctx context.Context, kept memory.Undo, scope Scope) bool {
-	return kept == nil || scope.Force || !h.reviews() ||
+	return kept == nil || scope.Force || !h.hasReviewInEditor() ||
 		h.ask(ctx, "Take back what you kept in these files", "you have reviewed and kept those changes", kept) == chat.Allow
 }

@@ -92,6 +92,11 @@ func (u *User) AskUnlocked(ctx context.Context, ask chat.Ask) (chat.Answer, erro
 // AllowOrDeny returns the options of a permission that cannot be made to stand.
 func AllowOrDeny() []string { return []string{chat.Allow, chat.Deny} }
 
+// StandingOptions returns the options of a permission that can be made to stand.
+func StandingOptions() []string {
+	return []string{chat.Allow, chat.AllowSession, chat.AllowAlways, chat.Deny}
+}
+
 // A Request is a request for permission.
 type Request struct {
 	// Ask is what the user sees. By default its reason is Why, and its options are to

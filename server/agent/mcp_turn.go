@@ -14,12 +14,12 @@ import (
 	"belay/tools/mcp"
 )
 
-// mcpPatience is how long a turn waits for MCP servers that are starting.
-const mcpPatience = 15 * time.Second
+// mcpWait is how long a turn waits for MCP servers that are starting.
+const mcpWait = 15 * time.Second
 
 // awaitServers learns what the MCP servers offer that are ready, or soon will be.
 func (t *turn) awaitServers(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, mcpPatience)
+	ctx, cancel := context.WithTimeout(ctx, mcpWait)
 	defer cancel()
 	s := t.session
 	pool, redact := s.resources.servers.value, s.resources.vault.value.Redact
@@ -41,7 +41,7 @@ func (t *turn) followServers(ctx context.Context) error {
 	if pool.Empty() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, mcpPatience)
+	ctx, cancel := context.WithTimeout(ctx, mcpWait)
 	defer cancel()
 	var offers []mcp.Offer
 	t.record.Unlocked(func() { offers = pool.Refresh(ctx, t.offers) })
