@@ -46,7 +46,8 @@ func parseMarkdown(text string) (items []item, err error) {
 	scope, inItem, n := "", false, 0
 	for line := range strings.Lines(text) {
 		n++
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "":
 			inItem = false
 		case line[0] == '#':

@@ -176,7 +176,8 @@ func (r *Run) Steers() int {
 // Rewind takes the conversation and the plan back to before the user's message at
 // an index, and commits. The messages stay in the transcript, marked.
 func (r *Run) Rewind(from int) error {
-	if r.Plan = r.Entries[from].Plan; from < r.Context.From {
+	r.Plan = r.Entries[from].Plan
+	if from < r.Context.From {
 		r.Context = Context{}
 	} else if from < r.Context.Cleared { // The summary is of earlier messages, so it still holds.
 		r.Context.Cleared = 0

@@ -45,7 +45,8 @@ func (b *batch) open(given string) (*draft, error) {
 
 	i := slices.IndexFunc(b.drafts, func(d *draft) bool { return d.file.Path == path })
 	if i < 0 {
-		if i = len(b.drafts); i == maxBatch {
+		i = len(b.drafts)
+		if i == maxBatch {
 			return nil, fmt.Errorf("one call can change at most %d files", maxBatch)
 		}
 		d, err := e.newDraft(path, scratch)

@@ -45,7 +45,8 @@ func applyHunks(text string, hunks []hunk) (string, error) {
 		}
 		lines, from = slices.Replace(lines, at, end, next...), at+len(next)
 	}
-	if text = strings.Join(lines, ""); unended {
+	text = strings.Join(lines, "")
+	if unended {
 		text = strings.TrimSuffix(text, ending)
 	}
 	return text, nil
@@ -91,7 +92,8 @@ var errTwoPlaces = errors.New("it fits in two places: give it an @@ line or more
 // It may lie under the very same lines, or under the next that read the same.
 func (h hunk) findAgain(lines []string, from int) (int, error) {
 	next, nextErr := h.find(lines, from)
-	if h.anchors = nil; h.side('+') == nil {
+	h.anchors = nil
+	if h.side('+') == nil {
 		return next, nextErr
 	}
 	same, err := h.find(lines, from)

@@ -14,7 +14,8 @@ type listing struct {
 
 // add appends a line, and reports whether there was room.
 func (l *listing) add(line string) bool {
-	if l.full = l.full || l.Len()+len(line) > l.budget-200; !l.full {
+	l.full = l.full || l.Len()+len(line) > l.budget-200
+	if !l.full {
 		l.WriteString(line)
 		l.WriteByte('\n')
 	}

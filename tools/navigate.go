@@ -151,7 +151,8 @@ func (e *Env) findSymbol(at symbolAt) (file workspace.File, offset int, err erro
 	best, distance, number, start := -1, 0, 0, 0
 	var lines []string
 	for line := range strings.Lines(view) {
-		if number++; word.MatchString(line) {
+		number++
+		if word.MatchString(line) {
 			lines = append(lines, fmt.Sprint(number))
 			if away := max(number-at.Line, at.Line-number); best < 0 || away < distance {
 				best, distance = start+word.FindStringSubmatchIndex(line)[2], away

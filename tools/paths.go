@@ -62,7 +62,8 @@ func (e *Env) twin(path string) string {
 			return filepath.Join(dir, base)
 		}
 		for _, name := range names {
-			if name = strings.TrimSuffix(name, "/"); foldLookAlikes(name) == foldLookAlikes(base) {
+			name = strings.TrimSuffix(name, "/")
+			if foldLookAlikes(name) == foldLookAlikes(base) {
 				return filepath.Join(dir, name)
 			}
 		}

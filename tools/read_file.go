@@ -142,10 +142,12 @@ func (r reading) content(ctx context.Context, file io.Reader) (Result, error) {
 			if cut {
 				line = plain.Head(line, longest) + lineCut
 			}
-			if line = fmt.Sprintf("%d\t%s\n", n, line); n > r.first && b.Len()+len(line) > r.Budget-forNotes {
+			line = fmt.Sprintf("%d\t%s\n", n, line)
+			if n > r.first && b.Len()+len(line) > r.Budget-forNotes {
 				break
 			}
-			if b.WriteString(line); cut {
+			b.WriteString(line)
+			if cut {
 				seen.unread, anyCut = append(seen.unread, lineRange{n, n}), true
 			}
 		}
@@ -192,14 +194,17 @@ func readLines(ctx context.Context, r *bufio.Reader, from, to int) (filePart, er
 		part, err := r.ReadSlice('\n')
 		goesOn := errors.Is(err, bufio.ErrBufferFull)
 		if len(part) > 0 && !inLine {
-			if kept.total++; from <= kept.total && kept.total < to {
+			kept.total++
+			if from <= kept.total && kept.total < to {
 				b.Write(bytes.TrimSuffix(part, []byte("\n")))
-				if b.WriteByte('\n'); goesOn {
+				b.WriteByte('\n')
+				if goesOn {
 					kept.truncated[kept.total] = true
 				}
 			}
 		}
-		switch inLine = goesOn; {
+		inLine = goesOn
+		switch {
 		case errors.Is(err, io.EOF):
 			kept.text = b.String()
 			return kept, nil

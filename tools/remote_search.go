@@ -128,7 +128,8 @@ func (s Set) describe(budget int) string {
 	for _, t := range s[:min(len(s), maxDescribed+maxNamed)] {
 		spec := t.spec(Offer{}, t.shape)
 		text := fmt.Sprintf("%s: %s\nArguments: %s", spec.Name, spec.Description, spec.Schema)
-		if budget -= len(text); described == nil || len(described) < maxDescribed && budget > maxNamed*maxName {
+		budget -= len(text)
+		if described == nil || len(described) < maxDescribed && budget > maxNamed*maxName {
 			described = append(described, text)
 		} else {
 			named = append(named, t.Name)

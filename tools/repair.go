@@ -44,7 +44,8 @@ func (s Set) Repair(call chat.Call) (chat.Call, []string) {
 	}
 
 	r.own = !t.remote && t.Name != callTool // only its server knows what another tool's names mean
-	if r.object(fields, t.shape()); r.notes != nil {
+	r.object(fields, t.shape())
+	if r.notes != nil {
 		call.Args = encodeJSON(fields)
 	}
 	return call, r.notes

@@ -61,7 +61,8 @@ func (s *Seen) Sent(inContext func(message int) bool) {
 		for i := range all {
 			all[i].known = true
 		}
-		if s.files[path] = all; len(all) == 0 {
+		s.files[path] = all
+		if len(all) == 0 {
 			delete(s.files, path)
 		}
 	}
@@ -81,7 +82,8 @@ func (s *Seen) unread(file workspace.File) (left []lineRange, messages []int) {
 		if messages == nil {
 			left = one.unread
 		}
-		if left, messages = overlap(left, one.unread), append(messages, one.messages...); len(left) == 0 {
+		left, messages = overlap(left, one.unread), append(messages, one.messages...)
+		if len(left) == 0 {
 			break
 		}
 	}
@@ -122,7 +124,8 @@ func (s *Seen) afterEdit(before, after workspace.File, rewritten bool) []Sightin
 	now.known = true
 	if !rewritten {
 		left, messages := s.unread(before)
-		if now.messages = messages; messages == nil || len(left) > 0 {
+		now.messages = messages
+		if messages == nil || len(left) > 0 {
 			return nil
 		}
 	}

@@ -45,10 +45,12 @@ func todoWrite() tool {
 // countRetry notes whether an item is taken up again after it failed, and returns a
 // warning if that has happened too often.
 func countRetry(item *chat.Todo, was chat.Todo) (warning string) {
-	if item.Retries = was.Retries; was.Status != "failed" || item.Status != "pending" && item.Status != "in_progress" {
+	item.Retries = was.Retries
+	if was.Status != "failed" || item.Status != "pending" && item.Status != "in_progress" {
 		return ""
 	}
-	if item.Retries++; item.Retries < 3 {
+	item.Retries++
+	if item.Retries < 3 {
 		return ""
 	}
 	return fmt.Sprintf(" This is retry %d of item %s. Do not go on as before: tell the user what fails, and ask how to proceed.", item.Retries, item.ID)

@@ -22,7 +22,8 @@ func (p *process) mcpCommand() *cobra.Command {
 	var how mcp.Login
 	var secretVariable string
 	login := p.onServer("login", "Sign in to an MCP server in your browser", func(ctx context.Context, server config.MCPServer) error {
-		if how.ClientSecret = os.Getenv(secretVariable); secretVariable != "" && (how.ClientSecret == "" || how.ClientID == "") {
+		how.ClientSecret = os.Getenv(secretVariable)
+		if secretVariable != "" && (how.ClientSecret == "" || how.ClientID == "") {
 			return config.Errorf("--client-secret-env needs --client-id, and a variable that is set")
 		}
 		how.Visit = func(address string) { p.visit(ctx, address) }

@@ -49,7 +49,8 @@ func (p *process) taskStartCommand() *cobra.Command {
 			case flags.Changed("until") && strings.TrimSpace(request.Until) == "":
 				return config.Errorf("--until needs a command")
 			}
-			if request.Prompt = strings.Join(args, " "); request.Prompt == stdinArg {
+			request.Prompt = strings.Join(args, " ")
+			if request.Prompt == stdinArg {
 				if request.Prompt, err = readStdin(ctx, "the prompt"); err != nil {
 					return err
 				}

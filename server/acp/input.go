@@ -107,7 +107,8 @@ func pathOf(uri string) (path string, isFile bool) {
 	if err != nil || u.Scheme != "file" || cmp.Or(u.Host, "localhost") != "localhost" {
 		return "", false
 	}
-	if path = filepath.FromSlash(u.Path); !filepath.IsAbs(path) {
+	path = filepath.FromSlash(u.Path)
+	if !filepath.IsAbs(path) {
 		path = strings.TrimPrefix(path, `\`) // it stands before a drive letter
 	}
 	if !filepath.IsAbs(path) {

@@ -37,7 +37,8 @@ func fenced(language, text string) string {
 func (m *markdown) write(piece string) string {
 	var out strings.Builder
 	for part := range strings.Lines(piece) {
-		if m.pending += part; strings.HasSuffix(part, "\n") {
+		m.pending += part
+		if strings.HasSuffix(part, "\n") {
 			out.WriteString(m.endLine())
 		}
 	}
@@ -96,7 +97,8 @@ func escape(text string, ended bool) (safe string, n int) {
 	}
 	for i, take := 0, 0; i < len(text); i += take {
 		rest := text[i:]
-		switch take = 1; {
+		take = 1
+		switch {
 		case rest[0] == ' ':
 			out = append(out, ' ')
 			word, wordOut, address = i+1, len(out), false

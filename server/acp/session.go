@@ -111,7 +111,8 @@ func (s *session) announce(answered <-chan struct{}) {
 		s.listCommands()
 	case <-s.ctx.Done():
 	}
-	if <-s.searched; s.ctx.Err() == nil {
+	<-s.searched
+	if s.ctx.Err() == nil {
 		s.showOptions()
 	}
 }

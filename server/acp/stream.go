@@ -125,7 +125,8 @@ func (s *stream) passOn(line []byte) (err error) {
 func (s *stream) refuse(line []byte, code int, why string) {
 	id, response := peek(line)
 	refusal, _ := json.Marshal(envelope{JSONRPC: "2.0", ID: id, Error: sdk.NewRequestError(code, why, nil)}) // it is plain data
-	if refusal = append(refusal, '\n'); response {
+	refusal = append(refusal, '\n')
+	if response {
 		_, _ = s.pass.Write(refusal)
 	} else {
 		_, _ = s.write(refusal)

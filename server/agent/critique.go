@@ -55,7 +55,8 @@ func (f writerFunc) Write(p []byte) (int, error) { f(string(p)); return len(p), 
 func (t *turn) changesOf(ctx context.Context, target string) (ws *workspace.Workspace, about, diff string, err error) {
 	p, ws := t.session.project, t.env.Workspace
 	kind, name, named := strings.Cut(target, " ")
-	if name = strings.TrimSpace(name); !named || kind != "task" && kind != "branch" {
+	name = strings.TrimSpace(name)
+	if !named || kind != "task" && kind != "branch" {
 		kind, name = "", target
 	}
 	const shortestID = 4 // Anything shorter is more likely a branch.
@@ -71,7 +72,8 @@ func (t *turn) changesOf(ctx context.Context, target string) (ws *workspace.Work
 	}
 
 	diff, onDisk, err := ws.GitDiff(ctx, name, isNoDotenv)
-	if about = "Review these changes. Read any new files that are only named."; !onDisk {
+	about = "Review these changes. Read any new files that are only named."
+	if !onDisk {
 		about = "Review these changes. They are on another branch, so the files that you read do not have them."
 	}
 	return ws, about, diff, err

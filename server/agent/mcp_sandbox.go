@@ -37,7 +37,8 @@ func (p *Project) placeServers(ctx context.Context, set config.Settings, servers
 			}
 			why = "a server needs the native one, which this machine lacks"
 		}
-		if servers[i].Sandbox = new(false); why != "" {
+		servers[i].Sandbox = new(false)
+		if why != "" {
 			notices = append(notices, fmt.Sprintf("The MCP server %s runs outside the sandbox, as %s. To settle this, set sandbox = true or false for it.", s.Name, why))
 		}
 	}

@@ -47,7 +47,8 @@ func (t *turn) prepare(ctx context.Context) error {
 	}
 	t.loop = &loop{record: s.record, user: s.user, model: &meteredModel{Model: s.resources.model.value}, beforeStep: t.beforeStep}
 	if o := p.origin; o != nil {
-		if t.spentElsewhere = o.spentElsewhere; o.inherit != nil && !s.record.Stored() {
+		t.spentElsewhere = o.spentElsewhere
+		if o.inherit != nil && !s.record.Stored() {
 			o.inherit(&s.record.State)
 		}
 	}

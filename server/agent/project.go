@@ -86,7 +86,8 @@ func (p *Project) settingsWith(choice config.Values) (config.Settings, []string,
 	}
 	sources.Origin = p.origin.project
 	set, notices, err := sources.Load(p.Workspace.Root())
-	if set.AddDirs = nil; p.origin.adjust != nil { // No copy was made of them.
+	set.AddDirs = nil
+	if p.origin.adjust != nil { // No copy was made of them.
 		p.origin.adjust(&set)
 	}
 	return set, notices, err

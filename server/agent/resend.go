@@ -106,7 +106,8 @@ func (s *Session) ApprovePlan(ctx context.Context, mode string) Outcome {
 	case set.Mode != policy.Plan || !s.record.Stored():
 		err = errors.New("there is no plan to approve: ask for one in plan mode first")
 	default:
-		if set.Mode, err = s.SetMode(cmp.Or(mode, string(s.project.modeAfterPlan()))); set.Mode == policy.Plan {
+		set.Mode, err = s.SetMode(cmp.Or(mode, string(s.project.modeAfterPlan())))
+		if set.Mode == policy.Plan {
 			err = config.Errorf("the work needs a mode other than plan")
 		}
 	}

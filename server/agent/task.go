@@ -84,12 +84,14 @@ func (p *Project) StartTask(ctx context.Context, r TaskRequest) (id string, err 
 	id = tasks.NewID()
 	for i := range r.Attempts {
 		t := p.newTask(id, r.Prompt)
-		if t.Until = strings.TrimSpace(r.Until); r.Attempts > 1 {
+		t.Until = strings.TrimSpace(r.Until)
+		if r.Attempts > 1 {
 			t.ID = fmt.Sprint(id, ".", i+1)
 		}
 		if len(r.Models) > 0 {
 			name := strings.TrimSpace(r.Models[i%len(r.Models)])
-			if t.Chat["model"] = name; set.Providers[strings.ToLower(name)] != nil {
+			t.Chat["model"] = name
+			if set.Providers[strings.ToLower(name)] != nil {
 				t.Chat["provider"], t.Chat["model"] = name, nil
 			}
 		}

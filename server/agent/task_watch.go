@@ -34,7 +34,8 @@ func (a *Agent) WatchTasks(ctx context.Context, changed func([]tasks.Summary)) {
 			if t.Ask == nil {
 				continue
 			}
-			if open[t.Ask.ID] = true; !shown[t.Ask.ID] {
+			open[t.Ask.ID] = true
+			if !shown[t.Ask.ID] {
 				dialogs.Go(func() {
 					defer debuglog.Recover(nil)
 					_ = a.AskForTask(ctx, t) // If it fails, the task still waits, and its list says so.

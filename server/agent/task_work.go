@@ -167,7 +167,8 @@ func (w *worker) prepare(ctx context.Context, a *Agent) (s *Session, message str
 			return nil, "", err
 		}
 	}
-	if message = cmp.Or(t.Message, "Go on where you stopped."); t.SessionID != "" {
+	message = cmp.Or(t.Message, "Go on where you stopped.")
+	if t.SessionID != "" {
 		s, err = a.Use(t.SessionID)
 	}
 	if s == nil && (err == nil || errors.Is(err, memory.ErrNotFound)) {

@@ -43,7 +43,8 @@ func (t *turn) runCheck(ctx context.Context) (passed bool, err error) {
 	} else {
 		c.idle = 0
 	}
-	if c.Passed, c.Runs, c.calls = passed, c.Runs+1, t.record.ToolCalls; passed {
+	c.Passed, c.Runs, c.calls = passed, c.Runs+1, t.record.ToolCalls
+	if passed {
 		return true, nil
 	}
 

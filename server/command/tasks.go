@@ -18,7 +18,8 @@ import (
 func (c *call) task(ctx context.Context) (string, error) {
 	action, rest := nextWord(c.arg)
 	id, text := nextWord(rest)
-	switch action = strings.ToLower(action); action {
+	action = strings.ToLower(action)
+	switch action {
 	case "", "list":
 		return ListTasks(c.agent.Project)
 	case "start":

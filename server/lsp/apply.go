@@ -30,7 +30,8 @@ func (d *documents) Apply(ctx context.Context, path string, from workspace.Buffe
 		return "", err
 	}
 	if whole := d.mapper.whole(want); whole != want { // Neovim cannot take the final newline away
-		if want, edits = whole, workspace.Edits(from.Text, whole); len(edits) == 0 {
+		want, edits = whole, workspace.Edits(from.Text, whole)
+		if len(edits) == 0 {
 			return want, nil
 		}
 	}

@@ -147,7 +147,8 @@ func (d *documents) didChange(raw []byte) error {
 		wasLost := doc.lost
 		err := doc.change(d.mapper, raw)
 		doc.awaited.afterNotification(doc.text)
-		if doc.lost = doc.lost || err != nil; err == nil || wasLost {
+		doc.lost = doc.lost || err != nil
+		if err == nil || wasLost {
 			return nil
 		}
 		return fmt.Errorf("%w. Belay will not edit %s until you save or reopen it", err, filepath.Base(path))

@@ -70,13 +70,15 @@ func (m mapper) cursor(text string) *cursor {
 
 func (c *cursor) measure() {
 	if c.feed < c.start {
-		if c.feed = c.start + strings.IndexByte(c.text[c.start:], '\n'); c.feed < c.start {
+		c.feed = c.start + strings.IndexByte(c.text[c.start:], '\n')
+		if c.feed < c.start {
 			c.feed = len(c.text)
 		}
 	}
 	c.end, c.next = c.feed, c.feed+1
 	if i := strings.IndexByte(c.text[c.start:c.end], '\r'); i >= 0 && !c.vim {
-		if c.end = c.start + i; !strings.HasPrefix(c.text[c.end:], "\r\n") {
+		c.end = c.start + i
+		if !strings.HasPrefix(c.text[c.end:], "\r\n") {
 			c.next = c.end + 1
 		}
 	}
@@ -119,7 +121,8 @@ func (c *cursor) offset(p protocol.Position) (int, error) {
 	at := c.start
 	for units := uint32(0); at < c.end; {
 		r, size := utf8.DecodeRuneInString(c.text[at:])
-		if units += c.width(r, size); units > p.Character {
+		units += c.width(r, size)
+		if units > p.Character {
 			break
 		}
 		at += size

@@ -16,7 +16,8 @@ import (
 
 // show gives the user a message.
 func (s *server) show(kind protocol.MessageType, text string) {
-	if text = plain.Prose(text); s.client.helix { // its status line drops newlines
+	text = plain.Prose(text)
+	if s.client.helix { // its status line drops newlines
 		text = strings.Join(strings.Fields(text), " ")
 	}
 	s.notify("window/showMessage", &protocol.ShowMessageParams{Type: kind, Message: showLinkTargets(text)})

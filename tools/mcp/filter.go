@@ -53,7 +53,8 @@ func (c *conn) shouldPassOn(data []byte) bool {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.received++; c.received > maxReceived {
+	c.received++
+	if c.received > maxReceived {
 		c.fail(errFlood)
 	}
 	switch msg := msg.(type) {

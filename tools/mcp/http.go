@@ -114,7 +114,8 @@ func (e *httpTransport) events() func(line []byte) []byte {
 	var data []byte
 	return func(line []byte) []byte {
 		if more, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			if data = append(data, more...); len(data) > maxMessage {
+			data = append(data, more...)
+			if len(data) > maxMessage {
 				data = nil
 				e.conn.fail(errTooLarge)
 			}
@@ -124,7 +125,8 @@ func (e *httpTransport) events() func(line []byte) []byte {
 			return slices.Concat(line, []byte("\n"))
 		}
 		message := data
-		if data = nil; !e.conn.shouldPassOn(message) {
+		data = nil
+		if !e.conn.shouldPassOn(message) {
 			return []byte("\n")
 		}
 		return slices.Concat([]byte("data:"), message, []byte("\n\n"))

@@ -92,7 +92,8 @@ func readPages[T any](what string, readPage func(cursor string) (items []*T, nex
 				all, size = append(all, item), size+len(encoded)
 			}
 		}
-		if size += len(cursor); size > maxMessage || len(all) > maxListed || len(cursors) > maxListed {
+		size += len(cursor)
+		if size > maxMessage || len(all) > maxListed || len(cursors) > maxListed {
 			err = fmt.Errorf("its list of %s %w", what, errLongList)
 		}
 	}

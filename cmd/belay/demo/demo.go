@@ -59,7 +59,8 @@ func Run(ctx context.Context, t *terminal.Terminal, o agent.Options, scripted bo
 	t.Say("\nThe project is in %s.", root)
 	for _, text := range []string{task, "/diff", "/undo"} {
 		t.Say("\n> %s", text)
-		if outcome = t.Send(ctx, a, agent.Input{Text: text}); outcome.StopReason != chat.StopDone || outcome.Unanswered {
+		outcome = t.Send(ctx, a, agent.Input{Text: text})
+		if outcome.StopReason != chat.StopDone || outcome.Unanswered {
 			return outcome, nil
 		}
 	}

@@ -123,7 +123,8 @@ func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, read
 	default:
 		said, err = g.runHookInSandbox(ctx, hook, input.String(), readOnly)
 	}
-	if said = strings.TrimSpace(said); err != nil {
+	said = strings.TrimSpace(said)
+	if err != nil {
 		said = strings.TrimSpace(said + "\n" + err.Error())
 	}
 	said = markup.Clip(g.Env.Vault.Redact(said), maxHookOutput)

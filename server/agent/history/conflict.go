@@ -78,7 +78,8 @@ func (h *History) askToForce(ctx context.Context, lossy []snapshot.Change, stuck
 func (h *History) splitKept(picked memory.Undo) (unkept, kept memory.Undo, err error) {
 	for _, c := range picked {
 		in, out := c, c
-		if out.Changes = nil; len(c.Kept) > 0 {
+		out.Changes = nil
+		if len(c.Kept) > 0 {
 			in.Changes, out.Changes, err = snapshot.SplitHunks(c.Changes, func(id string) bool { return !slices.Contains(c.Kept, id) }, h.blobs)
 		}
 		if err != nil {

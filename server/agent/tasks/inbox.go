@@ -130,7 +130,8 @@ func (t *Task) Follow(ctx context.Context, show func(chat.Event), idle func() er
 		for err = nil; err == nil; {
 			var more []byte
 			more, err = lines.ReadBytes('\n')
-			if line = append(line, more...); err == nil {
+			line = append(line, more...)
+			if err == nil {
 				if e := new(chat.Event); json.Unmarshal(line, e) == nil { // A crash can leave half a line.
 					show(*e)
 				}

@@ -86,7 +86,8 @@ func (s Store) Find(id string) (Group, error) {
 		return nil, fmt.Errorf("%d tasks start with %s: give more of the id", len(groups), prefix)
 	}
 	for _, g := range groups {
-		if g = slices.DeleteFunc(g, func(t *Task) bool { return attempt != "" && t.ID != t.group()+"."+attempt }); len(g) > 0 {
+		g = slices.DeleteFunc(g, func(t *Task) bool { return attempt != "" && t.ID != t.group()+"."+attempt })
+		if len(g) > 0 {
 			return g, nil
 		}
 	}

@@ -39,7 +39,8 @@ func (u *User) Interrupt(ctx context.Context, r Request) (answer string, err err
 	askCtx, cancel := context.WithCancel(t.ctx) // A front end may keep values in the turn's context.
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	if answer, err = u.request(askCtx, r); answer == NoAnswer && t.ctx.Err() != nil {
+	answer, err = u.request(askCtx, r)
+	if answer == NoAnswer && t.ctx.Err() != nil {
 		err = errNoTurn
 	}
 	return answer, err
