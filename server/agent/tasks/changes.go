@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"belay/internal/snapshot"
@@ -138,10 +137,24 @@ func (t *Task) SaveChanges(changes []snapshot.Change) error {
 		return err
 	}
 	t.Changed = snapshot.Changed(project, changes)
-	t.Lines = len(slices.DeleteFunc(strings.Split(diff, "\n"), func(line string) bool {
-		return strings.IndexAny(line, "+-") != 0 || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ")
-	}))
+	t.Lines = countChangedLines(diff)
 	return writeJSON(filepath.Join(t.dir, savedChanges), changes)
+}
+
+// countChangedLines counts the lines that a unified diff adds or removes. A file's header is
+// known by both of its lines, as either alone may be a changed line such as an SQL comment.
+func countChangedLines(diff string) (count int) {
+	previous := ""
+	for line := range strings.Lines(diff) {
+		switch {
+		case strings.HasPrefix(previous, "--- ") && strings.HasPrefix(line, "+++ "):
+			count-- // The line before was counted.
+		case line[0] == '+' || line[0] == '-':
+			count++
+		}
+		previous = line
+	}
+	return count
 }
 
 // SetAside keeps the task's versions of some files, which are about to go with its copy, where
