@@ -38,7 +38,9 @@ func (s *Session) resend(ctx context.Context, in Input) Outcome {
 // refuse publishes and returns the outcome of a message that starts no turn.
 func (s *Session) refuse(err error) Outcome {
 	refused := NewOutcome(s.id, "", err)
-	if !s.Busy() { // A client would take the event for the end of the turn that runs.
+	if s.Busy() { // A client would take a done event for the end of the turn that runs.
+		s.user.Notify("Not sent: %v.", err)
+	} else {
 		s.log.Publish(refused.Event())
 	}
 	return refused

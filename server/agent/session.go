@@ -92,8 +92,7 @@ func (s *Session) ID() string { return s.id }
 // sent only when wait is called.
 func (s *Session) Send(ctx context.Context, in Input) (wait func() Outcome) {
 	if err := in.Check(); err != nil {
-		refused := NewOutcome(s.id, "", err)
-		s.log.Publish(refused.Event())
+		refused := s.refuse(err)
 		return func() Outcome { return refused }
 	}
 	if in.Replaces != nil {

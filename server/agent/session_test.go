@@ -412,3 +412,26 @@ func TestAModeReachesATurnInASessionThatWasLeft(t *testing.T) {
 		t.Errorf("the project holds %q", got)
 	}
 }
+
+func TestARefusalDuringATurnIsShownAndDoesNotEndTheTurn(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	b.turn(testkit.After(func() {
+		b.submit(t.Context(), agent.Input{Text: "Look.", Images: []chat.Image{{Data: []byte("no image")}}})()
+		b.send("/retry")
+	}, newFile("a")))
+	var ends []chat.StopReason
+	var notices string
+	for _, e := range b.events {
+		switch e.Type {
+		case chat.EventDone:
+			ends = append(ends, e.StopReason)
+		case chat.EventNotice:
+			notices += e.Text + "\n"
+		}
+	}
+	if !slices.Equal(ends, []chat.StopReason{chat.StopDone}) {
+		t.Errorf("the done events say %v, and there was one turn", ends)
+	}
+	contains(t, notices, "Not sent: an image is text/plain", "Not sent: a turn is running")
+}
