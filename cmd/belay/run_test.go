@@ -40,14 +40,7 @@ func callEdit(path, old, with string) testkit.Step {
 	return testkit.Call("edit_file", map[string]string{"path": path, "old_string": old, "new_string": with})
 }
 
-func mustHold(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("there is no %q in:\n%s", part, text)
-		}
-	}
-}
+var mustHold = testkit.Contains
 
 // lastTold returns the last message that the model was sent.
 func (u *user) lastTold() string {

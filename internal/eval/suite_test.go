@@ -11,9 +11,7 @@ import (
 	"belay/internal/testkit"
 )
 
-func edit(path, old, text string) testkit.Step {
-	return testkit.Call("edit_file", object{"path": path, "old_string": old, "new_string": text})
-}
+var edit = testkit.Edit
 
 func create(path, content string) testkit.Step {
 	return testkit.Call("write_file", object{"path": path, "content": content})

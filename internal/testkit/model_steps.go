@@ -32,6 +32,11 @@ func Call(name string, args any) Step {
 	return Calls(ToolCall{name, args})
 }
 
+// Edit is a call of edit_file.
+func Edit(path, old, with string) Step {
+	return Call("edit_file", map[string]any{"path": path, "old_string": old, "new_string": with})
+}
+
 // Calls replies with several calls at once.
 func Calls(calls ...ToolCall) Step {
 	return streamReply(callDeltas(calls...), "tool_calls")

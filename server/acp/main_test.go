@@ -160,19 +160,13 @@ func (w *world) path(name string) string { return filepath.Join(w.root, name) }
 // told returns the last message of the model's nth request, from zero.
 func (w *world) told(n int) string { return w.model.Requests()[n].Last() }
 
-func edit(path, old, replacement string) testkit.Step {
-	return testkit.Call("edit_file", object{"path": path, "old_string": old, "new_string": replacement})
-}
+var edit = testkit.Edit
 
 func run(command string) testkit.Step { return testkit.Call("run_bash", object{"command": command}) }
 
 func mustHold(t *testing.T, got any, parts ...string) {
 	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(fmt.Sprint(got), part) {
-			t.Errorf("%q is missing from:\n%v", part, got)
-		}
-	}
+	testkit.Contains(t, fmt.Sprint(got), parts...)
 }
 
 func mustBe[T comparable](t *testing.T, got, want T) {

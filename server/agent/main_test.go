@@ -170,9 +170,7 @@ func (b *bench) turn(calls ...testkit.Step) {
 
 func bash(script string) testkit.Step { return testkit.Call("run_bash", args{"command": script}) }
 
-func edit(path, old, with string) testkit.Step {
-	return testkit.Call("edit_file", args{"path": path, "old_string": old, "new_string": with})
-}
+var edit = testkit.Edit
 
 func (b *bench) path(name string) string { return filepath.Join(b.root, name) }
 
@@ -235,21 +233,9 @@ func sameTrees(t testing.TB, when string, got, want map[string]string) {
 	}
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
+var contains = testkit.Contains
 
-func lacks(t testing.TB, text, part string) {
-	t.Helper()
-	if strings.Contains(text, part) {
-		t.Errorf("%q should not be in:\n%.3000s", part, text)
-	}
-}
+var lacks = testkit.Lacks
 
 // An editor holds buffers, and never saves them unless told to.
 type editor struct {

@@ -111,9 +111,7 @@ func eachEditor(t *testing.T, test func(*testing.T, testkit.Manner)) {
 
 func acceptEdits() object { return object{"mode": "acceptEdits"} }
 
-func edit(path, old, text string) testkit.Step {
-	return testkit.Call("edit_file", object{"path": path, "old_string": old, "new_string": text})
-}
+var edit = testkit.Edit
 
 func done() testkit.Step { return testkit.Say("Done.") }
 
@@ -219,11 +217,4 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
+var holds = testkit.Contains

@@ -15,14 +15,7 @@ func (w *world) lastSent() string {
 	return requests[len(requests)-1].Raw
 }
 
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%s", part, text)
-		}
-	}
-}
+var lacks = testkit.Lacks
 
 func TestAMessageSaysWhereTheUserIs(t *testing.T) {
 	t.Parallel()

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"belay/internal/config"
+	"belay/internal/testkit"
 )
 
 // A fixture is a pool in a folder of its own.
@@ -92,14 +93,7 @@ func (r fixture) write(name, content string) {
 	}
 }
 
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("error = %v; want it to say %q", err, part)
-		}
-	}
-}
+var wantError = testkit.ErrorContains
 
 // A post is where a child process reports that it has come to some point.
 type post struct {
