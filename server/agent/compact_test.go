@@ -200,24 +200,27 @@ func TestARefusalOutlastsOldOutput(t *testing.T) {
 
 func TestTheLoopGuardStopsACircleWhoseOutputIsDropped(t *testing.T) {
 	t.Parallel()
-	files, reads := longFiles(6)
-	b := newBench(t, files, config.Values{"max-context-tokens": "200000", "max-turns": "100"})
-	for range 10 {
-		b.model.Add(reads...)
+	for _, length := range []int{6, 10, 13, 24} {
+		files, reads := longFiles(length)
+		b := newBench(t, files, config.Values{"max-context-tokens": "200000", "max-turns": "100"})
+		b.model.Add(slices.Repeat(reads, 10)...)
+		b.send("go", testkit.Say("done"))
+		// The second round may be an honest one, and the warning comes after 20 calls more.
+		if n := len(b.model.Requests()); n > 2*length+21 {
+			t.Errorf("a circle of %d steps went on for %d", length, n)
+		}
+		contains(t, b.lastRequest().Raw, "output was dropped", "Do something new")
+		contains(t, b.notices(), "keeps making the same call")
 	}
-	if o := b.send("go", testkit.Say("done")); o.StopReason != chat.StopLimit {
-		t.Errorf("after %d requests, the turn ended with %s", len(b.model.Requests()), o.StopReason)
-	}
-	contains(t, b.lastRequest().Raw, "output was dropped", "Do something new")
 }
 
 func TestReadingDroppedOutputAgainIsNoLoop(t *testing.T) {
 	t.Parallel()
 	files, reads := longFiles(24)
-	b := newBench(t, files, config.Values{"max-context-tokens": "200000", "max-turns": "100"})
-	b.turn(slices.Concat(reads, reads)...)
-	if strings.Contains(b.lastRequest().Raw, "Do something new") {
-		t.Error("the model was warned")
+	b := newBench(t, files, config.Values{"max-context-tokens": "200000", "max-turns": "200"})
+	b.turn(slices.Concat(reads, reads, []testkit.Step{create("first")}, reads, []testkit.Step{create("second")}, reads)...)
+	for _, request := range b.model.Requests() {
+		lacks(t, request.Last(), "Do something new")
 	}
 }
 

@@ -29,7 +29,9 @@ type LoopGuard struct {
 
 type repeats struct {
 	// known holds the calls so far. It says false for one whose result may have left the context.
-	known        map[[sha256.Size]byte]bool
+	known map[[sha256.Size]byte]bool
+	// repeated holds the calls that have been made again since the last new one.
+	repeated     map[[sha256.Size]byte]bool
 	last         [sha256.Size]byte
 	count, stale int
 	warned       bool // of stale calls, in a request that has been sent
@@ -48,18 +50,22 @@ func (g *LoopGuard) observe(call chat.Call, text string, result tools.Result, de
 		text = timings().ReplaceAllString(text, "")
 	}
 	if g.known == nil {
-		g.known = map[[sha256.Size]byte]bool{}
+		g.known, g.repeated = map[[sha256.Size]byte]bool{}, map[[sha256.Size]byte]bool{}
 	}
 	this := sha256.Sum256([]byte(call.Name + "\x00" + call.Args + "\x00" + text))
 	g.count++
 	if this != g.last {
 		g.last, g.count = this, 1
 	}
-	if inContext, made := g.known[this]; !made {
+	inContext, made := g.known[this]
+	switch {
+	case !made:
 		g.stale, g.warned = 0, false
-	} else if inContext {
+		clear(g.repeated)
+	case inContext || g.repeated[this]:
 		g.stale++
 	}
+	g.repeated[this] = made
 	g.known[this] = true
 	switch {
 	case g.count >= repeatsBeforeWarning:
@@ -74,7 +80,8 @@ func (g *LoopGuard) observe(call chat.Call, text string, result tools.Result, de
 func (g *LoopGuard) Sent() { g.warned = g.stale >= staleBeforeWarning }
 
 // Forget lets the model make each earlier call once more, as its result may have left the context.
-// That is no progress either, or a circle of calls with long output would never be noticed.
+// That is no progress either, and it holds only once between two new calls. Otherwise a circle
+// so long that its output is dropped in each round would never be noticed.
 func (g *LoopGuard) Forget() {
 	for call := range g.known {
 		g.known[call] = false
