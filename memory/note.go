@@ -47,7 +47,7 @@ type Notes struct {
 // Notes returns the notes of the user and of a project. The vault keeps secrets
 // out of them.
 func (s *Store) Notes(project string, vault *secrets.Vault) Notes {
-	return Notes{s, workspace.Family(project), vault}
+	return Notes{s, workspace.MainWorktree(project), vault}
 }
 
 // All returns the notes, pending ones too, the oldest first.

@@ -10,12 +10,12 @@ import (
 // addAccount makes the user's entry in /etc/passwd name the private home. Java, ssh and others
 // look for home there, and not in HOME. Most users' entry does so already, and needs no mount.
 func (p *planner) addAccount() {
-	path, _ := p.trace("/etc/passwd")
+	path, _ := p.followLinks("/etc/passwd")
 	original := readSmall(path)
 	if original == "" {
 		return
 	}
-	if edited := withAccount(original, p.vars["USER"], os.Getuid(), os.Getgid(), p.guest); edited != original {
+	if edited := withAccount(original, p.vars["USER"], os.Getuid(), os.Getgid(), p.guestHome); edited != original {
 		p.addFile(path, edited)
 	}
 }

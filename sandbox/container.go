@@ -211,7 +211,7 @@ func (e *engine) attach(id string, stream types.HijackedResponse) *attachment {
 		var stderr stderrBuffer
 		var err error
 		defer close(ended)
-		defer func() { w.CloseWithError(stderr.or(err)) }()
+		defer func() { w.CloseWithError(stderr.errorOr(err)) }()
 		defer debuglog.Recover(&err)
 		_, err = stdcopy.StdCopy(w, &stderr, stream.Reader)
 	}()

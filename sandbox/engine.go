@@ -137,7 +137,7 @@ func (h *host) engineAddress() (string, error) {
 	if address := h.env["DOCKER_HOST"]; address != "" {
 		return address, nil
 	}
-	dir := h.dir("DOCKER_CONFIG", ".docker")
+	dir := h.dirFromEnv("DOCKER_CONFIG", ".docker")
 	var config struct{ CurrentContext string }
 	_ = json.Unmarshal([]byte(readSmall(join(dir, "config.json"))), &config) // most users have none
 	if name := cmp.Or(h.env["DOCKER_CONTEXT"], config.CurrentContext, "default"); name != "default" {

@@ -77,13 +77,13 @@ func (s *Sandbox) cleanEnv(network bool) map[string]string {
 // they have allowed that, and otherwise a clean one.
 func (s *Sandbox) hostEnv(own bool) []string {
 	if !own {
-		return pairs(s.cleanEnv(true))
+		return toEnviron(s.cleanEnv(true))
 	}
 	vars := maps.Clone(s.host.env)
 	maps.Copy(vars, nonInteractiveVars())
 	delete(vars, "BELAY_API_KEY") // it is Belay's, and no command's
 	vars["AGENT_SESSION_ID"] = s.cfg.SessionID
-	return pairs(vars)
+	return toEnviron(vars)
 }
 
 // withoutCredentials drops the user and password from the URLs in text. A
@@ -95,7 +95,8 @@ func withoutCredentials(text string) string {
 	return regexp.MustCompile(`(://)[^/\s]*@|^[^/\s:@=]+:[^/\s]*@`).ReplaceAllString(text, "$1")
 }
 
-func pairs(vars map[string]string) []string {
+// toEnviron returns variables as a sorted list of NAME=value.
+func toEnviron(vars map[string]string) []string {
 	list := make([]string, 0, len(vars))
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		list = append(list, name+"="+vars[name])

@@ -14,7 +14,7 @@ import (
 	"belay/internal/git"
 )
 
-// Your own git runs outside the sandbox. This file makes sure that a command with git
+// The user's own git runs outside the sandbox. This file makes sure that a command with git
 // writes has left nothing that would make it run code.
 
 // unsafeGitPaths lists what can make git run code in a git folder, and in those of its

@@ -36,7 +36,7 @@ func (p *planner) addGitSettings(cmd Command) {
 	if !cmd.GitWrite { // To see whether a file has changed, git-lfs stores a copy of it.
 		fmt.Fprintf(&config, "[lfs]\nstorage = %q\n", p.tmp+"/.git-lfs")
 	}
-	ignore := join(p.dir("XDG_CONFIG_HOME", ".config"), "git/ignore")
+	ignore := join(p.dirFromEnv("XDG_CONFIG_HOME", ".config"), "git/ignore")
 	for _, entry := range p.gitSettings() {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		dot := strings.LastIndex(key, ".")
@@ -54,8 +54,8 @@ func (p *planner) addGitSettings(cmd Command) {
 		}
 	}
 	p.addSettings(".gitconfig", config.String())
-	p.addSettings(".config/git/attributes", p.read(join(p.dir("XDG_CONFIG_HOME", ".config"), "git/attributes")))
-	p.addSettings(".config/git/ignore", p.read(ignore)+p.maskedIgnoreRules(cmd))
+	p.addSettings(".config/git/attributes", p.readUserFile(join(p.dirFromEnv("XDG_CONFIG_HOME", ".config"), "git/attributes")))
+	p.addSettings(".config/git/ignore", p.readUserFile(ignore)+p.maskedIgnoreRules(cmd))
 }
 
 // maskedIgnoreRules returns ignore rules for the masked files, or git would record their
@@ -76,10 +76,10 @@ func (p *planner) maskedIgnoreRules(cmd Command) (rules string) {
 // earlier command may have left a program of that name on the PATH, or settings
 // in the private home that name one.
 func (p *planner) forceRealGit() {
-	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guest, ".gitconfig")
+	p.vars["GIT_CONFIG_GLOBAL"] = filepath.Join(p.guestHome, ".gitconfig")
 	if p.kind == Native && p.git.Path != "" {
 		bin := p.mkdir(p.TempDir, "git-path")
-		p.check(os.Symlink(p.git.Path, filepath.Join(bin, "git")))
+		p.noteError(os.Symlink(p.git.Path, filepath.Join(bin, "git")))
 		p.add(opRead, bin, "/.git-path")
 		p.vars["PATH"] = "/.git-path:" + p.vars["PATH"]
 	}

@@ -14,29 +14,29 @@ import (
 // addHome puts in the private home what tools expect there: the user's
 // settings without their credentials, and the packages already fetched.
 func (p *planner) addHome(cmd Command, overlay bool) {
-	p.vars["HOME"] = p.guest
-	p.vars["GOPATH"] = filepath.Join(p.guest, ".cache/go") // ~/go/bin is on many a PATH, and so read-only
+	p.vars["HOME"] = p.guestHome
+	p.vars["GOPATH"] = filepath.Join(p.guestHome, ".cache/go") // ~/go/bin is on many a PATH, and so read-only
 	// No hard link can lead from a cache into the project. On finding that out, uv would
 	// warn, and pnpm would start a second store in the project.
-	p.vars["UV_LINK_MODE"], p.vars["pnpm_config_store_dir"] = "copy", filepath.Join(p.guest, pnpmStore)
-	p.addSettings(".config/pnpm/rc", "store-dir="+filepath.Join(p.guest, pnpmStore)+"\n")
+	p.vars["UV_LINK_MODE"], p.vars["pnpm_config_store_dir"] = "copy", filepath.Join(p.guestHome, pnpmStore)
+	p.addSettings(".config/pnpm/rc", "store-dir="+filepath.Join(p.guestHome, pnpmStore)+"\n")
 	p.addGitSettings(cmd)
 
-	config, cargo := p.dir("XDG_CONFIG_HOME", ".config"), p.dir("CARGO_HOME", ".cargo")
+	config, cargo := p.dirFromEnv("XDG_CONFIG_HOME", ".config"), p.dirFromEnv("CARGO_HOME", ".cargo")
 	goEnv := p.goSettings()
 	for name, text := range map[string]string{
 		".config/go/env":           goEnv,
-		".npmrc":                   p.read(p.inHome(".npmrc")),
-		".config/pip/pip.conf":     p.read(join(config, "pip/pip.conf")),
-		".cargo/config.toml":       p.read(join(cargo, "config.toml")),
-		".config/mise/config.toml": p.read(join(config, "mise/config.toml")),
+		".npmrc":                   p.readUserFile(p.inHome(".npmrc")),
+		".config/pip/pip.conf":     p.readUserFile(join(config, "pip/pip.conf")),
+		".cargo/config.toml":       p.readUserFile(join(cargo, "config.toml")),
+		".config/mise/config.toml": p.readUserFile(join(config, "mise/config.toml")),
 	} {
 		p.addSettings(name, publicSettings(text))
 	}
 
 	caches := p.packageCaches()
 	if !overlay {
-		p.serveGoModules(caches[goModuleCache], cmp.Or(p.env["GOPROXY"], setting(goEnv, "GOPROXY"), "https://proxy.golang.org,direct"))
+		p.serveGoModules(caches[goModuleCache], cmp.Or(p.env["GOPROXY"], valueIn(goEnv, "GOPROXY"), "https://proxy.golang.org,direct"))
 		return
 	}
 	if p.kind == Docker { // Its environments are made of the host's programs.
@@ -57,12 +57,12 @@ const (
 // packageCaches returns the host's caches, by where in home commands find them.
 func (h *host) packageCaches() map[string]string {
 	goEnv := h.goSettings()
-	goVar := func(name string) string { return cmp.Or(h.env[name], setting(goEnv, name)) }
+	goVar := func(name string) string { return cmp.Or(h.env[name], valueIn(goEnv, name)) }
 	goPath, _, _ := strings.Cut(goVar("GOPATH"), ":")
-	cargo := h.dir("CARGO_HOME", ".cargo")
-	cache, gradle := h.dir("XDG_CACHE_HOME", ".cache"), h.dir("GRADLE_USER_HOME", ".gradle")
+	cargo := h.dirFromEnv("CARGO_HOME", ".cargo")
+	cache, gradle := h.dirFromEnv("XDG_CACHE_HOME", ".cache"), h.dirFromEnv("GRADLE_USER_HOME", ".gradle")
 	return map[string]string{
-		pnpmStore:              join(cmp.Or(h.env["PNPM_HOME"], join(h.dir("XDG_DATA_HOME", ".local/share"), "pnpm")), "store"),
+		pnpmStore:              join(cmp.Or(h.env["PNPM_HOME"], join(h.dirFromEnv("XDG_DATA_HOME", ".local/share"), "pnpm")), "store"),
 		".cache/pnpm":          join(cache, "pnpm"),
 		".cache/uv":            cmp.Or(h.env["UV_CACHE_DIR"], join(cache, "uv")),
 		".cache/yarn":          cmp.Or(h.env["YARN_CACHE_FOLDER"], join(cache, "yarn")),
@@ -76,7 +76,7 @@ func (h *host) packageCaches() map[string]string {
 		goModuleCache:              cmp.Or(goVar("GOMODCACHE"), join(cmp.Or(goPath, h.inHome("go")), "pkg/mod")),
 		".cargo/registry":          join(cargo, "registry"),
 		".cargo/git":               join(cargo, "git"),
-		".npm/_cacache":            join(h.dir("npm_config_cache", ".npm"), "_cacache"),
+		".npm/_cacache":            join(h.dirFromEnv("npm_config_cache", ".npm"), "_cacache"),
 		".cache/pip":               cmp.Or(h.env["PIP_CACHE_DIR"], join(cache, "pip")),
 		".m2/repository":           h.inHome(".m2/repository"),
 	}
@@ -84,13 +84,13 @@ func (h *host) packageCaches() map[string]string {
 
 // goSettings returns what the user has set with go env -w.
 func (h *host) goSettings() string {
-	return h.read(join(h.dir("XDG_CONFIG_HOME", ".config"), "go/env"))
+	return h.readUserFile(join(h.dirFromEnv("XDG_CONFIG_HOME", ".config"), "go/env"))
 }
 
 // addSettings shows a read-only file at name in home, unless the real one is in
 // sight, as when the project is the user's ~/.config.
 func (p *planner) addSettings(name, text string) {
-	if target := filepath.Join(p.guest, name); text != "" && !p.shows(target) {
+	if target := filepath.Join(p.guestHome, name); text != "" && !p.shows(target) {
 		p.addFile(target, text)
 	}
 }
@@ -98,24 +98,24 @@ func (p *planner) addSettings(name, text string) {
 // addOverlay shows one of the host's caches at name in home, and keeps what
 // commands write there with the project's own caches.
 func (p *planner) addOverlay(source, name string) {
-	target := filepath.Join(p.guest, name)
+	target := filepath.Join(p.guestHome, name)
 	if source = p.cacheDir(source); source == "" || p.shows(target) {
 		return
 	}
-	upper, work := p.mkdir(p.store, "overlay", name), p.mkdir(p.TempDir, "work", name)
+	upper, work := p.mkdir(p.cache, "overlay", name), p.mkdir(p.TempDir, "work", name)
 	p.Mounts = append(p.Mounts, mount{Op: opOverlay, Source: source, Target: target, Upper: upper, Work: work})
 }
 
 // cacheDir resolves one of the host's caches, or returns "" if it is missing
 // or showing it would show more than packages.
 func (p *planner) cacheDir(dir string) string {
-	dir, _ = p.trace(dir)
-	for _, private := range append(p.secret, p.home) {
+	dir, _ = p.followLinks(dir)
+	for _, private := range append(p.secretPaths, p.home) {
 		if filetree.Within(private, dir) {
 			return ""
 		}
 	}
-	if !isDir(dir) || filetree.Within(dir, p.secret...) {
+	if !isDir(dir) || filetree.Within(dir, p.secretPaths...) {
 		return ""
 	}
 	return dir
@@ -128,7 +128,7 @@ func (p *planner) serveGoModules(modules, proxy string) {
 	if downloads == "" || p.Network {
 		return
 	}
-	target := filepath.Join(p.guest, ".cache/host-go-modules")
+	target := filepath.Join(p.guestHome, ".cache/host-go-modules")
 	p.add(opRead, downloads, target)
 	p.vars["GOPROXY"] = (&url.URL{Scheme: "file", Path: target}).String() + "," + withoutCredentials(proxy)
 	p.vars["GONOPROXY"] = "none"
@@ -137,7 +137,7 @@ func (p *planner) serveGoModules(modules, proxy string) {
 // addCertificates shows the CA bundles that the environment names.
 func (p *planner) addCertificates() {
 	for variable := range strings.FieldsSeq(certificateVars) {
-		path, _ := p.trace(p.vars[variable])
+		path, _ := p.followLinks(p.vars[variable])
 		if path == "" || filetree.Within(p.home, path) {
 			continue
 		}
@@ -152,8 +152,8 @@ func (p *planner) addCertificates() {
 // being read-only.
 func (p *planner) addContainerFiles(uid, gid int) {
 	p.addFile("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-		p.vars["USER"], uid, gid, p.guest))
-	p.vars["CARGO_HOME"] = filepath.Join(p.guest, ".cargo")
+		p.vars["USER"], uid, gid, p.guestHome))
+	p.vars["CARGO_HOME"] = filepath.Join(p.guestHome, ".cargo")
 	for _, root := range p.roots {
 		p.coverDependencies(root)
 	}
@@ -182,8 +182,8 @@ func publicSettings(text string) string {
 	return kept.String()
 }
 
-// setting returns the value of name in lines of NAME=value.
-func setting(text, name string) string {
+// valueIn returns the value of name in lines of NAME=value.
+func valueIn(text, name string) string {
 	for line := range strings.Lines(text) {
 		if value, ok := strings.CutPrefix(line, name+"="); ok {
 			return strings.TrimSpace(value)

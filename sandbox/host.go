@@ -50,8 +50,8 @@ func newHost(cfg Config) (*host, error) {
 // inHome returns the path of name in the user's home, or "" if there is none.
 func (h *host) inHome(name string) string { return join(h.home, name) }
 
-// dir returns the folder that a variable names, or else its usual place in home.
-func (h *host) dir(variable, usual string) string {
+// dirFromEnv returns the folder that a variable names, or else its usual place in home.
+func (h *host) dirFromEnv(variable, usual string) string {
 	if dir := h.env[variable]; filepath.IsAbs(dir) {
 		return dir
 	}
@@ -73,7 +73,7 @@ func (h *host) secrets() []string {
 		.local/share/keyrings .local/share/uv/credentials`) {
 		paths = append(paths, h.inHome(name))
 	}
-	cargo := h.dir("CARGO_HOME", ".cargo")
+	cargo := h.dirFromEnv("CARGO_HOME", ".cargo")
 	paths = append(paths, join(cargo, "credentials"), join(cargo, "credentials.toml"))
 	for variable := range strings.FieldsSeq(`
 		GNUPGHOME DOCKER_CONFIG DOCKER_CERT_PATH KUBECONFIG NETRC CLOUDSDK_CONFIG
@@ -93,10 +93,10 @@ func (h *host) secrets() []string {
 // inProject reports whether path lies in one of the roots.
 func (h *host) inProject(path string) bool { return filetree.Within(path, h.roots...) }
 
-// trace resolves path and returns the links on the way, as mounts. It returns ""
+// followLinks resolves path and returns the links on the way, as mounts. It returns ""
 // if path does not exist or leads through the project, where a command could
 // have pointed it at anything.
-func (h *host) trace(path string) (resolved string, links []mount) {
+func (h *host) followLinks(path string) (resolved string, links []mount) {
 	if !filepath.IsAbs(path) {
 		return "", nil
 	}
@@ -125,8 +125,8 @@ func (h *host) trace(path string) (resolved string, links []mount) {
 	return resolved, links
 }
 
-// read returns the content of one of the user's own settings files, or "".
-func (h *host) read(path string) string {
-	path, _ = h.trace(path)
+// readUserFile returns the content of one of the user's own settings files, or "".
+func (h *host) readUserFile(path string) string {
+	path, _ = h.followLinks(path)
 	return readSmall(path)
 }

@@ -85,7 +85,7 @@ func enterEmptyRoot() error {
 	}
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		// A device can be written through a read-only mount, but not chmodded.
-		fd, err := clone("/dev/"+name, unix.MOUNT_ATTR_RDONLY)
+		fd, err := cloneMounts("/dev/"+name, unix.MOUNT_ATTR_RDONLY)
 		if err == nil {
 			err = attach(fd, base+"/dev/"+name)
 		}
@@ -117,9 +117,9 @@ func enterEmptyRoot() error {
 func (m mount) openSource() (fd int, err error) {
 	switch m.Op {
 	case opRead:
-		fd, err = clone(m.Source, readOnly)
+		fd, err = cloneMounts(m.Source, readOnly)
 	case opWrite:
-		fd, err = clone(m.Source, noSuidNoDev)
+		fd, err = cloneMounts(m.Source, noSuidNoDev)
 	case opOverlay:
 		fd, err = m.overlay()
 		if err != nil {
@@ -141,9 +141,9 @@ func (m mount) attach(source int) (err error) {
 		}
 		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.RemoveAll(target), os.Symlink(m.Source, target))
 	case opGuard:
-		source, err = clone(target, readOnly)
+		source, err = cloneMounts(target, readOnly)
 	case opPin:
-		source, err = clone(target, readOnly)
+		source, err = cloneMounts(target, readOnly)
 		target = pinStack
 	}
 	if err != nil {
@@ -152,10 +152,10 @@ func (m mount) attach(source int) (err error) {
 	return attach(source, target)
 }
 
-// clone returns a detached copy of the mounts at path, with added attributes.
+// cloneMounts returns a detached copy of the mounts at path, with added attributes.
 // It follows no link: a path that was free of them when the plan was made and
 // is not now has been tampered with. If path is itself a link, it copies that.
-func clone(path string, attr uint64) (int, error) {
+func cloneMounts(path string, attr uint64) (int, error) {
 	at, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
 		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
 		Resolve: unix.RESOLVE_NO_SYMLINKS,

@@ -50,7 +50,7 @@ func (n namespaces) start(ctx context.Context, p policy) (_ box, err error) {
 // inNamespaces returns a command that starts Belay as the first process of new
 // namespaces: the same user, with the capabilities that it takes to set them up.
 func inNamespaces(arg string, network bool) (*exec.Cmd, error) {
-	cmd, err := self(arg)
+	cmd, err := selfCommand(arg)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func buildEmptyJail(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
 	if err := cmd.Wait(); err != nil {
-		return stderr.or(err)
+		return stderr.errorOr(err)
 	}
 	return nil
 }

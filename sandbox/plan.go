@@ -34,16 +34,16 @@ type plan struct {
 type planner struct {
 	*plan
 	*host
-	ctx     context.Context
-	kind    Kind
-	guest   string            // home, as commands see it
-	tmp     string            // and their folder for temporary files
-	store   string            // the host folder that lasts for this project and kind
-	vars    map[string]string // the commands' environment
-	copyOf  string            // see [Config.CopyOf]
-	scratch *scratch
-	secret  []string // see [host.secrets]
-	err     error
+	ctx         context.Context
+	kind        Kind
+	guestHome   string            // home, as commands see it
+	tmp         string            // and their folder for temporary files
+	cache       string            // the host folder that lasts for this project and kind
+	vars        map[string]string // the commands' environment
+	copyOf      string            // see [Config.CopyOf]
+	scratch     *scratch
+	secretPaths []string // see [host.secrets]
+	err         error
 
 	gitSettings func() []string
 }
@@ -73,15 +73,15 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		return nil, err
 	}
 	p := &planner{
-		plan:    &plan{policy: policy{Network: cmd.Network || s.cfg.Network && !cmd.ReadOnly, TempDir: dir}, tracked: map[string]fs.FileInfo{}, heads: map[string]string{}},
-		host:    s.host,
-		ctx:     ctx,
-		kind:    s.kind,
-		guest:   s.guestHome(),
-		store:   filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
-		scratch: s.scratch,
-		copyOf:  s.cfg.CopyOf,
-		secret:  slices.Clip(s.host.secrets()),
+		plan:        &plan{policy: policy{Network: cmd.Network || s.cfg.Network && !cmd.ReadOnly, TempDir: dir}, tracked: map[string]fs.FileInfo{}, heads: map[string]string{}},
+		host:        s.host,
+		ctx:         ctx,
+		kind:        s.kind,
+		guestHome:   s.guestHome(),
+		cache:       filepath.Join(resolve(s.cfg.Cache), string(s.kind)),
+		scratch:     s.scratch,
+		copyOf:      s.cfg.CopyOf,
+		secretPaths: slices.Clip(s.host.secrets()),
 	}
 	p.git, p.vars = git.Find(s.cfg.Environ, s.cfg.Roots), s.cleanEnv(p.Network)
 	p.gitSettings = p.readGitSettings()
@@ -109,12 +109,12 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		p.tmp = tmp
 	}
 	if s.cfg.KeepHome {
-		home = p.mkdir(p.store, "home")
+		home = p.mkdir(p.cache, "home")
 	}
 	if !p.inProject("/tmp") {
 		p.add(opWrite, tmp, "/tmp")
 	}
-	p.add(opWrite, home, p.guest)
+	p.add(opWrite, home, p.guestHome)
 	caches := p.addCaches()
 	p.addHome(cmd, overlay)
 	if cmd.GitWrite {
@@ -127,15 +127,15 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 		p.addAccount()
 	}
 
-	p.order()
+	p.sortMounts()
 	s.scratch.noteMountPoints(p.Mounts)
 	p.makeMountPoints(tmp, "/tmp")
-	p.makeMountPoints(home, p.guest)
+	p.makeMountPoints(home, p.guestHome)
 	for _, cache := range caches {
 		p.makeMountPoints(cache.Source, cache.Target)
 	}
 	p.coverSpellings()
-	p.Setup = runner.Setup{Dir: p.roots[0], Env: pairs(p.vars), Limits: s.limits}
+	p.Setup = runner.Setup{Dir: p.roots[0], Env: toEnviron(p.vars), Limits: s.limits}
 	if !s.cfg.NoTrace {
 		p.Traced = p.roots
 		for _, c := range p.configs {
@@ -152,7 +152,8 @@ func (s *Sandbox) plan(ctx context.Context, cmd Command, overlay bool) (*plan, e
 	return p.plan, nil
 }
 
-func (p *planner) check(err error) { p.err = cmp.Or(p.err, err) }
+// noteError keeps the plan's first error.
+func (p *planner) noteError(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *planner) add(op op, source, target string) {
 	p.Mounts = append(p.Mounts, mount{Op: op, Source: source, Target: target})
@@ -181,17 +182,17 @@ func (p *planner) addFile(target, content string) { p.add(opRead, p.tempFile(con
 func (p *planner) tempFile(content string) string {
 	f, err := os.CreateTemp(p.TempDir, "file")
 	if err != nil {
-		p.check(err)
+		p.noteError(err)
 		return ""
 	}
 	_, err = f.WriteString(content)
-	p.check(errors.Join(err, f.Chmod(0o644), f.Close()))
+	p.noteError(errors.Join(err, f.Chmod(0o644), f.Close()))
 	return f.Name()
 }
 
 func (p *planner) mkdir(elem ...string) string {
 	dir := filepath.Join(elem...)
-	p.check(os.MkdirAll(dir, 0o700))
+	p.noteError(os.MkdirAll(dir, 0o700))
 	return dir
 }
 
@@ -199,14 +200,14 @@ func (p *planner) mkdir(elem ...string) string {
 func (p *planner) shows(path string) bool {
 	return slices.ContainsFunc(p.Mounts, func(m mount) bool {
 		// The private home will cover the real one, wherever that lies.
-		return m.Source == m.Target && filetree.Within(path, m.Target) && filetree.Within(path, p.guest) == filetree.Within(m.Target, p.guest)
+		return m.Source == m.Target && filetree.Within(path, m.Target) && filetree.Within(path, p.guestHome) == filetree.Within(m.Target, p.guestHome)
 	})
 }
 
 // hideSecrets covers the secrets that the mounts so far would show, and puts
 // masked content in place of its files.
 func (p *planner) hideSecrets(masked map[string][]byte) {
-	for _, path := range p.secret {
+	for _, path := range p.secretPaths {
 		p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return filetree.Within(m.Target, path) })
 		switch {
 		case !p.shows(path):
@@ -227,8 +228,8 @@ func (p *planner) hideSecrets(masked map[string][]byte) {
 	}
 }
 
-// order puts parents before children. Of two mounts on one path, the later wins.
-func (p *planner) order() {
+// sortMounts puts parents before children. Of two mounts on one path, the later wins.
+func (p *planner) sortMounts() {
 	slices.Reverse(p.Mounts)
 	slices.SortStableFunc(p.Mounts, func(a, b mount) int { return strings.Compare(a.Target, b.Target) })
 	p.Mounts = slices.CompactFunc(p.Mounts, func(a, b mount) bool { return a.Target == b.Target })
@@ -238,10 +239,10 @@ func (p *planner) order() {
 // at target. Docker would make them as root, and an earlier command may have
 // left anything in their place.
 func (p *planner) makeMountPoints(dir, target string) {
-	p.check(os.Chmod(dir, 0o700))
+	p.noteError(os.Chmod(dir, 0o700))
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		p.check(err)
+		p.noteError(err)
 		return
 	}
 	defer root.Close()
@@ -255,11 +256,11 @@ func (p *planner) makeMountPoints(dir, target string) {
 		name := m.Target[len(target)+1:]
 		for i, c := range name {
 			if c == '/' {
-				p.check(makeMountPoint(root, name[:i], true))
+				p.noteError(makeMountPoint(root, name[:i], true))
 			}
 		}
 		if m.Op != opLink {
-			p.check(makeMountPoint(root, name, isDir(m.Source)))
+			p.noteError(makeMountPoint(root, name, isDir(m.Source)))
 		} else if text, _ := root.Readlink(name); text != m.Source { // A read-only box could not make it.
 			_ = root.RemoveAll(name)
 			_ = root.Symlink(m.Source, name) // Another box may be doing the same. A lasting failure shows when this one starts.

@@ -19,7 +19,7 @@ import (
 type unconfined struct{}
 
 func (unconfined) start(ctx context.Context, p policy) (box, error) {
-	cmd, err := self(runnerArg)
+	cmd, err := selfCommand(runnerArg)
 	if err != nil {
 		return nil, err
 	}
@@ -29,9 +29,9 @@ func (unconfined) start(ctx context.Context, p policy) (box, error) {
 	return connect(ctx, cmd, p.Setup)
 }
 
-// self returns a command that starts Belay's own binary in the given role,
+// selfCommand returns a command that starts Belay's own binary in the given role,
 // with no environment and no terminal.
-func self(arg string) (*exec.Cmd, error) {
+func selfCommand(arg string) (*exec.Cmd, error) {
 	path := "/proc/self/exe" // still this program after an upgrade, or a command, has replaced the file
 	if runtime.GOOS != "linux" {
 		var err error
@@ -66,7 +66,7 @@ func connect(ctx context.Context, cmd *exec.Cmd, setup runner.Setup) (box, error
 	})
 	client, err := runner.Connect(ctx, pipes{stdout, stdin, stop}, setup)
 	if err != nil {
-		return nil, stderr.or(err)
+		return nil, stderr.errorOr(err)
 	}
 	return client, nil
 }
@@ -88,8 +88,8 @@ func (c *stderrBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// or returns the text as an error, or err if there is none.
-func (c *stderrBuffer) or(err error) error {
+// errorOr returns the text as an error, or err if there is none.
+func (c *stderrBuffer) errorOr(err error) error {
 	text := bytes.TrimSpace(c.text)
 	if len(text) == 0 {
 		return err

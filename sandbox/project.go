@@ -29,7 +29,7 @@ func (p *planner) addProject(cmd Command) {
 	}
 
 	// What is to be masked or hidden must stay where it is, too.
-	covered := slices.AppendSeq(p.secret, maps.Keys(cmd.View.Masked))
+	covered := slices.AppendSeq(p.secretPaths, maps.Keys(cmd.View.Masked))
 	for _, path := range slices.Concat(protected, covered, p.addGit(dotGits, cmd.GitWrite)) {
 		p.guard(path)
 	}
@@ -83,7 +83,7 @@ func (p *planner) coverDependencies(root string) {
 		".venv":        {"pyproject.toml", "requirements.txt", "setup.py"},
 	} {
 		if slices.ContainsFunc(manifests, func(m string) bool { return exists(filepath.Join(root, m)) }) {
-			p.scratch.mkdir(filepath.Join(root, name))
+			p.scratch.mkdirInProject(filepath.Join(root, name))
 		}
 		for _, depth := range []string{"", "*", "*/*"} { // as deep as workspaces keep their packages
 			dirs, _ := filepath.Glob(filepath.Join(root, depth, name))
@@ -93,7 +93,7 @@ func (p *planner) coverDependencies(root string) {
 				}
 				p.Mounts = slices.DeleteFunc(p.Mounts, func(m mount) bool { return filetree.Within(m.Target, dir) })
 				sum := sha256.Sum256([]byte(cmp.Or(p.copyOf, root) + dir[len(root):])) // A copy uses what the project has installed.
-				p.add(opWrite, p.mkdir(p.store, "dependencies", hex.EncodeToString(sum[:8])), dir)
+				p.add(opWrite, p.mkdir(p.cache, "dependencies", hex.EncodeToString(sum[:8])), dir)
 				p.track(dir)
 			}
 		}

@@ -42,7 +42,7 @@ type Command struct {
 	// Background marks a command whose servers are offered to its link.
 	Background bool
 
-	shown []string // further paths that it can read
+	shown []string // further paths on the host that it can read
 }
 
 // Run runs cmd, streams its merged output to out, and returns its exit code.

@@ -76,8 +76,8 @@ func clearAbandoned(parent string) {
 	}
 }
 
-// mkdir makes a folder in the project that is removed when the sandbox closes.
-func (s *scratch) mkdir(path string) {
+// mkdirInProject makes a folder in the project that is removed when the sandbox closes.
+func (s *scratch) mkdirInProject(path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if os.Mkdir(path, 0o755) == nil {

@@ -27,7 +27,7 @@ func systemSeatbelt() seatbelt {
 }
 
 func (s seatbelt) start(ctx context.Context, p policy) (box, error) {
-	cmd, err := self(runnerArg)
+	cmd, err := selfCommand(runnerArg)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ for try in 'cat ../secret' 'cat masked' 'echo x > ../new' 'echo x > pinned/guard
 done`
 	var out stderrBuffer
 	if exit, err := b.Run(ctx, runner.Command{Script: script}, &out); err != nil || exit != 0 {
-		return out.or(errors.Join(err, errors.New("a trial command failed")))
+		return out.errorOr(errors.Join(err, errors.New("a trial command failed")))
 	}
 	return nil
 }

@@ -14,16 +14,16 @@ import (
 // A layout says where on the host the paths of a policy are.
 type layout struct {
 	policy
-	guest string // home, as the policy has it
-	home  string // the box's own folder of links, which stands in for that
+	guestHome string // home, as the policy has it
+	home      string // the box's own folder of links, which stands in for that
 }
 
 func newLayout(p policy) layout {
-	return layout{policy: p, guest: setting(strings.Join(p.Env, "\n"), "HOME"), home: filepath.Join(p.TempDir, "home")}
+	return layout{policy: p, guestHome: valueIn(strings.Join(p.Env, "\n"), "HOME"), home: filepath.Join(p.TempDir, "home")}
 }
 
-// under returns the innermost mount that shows a path, of those before the nth.
-func (l layout) under(path string, n int) (m mount, found bool) {
+// mountFor returns the innermost mount that shows a path, of those before the nth.
+func (l layout) mountFor(path string, n int) (m mount, found bool) {
 	for _, m := range slices.Backward(l.Mounts[:n]) {
 		if m.Op != opLink && filetree.Within(path, m.Target) {
 			return m, true
@@ -33,8 +33,8 @@ func (l layout) under(path string, n int) (m mount, found bool) {
 }
 
 func (l layout) onHost(path string) string {
-	m, found := l.under(path, len(l.Mounts))
-	if m.Target == l.guest {
+	m, found := l.mountFor(path, len(l.Mounts))
+	if m.Target == l.guestHome {
 		m.Source = l.home
 	}
 	if !found {
@@ -68,7 +68,7 @@ func (l layout) env() []string {
 		env = append(env, name+"="+strings.Join(parts, ":"))
 	}
 	// Java reads neither HOME nor TMPDIR. This comes last, to replace the variable that it extends.
-	java := fmt.Sprintf(`%s -Duser.home="%s" -Djava.io.tmpdir="%s"`, setting(strings.Join(l.Env, "\n"), "JAVA_TOOL_OPTIONS"), l.home, tmp)
+	java := fmt.Sprintf(`%s -Duser.home="%s" -Djava.io.tmpdir="%s"`, valueIn(strings.Join(l.Env, "\n"), "JAVA_TOOL_OPTIONS"), l.home, tmp)
 	return append(env, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(java))
 }
 
@@ -76,10 +76,10 @@ func (l layout) env() []string {
 func (l layout) makeHome() error {
 	err := os.MkdirAll(l.home, 0o700)
 	for i, m := range l.Mounts {
-		if parent, _ := l.under(m.Target, i); parent.Target != l.guest || l.guest == "" {
+		if parent, _ := l.mountFor(m.Target, i); parent.Target != l.guestHome || l.guestHome == "" {
 			continue
 		}
-		link := l.home + m.Target[len(l.guest):]
+		link := l.home + m.Target[len(l.guestHome):]
 		if dir := filepath.Dir(link); os.MkdirAll(dir, 0o700) == nil && resolve(dir) == dir {
 			err = errors.Join(err, os.Symlink(m.Source, link))
 		}
@@ -131,19 +131,19 @@ func (l layout) profile(binary string, takenPorts []string) string {
 	}
 
 	for i, m := range l.Mounts {
-		parent, _ := l.under(m.Target, i)
+		parent, _ := l.mountFor(m.Target, i)
 		covers := m.Source != m.Target && parent.Source == parent.Target && parent.Target != "" // something that would be in sight
 		source := m.Source
-		if m.Target == l.guest {
+		if m.Target == l.guestHome {
 			source = l.home
 		}
 		switch {
 		case m.Op == opLink:
 		case m.Op == opPin:
 			rule("deny file-write-unlink", "literal", m.Target)
-		case m.Op == opGuard, covers && m.Op == opWrite && m.Target != l.guest:
+		case m.Op == opGuard, covers && m.Op == opWrite && m.Target != l.guestHome:
 			rule("deny file-write*", "subpath", m.Target)
-		case covers && m.Target != l.guest:
+		case covers && m.Target != l.guestHome:
 			rule("deny file-read* file-write* file-clone", "subpath", m.Target)
 		case m.Op == opWrite:
 			rule("allow file-read* file-write*", "subpath", source)
@@ -154,7 +154,7 @@ func (l layout) profile(binary string, takenPorts []string) string {
 		}
 	}
 	rule("allow file-read*", "literal", binary)
-	if tmp, found := l.under("/tmp", len(l.Mounts)); found { // Only there can a socket be one of the commands' own.
+	if tmp, found := l.mountFor("/tmp", len(l.Mounts)); found { // Only there can a socket be one of the commands' own.
 		rule("allow network-bind network-inbound network-outbound", "subpath", tmp.Source)
 	}
 

@@ -89,7 +89,7 @@ type alias struct{ host, guest string }
 func (s *Sandbox) findAliases() []alias {
 	var all []alias
 	for name, dir := range s.host.packageCaches() {
-		resolved, _ := s.host.trace(dir)
+		resolved, _ := s.host.followLinks(dir)
 		if !path.IsAbs(dir) || filetree.Within(s.host.home, resolved) {
 			continue
 		}

@@ -41,7 +41,7 @@ const (
 
 // addSystem shows the system and the user's toolchains, read-only.
 func (p *planner) addSystem() {
-	_, links := p.trace(p.env["HOME"])
+	_, links := p.followLinks(p.env["HOME"])
 	p.addLinks(links)
 	for path := range strings.FieldsSeq(systemPaths) {
 		p.expose(path)
@@ -75,7 +75,7 @@ func (p *planner) exposePrograms(dir string) {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
-		program, _ := p.trace(path)
+		program, _ := p.followLinks(path)
 		if info, err := os.Stat(program); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 			continue
 		}
@@ -88,7 +88,7 @@ func (p *planner) exposePrograms(dir string) {
 
 // exposeBin shows dir, and the installation around it if there is one.
 func (p *planner) exposeBin(dir string) string {
-	if bin, _ := p.trace(dir); filepath.Base(bin) == "bin" {
+	if bin, _ := p.followLinks(dir); filepath.Base(bin) == "bin" {
 		prefix := filepath.Dir(bin)
 		marked := slices.ContainsFunc(strings.Fields(installMarkers), func(mark string) bool { return exists(filepath.Join(prefix, mark)) })
 		if marked && prefix != p.inHome(".local") {
@@ -115,7 +115,7 @@ func (p *planner) exposeToolchain(dir string) {
 // expose shows path, read-only, with the links that lead to it. It returns
 // where it really is, or "" if it is missing or must not be shown.
 func (p *planner) expose(path string) string {
-	path, links := p.trace(path)
+	path, links := p.followLinks(path)
 	tooWide := filetree.Within(p.home, path) && filepath.Dir(path) != "/" || path == p.home ||
 		slices.Contains([]string{"/", "/home", "/tmp", "/var", "/var/tmp", "/run", "/mnt", "/media", "/Users", "/Volumes", "/private", "/private/tmp", "/private/var"}, path) ||
 		slices.Contains([]string{p.inHome(".config"), p.inHome(".local"), p.inHome(".local/share"), p.inHome(".cache"), p.inHome("Library")}, path)

@@ -18,7 +18,7 @@ const traceTimeout = 10 * time.Second
 
 // traces gathers what the commands in all of a sandbox's boxes write.
 type traces struct {
-	mu      sync.Mutex // is held while a box is asked, so that its traces keep their order
+	mu      sync.Mutex // is held while a box's trace is fetched, so that its traces keep their order
 	hints   Hints
 	taken   trace.Trace // from boxes that have ended
 	running map[box]int // the boxes that may have something to tell, with their running commands
@@ -32,7 +32,7 @@ func (s *Sandbox) Trace(hints Hints) (all trace.Trace) {
 	defer t.mu.Unlock()
 	all, t.taken, t.hints = t.taken, trace.Trace{}, hints
 	for b, commands := range t.running {
-		all.Add(t.ask(b))
+		all.Add(t.fetch(b))
 		if commands == 0 {
 			delete(t.running, b)
 		}
@@ -61,7 +61,7 @@ func (t *traces) run(ctx context.Context, b box, cmd runner.Command, out io.Writ
 func (t *traces) close(b box) error {
 	t.mu.Lock()
 	if _, used := t.running[b]; used {
-		last := t.ask(b)
+		last := t.fetch(b)
 		last.End(time.Now())
 		t.taken.Add(last)
 		delete(t.running, b)
@@ -70,7 +70,7 @@ func (t *traces) close(b box) error {
 	return b.Close()
 }
 
-func (t *traces) ask(b box) trace.Trace {
+func (t *traces) fetch(b box) trace.Trace {
 	ctx, cancel := context.WithTimeout(context.Background(), traceTimeout)
 	defer cancel()
 	got, err := b.Trace(ctx, t.hints)

@@ -57,7 +57,7 @@ type copier struct {
 	mayLink  bool
 }
 
-// folder copies a folder, and closes it. It lies in one that tools make if installed is set.
+// folder copies a folder, and closes it. installed says that it is, or lies in, a folder that tools make.
 func (c *copier) folder(from *os.Root, to string, mode fs.FileMode, installed bool) error {
 	defer from.Close()
 	source, err := from.Open(".")

@@ -14,9 +14,9 @@ import (
 // OwnKeyVariable holds the key for a server that the user names by its base URL.
 const OwnKeyVariable = "BELAY_API_KEY"
 
-// StoredKeys are the keys that the user gave `belay login`. Each goes by the variable
-// that it stands in for. One for a server that the user names by its base URL goes by that
-// instead, so that no other server is sent it.
+// StoredKeys are the keys that the user gave `belay login`. Each is stored under the name
+// of the variable that it stands in for. The key of a server that the user names by its base URL
+// is stored under that URL instead, so that no other server is sent it.
 type StoredKeys map[string]string
 
 // KeysFile returns the path of the file that holds the stored keys.

@@ -33,7 +33,7 @@ type MCPServer struct {
 	URL     string
 	Headers map[string]string
 
-	// Newest says to open with the newest protocol, and not with the one that every server survives.
+	// Newest says to offer the newest version of the protocol first, and not an older one that every server accepts.
 	Newest bool
 
 	disabled bool // it only keeps a .mcp.json from using its name

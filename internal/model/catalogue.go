@@ -16,9 +16,9 @@ type modelInfo struct {
 	price             *price
 }
 
-// or returns f with its gaps filled from g.
-func (f modelInfo) or(g modelInfo) modelInfo {
-	return modelInfo{cmp.Or(f.window, g.window), cmp.Or(f.maxOutput, g.maxOutput), cmp.Or(f.price, g.price)}
+// or returns m with its gaps filled from other.
+func (m modelInfo) or(other modelInfo) modelInfo {
+	return modelInfo{cmp.Or(m.window, other.window), cmp.Or(m.maxOutput, other.maxOutput), cmp.Or(m.price, other.price)}
 }
 
 // A catalogue lists hosted models. A provider may appear more than once, and then the

@@ -235,10 +235,10 @@ func (f finder) local(ctx context.Context) (*Client, error) {
 		})
 	}
 	for _, p := range probes {
-		listed := slices.DeleteFunc(<-p.models, func(o listedModel) bool { return f.Model != "" && !o.is(f.Model) })
+		listed := slices.DeleteFunc(<-p.models, func(m listedModel) bool { return f.Model != "" && !m.is(f.Model) })
 		if len(listed) > 0 {
-			o := f.preferred(ctx, p.endpoint, listed)
-			return f.client(ctx, p.endpoint, o.ID, []listedModel{o}), nil
+			m := f.preferred(ctx, p.endpoint, listed)
+			return f.client(ctx, p.endpoint, m.ID, []listedModel{m}), nil
 		}
 		if p.panicked != nil {
 			return nil, p.panicked

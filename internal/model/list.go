@@ -63,30 +63,30 @@ func firstKnownSize(sizes ...number) int {
 	return int(size)
 }
 
-func (o listedModel) info() modelInfo {
-	f := modelInfo{
-		window:    firstKnownSize(o.Meta.Window, o.MaxModelLen, o.ContextLength, o.MaxContextLength, o.ContextWindow, o.MaxInputTokens),
-		maxOutput: firstKnownSize(o.MaxTokens),
+func (m listedModel) info() modelInfo {
+	info := modelInfo{
+		window:    firstKnownSize(m.Meta.Window, m.MaxModelLen, m.ContextLength, m.MaxContextLength, m.ContextWindow, m.MaxInputTokens),
+		maxOutput: firstKnownSize(m.MaxTokens),
 	}
-	if p := o.Pricing; p.In != nil && p.Out != nil && *p.In >= 0 && *p.Out >= 0 {
-		f.price = &price{in: float64(*p.In) * 1e6, cached: float64(max(p.Cached, 0)) * 1e6, out: float64(*p.Out) * 1e6, long: tierOf(o.ID)}
+	if p := m.Pricing; p.In != nil && p.Out != nil && *p.In >= 0 && *p.Out >= 0 {
+		info.price = &price{in: float64(*p.In) * 1e6, cached: float64(max(p.Cached, 0)) * 1e6, out: float64(*p.Out) * 1e6, long: tierOf(m.ID)}
 	}
-	return f
+	return info
 }
 
 // isChatModel rules out the models that embed, rank, speak, listen or draw. Most lists
 // give nothing but the name to go by.
-func (o listedModel) isChatModel() bool {
-	if o.Capabilities.Chat != nil {
-		return *o.Capabilities.Chat
+func (m listedModel) isChatModel() bool {
+	if m.Capabilities.Chat != nil {
+		return *m.Capabilities.Chat
 	}
-	return !containsAny(o.ID, "embed", "rerank", "bge-", "minilm", "paraphrase-",
+	return !containsAny(m.ID, "embed", "rerank", "bge-", "minilm", "paraphrase-",
 		"whisper", "tts", "transcribe", "realtime", "moderation", "dall-e", "gpt-image", "imagen-", "veo-", "sora-")
 }
 
-// is reports whether o is the model that a user means by name. Ollama takes one in any case.
-func (o listedModel) is(name string) bool {
-	return strings.EqualFold(o.ID, name) || strings.EqualFold(o.ID, name+":latest")
+// is reports whether m is the model that a user means by name. Ollama takes one in any case.
+func (m listedModel) is(name string) bool {
+	return strings.EqualFold(m.ID, name) || strings.EqualFold(m.ID, name+":latest")
 }
 
 // Models asks the server which chat models it has.
@@ -99,8 +99,8 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	ids := make([]string, len(listed))
-	for i, o := range listed {
-		ids[i] = o.ID
+	for i, m := range listed {
+		ids[i] = m.ID
 	}
 	return ids, nil
 }
@@ -138,14 +138,14 @@ func (e endpoint) list(ctx context.Context, web *http.Client, timeout time.Durat
 }
 
 func appendChatModels(listed []listedModel, entries []json.RawMessage) []listedModel {
-	for _, entry := range entries {
-		var o listedModel
-		_ = json.Unmarshal(entry, &o) // a field of another server's type spoils only itself
-		if o.Owner == "google" {
-			o.ID = strings.TrimPrefix(o.ID, "models/")
+	for _, raw := range entries {
+		var m listedModel
+		_ = json.Unmarshal(raw, &m) // a field of another server's type spoils only itself
+		if m.Owner == "google" {
+			m.ID = strings.TrimPrefix(m.ID, "models/")
 		}
-		if o.ID != "" && o.isChatModel() {
-			listed = append(listed, o)
+		if m.ID != "" && m.isChatModel() {
+			listed = append(listed, m)
 		}
 	}
 	return listed

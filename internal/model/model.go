@@ -119,23 +119,23 @@ func (f finder) client(ctx context.Context, e endpoint, name string, listed []li
 	c.pathKnown = p.id != "" || len(listed) > 0 && e.versioned()
 	c.quirks.Store(uint32(p.quirks))
 
-	o, ok := first(listed, func(o listedModel) bool { return o.is(name) })
+	entry, ok := first(listed, func(m listedModel) bool { return m.is(name) })
 	if !ok && len(listed) == 1 && listed[0].Owner == "llamacpp" {
-		o = listed[0] // llama.cpp serves its one model under any name.
+		entry = listed[0] // llama.cpp serves its one model under any name.
 	}
-	s := c.inspect(ctx, o)
-	c.format.runner = s.windowFix != ""
-	if s.lacksTools {
+	runner := c.inspect(ctx, entry)
+	c.format.runner = runner.windowFix != ""
+	if runner.lacksTools {
 		c.quirks.Or(uint32(noTools))
 	}
-	c.info = modelInfo{window: s.window}.or(o.info())
+	c.info = modelInfo{window: runner.window}.or(entry.info())
 	if c.format.runner && e.isPrivate() {
 		c.info = c.info.or(modelInfo{price: new(price)}) // The user's own machine runs it.
 	} else if !e.loopback() || familyOf(name).maker != "" { // Other names are not worth the catalogue's parsing.
 		c.consultCatalogue(f)
 	}
 	c.info.price = c.info.price.withSettings(f.Options)
-	c.warnings = append(c.warnings, s.warnings(e.quote(name), c.info.window)...)
+	c.warnings = append(c.warnings, runner.warnings(e.quote(name), c.info.window)...)
 	if c.format.effort != "" && p.id == anthropic && e.api == chatName {
 		c.warnings = append(c.warnings, "Anthropic's compatible endpoint ignores reasoning-effort; unset that, or unset api")
 	}

@@ -25,22 +25,22 @@ type runnerInfo struct {
 	lacksTools        bool
 }
 
-// inspect asks the server how it runs o, if the list has shown which server it is.
-func (c *Client) inspect(ctx context.Context, o listedModel) runnerInfo {
+// inspect asks the server how it runs a model, if the list has shown which server it is.
+func (c *Client) inspect(ctx context.Context, entry listedModel) runnerInfo {
 	switch {
-	case o.Owner == "llamacpp":
-		return c.llamaCpp(ctx, o)
-	case o.Owner == lmStudioOwner:
-		return c.lmStudio(ctx, o)
-	case o.Owner == "vllm":
+	case entry.Owner == "llamacpp":
+		return c.llamaCpp(ctx, entry)
+	case entry.Owner == lmStudioOwner:
+		return c.lmStudio(ctx, entry)
+	case entry.Owner == "vllm":
 		return runnerInfo{windowFix: "restart vLLM with --max-model-len %d"}
-	case strings.Contains(o.ID, ":") && (o.Owner == "library" || strings.Contains("/"+o.ID, "/"+o.Owner+"/")):
-		return c.ollama(ctx, o) // it gives every name a tag, and its namespace as the owner
+	case strings.Contains(entry.ID, ":") && (entry.Owner == "library" || strings.Contains("/"+entry.ID, "/"+entry.Owner+"/")):
+		return c.ollama(ctx, entry) // it gives every name a tag, and its namespace as the owner
 	}
 	return runnerInfo{}
 }
 
-func (c *Client) llamaCpp(ctx context.Context, o listedModel) runnerInfo {
+func (c *Client) llamaCpp(ctx context.Context, entry listedModel) runnerInfo {
 	var props struct {
 		Settings struct {
 			Window number `json:"n_ctx"`
@@ -49,10 +49,10 @@ func (c *Client) llamaCpp(ctx context.Context, o listedModel) runnerInfo {
 			Tools *bool `json:"supports_tools"`
 		} `json:"chat_template_caps"`
 	}
-	u := withQuery(c.endpoint.siblingURL("props"), "model", o.ID) // for one that serves several
+	u := withQuery(c.endpoint.siblingURL("props"), "model", entry.ID) // for one that serves several
 	c.fetchJSON(ctx, listTimeout, u, nil, &props)
 	return runnerInfo{
-		window: firstKnownSize(props.Settings.Window), maxWindow: firstKnownSize(o.Meta.Trained),
+		window: firstKnownSize(props.Settings.Window), maxWindow: firstKnownSize(entry.Meta.Trained),
 		windowFix:  "restart llama-server with --ctx-size %d",
 		lacksTools: props.Template.Tools != nil && !*props.Template.Tools,
 	}
@@ -97,8 +97,8 @@ func (c *Client) lmStudioModels(ctx context.Context) (models []lmStudioModel) {
 	return models
 }
 
-func (c *Client) lmStudio(ctx context.Context, o listedModel) runnerInfo {
-	m, _ := first(c.lmStudioModels(ctx), func(m lmStudioModel) bool { return m.ID == o.ID })
+func (c *Client) lmStudio(ctx context.Context, entry listedModel) runnerInfo {
+	m, _ := first(c.lmStudioModels(ctx), func(m lmStudioModel) bool { return m.ID == entry.ID })
 	return runnerInfo{window: firstKnownSize(m.Window), maxWindow: firstKnownSize(m.MaxWindow), windowFix: "load it in LM Studio with a context length of %d"}
 }
 
@@ -107,8 +107,8 @@ func (c *Client) lmStudio(ctx context.Context, o listedModel) runnerInfo {
 func (f finder) preferred(ctx context.Context, e endpoint, listed []listedModel) listedModel {
 	if len(listed) > 1 && listed[0].Owner == lmStudioOwner {
 		for _, m := range (&Client{endpoint: e, web: f.web}).lmStudioModels(ctx) {
-			if o, ok := first(listed, func(o listedModel) bool { return o.ID == m.ID }); ok && m.Window > 0 {
-				return o
+			if entry, ok := first(listed, func(entry listedModel) bool { return entry.ID == m.ID }); ok && m.Window > 0 {
+				return entry
 			}
 		}
 	}
@@ -117,8 +117,8 @@ func (f finder) preferred(ctx context.Context, e endpoint, listed []listedModel)
 
 // ollama loads the model, as the first request would: Ollama settles the window
 // only then, and silently cuts a longer prompt.
-func (c *Client) ollama(ctx context.Context, o listedModel) runnerInfo {
-	body, _ := json.Marshal(map[string]string{"model": o.ID})
+func (c *Client) ollama(ctx context.Context, entry listedModel) runnerInfo {
+	body, _ := json.Marshal(map[string]string{"model": entry.ID})
 	var shown struct {
 		Capabilities []string
 		Parameters   string
@@ -128,21 +128,21 @@ func (c *Client) ollama(ctx context.Context, o listedModel) runnerInfo {
 	if !c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/show"), body, &shown) {
 		return runnerInfo{}
 	}
-	s := runnerInfo{
+	info := runnerInfo{
 		windowFix:  "restart Ollama with OLLAMA_CONTEXT_LENGTH=%d",
 		lacksTools: shown.Capabilities != nil && !slices.Contains(shown.Capabilities, "tools"),
 	}
 	if strings.Contains(shown.Parameters, "num_ctx") { // it overrules the variable
-		s.windowFix = "create it again in Ollama with PARAMETER num_ctx %d"
+		info.windowFix = "create it again in Ollama with PARAMETER num_ctx %d"
 	}
 	for key, n := range shown.Info {
 		if _, field, _ := strings.Cut(key, "."); field == "context_length" {
-			s.maxWindow = firstKnownSize(n)
+			info.maxWindow = firstKnownSize(n)
 		}
 	}
 	if shown.Remote != "" {
-		s.window = s.maxWindow
-		return s
+		info.window = info.maxWindow
+		return info
 	}
 
 	var running struct {
@@ -154,11 +154,11 @@ func (c *Client) ollama(ctx context.Context, o listedModel) runnerInfo {
 	c.fetchJSON(ctx, c.startUp, c.endpoint.siblingURL("api/generate"), body, new(any)) // with no prompt, it only loads
 	c.fetchJSON(ctx, listTimeout, c.endpoint.siblingURL("api/ps"), nil, &running)
 	for _, m := range running.Models {
-		if m.Name == o.ID {
-			s.window = firstKnownSize(m.Window)
+		if m.Name == entry.ID {
+			info.window = firstKnownSize(m.Window)
 		}
 	}
-	return s
+	return info
 }
 
 // fetchJSON decodes what the server has at u, and reports whether it could. A
@@ -177,8 +177,8 @@ func (c *Client) fetchJSON(ctx context.Context, timeout time.Duration, u *url.UR
 }
 
 // warnings returns what the user should be told about a model with this setup and window.
-func (s runnerInfo) warnings(model string, window int) (lines []string) {
-	if s.lacksTools {
+func (r runnerInfo) warnings(model string, window int) (lines []string) {
+	if r.lacksTools {
 		lines = append(lines, fmt.Sprintf("%s cannot call tools, its server says, so it has to write its calls as text; one that can may do better", model))
 	}
 	if window == 0 || window >= minWindow {
@@ -186,10 +186,10 @@ func (s runnerInfo) warnings(model string, window int) (lines []string) {
 	}
 	fix := "choose a model with a larger one"
 	switch {
-	case s.windowFix != "" && s.maxWindow == 0:
-		fix = fmt.Sprintf(s.windowFix, advisedWindow)
-	case s.windowFix != "" && s.maxWindow > window:
-		fix = fmt.Sprintf(s.windowFix, min(s.maxWindow, advisedWindow))
+	case r.windowFix != "" && r.maxWindow == 0:
+		fix = fmt.Sprintf(r.windowFix, advisedWindow)
+	case r.windowFix != "" && r.maxWindow > window:
+		fix = fmt.Sprintf(r.windowFix, min(r.maxWindow, advisedWindow))
 	}
 	return append(lines, fmt.Sprintf("%s has a window of only %d tokens; %s", model, window, fix))
 }

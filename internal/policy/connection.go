@@ -43,24 +43,24 @@ func DecideConnection(c Connection, s Situation) (d ConnectionDecision) {
 	// it would have met by asking for the network.
 	online := *c.Command
 	online.Network = true
-	whole := Decide(Effects{Command: &online}, s)
-	if whole.Verdict == Deny {
-		return decided(Deny, whole.Reason)
+	withNetwork := Decide(Effects{Command: &online}, s)
+	if withNetwork.Verdict == Deny {
+		return decided(Deny, withNetwork.Reason)
 	}
 
 	d.MayBePrivate = slices.Contains(NamedPorts(slices.Concat(s.Rules, c.Answered)), c.To) || c.Registries.has(c.To)
 	private := c.To.looksPrivate() || c.Private.IsValid()
-	lacksLeave := private && !d.MayBePrivate
+	privateWithoutRule := private && !d.MayBePrivate
 	// A command that probes the user's network gets no ask for each address.
 	mayAsk := (c.To == Target{Localhost, c.Command.HostPort} || c.Private.IsValid()) && s.Mode != Skip
 	switch {
-	case lacksLeave && !mayAsk:
+	case privateWithoutRule && !mayAsk:
 		d.Lift = c.To.Rule().Flag()
 		return decided(Deny, "it is not a public host")
-	case lacksLeave:
+	case privateWithoutRule:
 	case c.To.coveredBy(c.Answered):
 		return decided(Allow, "the user allowed it for this command")
-	case whole.Verdict == Allow:
+	case withNetwork.Verdict == Allow:
 		return decided(Allow, "the command could have had the whole network")
 	}
 
@@ -68,17 +68,17 @@ func DecideConnection(c Connection, s Situation) (d ConnectionDecision) {
 	if s.Tainted {
 		doubts = append(doubts, "the session has read an external document")
 	}
-	if d.Drift = whole.Drift; len(d.Drift) > 0 {
+	if d.Drift = withNetwork.Drift; len(d.Drift) > 0 {
 		doubts = append(doubts, driftConcern(d.Drift).reason)
 	}
 	if c.Command.Report.Computed {
 		doubts = append(doubts, "what it runs was not known until it ran")
 	}
-	if doubts == nil && !lacksLeave && c.To.coveredBy(s.Rules) {
+	if doubts == nil && !privateWithoutRule && c.To.coveredBy(s.Rules) {
 		return decided(Allow, "a standing rule covers it")
 	}
 
-	if !lacksLeave {
+	if !privateWithoutRule {
 		d.Covers = c.Registries.rulesToGrantWith(c.To)
 	}
 	switch d.IsRegistry = d.Covers != nil; {
@@ -94,7 +94,7 @@ func DecideConnection(c Connection, s Situation) (d ConnectionDecision) {
 			flags = append(flags, r.Flag())
 		}
 		d.Rules, d.Lift = d.Covers, strings.Join(flags, " ")
-	} else if !lacksLeave {
+	} else if !privateWithoutRule {
 		d.Lift = "--mode " + string(Skip)
 	}
 	what := "a command connects to " + c.To.String()

@@ -141,7 +141,7 @@ type Situation struct {
 	Mode      Mode
 	Network   Network
 	Sandboxed bool // commands have a sandbox
-	Confined  bool // and Belay itself enforces it, as it does not an external one
+	Confined  bool // that sandbox is Belay's own, and not an external one
 	// Strict judges every command as if it were not confined.
 	Strict bool
 	// OwnDenials reports that the user wrote the list of denied programs.

@@ -15,7 +15,7 @@ import (
 )
 
 // serveHTTP answers one request. The connection carries no second, which might be for another host.
-func (p *Proxy) serveHTTP(ctx context.Context, client *buffered) {
+func (p *Proxy) serveHTTP(ctx context.Context, client *bufferedConn) {
 	req, err := http.ReadRequest(client.reader)
 	if err != nil {
 		respond(client, http.StatusBadRequest, "this is a proxy for HTTP and SOCKS5, and the request is neither")
@@ -55,7 +55,7 @@ func (p *Proxy) serveHTTP(ctx context.Context, client *buffered) {
 }
 
 // respond gives an answer of the proxy's own.
-func respond(client *buffered, status int, reason string) {
+func respond(client *bufferedConn, status int, reason string) {
 	body := "Belay's proxy: " + reason + "\n"
 	fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
 		status, http.StatusText(status), len(body), body)
@@ -63,7 +63,7 @@ func respond(client *buffered, status int, reason string) {
 }
 
 // relay passes a request to a server, and its response back.
-func relay(ctx context.Context, req *http.Request, client *buffered, server io.ReadWriteCloser) {
+func relay(ctx context.Context, req *http.Request, client *bufferedConn, server io.ReadWriteCloser) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	defer client.Close()
@@ -109,7 +109,7 @@ func relay(ctx context.Context, req *http.Request, client *buffered, server io.R
 }
 
 // writeResponse sends a response as it comes. One that is cut short is not given a clean end.
-func writeResponse(client *buffered, resp *http.Response) {
+func writeResponse(client *bufferedConn, resp *http.Response) {
 	resp.Close = true
 	resp.Header.Del("Connection")
 	resp.Header.Del("Keep-Alive")

@@ -29,7 +29,7 @@ func (d *Dialer) parentFor(to policy.Target, how route) (*url.URL, error) {
 		name = "http_proxy"
 	}
 	address := cmp.Or(d.getenv(name), d.getenv("all_proxy"))
-	// It is a stand-in, as the library would take a bad address for none.
+	// The library only applies no_proxy here. It gets a made-up address, as it would take a bad one for no proxy at all.
 	rules := httpproxy.Config{HTTPSProxy: "http://parent", NoProxy: d.getenv("no_proxy")}
 	if applies, _ := rules.ProxyFunc()(&url.URL{Scheme: "https", Host: to.String()}); address == "" || applies == nil {
 		return nil, nil

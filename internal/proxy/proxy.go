@@ -79,8 +79,8 @@ func (p *Proxy) open(ctx context.Context, to policy.Target, how route) (io.ReadW
 
 func isRefusal(err error) bool { return errors.As(err, new(Refusal)) }
 
-// A buffered is a connection whose start is parsed, and whose rest is passed on.
-type buffered struct {
+// A bufferedConn is a connection whose start is parsed, and whose rest is passed on.
+type bufferedConn struct {
 	io.WriteCloser
 	reader *bufio.Reader
 	limit  *io.LimitedReader // keeps a header from filling the memory
@@ -88,17 +88,17 @@ type buffered struct {
 
 const maxHeader = 1 << 20
 
-func newBuffered(conn io.ReadWriteCloser) *buffered {
+func newBuffered(conn io.ReadWriteCloser) *bufferedConn {
 	limit := &io.LimitedReader{R: conn, N: maxHeader}
-	return &buffered{WriteCloser: conn, reader: bufio.NewReader(limit), limit: limit}
+	return &bufferedConn{WriteCloser: conn, reader: bufio.NewReader(limit), limit: limit}
 }
 
 // headerRead lifts the limit on reading.
-func (b *buffered) headerRead() { b.limit.N = math.MaxInt64 }
+func (b *bufferedConn) headerRead() { b.limit.N = math.MaxInt64 }
 
-func (b *buffered) Read(p []byte) (int, error) { return b.reader.Read(p) }
+func (b *bufferedConn) Read(p []byte) (int, error) { return b.reader.Read(p) }
 
-func (b *buffered) CloseWrite() error {
+func (b *bufferedConn) CloseWrite() error {
 	if half, ok := b.WriteCloser.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}

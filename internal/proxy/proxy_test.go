@@ -262,22 +262,22 @@ func TestTheLoginOfTheUsersProxyNeverReachesACommand(t *testing.T) {
 	}
 }
 
-func TestADoorTakesNoPortThatAServiceHasOrMayWant(t *testing.T) {
-	open := func(port int, texts ...string) *Door {
-		door, err := OpenDoor(port, texts)
+func TestPublishTakesNoPortThatAServiceHasOrMayWant(t *testing.T) {
+	open := func(port int, texts ...string) *PublishedPort {
+		published, err := Publish(port, texts)
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(door.Close)
-		return door
+		t.Cleanup(published.Close)
+		return published
 	}
 	first := open(0)
 	if open(first.Port).Port == first.Port {
-		t.Error("two doors have one port")
+		t.Error("one port was published twice")
 	}
 	for _, listener := range first.listeners {
 		if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-			t.Errorf("a door is open at %v", listener.Addr())
+			t.Errorf("a port is published at %v", listener.Addr())
 		}
 	}
 	settings := []string{"DATABASE_URL=postgres://localhost:5433/a"}

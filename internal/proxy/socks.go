@@ -30,7 +30,7 @@ const (
 	socksUnsupported = 7
 )
 
-func (p *Proxy) serveSOCKS(ctx context.Context, client *buffered) {
+func (p *Proxy) serveSOCKS(ctx context.Context, client *bufferedConn) {
 	in := &socksReader{r: client}
 	in.next(1) // the version
 	if methods := in.counted(); !slices.Contains(methods, socksNoLogin) || in.err != nil {

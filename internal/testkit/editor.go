@@ -66,7 +66,7 @@ type Editor struct {
 // files are relative to root. Once out is closed, the server must end in.
 func NewEditor(t testing.TB, manner Manner, root string, in io.Reader, out io.WriteCloser) *Editor {
 	e := &Editor{t: t, manner: manner, root: root, out: out, encoding: "utf-16", buffers: map[string]*buffer{}}
-	e.inbox.news = make(chan struct{})
+	e.inbox.changed = make(chan struct{})
 	var running sync.WaitGroup
 	running.Go(func() { e.read(in) })
 	running.Go(e.serve)

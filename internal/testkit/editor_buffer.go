@@ -25,7 +25,7 @@ type Range struct {
 type buffer struct {
 	uri, text string
 	version   int
-	held      []jsonObject // the changes that the server has yet to hear of
+	unsent    []jsonObject // the changes that have not been sent to the server yet
 }
 
 // Open opens a file with a text, whatever the disk holds.
@@ -92,18 +92,18 @@ func (e *Editor) index(whole, part string) int {
 }
 
 func (e *Editor) change(b *buffer, start, end int, text string) {
-	b.held = append(b.held, jsonObject{"range": e.rangeOf(b.text, start, end), "text": text})
+	b.unsent = append(b.unsent, jsonObject{"range": e.rangeOf(b.text, start, end), "text": text})
 	b.text = b.text[:start] + text + b.text[end:]
 	b.version += 2 // versions need only grow, and Neovim's go from 0 past 1
 }
 
 func (e *Editor) flush() {
 	for _, b := range e.buffers {
-		if b.held != nil {
+		if b.unsent != nil {
 			e.send(jsonObject{"method": "textDocument/didChange", "params": jsonObject{
-				"textDocument": jsonObject{"uri": b.uri, "version": b.version}, "contentChanges": b.held,
+				"textDocument": jsonObject{"uri": b.uri, "version": b.version}, "contentChanges": b.unsent,
 			}})
-			b.held = nil
+			b.unsent = nil
 		}
 	}
 }

@@ -85,7 +85,7 @@ type inbox struct {
 	mu      sync.Mutex
 	packets []Packet
 	ended   bool
-	news    chan struct{} // closed and replaced at each change
+	changed chan struct{} // closed and replaced at each change
 	skipped int           // the packets that no wait may return
 	taken   sync.Map      // the indexes that a wait has returned
 }
@@ -97,15 +97,15 @@ func (b *inbox) put(p *Packet) {
 	if b.ended = p == nil; p != nil {
 		b.packets = append(b.packets, *p)
 	}
-	close(b.news)
-	b.news = make(chan struct{})
+	close(b.changed)
+	b.changed = make(chan struct{})
 }
 
 // at waits for the packet with an index.
 func (b *inbox) at(i int, timeout <-chan time.Time) (Packet, bool) {
 	for {
 		b.mu.Lock()
-		packets, ended, news := b.packets, b.ended, b.news
+		packets, ended, changed := b.packets, b.ended, b.changed
 		b.mu.Unlock()
 		switch {
 		case i < len(packets):
@@ -114,7 +114,7 @@ func (b *inbox) at(i int, timeout <-chan time.Time) (Packet, bool) {
 			return Packet{}, false
 		}
 		select {
-		case <-news:
+		case <-changed:
 		case <-timeout:
 			return Packet{}, false
 		}

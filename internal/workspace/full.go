@@ -135,7 +135,7 @@ func (w *Workspace) wasClean(buffer File) bool {
 // Refresh has the editor read again what has changed on disk beneath its buffers.
 func (w *Workspace) Refresh(ctx context.Context) {
 	if editor, full := w.editor.(FullEditor); full {
-		if paths := w.unsaved(); len(paths) > 0 {
+		if paths := w.unsavedPaths(); len(paths) > 0 {
 			editor.Reload(ctx, paths)
 		}
 	}

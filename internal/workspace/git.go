@@ -93,30 +93,31 @@ func (w *Workspace) Committed(ctx context.Context, path string, commits Commits,
 		args = append(args, "FETCH_HEAD", "--remotes")
 	}
 	objects := w.git().Text(ctx, dir, append(args, "--", name)...)
-	like, _, _ := strings.Cut(objects, "\n") // The first is a commit, with no path after its name.
+	sampleName, _, _ := strings.Cut(objects, "\n") // The first is a commit, with no path after its name.
 	return filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
 		f, err := w.ReadDisk(path)
-		if err == nil && !slices.ContainsFunc(blobNames(string(f.Bytes()), like), func(name string) bool { return strings.Contains(objects, name) }) {
+		if err == nil && !slices.ContainsFunc(blobNames(string(f.Bytes()), sampleName), func(name string) bool { return strings.Contains(objects, name) }) {
 			return fs.ErrNotExist
 		}
 		return err
 	}) == nil
 }
 
-// blobNames returns what git may call some content. Git itself is not asked, as
-// it would run the repository's filters.
-func blobNames(content, like string) (names []string) {
+// blobNames returns what git may call some content, in the kind of hash that sampleName has.
+// Git itself is not asked, as it would run the repository's filters.
+func blobNames(content, sampleName string) (names []string) {
 	for _, stored := range []string{content, strings.ReplaceAll(content, "\r\n", "\n")} {
-		names = append(names, git.BlobName([]byte(stored), like))
+		names = append(names, git.BlobName([]byte(stored), sampleName))
 	}
 	return names
 }
 
-// Family names a project together with its other git worktrees: by the main one.
-func Family(root string) string {
+// MainWorktree returns the main worktree of a project's repository, by which all its worktrees
+// share one name. For any project that is not a linked worktree, it returns root.
+func MainWorktree(root string) string {
 	follow := func(dir, name string) string {
 		f, _ := New([]string{dir}, nil).Read(filepath.Join(dir, name))
 		target, _ := Real(pathFrom(dir, strings.TrimPrefix(f.Text, "gitdir:")))

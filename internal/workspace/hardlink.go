@@ -30,7 +30,7 @@ func (w *Workspace) mayWriteInPlace(path string, info fs.FileInfo) bool {
 	w.links.mu.Lock()
 	defer w.links.mu.Unlock()
 	known := w.links.files[inode(info)]
-	if w.countNames(path, info, known.paths) == linkCount(info) {
+	if w.countWritableNames(path, info, known.paths) == linkCount(info) {
 		return true
 	}
 	if known.paths != nil && known.ctime == w.ctime(path) {
@@ -44,7 +44,7 @@ func (w *Workspace) mayWriteInPlace(path string, info fs.FileInfo) bool {
 			dir.Close()
 		}
 	}
-	return w.countNames(path, info, w.links.files[inode(info)].paths) == linkCount(info)
+	return w.countWritableNames(path, info, w.links.files[inode(info)].paths) == linkCount(info)
 }
 
 func (w *Workspace) ctime(path string) int64 {
@@ -76,9 +76,9 @@ func (x *linkIndex) addFolder(dir Folder, path string) {
 	}
 }
 
-// countNames returns how many of some paths are now names of a file, and may be written
+// countWritableNames returns how many of some paths are now names of a file, and may be written
 // along with path. A name that two of the paths lead to counts once.
-func (w *Workspace) countNames(path string, file fs.FileInfo, paths []string) uint64 {
+func (w *Workspace) countWritableNames(path string, file fs.FileInfo, paths []string) uint64 {
 	folders := map[string][]fs.FileInfo{} // by the name that the file has in them
 	var count uint64
 	for _, other := range paths {

@@ -63,7 +63,7 @@ func (w *Workspace) Navigate(ctx context.Context, q Query) (Finding, error) {
 // Autosave has the editor save now what it would soon save anyway.
 func (w *Workspace) Autosave(ctx context.Context) {
 	if editor, ok := w.editor.(Navigator); ok {
-		if paths := w.unsaved(); len(paths) > 0 {
+		if paths := w.unsavedPaths(); len(paths) > 0 {
 			editor.Autosave(ctx, paths)
 		}
 	}

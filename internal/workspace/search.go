@@ -56,7 +56,7 @@ func (w *Workspace) Search(ctx context.Context, top string, s Search) error {
 	})
 	for i := range readers {
 		all.Go(func() {
-			r := reader{Workspace: w, open: open}
+			r := searchReader{Workspace: w, open: open}
 			for b := range toRead { // Even after a failure, each batch must be taken and closed.
 				if err := r.search(running, b, s); err != nil {
 					readErrs[i] = err
@@ -92,14 +92,14 @@ func (f *Folder) reopen() *Folder {
 	return nil
 }
 
-// A reader reads one file after another into the same memory.
-type reader struct {
+// A searchReader reads one file after another into the same memory.
+type searchReader struct {
 	*Workspace
 	open []string // the open documents, in order
 	data []byte
 }
 
-func (r *reader) search(ctx context.Context, b batch, s Search) (err error) {
+func (r *searchReader) search(ctx context.Context, b batch, s Search) (err error) {
 	defer debuglog.Recover(&err)
 	defer close(b.found)
 	if b.dir != nil {
@@ -117,7 +117,7 @@ func (r *reader) search(ctx context.Context, b batch, s Search) (err error) {
 	return nil
 }
 
-func (r *reader) text(dir *Folder, path string) (text []byte, err error) {
+func (r *searchReader) text(dir *Folder, path string) (text []byte, err error) {
 	if _, open := slices.BinarySearch(r.open, path); open || dir == nil {
 		f, err := r.read(path)
 		return []byte(f.Text), err
@@ -127,7 +127,7 @@ func (r *reader) text(dir *Folder, path string) (text []byte, err error) {
 }
 
 // read prefers a buffer even to a file that is too big to read.
-func (r *reader) read(path string) (File, error) {
+func (r *searchReader) read(path string) (File, error) {
 	if b, open := r.buffer(path); open {
 		return File{Text: b.Text}, nil
 	}

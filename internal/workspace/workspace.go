@@ -210,14 +210,14 @@ func (w *Workspace) Name(path string) string {
 // Unsaved names the project's open documents that differ from the disk, which
 // is what commands see.
 func (w *Workspace) Unsaved() []string {
-	names := w.unsaved()
+	names := w.unsavedPaths()
 	for i, path := range names {
 		names[i] = w.Name(path)
 	}
 	return names
 }
 
-func (w *Workspace) unsaved() []string {
+func (w *Workspace) unsavedPaths() []string {
 	return slices.DeleteFunc(w.documents(), func(path string) bool {
 		disk, err := w.ReadDisk(path)
 		buffer, open := w.buffer(path)

@@ -18,7 +18,7 @@ func (a *analysis) checkForms(name string, args []word) {
 	case "rm":
 		if opts, operands := parseOptions(args, ""); opts.has("-r -R --recursive") {
 			for _, operand := range operands {
-				a.deleteTree(operand)
+				a.checkTreeRemoval(operand)
 				a.Removes = append(a.Removes, a.resolve(operand))
 			}
 		}
@@ -33,10 +33,10 @@ func (a *analysis) checkForms(name string, args []word) {
 				operands[i] = operands[i].plus(literal("="))
 			}
 		}
-		a.declare(operands)
+		a.checkExports(operands)
 	}
 	for _, file := range writtenFiles(name, args) {
-		a.write(file)
+		a.checkWrite(file)
 	}
 }
 
@@ -66,7 +66,8 @@ func (a *analysis) resolve(w word) string {
 
 func (a *analysis) inProject(file string) bool { return filetree.Within(file, a.roots...) }
 
-func (a *analysis) declare(assigns []word) {
+// checkExports refuses an assignment to PATH, unless the command is contained.
+func (a *analysis) checkExports(assigns []word) {
 	for _, w := range assigns {
 		if strings.HasPrefix(w.value, "PATH=") || strings.HasPrefix(w.value, "PATH+=") {
 			a.denyUnlessContained("it exports PATH; call the program by its path instead", "")
@@ -74,9 +75,9 @@ func (a *analysis) declare(assigns []word) {
 	}
 }
 
-// deleteTree refuses to delete the current folder, the project, home, or a
+// checkTreeRemoval refuses to delete the current folder, the project, home, or a
 // folder above them, or all that is in one of these.
-func (a *analysis) deleteTree(target word) {
+func (a *analysis) checkTreeRemoval(target word) {
 	if target.value == "" {
 		return
 	}
@@ -146,8 +147,8 @@ func writtenFiles(name string, args []word) []word {
 // blockDevices holds how the names of disks under /dev begin, on Linux and macOS.
 const blockDevices = "sd hd vd xvd nvme mmcblk loop nbd md dm- sr mapper/ block/ disk rdisk root"
 
-// write refuses a write to /etc or to a disk.
-func (a *analysis) write(target word) {
+// checkWrite refuses a write to /etc or to a disk.
+func (a *analysis) checkWrite(target word) {
 	file := a.resolve(target)
 	if a.inProject(file) {
 		return

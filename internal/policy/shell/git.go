@@ -20,15 +20,15 @@ func (a *analysis) git(args []word) {
 	for _, o := range global {
 		const risk = "git's option %s can make it run another program"
 		if o.name == "-C" && !a.isRoot(o.value) {
-			a.gitMayRun(risk, o.name)
+			a.noteGitRunsOthers(risk, o.name)
 		}
 		switch {
 		case o.name == "-C":
 			a.dir = a.resolve(o.value)
 		case o.name == "-c" && isHarmlessSetting(o.value):
-			a.beyondGit(risk, o.name)
+			a.noteBeyondGit(risk, o.name)
 		case !among(o.name, gitPlain):
-			a.gitMayRun(risk, o.name)
+			a.noteGitRunsOthers(risk, o.name)
 		}
 	}
 	if len(rest) == 0 {
@@ -50,26 +50,26 @@ func (a *analysis) git(args []word) {
 		if name == "config" {
 			a.gitConfig(opts, operands)
 		}
-		a.gitChanges(name, args)
-		a.gitMakes(name, args)
-		a.gitReshapes(name, args)
+		a.noteGitPaths(name, args)
+		a.checkNewCheckout(name, args)
+		a.checkReadOnlyRemoval(name, args)
 	}
 	a.NeedsIndex = a.NeedsIndex || among(name, "checkout restore")
 	a.GitConnects = a.GitConnects || among(name, "fetch pull push clone")
 	a.Destructive = cmp.Or(a.Destructive, gitDestroys(name, opts, operands, settings))
 
 	if !known {
-		a.gitMayRun("git %s may run another program", name)
+		a.noteGitRunsOthers("git %s may run another program", name)
 	}
 	if opts.has(sub.unsafe+" "+sub.script) || slices.ContainsFunc(args, sub.mayHideOption) {
-		note := a.gitMayRun
+		note := a.noteGitRunsOthers
 		if among(name, "commit tag add") { // They have no such option, and their message is often computed.
-			note = a.beyondGit
+			note = a.noteBeyondGit
 		}
 		note("an argument of git %s is computed, or can run a program or write a file", name)
 	}
 	if among(name, "merge pull rebase cherry-pick revert") && slices.ContainsFunc(opts.values("--strategy -s"), isCustomStrategy) {
-		a.gitMayRun("a custom merge strategy is another program")
+		a.noteGitRunsOthers("a custom merge strategy is another program")
 	}
 	a.subshell(func() {
 		for _, script := range opts.values(sub.script) {
@@ -79,8 +79,8 @@ func (a *analysis) git(args []word) {
 	})
 }
 
-// gitChanges notes which files a git write is told to change.
-func (a *analysis) gitChanges(name string, args []word) {
+// noteGitPaths notes which files a git write is told to change.
+func (a *analysis) noteGitPaths(name string, args []word) {
 	a.GitFetch = a.GitFetch || among(name, "fetch pull")
 	a.GitBlind = a.GitBlind || among(name, "apply am update-index")
 	if !among(name, "mv rm restore checkout") {
@@ -129,10 +129,10 @@ func (a *analysis) gitRuns(name string, args []word) {
 	_, command := leadingOptions(args[1:], "")
 	switch name + " " + args[0].value {
 	case "bisect run", "bisect visualize", "bisect view":
-		a.gitMayRun("git bisect runs another program")
+		a.noteGitRunsOthers("git bisect runs another program")
 		a.run(command)
 	case "submodule foreach":
-		a.gitMayRun("git submodule foreach runs another program")
+		a.noteGitRunsOthers("git submodule foreach runs another program")
 		a.script(join(command))
 	}
 }

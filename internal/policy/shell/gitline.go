@@ -41,10 +41,10 @@ func (a *analysis) checkGitLine(program string, args []word) {
 	case program == "git":
 	case program == "cd":
 		if len(args) != 1 || !a.isRoot(args[0]) {
-			a.gitMayRun("cd goes elsewhere than the project's root")
+			a.noteGitRunsOthers("cd goes elsewhere than the project's root")
 		}
 	case program != "echo" || slices.ContainsFunc(args, func(w word) bool { return !w.known() }):
-		a.beyondGit("it also runs %s", program)
+		a.noteBeyondGit("it also runs %s", program)
 	}
 }
 
@@ -54,14 +54,14 @@ func (a *analysis) isRoot(dir word) bool {
 	return !dir.glob && !strings.Contains(dir.value, "..") && slices.Contains(a.roots, a.resolve(dir))
 }
 
-// gitMayRun notes that git itself may be made to run another program.
-func (a *analysis) gitMayRun(format string, args ...any) {
-	a.beyondGit(format, args...)
+// noteGitRunsOthers notes that git itself may be made to run another program.
+func (a *analysis) noteGitRunsOthers(format string, args ...any) {
+	a.noteBeyondGit(format, args...)
 	a.GitShared, a.GitRunsOthers = true, true
 }
 
-// noteUseBeyondGit notes whether a simple command would make other use of the right to write git.
-func (a *analysis) noteUseBeyondGit(assigns, words []word) {
+// noteGitShared notes whether a simple command would make other use of the right to write git.
+func (a *analysis) noteGitShared(assigns, words []word) {
 	harmless := len(words) > 0 && (among(words[0].value, gitCompanions) || among(words[0].value, quietBuiltins))
 	if !harmless || slices.ContainsFunc(assigns, func(w word) bool { return !isGitVariable(w.value) }) {
 		a.GitShared = true
@@ -82,7 +82,7 @@ func isHarmlessSetting(setting word) bool {
 
 // gitConfig judges a use of git config that changes a setting.
 func (a *analysis) gitConfig(opts options, operands []word) {
-	a.beyondGit("git config never gets that right, as a setting can name a program")
+	a.noteBeyondGit("git config never gets that right, as a setting can name a program")
 	if len(operands) > 1 && among(operands[0].value, "set unset") {
 		operands = operands[1:]
 	}
@@ -94,8 +94,8 @@ func (a *analysis) gitConfig(opts options, operands []word) {
 	}
 }
 
-// gitMakes notes a checkout that git is to make outside the project.
-func (a *analysis) gitMakes(name string, args []word) {
+// checkNewCheckout notes a checkout that git is to make outside the project.
+func (a *analysis) checkNewCheckout(name string, args []word) {
 	_, operands := parseOptions(args, "-b -B -o --branch --depth --origin --reason --initial-branch")
 	var folder word
 	switch last := len(operands) - 1; {
@@ -114,8 +114,8 @@ func (a *analysis) gitMakes(name string, args []word) {
 	}
 }
 
-// gitReshapes notes a command that would fail half way, as it removes what the sandbox keeps read-only.
-func (a *analysis) gitReshapes(name string, args []word) {
+// checkReadOnlyRemoval notes a command that would fail half way, as it removes what the sandbox keeps read-only.
+func (a *analysis) checkReadOnlyRemoval(name string, args []word) {
 	_, operands := parseOptions(args, "")
 	if len(operands) == 0 {
 		return

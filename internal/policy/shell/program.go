@@ -39,7 +39,7 @@ func (a *analysis) run(words []word) {
 	}
 	a.OnlyReads = a.OnlyReads && onlyReads(program, args)
 	a.checkForms(name, args)
-	if !a.restores(program, args) {
+	if !a.noteRestore(program, args) {
 		a.nestedCommands(name, args)
 	}
 }

@@ -32,9 +32,9 @@ func WithPrivateIndex(script string) string {
 		`GIT_INDEX_FILE=$copy command git "$@");; *) command git "$@";; esac; }; ` + script
 }
 
-// restores notes a command that is a [Restore], and reports whether it is one. Only a
+// noteRestore notes a command that is a [Restore], and reports whether it is one. Only a
 // plain call reaches the function of [WithPrivateIndex].
-func (a *analysis) restores(program word, args []word) bool {
+func (a *analysis) noteRestore(program word, args []word) bool {
 	if !a.privateIndex || a.depth > 1 || program.value != "git" || len(args) == 0 || !path.IsAbs(a.dir) {
 		return false
 	}
@@ -74,6 +74,6 @@ func (a *analysis) restores(program word, args []word) bool {
 		return false
 	}
 	a.Restores = append(a.Restores, restore)
-	a.gitChanges(name, args)
+	a.noteGitPaths(name, args)
 	return true
 }

@@ -124,11 +124,11 @@ func Analyze(script string, o Options) (Report, error) {
 	}
 	if len(a.Commands) > maxCommands {
 		a.Opaque = true
-		a.beyondGit("it has more than %d commands", maxCommands)
+		a.noteBeyondGit("it has more than %d commands", maxCommands)
 	}
 	a.GitShared = a.GitShared || a.Opaque || a.Computed // The commands of a substitution have been judged for themselves.
 	if a.Opaque = a.Opaque || a.substitutes; a.Opaque || a.Computed {
-		a.beyondGit("it has a substitution, a function, a redirection to a file or something else that is computed")
+		a.noteBeyondGit("it has a substitution, a function, a redirection to a file or something else that is computed")
 	}
 	if a.strict {
 		a.GitRefused = a.BeyondGit
@@ -222,7 +222,7 @@ func (a *analysis) denyUnlessContained(reason, program string) {
 	}
 }
 
-// beyondGit notes that something other than a plain git command runs.
-func (a *analysis) beyondGit(format string, args ...any) {
+// noteBeyondGit notes that something other than a plain git command runs.
+func (a *analysis) noteBeyondGit(format string, args ...any) {
 	a.BeyondGit = cmp.Or(a.BeyondGit, fmt.Sprintf(format, args...))
 }

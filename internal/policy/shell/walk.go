@@ -61,7 +61,7 @@ func (a *analysis) visit(node syntax.Node) bool {
 	case *syntax.WordIter:
 		// A loop over PATH or GOFLAGS changes the commands inside it.
 		a.Opaque = a.Opaque || n.Name.Value == strings.ToUpper(n.Name.Value)
-		a.beyondGit("it has a loop")
+		a.noteBeyondGit("it has a loop")
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.TestClause, *syntax.CoprocClause:
 		a.Opaque = true
 	}
@@ -158,7 +158,7 @@ func (a *analysis) redirect(r *syntax.Redirect) {
 		a.Opaque = true
 		if r.Op != syntax.RdrIn {
 			a.OnlyReads = false
-			a.write(target)
+			a.checkWrite(target)
 		} else if !target.known() {
 			a.stdin = computed()
 		}
@@ -239,15 +239,15 @@ func (a *analysis) command(assigns []word, args argv) {
 		a.Commands = append(a.Commands, append(texts(assigns), texts(args.written)...))
 		a.noteExpansions(args)
 	}
-	a.noteUseBeyondGit(assigns, args.written)
+	a.noteGitShared(assigns, args.written)
 	if len(assigns) > 0 || len(args.written) == 0 {
-		a.beyondGit("it sets a variable")
+		a.noteBeyondGit("it sets a variable")
 	}
 	if len(args.written) > 0 {
 		a.checkGitLine(args.written[0].text, args.written[1:])
 	}
 	if len(args.fields) == 0 {
-		a.declare(assigns) // PATH is exported already, so to set it is to export it
+		a.checkExports(assigns) // PATH is exported already, so to set it is to export it
 	}
 	a.run(skipDoubleDash(args.fields))
 }

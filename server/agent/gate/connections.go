@@ -218,21 +218,21 @@ func (c *connections) failed(ctx context.Context, to policy.Target, err error) {
 // openServer lets the user's browser reach a server of the command's, until that ends.
 func (c *connections) openServer(ctx context.Context, port int, dial func() io.ReadWriteCloser) {
 	g := c.gate
-	door, err := proxy.OpenDoor(port, append([]string{g.Settings.BaseURL}, g.Environ...))
+	published, err := proxy.Publish(port, append([]string{g.Settings.BaseURL}, g.Environ...))
 	if err != nil {
 		c.notes.add("The user cannot open the server on port %d: %v", port, err)
 		return
 	}
-	defer door.Close()
+	defer published.Close()
 	err = c.withSessionLock(ctx, func() error {
-		g.Record.Log("port_forwarded", audit.Fields{"call": c.callID, "port": port, "hostPort": door.Port})
+		g.Record.Log("port_forwarded", audit.Fields{"call": c.callID, "port": port, "hostPort": published.Port})
 		return g.Record.LogErr()
 	})
 	if err == nil {
-		address := fmt.Sprint("http://localhost:", door.Port)
+		address := fmt.Sprint("http://localhost:", published.Port)
 		g.User.Notify("The server of `%s` is at %s", plain.Brief(g.Env.Vault.Redact(c.command.Script), 60), address)
 		c.notes.add("The user can open the server on port %d at %s", port, address)
-		door.Serve(ctx, dial)
+		published.Serve(ctx, dial)
 	}
 }
 
