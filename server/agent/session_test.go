@@ -421,17 +421,17 @@ func TestARefusalDuringATurnIsShownAndDoesNotEndTheTurn(t *testing.T) {
 		b.send("/retry")
 	}, newFile("a")))
 	var ends []chat.StopReason
-	var notices string
+	var notices []string
 	for _, e := range b.events {
 		switch e.Type {
 		case chat.EventDone:
 			ends = append(ends, e.StopReason)
 		case chat.EventNotice:
-			notices += e.Text + "\n"
+			notices = append(notices, e.Text)
 		}
 	}
 	if !slices.Equal(ends, []chat.StopReason{chat.StopDone}) {
 		t.Errorf("the done events say %v, and there was one turn", ends)
 	}
-	contains(t, notices, "Not sent: an image is text/plain", "Not sent: a turn is running")
+	contains(t, fmt.Sprint(notices), "Not sent: an image is text/plain", "Not sent: a turn is running")
 }
