@@ -33,7 +33,7 @@ func (t *Terminal) Ask(ctx context.Context, ask chat.Ask) (chat.Answer, error) {
 	}
 	var choices []string
 	for i, option := range ask.Options {
-		choices = append(choices, fmt.Sprintf("[%s] %s", key(ask, i), option))
+		choices = append(choices, fmt.Sprintf("[%s] %s", OptionKey(ask, i), option))
 	}
 	t.line(bold, t.status.fill(append(choices, hint(ask)), "  "))
 
@@ -69,8 +69,8 @@ func Interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithValue(ctx, cancelKey{}, cancel), cancel
 }
 
-// key returns what the user types for an option.
-func key(ask chat.Ask, i int) string {
+// OptionKey returns what the user types for an option.
+func OptionKey(ask chat.Ask, i int) string {
 	if ask.Question {
 		return strconv.Itoa(i + 1)
 	}
@@ -90,7 +90,7 @@ func parse(ask chat.Ask, line string) (chat.Answer, bool) {
 		return chat.Answer{Option: chat.Deny, Note: strings.TrimSpace(note)}, true
 	}
 	for i, option := range ask.Options {
-		if strings.EqualFold(line, key(ask, i)) || strings.EqualFold(line, option) || option == chat.Allow && strings.EqualFold(line, "yes") {
+		if strings.EqualFold(line, OptionKey(ask, i)) || strings.EqualFold(line, option) || option == chat.Allow && strings.EqualFold(line, "yes") {
 			return chat.Answer{Option: option}, true
 		}
 	}

@@ -11,17 +11,17 @@ import (
 	"belay/internal/plain"
 )
 
-// A style is the parameter of an escape sequence.
-type style string
+// A Style is the parameter of an escape sequence.
+type Style string
 
 const (
-	normal style = ""
-	bold   style = "1"
-	dim    style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-	cyan   style = "36"
+	normal Style = ""
+	bold   Style = "1"
+	dim    Style = "2"
+	red    Style = "31"
+	green  Style = "32"
+	yellow Style = "33"
+	cyan   Style = "36"
 )
 
 // A pen writes to one stream, in colour if that is a terminal.
@@ -36,7 +36,7 @@ func newPen(f *os.File) *pen {
 	return &pen{w: f, fd: int(f.Fd()), colour: term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
-func (p *pen) write(s style, text string) {
+func (p *pen) write(s Style, text string) {
 	if text == "" {
 		return
 	}
@@ -76,11 +76,7 @@ func (p *pen) wrap(text string) string { return p.fill(strings.Split(text, " "),
 // diff keeps line endings, so that what is piped on is still a patch.
 func (p *pen) diff(diff string) {
 	p.endLine()
-	for line := range strings.Lines(diff) {
-		s := map[byte]style{'+': green, '-': red, '@': cyan}[line[0]]
-		if strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") {
-			s = bold
-		}
+	for s, line := range DiffLines(diff) {
 		body := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		p.write(s, plain.Prose(body))
 		p.write(normal, line[len(body):])

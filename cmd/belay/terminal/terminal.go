@@ -113,7 +113,7 @@ func (t *Terminal) show(e chat.Event) {
 // Say prints a line of Belay's own.
 func (t *Terminal) Say(format string, args ...any) { t.line(bold, fmt.Sprintf(format, args...)) }
 
-func (t *Terminal) line(s style, text string) {
+func (t *Terminal) line(s Style, text string) {
 	t.out.endLine()
 	t.status.endLine()
 	t.status.write(s, plain.Prose(text)+"\n")

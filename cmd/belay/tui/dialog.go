@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"belay/cmd/belay/terminal"
 	"belay/internal/chat"
 	"belay/internal/plain"
 )
@@ -123,8 +124,7 @@ func (m *model) answer(d *dialog, answer chat.Answer) tea.Cmd {
 
 // key returns the key of an option.
 func (d *dialog) key(i int) string {
-	keys := map[string]string{chat.Allow: "y", chat.AllowSession: "s", chat.AllowAlways: "a", chat.Deny: "n"}
-	if key := keys[d.ask.Options[i]]; key != "" && !d.ask.Question {
+	if key := terminal.OptionKey(d.ask, i); len(key) == 1 {
 		return key
 	}
 	return strconv.FormatInt(int64(i+1), 20) // After 9 come letters, which stop short of t.

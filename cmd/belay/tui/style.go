@@ -7,6 +7,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"belay/cmd/belay/terminal"
 	"belay/internal/plain"
 )
 
@@ -77,12 +78,8 @@ func last[T any](all []T, n int) []T { return all[max(len(all)-max(n, 0), 0):] }
 
 // diffRows colours a unified diff.
 func diffRows(diff string) (rows []string) {
-	for line := range strings.Lines(diff) {
-		s := map[byte]style{'+': green, '-': red, '@': cyan}[line[0]]
-		if strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") {
-			s = bold
-		}
-		rows = append(rows, s.rows(line)...)
+	for s, line := range terminal.DiffLines(diff) {
+		rows = append(rows, style(s).rows(line)...)
 	}
 	return rows
 }
