@@ -271,6 +271,20 @@ func TestUndoByTurnFileAndHunk(t *testing.T) {
 	contains(t, b.lastRequest().Raw, "The user ran undo", "restored h")
 }
 
+func TestTheUndoOfAHunkSaysWhich(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, map[string]string{"f": "a\n1\n2\n3\nb\n4\n5\n6\nc\n"}, nil)
+	b.turn(edit("f", "a\n", "a\nadded\n"), edit("f", "b\n", "B\n"), edit("f", "c\n", ""))
+	turns, _, err := b.session().Pending()
+	if err != nil || len(turns) != 1 || len(turns[0].Files[0].Hunks) != 3 {
+		t.Fatalf("pending = %+v, %v", turns, err)
+	}
+	for i, place := range []string{"f:2.", "f:6.", "f:10."} {
+		contains(t, b.do("/undo hunk "+turns[0].Files[0].Hunks[i].ID), "That took back the hunk at "+place)
+		b.do("/redo")
+	}
+}
+
 func TestRewindTakesBackFilesConversationAndPlan(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, map[string]string{"f": "0\n"}, nil)

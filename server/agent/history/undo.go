@@ -66,11 +66,22 @@ func (h *History) placesOfHunks(scope Scope) (places []string) {
 	if scope.Hunk == "" {
 		return nil
 	}
-	turns, _ := h.Review(scope) // The undo reports any fault.
+	// A hunk that is picked alone may get another id, so all of them are listed. The undo reports any fault.
+	pending, _, _ := h.Pending()
+	if places = h.placesIn(pending, scope.Hunk); places != nil {
+		return places
+	}
+	byTurn, _ := h.Review(Scope{All: true}) // It has the hunks that a later turn has merged with its own.
+	return h.placesIn(byTurn, scope.Hunk)
+}
+
+func (h *History) placesIn(turns []TurnReview, joinedIDs string) (places []string) {
+	named := strings.Split(joinedIDs, snapshot.HunkJoiner)
+	isOther := func(id string) bool { return !slices.Contains(named, id) }
 	for _, turn := range turns {
 		for _, f := range turn.Files {
 			for _, hunk := range f.Hunks {
-				if f.Status == "modified" && slices.Contains(strings.Split(scope.Hunk, snapshot.HunkJoiner), hunk.ID) {
+				if f.Status == "modified" && !slices.ContainsFunc(strings.Split(hunk.ID, snapshot.HunkJoiner), isOther) {
 					places = append(places, fmt.Sprintf("the hunk at %s:%d", h.workspace.Name(f.Path), hunk.Line+1))
 				}
 			}
