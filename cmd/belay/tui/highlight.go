@@ -12,40 +12,87 @@ const keywords = `as async await break case catch chan class const continue def 
 	`extends false fi finally fn for from func function go if impl import in interface let local match mut new nil null package ` +
 	`private pub public raise range return select static struct switch then throw trait true try type use var void while with yield True False None`
 
-// lexers holds a pattern for each way to begin a comment. Its groups are comment, string, number and keyword.
-var lexers = sync.OnceValue(func() map[string]*regexp.Regexp {
-	all := map[string]*regexp.Regexp{}
-	for _, comment := range []string{`//|/\*`, `#`, `--`} {
-		all[comment] = regexp.MustCompile(`((?:^|\s)(?:` + comment + `).*)|("(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|` + "`[^`]*`)" +
+// A family is the languages that write comments and long strings alike. Each field is a pattern.
+type family struct {
+	comment string
+	// opener begins a comment or a string that may span lines.
+	opener string
+}
+
+func families() (slashes, hash, dashes family) {
+	return family{`//`, `"""|` + "`" + `|(?:^|\s)/\*`}, family{`#`, `"""|'''`}, family{`--`, `(?:^|\s)/\*`}
+}
+
+// lexers holds a pattern for each family. Its groups are opener, comment, string, number and keyword.
+var lexers = sync.OnceValue(func() map[family]*regexp.Regexp {
+	all := map[family]*regexp.Regexp{}
+	slashes, hash, dashes := families()
+	for _, f := range []family{slashes, hash, dashes} {
+		all[f] = regexp.MustCompile(`(` + f.opener + `)|((?:^|\s)` + f.comment + `.*)|("(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|` + "`[^`]*`)" +
 			`|\b(\d[\w.]*)|\b(` + strings.ReplaceAll(keywords, " ", "|") + `)\b`)
 	}
 	return all
 })
 
-// highlight colours one line of code by the rules that most languages share. Chroma knows
-// each language, but reads some 250 of them in init.
-func highlight(line, language string) string {
-	among := func(names string) bool { return slices.Contains(strings.Fields(names), language) }
-	comment := `//|/\*`
+// A highlighter colours a block of code line by line, by the rules that most languages share.
+// Chroma knows each language, but reads some 250 of them in init.
+type highlighter struct {
+	language string
+	closer   string // what ends the comment or the string that is open, if one is
+}
+
+func (h *highlighter) line(line string) string {
+	among := func(names string) bool { return slices.Contains(strings.Fields(names), h.language) }
+	slashes, hash, dashes := families()
 	switch {
-	case language == "" || among("text txt plain console markdown md"):
+	case h.language == "" || among("text txt plain console markdown md"):
 		return line
 	case among("diff patch"):
 		return strings.Join(diffRows(line), "")
 	case among("python py sh bash shell zsh fish ruby rb perl r yaml yml toml make makefile dockerfile elixir nix"):
-		comment = `#`
+		return h.colour(line, lexers()[hash])
 	case among("lua sql haskell hs"):
-		comment = `--`
+		return h.colour(line, lexers()[dashes])
 	}
+	return h.colour(line, lexers()[slashes])
+}
+
+func (h *highlighter) colour(line string, lexer *regexp.Regexp) string {
 	var out strings.Builder
-	end := 0
-	for _, at := range lexers()[comment].FindAllStringSubmatchIndex(line, -1) {
+	line = h.untilClosed(&out, "", line)
+	for {
+		at := lexer.FindStringSubmatchIndex(line)
+		if at == nil {
+			return out.String() + line
+		}
+		out.WriteString(line[:at[0]])
+		token, rest := line[at[0]:at[1]], line[at[1]:]
+		if at[2] >= 0 {
+			h.closer = strings.Replace(strings.TrimSpace(token), "/*", "*/", 1)
+			rest = h.untilClosed(&out, token, rest)
+		}
 		for group, s := range []style{dim, green, cyan, magenta} {
-			if at[2+2*group] >= 0 {
-				out.WriteString(line[end:at[0]] + s.on(line[at[0]:at[1]]))
+			if at[4+2*group] >= 0 {
+				out.WriteString(s.on(token))
 			}
 		}
-		end = at[1]
+		line = rest
 	}
-	return out.String() + line[end:]
+}
+
+// untilClosed writes the open comment or string as far as it goes in a line, and returns the rest.
+func (h *highlighter) untilClosed(out *strings.Builder, opener, line string) (rest string) {
+	if h.closer == "" {
+		return line
+	}
+	s := green
+	if h.closer == "*/" {
+		s = dim
+	}
+	inside, rest, closed := strings.Cut(line, h.closer)
+	if closed {
+		inside, h.closer = inside+h.closer, ""
+	}
+	out.WriteString(s.on(opener + inside))
+	return rest
 }

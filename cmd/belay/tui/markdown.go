@@ -13,10 +13,10 @@ import (
 // again. A whole parser would not help with that, and the usual ones build their tables in
 // init, which every start of the language server would pay for.
 type markdown struct {
-	partial  string     // the line that has not ended
-	fence    string     // the mark that opened the code block, inside one
-	language string     // that block's
-	table    [][]string // the cells of a table that has not ended
+	partial string      // the line that has not ended
+	fence   string      // the mark that opened the code block, inside one
+	code    highlighter // that block's
+	table   [][]string  // the cells of a table that has not ended
 }
 
 type syntax struct{ fence, heading, item, rule, divider, inline *regexp.Regexp }
@@ -28,8 +28,8 @@ var marks = sync.OnceValue(func() syntax {
 		item:    regexp.MustCompile(`^( *)([-*+]|\d+[.)]|>) +(.*)`),
 		rule:    regexp.MustCompile(`^ *(-{3,}|\*{3,}|_{3,}) *$`),
 		divider: regexp.MustCompile(`^[ |:-]+$`),
-		inline: regexp.MustCompile("``(.+?)``|`([^`]+)`" + `|\*\*(\S(?:.*?\S)?)\*\*|\B\*([^\s*](?:[^*]*[^\s*])?)\*\B` +
-			`|\b_([^\s_](?:[^_]*[^\s_])?)_\b|\[([^\]]+)\]\((\w+:[^\s)]+)\)`),
+		inline: regexp.MustCompile("``(.+?)``|`([^`]+)`" + `|\*\*(\*[^*]+\*|\S(?:.*?\S)??)\*\*|\B\*([^\s*](?:[^*]*[^\s*])?)\*\B` +
+			`|\b_([^\s_](?:[^_]*[^\s_])?)_\b|\[([^\]]+)\]\((\w+:[^\s)]+)\)|~~(\S(?:.*?\S)??)~~|\\([*_~` + "`])"),
 	}
 })
 
@@ -60,7 +60,7 @@ func (md *markdown) line(line string, width int) []string {
 		md.fence = ""
 		return []string{dim.on("──")}
 	case md.fence != "":
-		return []string{highlight(line, md.language)} // The terminal wraps it, so that it is copied as one line.
+		return []string{md.code.line(line)} // The terminal wraps it, so that it is copied as one line.
 	case strings.HasPrefix(trimmed, "|"):
 		if !marks().divider.MatchString(trimmed) {
 			md.table = append(md.table, cells(trimmed))
@@ -70,7 +70,7 @@ func (md *markdown) line(line string, width int) []string {
 	rows := tableRows(md.table, width)
 	md.table = nil
 	if m := marks().fence.FindStringSubmatch(line); m != nil {
-		md.fence, md.language = m[1], strings.ToLower(m[2])
+		md.fence, md.code = m[1], highlighter{language: strings.ToLower(m[2])}
 		return append(rows, dim.on(strings.TrimSpace("── "+m[2])))
 	}
 	return append(rows, prose(line, width)...)
@@ -87,16 +87,22 @@ func prose(line string, width int) []string {
 	if m == nil {
 		return hang("", []string{inline(line)}, width)
 	}
-	mark := m[2]
-	if mark == ">" {
+	mark, text := m[2], m[3]
+	switch {
+	case mark == ">":
 		mark = dim.on("│")
-	} else if len(mark) == 1 {
+	case len(mark) > 1:
+	case strings.HasPrefix(text, "[ ] "):
+		mark, text = "○", text[4:]
+	case strings.HasPrefix(text, "[x] "):
+		mark, text = "✓", text[4:]
+	default:
 		mark = "•"
 	}
-	return hang(m[1]+mark+" ", []string{inline(m[3])}, width)
+	return hang(m[1]+mark+" ", []string{inline(text)}, width)
 }
 
-// inline renders code, emphasis and links. A link's address is always shown.
+// inline renders code, emphasis, escapes and links. A link's address is always shown.
 func inline(text string) string {
 	var out strings.Builder
 	for {
@@ -106,6 +112,7 @@ func inline(text string) string {
 		}
 		group := func(n int) string { return text[max(at[2*n], 0):max(at[2*n+1], 0)] }
 		out.WriteString(text[:at[0]] + cyan.on(group(1)+group(2)) + bold.on(inline(group(3))) + italic.on(group(4)+group(5)))
+		out.WriteString(struck.on(group(8)) + group(9))
 		if address := group(7); address != "" {
 			out.WriteString(inline(group(6)) + " " + blue.on("("+address+")"))
 		}

@@ -19,6 +19,7 @@ const (
 	bold    style = "1"
 	dim     style = "2"
 	italic  style = "3"
+	struck  style = "9"
 	red     style = "31"
 	green   style = "32"
 	yellow  style = "33"
