@@ -115,7 +115,7 @@ const emptyBox = "› Say what to do"
 func (p *pane) open(args string) {
 	p.t.Helper()
 	p.keys("belay "+args, "Enter")
-	p.sees(emptyBox, " mode") // The status line comes only when the chat has the keys.
+	p.sees(emptyBox, " · ") // The status line comes only when the chat has the keys.
 }
 
 // turn sends what is in the box with some more keys, and waits for a reply and for the turn's end.
@@ -327,6 +327,22 @@ func TestANewChatHasNothingToRewind(t *testing.T) {
 
 	u.belayReading(strings.NewReader("/rewind 1\n"), 0, "chat")
 	u.mustLack("made")
+}
+
+func TestTheStatusLineAndTheMenusFitEightyColumns(t *testing.T) {
+	t.Parallel()
+	reached := make(chan struct{})
+	u := newUser(t, map[string]string{"f": "x"}, callRead("f"), testkit.Hang(reached))
+	p := u.inTmux(80, 24, "BELAY_MODEL=a-long-model-name", "BELAY_MAX_CONTEXT_TOKENS=200000")
+	p.open("")
+	p.sees("default mode · sandbox: external · a-long-model-name")
+	p.keys("/")
+	p.sees("▸ /help      List the commands\n  /new       Begin", "\n  1 of ")
+	p.keys("C-u", "go", "Enter")
+	<-reached
+	p.sees("Esc stops · default · external · ctx ", " · a-long-model-name")
+	p.keys("C-o", "no such call")
+	p.sees("Nothing matches.")
 }
 
 func TestALongQuestionIsWithinReachOnASmallScreen(t *testing.T) {

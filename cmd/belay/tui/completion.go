@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,9 +82,9 @@ func (b *box) complete(key string) bool {
 func (b *box) suggestionRows() []string {
 	var labels []string
 	for _, s := range b.suggestions {
-		labels = append(labels, safeLine(s.word)+"  "+dim.on(safeLine(s.help)))
+		labels = append(labels, fmt.Sprintf("%-9s  %s", safeLine(s.word), dim.on(safeLine(s.help))))
 	}
-	return menu(labels, b.chosen, 6)
+	return menu(labels, b.chosen, 7)
 }
 
 // listFiles lists the project's files, the shortest names first, when an @ needs them and the last list is old.

@@ -11,19 +11,30 @@ import (
 	"belay/server/command"
 )
 
-// keys is the help for [model.pressInBox].
-var keys = []string{
-	"Enter", "send, or steer a turn", "Alt-Enter", "new line", "Esc", "stop", "Shift-Tab", "change mode",
-	"Ctrl-Y", "review changes", "Ctrl-O", "open a call", "Ctrl-R", "search history", "Ctrl-X", "edit an earlier message",
-	"Ctrl-G", "write in $EDITOR", "@", "attach a file", "!", "run a command yourself", "Ctrl-D", "leave",
-}
-
 func (m *model) showHelp() {
-	table := [][]string{{"Command", "Does"}}
+	commands := [][]string{{"Command", "Does"}}
 	for _, c := range command.List(m.agent.Project) {
-		table = append(table, []string{cyan.on(safeLine(c.Name)) + " " + dim.on(safeLine(c.Argument)), safeLine(c.Help)})
+		commands = append(commands, []string{cyan.on(safeLine(c.Name)) + " " + dim.on(safeLine(c.Argument)), safeLine(c.Help)})
 	}
-	m.add(slices.Concat([]string{""}, tableRows(table, m.width), []string{""}, keyHelp(m.width, keys...))...)
+	keys := [][]string{ // those of [model.pressInBox]
+		{"Key", "Does"},
+		{"Enter", "Send the message, or steer the turn with it"},
+		{"Alt-Enter", "Start a new line"},
+		{"Esc", "Stop the turn"},
+		{"Shift-Tab", "Change the mode"},
+		{"Ctrl-Y", "Review the changes"},
+		{"Ctrl-O", "Open a call"},
+		{"Up, Ctrl-R", "Recall or search your messages"},
+		{"Ctrl-X", "Edit an earlier message"},
+		{"Ctrl-G", "Write in $EDITOR"},
+		{"@", "Attach a file"},
+		{"!", "Run a command yourself"},
+		{"Ctrl-D", "Leave"},
+	}
+	for _, row := range keys[1:] {
+		row[0] = cyan.on(row[0])
+	}
+	m.add(slices.Concat([]string{""}, tableRows(commands, m.width), []string{""}, tableRows(keys, m.width))...)
 }
 
 // press gives a key to whatever has the keyboard.

@@ -202,7 +202,11 @@ func (m *model) View() tea.View {
 		for _, text := range m.unread {
 			above = append(above, dim.on("› "+strings.Join(style("").rows(text), " ")))
 		}
-		above = append(above, m.planRows()...)
+		plan := m.planRows()
+		if plan != nil && (len(above) > 0 || !m.spaced) {
+			above = append(above, "")
+		}
+		above = append(above, plan...)
 	}
 	if above = last(above, room-len(body)); len(above) > 0 || !m.spaced {
 		above = append(above, "")

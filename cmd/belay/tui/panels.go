@@ -39,8 +39,12 @@ func (p *pager) rows(width, height int) (rows []string) {
 		p.rowsShown = max(height-1, 1)
 	}
 	p.top = max(min(p.top, len(all)-p.rowsShown), 0)
-	for _, row := range all[p.top:min(p.top+p.rowsShown, len(all))] {
-		rows = append(rows, dim.on("│ ")+row)
+	for i, row := range all[p.top:min(p.top+p.rowsShown, len(all))] {
+		margin := dim.on("│ ")
+		if p.top+i >= len(all)-len(p.footing) { // Belay's own words must not pass for a part of a command.
+			margin = "  "
+		}
+		rows = append(rows, margin+row)
 	}
 	if p.rowsShown < len(all) {
 		rows = append(rows, yellow.on(fmt.Sprintf("  Rows %d-%d of %d. ↑ ↓ Space scroll.", p.top+1, p.top+p.rowsShown, len(all))))
@@ -125,12 +129,19 @@ func (p *picker) view(width, height int) []string {
 	for _, c := range p.matches() {
 		labels = append(labels, c.label)
 	}
-	return slices.Concat([]string{bold.on(p.title) + " " + safeLine(string(p.filter))},
-		menu(labels, p.at, min(height-2, 10)), keyHelp(width, "Enter", "choose", "Esc", "close", "Letters", "narrow the list"))
+	rows := menu(labels, p.at, min(height-2, 10))
+	if rows == nil {
+		rows = []string{dim.on("  Nothing matches.")}
+	}
+	return slices.Concat([]string{bold.on(p.title) + " " + safeLine(string(p.filter))}, rows, keyHelp(width, "Enter", "choose", "Esc", "close", "Letters", "narrow the list"))
 }
 
-// menu returns the rows of a list around the item that is chosen.
+// menu returns the rows of a list around the item that is chosen. If not all fit, the last row says so.
 func menu(labels []string, at, height int) (rows []string) {
+	counted := len(labels) > height && height > 1
+	if counted {
+		height--
+	}
 	top := max(at-height+1, 0)
 	for i, label := range labels[top:max(min(top+height, len(labels)), top)] {
 		if top+i == at {
@@ -138,6 +149,9 @@ func menu(labels []string, at, height int) (rows []string) {
 		} else {
 			rows = append(rows, "  "+label)
 		}
+	}
+	if counted {
+		rows = append(rows, dim.on(fmt.Sprintf("  %d of %d", at+1, len(labels))))
 	}
 	return rows
 }

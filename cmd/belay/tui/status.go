@@ -28,6 +28,9 @@ type status struct {
 func (m *model) readSettings() {
 	set, _, _ := m.agent.Settings() // A turn reports any fault.
 	m.status.model, m.status.mode = set.Model, string(set.Mode)
+	if set.Sandbox != "auto" { // Otherwise the first turn says which it is.
+		m.status.sandbox = cmp.Or(m.status.sandbox, set.Sandbox)
+	}
 }
 
 func (s *status) note(e chat.Event) {
@@ -68,12 +71,28 @@ func (m *model) statusLine() string {
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 		activity = cyan.on(fmt.Sprintf("%c %v", frames[int(elapsed/spinnerStep)%len(frames)], elapsed.Truncate(time.Second))) + dim.on(" Esc stops · ")
 	}
-	parts := []string{s.mode + " mode"}
+	line := "  " + activity + dim.on(s.facts(false))
+	if ansi.StringWidth(line) > m.width {
+		line = "  " + activity + dim.on(s.facts(true))
+	}
+	return line
+}
+
+// facts lists the settings and the figures. The model comes last, as its name may be too long to fit.
+func (s *status) facts(short bool) string {
+	mode, sandbox, context := s.mode+" mode", "sandbox: "+s.sandbox, "context"
+	if short {
+		mode, sandbox, context = s.mode, s.sandbox, "ctx"
+		if s.sandbox == "none" {
+			sandbox = "no sandbox"
+		}
+	}
+	parts := []string{mode}
 	if s.sandbox != "" {
-		parts = append(parts, "sandbox: "+s.sandbox)
+		parts = append(parts, sandbox)
 	}
 	if s.window > 0 {
-		parts = append(parts, fmt.Sprintf("context %d%%", 100*s.context/s.window))
+		parts = append(parts, fmt.Sprintf("%s %d%%", context, 100*s.context/s.window))
 	}
 	if s.cost > 0 {
 		parts = append(parts, fmt.Sprintf("$%.2f", s.cost))
@@ -81,9 +100,8 @@ func (m *model) statusLine() string {
 	if n := len(s.activeTasks); n > 0 {
 		parts = append(parts, plain.Count(n, "task"))
 	}
-	line := "  " + activity + dim.on(safeLine(strings.Join(parts, " · ")))
-	if room := m.width - ansi.StringWidth(line); s.model != "" && room > 8 { // The longest part gives way first.
-		line += dim.on(fit(" · "+safeLine(s.model), room))
+	if s.model != "" {
+		parts = append(parts, s.model)
 	}
-	return line
+	return safeLine(strings.Join(parts, " · "))
 }

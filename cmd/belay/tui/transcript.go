@@ -146,21 +146,25 @@ func (t *transcript) showCall(c *call) {
 	switch r := c.result; {
 	case r.Denied: // A notice has said why.
 	case r.Failed && c.start.Kind == chat.KindExecute:
-		detail = last(hang("", dim.rows(plain.Tail(r.Text, 1000)), t.width-2), 5)
+		detail = last(hang("", withoutEmpty(dim.rows(plain.Tail(r.Text, 1000))), t.width-2), 5)
 	case r.Failed:
 		detail = first(hang("", red.rows(plain.Head(r.Text, 4000)), t.width-2), 8, opens)
 	case r.Diff != "":
-		if detail = diffRows(r.Diff); len(detail) > 2 && c.start.Path != "" {
+		if detail = diffRows(r.Diff); len(detail) > 2 && c.start.Path != "" && strings.Count(r.Diff, "\n+++ ") == 1 {
 			detail = detail[2:] // The title names the file.
 		}
 		detail = first(detail, 14, opens)
 	case c.start.Kind == chat.KindExecute:
-		detail = last(dim.rows(strings.TrimSpace(plain.Tail(c.output, 1000))), 2)
+		detail = last(withoutEmpty(dim.rows(strings.TrimSpace(plain.Tail(c.output, 1000)))), 2)
 	}
 	t.add(fit(c.title(), t.width))
 	for _, row := range detail {
 		t.add(fit("  "+row, t.width))
 	}
+}
+
+func withoutEmpty(rows []string) []string {
+	return slices.DeleteFunc(rows, func(row string) bool { return row == "" })
 }
 
 // whole returns all that there is to see of a call.
