@@ -34,9 +34,9 @@ const (
 
 // A keyboard reads lines from a terminal, with editing and history.
 type keyboard struct {
-	in     *os.File
-	out    *os.File
-	prompt *term.Terminal // for messages; asks get an editor of their own
+	in         *os.File
+	out        *os.File
+	lastEditor *term.Terminal // the latest message's, which has the history
 
 	ctx     context.Context // of the line being read
 	reading chan []byte     // set while a read of in is under way
@@ -50,9 +50,9 @@ type keyboard struct {
 	spare      []string // the further answers to it that were dropped
 }
 
-// fill waits for more keys. A terminal's read cannot be interrupted, so one that
+// readMore waits for more keys. A terminal's read cannot be interrupted, so one that
 // ctx cuts short is kept for the next call.
-func (k *keyboard) fill(ctx context.Context) error {
+func (k *keyboard) readMore(ctx context.Context) error {
 	if k.reading == nil {
 		k.reading = make(chan []byte, 1)
 		go func(done chan<- []byte) {
@@ -75,7 +75,7 @@ func (k *keyboard) fill(ctx context.Context) error {
 // Read gives a line editor the next key.
 func (k *keyboard) Read(p []byte) (int, error) {
 	for len(k.typed) == 0 {
-		if err := k.fill(k.ctx); err != nil {
+		if err := k.readMore(k.ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -103,7 +103,7 @@ func (k *keyboard) Read(p []byte) (int, error) {
 func (k *keyboard) readEscape() (text string, handled bool, err error) {
 	alone := len(k.typed) == 1
 	if alone {
-		if err := k.fill(k.ctx); err != nil {
+		if err := k.readMore(k.ctx); err != nil {
 			return "", true, err
 		}
 	}
@@ -162,10 +162,10 @@ func (k *keyboard) message(ctx context.Context, words []string) (string, error) 
 			k.spare = nil
 			editor := term.NewTerminal(k, "> ")
 			editor.AutoCompleteCallback = completer(words)
-			if k.prompt != nil {
-				editor.History = k.prompt.History
+			if k.lastEditor != nil {
+				editor.History = k.lastEditor.History
 			}
-			k.prompt = editor
+			k.lastEditor = editor
 			switch line, err := k.edit(ctx, editor); {
 			case errors.Is(err, errInterrupt):
 				_, _ = io.WriteString(k, "To leave, type /exit or press Ctrl-D.\r\n")

@@ -32,7 +32,7 @@ func (m *model) openDialog(d *dialog) tea.Cmd {
 		d.detail.lines = diffRows(plain.Exact(strings.ReplaceAll(d.ask.Detail, "\r\n", "\n")))
 	}
 	d.shown, m.dialogs = time.Now(), append(m.dialogs, d)
-	return m.ring()
+	return m.ringBell()
 }
 
 func (m *model) closeDialog(d *dialog) tea.Cmd {
@@ -109,7 +109,7 @@ func (m *model) enterAnswer(d *dialog) {
 	if d.ask.Question {
 		title, option = cmp.Or(d.ask.Detail, d.ask.Title), ""
 	}
-	m.enter(title, d, func(note string) tea.Cmd { return m.answer(d, chat.Answer{Option: option, Note: note}) })
+	m.openEntry(title, d, func(note string) tea.Cmd { return m.answer(d, chat.Answer{Option: option, Note: note}) })
 }
 
 func (m *model) answer(d *dialog, answer chat.Answer) tea.Cmd {
@@ -131,11 +131,11 @@ func (d *dialog) key(i int) string {
 }
 
 func (d *dialog) view(width, height int) []string {
-	d.detail.heading, d.detail.footing = nil, hang("", dim.rows(d.ask.Reason), width-2)
+	d.detail.heading, d.detail.footing = nil, wrapAfter("", dim.rows(d.ask.Reason), width-2)
 	var pairs []string
 	for i, option := range d.ask.Options {
 		if d.ask.Question { // Its options may be many and long, so they scroll with it.
-			d.detail.footing = append(d.detail.footing, hang(bold.on(d.key(i))+" ", cyan.rows(safeLine(option)), width-2)...)
+			d.detail.footing = append(d.detail.footing, wrapAfter(bold.on(d.key(i))+" ", cyan.rows(safeLine(option)), width-2)...)
 		} else {
 			pairs = append(pairs, d.key(i), option)
 		}
@@ -150,7 +150,7 @@ func (d *dialog) view(width, height int) []string {
 		pairs = append(pairs, "t", "Type an answer")
 	}
 	help := keyHelp(width, pairs...)
-	title := hang(yellow.on("? "), bold.rows(plain.Exact(d.ask.Title)), width)
+	title := wrapAfter(yellow.on("? "), bold.rows(plain.Exact(d.ask.Title)), width)
 	if len(title) > 2 { // The rest of it has to be within reach.
 		for _, row := range title[1:] {
 			d.detail.heading = append(d.detail.heading, strings.TrimPrefix(row, "  "))

@@ -30,7 +30,7 @@ func (m *model) runScript(script string) tea.Cmd {
 	}
 	c := &call{start: chat.Event{Text: "!" + script, Script: script, Kind: chat.KindExecute}}
 	m.calls = append(m.calls, c)
-	return m.do(func(ctx context.Context, begun func()) update {
+	return m.startJob(func(ctx context.Context, begun func()) update {
 		begun()
 		cmd, err := m.host().Shell(ctx, "", script)
 		if err == nil {

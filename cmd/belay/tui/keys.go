@@ -127,7 +127,7 @@ func (m *model) nextMode() tea.Cmd {
 	modes := []policy.Mode{policy.Default, policy.AcceptEdits, policy.Auto, policy.Plan}
 	next := string(modes[(slices.Index(modes, policy.Mode(m.status.mode))+1)%len(modes)])
 	m.status.mode = next
-	return m.do(func(context.Context, func()) update {
+	return m.startJob(func(context.Context, func()) update {
 		s, err := m.agent.Session("")
 		if err == nil {
 			_, err = s.SetMode(next)

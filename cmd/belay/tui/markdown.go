@@ -21,7 +21,7 @@ type markdown struct {
 
 type syntax struct{ fence, heading, item, rule, divider, inline *regexp.Regexp }
 
-var marks = sync.OnceValue(func() syntax {
+var patterns = sync.OnceValue(func() syntax {
 	return syntax{
 		fence:   regexp.MustCompile("^\\s*(```+|~~~+)\\s*([^`\\s]*)[^`]*$"),
 		heading: regexp.MustCompile(`^#{1,6} +(.*)`),
@@ -62,14 +62,14 @@ func (md *markdown) line(line string, width int) []string {
 	case md.fence != "":
 		return []string{md.code.line(line)} // The terminal wraps it, so that it is copied as one line.
 	case strings.HasPrefix(trimmed, "|"):
-		if !marks().divider.MatchString(trimmed) {
+		if !patterns().divider.MatchString(trimmed) {
 			md.table = append(md.table, cells(trimmed))
 		}
 		return nil
 	}
 	rows := tableRows(md.table, width)
 	md.table = nil
-	if m := marks().fence.FindStringSubmatch(line); m != nil {
+	if m := patterns().fence.FindStringSubmatch(line); m != nil {
 		md.fence, md.code = m[1], highlighter{language: strings.ToLower(m[2])}
 		return append(rows, dim.on(strings.TrimSpace("── "+m[2])))
 	}
@@ -77,15 +77,15 @@ func (md *markdown) line(line string, width int) []string {
 }
 
 func prose(line string, width int) []string {
-	if marks().rule.MatchString(line) {
+	if patterns().rule.MatchString(line) {
 		return []string{dim.on("───")}
 	}
-	if m := marks().heading.FindStringSubmatch(line); m != nil {
-		return hang("", []string{bold.on(inline(m[1]))}, width)
+	if m := patterns().heading.FindStringSubmatch(line); m != nil {
+		return wrapAfter("", []string{bold.on(inline(m[1]))}, width)
 	}
-	m := marks().item.FindStringSubmatch(line)
+	m := patterns().item.FindStringSubmatch(line)
 	if m == nil {
-		return hang("", []string{inline(line)}, width)
+		return wrapAfter("", []string{inline(line)}, width)
 	}
 	mark, text := m[2], m[3]
 	switch {
@@ -99,14 +99,14 @@ func prose(line string, width int) []string {
 	default:
 		mark = "•"
 	}
-	return hang(m[1]+mark+" ", []string{inline(text)}, width)
+	return wrapAfter(m[1]+mark+" ", []string{inline(text)}, width)
 }
 
 // inline renders code, emphasis, escapes and links. A link's address is always shown.
 func inline(text string) string {
 	var out strings.Builder
 	for {
-		at := marks().inline.FindStringSubmatchIndex(text)
+		at := patterns().inline.FindStringSubmatchIndex(text)
 		if at == nil {
 			return out.String() + text
 		}
@@ -152,7 +152,7 @@ func tableRows(table [][]string, width int) (rows []string) {
 			if n == 0 {
 				cell = bold.on(cell)
 			}
-			for j, part := range hang("", []string{cell}, widths[i]) {
+			for j, part := range wrapAfter("", []string{cell}, widths[i]) {
 				if top+j == len(rows) {
 					rows = append(rows, "")
 				}

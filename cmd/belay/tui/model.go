@@ -143,12 +143,12 @@ func (m *model) showEvent(e chat.Event) {
 	if i := slices.Index(m.unread, e.Text); i >= 0 && (e.Type == chat.EventMessage || e.Type == chat.EventSteered) {
 		m.unread = slices.Delete(m.unread, i, i+1)
 	}
-	m.status.note(e)
+	m.status.handleEvent(e)
 	m.show(e)
 }
 
-// ring draws attention to the terminal, unless it is known to have that.
-func (m *model) ring() tea.Cmd {
+// ringBell draws attention to the terminal, unless it is known to have that.
+func (m *model) ringBell() tea.Cmd {
 	if m.focused {
 		return nil
 	}
@@ -203,12 +203,12 @@ func (m *model) View() tea.View {
 			above = append(above, dim.on("› "+strings.Join(style("").rows(text), " ")))
 		}
 		plan := m.planRows()
-		if plan != nil && (len(above) > 0 || !m.spaced) {
+		if plan != nil && (len(above) > 0 || !m.endsBlank) {
 			above = append(above, "")
 		}
 		above = append(above, plan...)
 	}
-	if above = last(above, room-len(body)); len(above) > 0 || !m.spaced {
+	if above = last(above, room-len(body)); len(above) > 0 || !m.endsBlank {
 		above = append(above, "")
 	}
 	rows := last(slices.Concat(above, body, []string{m.statusLine()}), m.frameHeight())

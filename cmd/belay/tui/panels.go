@@ -88,7 +88,7 @@ type choice struct {
 	pick  func() tea.Cmd
 }
 
-func (m *model) offer(title, ifNone string, choices []choice) {
+func (m *model) openPicker(title, ifNone string, choices []choice) {
 	if len(choices) == 0 {
 		m.status.hint = ifNone
 	} else if !m.isEntering() {
@@ -165,7 +165,7 @@ type entry struct {
 	dialog *dialog // the one that it answers, if any
 }
 
-func (m *model) enter(title string, d *dialog, done func(string) tea.Cmd) {
+func (m *model) openEntry(title string, d *dialog, done func(string) tea.Cmd) {
 	e := &entry{title: title, box: newBox(nil), done: done, back: m.panel, dialog: d}
 	e.box.resize(m.width, m.height)
 	m.panel = e
@@ -188,5 +188,5 @@ func (e *entry) press(m *model, key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (e *entry) view(width, _ int) []string {
-	return slices.Concat(first(hang("", bold.rows(e.title), width), 4, ""), e.box.view())
+	return slices.Concat(firstRows(wrapAfter("", bold.rows(e.title), width), 4, ""), e.box.view())
 }

@@ -17,29 +17,29 @@ import (
 	"belay/server/agent/tasks"
 )
 
-// sending returns the choice that runs a chat command.
-func (m *model) sending(label, command string) choice {
+// commandChoice returns the choice that runs a chat command.
+func (m *model) commandChoice(label, command string) choice {
 	return choice{label, func() tea.Cmd { return m.send(agent.Input{Text: command}) }}
 }
 
-// doing returns a choice that only changes the screen.
-func doing(label string, change func()) choice {
+// screenChoice returns a choice that only changes the screen.
+func screenChoice(label string, change func()) choice {
 	return choice{label, func() tea.Cmd {
 		change()
 		return nil
 	}}
 }
 
-// offerLater opens a picker once its choices have been found.
-func (m *model) offerLater(title, ifNone string, find func(context.Context) ([]choice, error)) tea.Cmd {
-	return m.do(func(ctx context.Context, begun func()) update {
+// findAndOpenPicker opens a picker once its choices have been found.
+func (m *model) findAndOpenPicker(title, ifNone string, find func(context.Context) ([]choice, error)) tea.Cmd {
+	return m.startJob(func(ctx context.Context, begun func()) update {
 		begun()
 		choices, err := find(ctx)
 		if err != nil {
 			return failure(err)
 		}
 		return func(m *model) tea.Cmd {
-			m.offer(title, ifNone, choices)
+			m.openPicker(title, ifNone, choices)
 			return nil
 		}
 	})
@@ -50,17 +50,17 @@ func brief(text string) string { return safeLine(plain.Brief(text, 300)) }
 func (m *model) pickCall() {
 	var choices []choice
 	for _, c := range slices.Backward(m.calls) {
-		choices = append(choices, doing(c.title(), func() { m.panel = &pager{title: c.title(), lines: c.whole()} }))
+		choices = append(choices, screenChoice(c.title(), func() { m.panel = &pager{title: c.title(), lines: c.whole()} }))
 	}
-	m.offer("Open a call:", "There has been no call.", choices)
+	m.openPicker("Open a call:", "There has been no call.", choices)
 }
 
 func (m *model) pickFromHistory() {
 	var choices []choice
 	for _, text := range m.box.earlier() {
-		choices = append(choices, doing(brief(text), func() { m.box.replace(text) }))
+		choices = append(choices, screenChoice(brief(text), func() { m.box.replace(text) }))
 	}
-	m.offer("Search your messages:", "There is no earlier message.", choices)
+	m.openPicker("Search your messages:", "There is no earlier message.", choices)
 }
 
 func (m *model) pickMessage() {
@@ -68,34 +68,34 @@ func (m *model) pickMessage() {
 	stored, _ := m.agent.Store.Export(m.sessionID) // A new session is not stored yet.
 	for _, e := range slices.Backward(stored.Transcript) {
 		if e.Typed != "" && !e.Rewound {
-			choices = append(choices, doing(dim.on(history.TurnName(e.Turn, e.Steer))+" "+brief(e.Typed), func() {
+			choices = append(choices, screenChoice(dim.on(history.TurnName(e.Turn, e.Steer))+" "+brief(e.Typed), func() {
 				m.box.replace(e.Typed)
 				m.box.replaces = &history.Scope{Turn: e.Turn, Steer: e.Steer}
 			}))
 		}
 	}
-	m.offer("Edit and send again:", "This session has no message.", choices)
+	m.openPicker("Edit and send again:", "This session has no message.", choices)
 }
 
 func (m *model) pickSession() tea.Cmd {
-	return m.offerLater("Resume a session:", "There is no session.", func(context.Context) (choices []choice, _ error) {
+	return m.findAndOpenPicker("Resume a session:", "There is no session.", func(context.Context) (choices []choice, _ error) {
 		hits, err := m.agent.Sessions("")
 		for _, s := range hits {
 			facts := fmt.Sprintf("%s  %s  ", s.ID[:8], s.Updated.Local().Format(time.DateTime[:16]))
-			choices = append(choices, m.sending(dim.on(facts)+brief(s.Title), "/resume "+s.ID[:8]))
+			choices = append(choices, m.commandChoice(dim.on(facts)+brief(s.Title), "/resume "+s.ID[:8]))
 		}
 		return choices, err
 	})
 }
 
 func (m *model) pickModel() tea.Cmd {
-	return m.offerLater("Choose a model:", "The server lists no model. Name one with /model NAME.", func(ctx context.Context) (choices []choice, _ error) {
+	return m.findAndOpenPicker("Choose a model:", "The server lists no model. Name one with /model NAME.", func(ctx context.Context) (choices []choice, _ error) {
 		found, err := m.agent.Models(ctx)
 		for _, name := range found.Models {
-			choices = append(choices, m.sending(safeLine(name), "/model "+name))
+			choices = append(choices, m.commandChoice(safeLine(name), "/model "+name))
 		}
 		for _, name := range found.Providers {
-			choices = append(choices, m.sending(safeLine(name)+dim.on(" (a provider of yours)"), "/model "+name))
+			choices = append(choices, m.commandChoice(safeLine(name)+dim.on(" (a provider of yours)"), "/model "+name))
 		}
 		if choices == nil {
 			err = cmp.Or(err, found.Err)
@@ -105,11 +105,11 @@ func (m *model) pickModel() tea.Cmd {
 }
 
 func (m *model) pickTask() tea.Cmd {
-	return m.offerLater("Tasks:", "There is no task. /task start TEXT starts one.", func(context.Context) (choices []choice, _ error) {
+	return m.findAndOpenPicker("Tasks:", "There is no task. /task start TEXT starts one.", func(context.Context) (choices []choice, _ error) {
 		all, err := m.agent.ListTasks()
 		for _, t := range slices.Backward(all) {
 			label := fmt.Sprintf("%s  %-7s  %s", dim.on(t.ID), t.Status, brief(t.Prompt))
-			choices = append(choices, doing(label, func() { m.pickTaskAction(t) }))
+			choices = append(choices, screenChoice(label, func() { m.pickTaskAction(t) }))
 		}
 		return choices, err
 	})
@@ -125,11 +125,11 @@ func (m *model) pickTaskAction(t tasks.Summary) {
 	}
 	var choices []choice
 	for _, action := range actions {
-		choices = append(choices, m.sending(action, "/task "+action+" "+t.ID))
+		choices = append(choices, m.commandChoice(action, "/task "+action+" "+t.ID))
 	}
-	choices = append(choices, m.sending("review", "/review task "+t.ID),
-		doing("discard", func() { m.box.replace("/task discard " + t.ID) })) // It cannot be undone, so it takes one more key.
-	m.offer("Task "+t.ID+":", "", choices)
+	choices = append(choices, m.commandChoice("review", "/review task "+t.ID),
+		screenChoice("discard", func() { m.box.replace("/task discard " + t.ID) })) // It cannot be undone, so it takes one more key.
+	m.openPicker("Task "+t.ID+":", "", choices)
 }
 
 // findModel learns which model a turn would use, and helps with the first choice of one.
@@ -140,10 +140,10 @@ func (m *model) findModel() tea.Msg {
 			m.status.model = cmp.Or(m.status.model, found.Name)
 			return nil
 		}
-		m.offer("Belay has no model yet.", "", []choice{
+		m.openPicker("Belay has no model yet.", "", []choice{
 			{"Give it the key of a provider, such as Anthropic or OpenAI", m.signIn},
 			{"Look again for Ollama, llama.cpp or LM Studio on this machine", func() tea.Cmd { return m.findModel }},
-			doing("Show the other ways", func() { m.say("", found.Fault) }),
+			screenChoice("Show the other ways", func() { m.say("", found.Fault) }),
 		})
 		return nil
 	})

@@ -48,7 +48,7 @@ func (m *model) openReview() tea.Cmd { return m.changeReview(new(review), nil) }
 // changeReview does something to the session, and then shows what is left to review.
 func (m *model) changeReview(r *review, change func(context.Context, *agent.Session) error) tea.Cmd {
 	r.busy = true
-	return m.do(func(ctx context.Context, begun func()) update {
+	return m.startJob(func(ctx context.Context, begun func()) update {
 		begun()
 		s, err := m.agent.StoredSession("")
 		if err != nil {
@@ -159,7 +159,7 @@ func (r *review) press(m *model, key tea.KeyPressMsg) tea.Cmd {
 		}
 		m.status.hint = name + " came too soon to count. Press it again."
 	case "c":
-		m.enter("Comment on "+h.title, nil, func(text string) tea.Cmd {
+		m.openEntry("Comment on "+h.title, nil, func(text string) tea.Cmd {
 			m.panel = nil
 			return m.send(agent.Input{Text: text, Hunks: []string{h.ID}})
 		})

@@ -33,7 +33,7 @@ func (m *model) readSettings() {
 	}
 }
 
-func (s *status) note(e chat.Event) {
+func (s *status) handleEvent(e chat.Event) {
 	if !e.Past {
 		name, _, _ := strings.Cut(e.Model, " at ")
 		s.model, s.mode, s.sandbox = cmp.Or(name, s.model), cmp.Or(e.Mode, s.mode), cmp.Or(e.Sandbox, s.sandbox)
@@ -52,7 +52,7 @@ func (m *model) showTasks(all []tasks.Summary) (cmd tea.Cmd) {
 			m.status.activeTasks = append(m.status.activeTasks, t.ID)
 		} else if slices.Contains(before, t.ID) {
 			m.say(cyan, fmt.Sprintf("Task %s (%s): %s. /task lists it.", t.ID, plain.Brief(t.Prompt, 40), t.Status))
-			cmd = m.ring()
+			cmd = m.ringBell()
 		}
 	}
 	return cmd

@@ -53,8 +53,8 @@ func (s style) rows(text string) (rows []string) {
 	return rows
 }
 
-// hang wraps lines between words, with a mark before the first row and the others indented as far.
-func hang(mark string, lines []string, width int) (rows []string) {
+// wrapAfter wraps lines between words, with a mark before the first row and the others indented as far.
+func wrapAfter(mark string, lines []string, width int) (rows []string) {
 	indent := strings.Repeat(" ", ansi.StringWidth(mark))
 	for _, line := range lines {
 		for row := range strings.SplitSeq(lipgloss.Wrap(line, max(width-len(indent), 1), ""), "\n") {
@@ -67,8 +67,8 @@ func hang(mark string, lines []string, width int) (rows []string) {
 // fit cuts a row that is too wide.
 func fit(row string, width int) string { return ansi.Truncate(row, width, "…") }
 
-// first returns at most n rows, of which the last says how many are left out.
-func first(rows []string, n int, hint string) []string {
+// firstRows returns at most n rows, of which the last says how many are left out.
+func firstRows(rows []string, n int, hint string) []string {
 	if len(rows) <= n {
 		return rows
 	}
@@ -95,5 +95,5 @@ func keyHelp(width int, pairs ...string) []string {
 		}
 		rows[end] += "  " + item
 	}
-	return hang("", rows, width)
+	return wrapAfter("", rows, width)
 }

@@ -19,8 +19,8 @@ const (
 type transcript struct {
 	width int
 	// finished are the rows that have yet to go to the scrollback.
-	finished []string
-	spaced   bool // The last finished row is empty.
+	finished  []string
+	endsBlank bool // The last finished row is empty.
 
 	reply    markdown
 	replying bool
@@ -39,15 +39,15 @@ func (c *call) running() bool { return c.result.Type == "" }
 
 func (t *transcript) add(rows ...string) {
 	for _, row := range rows {
-		if row != "" || !t.spaced {
+		if row != "" || !t.endsBlank {
 			t.finished = append(t.finished, row)
 		}
-		t.spaced = row == "" && t.reply.fence == ""
+		t.endsBlank = row == "" && t.reply.fence == ""
 	}
 }
 
 // say adds Belay's own words.
-func (t *transcript) say(s style, text string) { t.add(hang("", s.rows(text), t.width)...) }
+func (t *transcript) say(s style, text string) { t.add(wrapAfter("", s.rows(text), t.width)...) }
 
 func (t *transcript) show(e chat.Event) {
 	switch {
@@ -107,7 +107,7 @@ func (t *transcript) showBetweenReplies(e chat.Event) {
 
 func (t *transcript) showTyped(text string) {
 	t.add("")
-	t.add(first(hang(blue.on("› "), bold.rows(plain.Head(text, 8000)), t.width), 12, "")...)
+	t.add(firstRows(wrapAfter(blue.on("› "), bold.rows(plain.Head(text, 8000)), t.width), 12, "")...)
 	t.add("")
 }
 
@@ -146,14 +146,14 @@ func (t *transcript) showCall(c *call) {
 	switch r := c.result; {
 	case r.Denied: // A notice has said why.
 	case r.Failed && c.start.Kind == chat.KindExecute:
-		detail = last(hang("", withoutEmpty(dim.rows(plain.Tail(r.Text, 1000))), t.width-2), 5)
+		detail = last(wrapAfter("", withoutEmpty(dim.rows(plain.Tail(r.Text, 1000))), t.width-2), 5)
 	case r.Failed:
-		detail = first(hang("", red.rows(plain.Head(r.Text, 4000)), t.width-2), 8, opens)
+		detail = firstRows(wrapAfter("", red.rows(plain.Head(r.Text, 4000)), t.width-2), 8, opens)
 	case r.Diff != "":
 		if detail = diffRows(r.Diff); len(detail) > 2 && c.start.Path != "" && strings.Count(r.Diff, "\n+++ ") == 1 {
 			detail = detail[2:] // The title names the file.
 		}
-		detail = first(detail, 14, opens)
+		detail = firstRows(detail, 14, opens)
 	case c.start.Kind == chat.KindExecute:
 		detail = last(withoutEmpty(dim.rows(strings.TrimSpace(plain.Tail(c.output, 1000)))), 2)
 	}
@@ -198,9 +198,9 @@ func (t *transcript) showEnd(e chat.Event) {
 
 // live returns the rows of the work under way, which are drawn again as they change.
 func (t *transcript) live() (rows []string) {
-	rows = hang("", t.reply.unfinished(t.width), t.width)
+	rows = wrapAfter("", t.reply.unfinished(t.width), t.width)
 	if t.thought != "" {
-		rows = append(rows, last(hang("", dim.rows(strings.TrimSpace(t.thought)), t.width), 2)...)
+		rows = append(rows, last(wrapAfter("", dim.rows(strings.TrimSpace(t.thought)), t.width), 2)...)
 	}
 	for _, c := range t.calls {
 		if c.running() {
@@ -231,5 +231,5 @@ func (t *transcript) planRows() (rows []string) {
 		}
 		rows = append(rows, s.on(mark+safeLine(item.Content)))
 	}
-	return first(rows, 5, "")
+	return firstRows(rows, 5, "")
 }

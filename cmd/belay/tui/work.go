@@ -41,9 +41,9 @@ func newWork(life context.Context) *work {
 	return w
 }
 
-// do runs a job off the loop. The job calls begun as soon as the next may start, and returns
+// startJob runs a job off the loop. The job calls begun as soon as the next may start, and returns
 // what is then to change on the screen, or nil. That follows any events that it has caused.
-func (m *model) do(job func(ctx context.Context, begun func()) update) tea.Cmd {
+func (m *model) startJob(job func(ctx context.Context, begun func()) update) tea.Cmd {
 	w := m.work
 	if w.jobs++; w.jobs == 1 {
 		w.since = time.Now()
@@ -67,7 +67,7 @@ func (m *model) do(job func(ctx context.Context, begun func()) update) tea.Cmd {
 func (m *model) endJob(result update) (cmd tea.Cmd) {
 	const longWait = 5 * time.Second
 	if m.work.jobs--; m.work.jobs == 0 && time.Since(m.work.since) > longWait {
-		cmd = m.ring()
+		cmd = m.ringBell()
 	}
 	if result != nil {
 		cmd = tea.Batch(cmd, result(m))
@@ -142,7 +142,7 @@ func (m *model) send(in agent.Input) tea.Cmd {
 		}
 	}
 	m.work.sends++
-	return m.do(func(ctx context.Context, begun func()) update {
+	return m.startJob(func(ctx context.Context, begun func()) update {
 		wait := command.Send(ctx, m.agent, "", in)
 		begun()
 		o := wait()
