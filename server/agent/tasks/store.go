@@ -48,10 +48,14 @@ func (s Store) Create(t *Task) (release func(), err error) {
 		return nil, err
 	}
 	release, err = t.lock(editLock)
-	if err == nil {
-		err = t.Save()
+	if err != nil {
+		return nil, err
 	}
-	return release, err
+	if err := t.Save(); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
 
 // List returns the tasks, the oldest first. One whose record is damaged has failed, and says so.
