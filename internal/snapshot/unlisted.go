@@ -13,9 +13,7 @@ import (
 // Some folders are not listed: those that tools make again, and ignored ones that are too
 // large. This file is about what must not be overlooked in them all the same.
 
-// ToolFolders are the names of folders that tools make again.
-func ToolFolders() []string { return slices.Clone(toolFolders()) }
-
+// toolFolders are the names of folders that tools make again.
 var toolFolders = sync.OnceValue(func() []string {
 	return append([]string{
 		"node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
@@ -23,7 +21,7 @@ var toolFolders = sync.OnceValue(func() []string {
 	}, sharedWithPeople()...)
 })
 
-// sharedWithPeople are those of the [ToolFolders] that may as well hold someone's source.
+// sharedWithPeople are those of the [toolFolders] that may as well hold someone's source.
 func sharedWithPeople() []string { return []string{"target", "venv", "_build"} }
 
 // ToolFolderAround returns the outermost folder in a path with slashes that has a name which
