@@ -13,6 +13,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   private view?: vscode.WebviewView;
   /** Settles when the view's script has begun to listen. */
   private listening?: Promise<void>;
+  /** Only the server knows which words are commands. Whatever is sent after a possible one waits too, to stay in order. */
+  private commandsKnown?: Promise<unknown>;
   private readonly shown = new vscode.EventEmitter<void>();
   readonly onDidShow = this.shown.event;
   /** What went with the message that is being edited. */
@@ -158,6 +160,10 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   private async send(text: string, replaces?: Point): Promise<void> {
+    if (text.startsWith('/') && this.conversation.state.commands.length === 0) {
+      this.commandsKnown = this.conversation.server.client().catch(() => undefined); // Sending reports any fault.
+    }
+    await this.commandsKnown;
     if (this.conversation.isCommand(text)) {
       await this.conversation.send({ text }); // What is attached waits for a message.
       return;

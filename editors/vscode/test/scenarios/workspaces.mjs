@@ -1,6 +1,7 @@
 // Remote windows, several folders and none. The last of these leave the project.
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { eventually, scenario } from '../editor.mjs';
 import { edit, read } from '../model.mjs';
 import { changes, files, onDisk, says, vs } from '../window.mjs';
@@ -45,6 +46,24 @@ scenario('a second folder of the workspace can be mentioned and edited', async (
   await vs.finished('Reached it.');
   assert.match(JSON.stringify(vs.model.requests[0].messages), /far away/);
   await onDisk(file, 'far and wide\n');
+});
+
+scenario('a command that is typed before the server is up leaves the attachments', async () => {
+  const binary = fileURLToPath(new URL('../../../../bin/belay', import.meta.url));
+  const [slow, gate] = [`${vs.root}/slow-belay`, `${vs.root}/gate`];
+  const script = `#!/bin/sh\nuntil [ -e '${gate}' ]; do sleep 0.05; done\nexec '${binary}' "$@"\n`;
+  fs.writeFileSync(slow, script, { mode: 0o755 });
+  vs.configure({ 'belay.path': slow, 'belay.baseUrl': `${vs.model.url}/v1` });
+  await vs.visit(`folder=${vs.project}`);
+  await vs.open('remote.txt');
+  await vs.press('Control+a');
+  const chips = vs.chat.locator('.attached');
+  await says(chips, /remote\.txt/);
+  await vs.send('/help');
+  await vs.open('remote.txt'); // By the end of this, the extension has the command.
+  vs.write(gate, '');
+  await vs.chat.locator('.item.output', { hasText: '/rewind N' }).waitFor();
+  await says(chips, /remote\.txt/);
 });
 
 scenario('a window with no folder offers to open one', async () => {
