@@ -240,7 +240,12 @@ func TestTheReviewLosesNoWorkToAStrayKey(t *testing.T) {
 	p.sees("Change 1 of 2")
 	u.mustHave("a.txt", changed)
 
-	p.inReview("r")
+	p.inReview("Right", "r")
+	p.sees("Change 1 of 1: a.txt:1")
+	p.inReview("u")
+	p.sees("Change 2 of 2")
+
+	p.inReview("Left", "r")
 	p.sees("Change 1 of 1")
 	p.inReview("r")
 	p.sees("/redo restores the last that you reverted.")

@@ -25,7 +25,8 @@ type review struct {
 	busy  bool // The list is out of date until a keep or a revert has ended.
 
 	reverting string // the id of the hunk whose revert is under way
-	reverts   int    // how many of them u can reverse
+	reverted  []int  // where in the list each hunk was that u can restore
+	restoring *int   // that place, for the hunk whose return is under way
 
 	// ready is set once the user has had time to see the hunk. Until then no key keeps or reverts it.
 	ready bool
@@ -75,12 +76,15 @@ func (m *model) changeReview(r *review, change func(context.Context, *agent.Sess
 // show opens the review on a new list of hunks, or closes it if there are none.
 func (r *review) show(m *model, hunks []hunk) tea.Cmd {
 	if r.reverting != "" && !slices.ContainsFunc(hunks, func(h hunk) bool { return h.ID == r.reverting }) {
-		r.reverts++
+		r.reverted = append(r.reverted, r.at)
+	}
+	if r.restoring != nil {
+		r.at, r.restoring = *r.restoring, nil
 	}
 	r.hunks, r.busy, r.reverting, m.panel = hunks, false, "", r
 	if len(hunks) == 0 {
 		m.panel, m.status.hint = nil, "No change awaits review."
-		if r.reverts > 0 {
+		if len(r.reverted) > 0 {
 			m.status.hint += " /redo restores the last that you reverted."
 		}
 		return nil
@@ -235,11 +239,12 @@ func (r *review) revert(m *model, h hunk) tea.Cmd {
 
 // restore reverses the latest revert, if this review made one.
 func (r *review) restore(m *model) tea.Cmd {
-	if r.reverts == 0 {
+	if len(r.reverted) == 0 {
 		m.status.hint = "You have reverted nothing in this review."
 		return nil
 	}
-	r.reverts--
+	latest := len(r.reverted) - 1
+	r.restoring, r.reverted = &r.reverted[latest], r.reverted[:latest]
 	return r.runAs(m, "/redo", (*agent.Session).Redo)
 }
 
@@ -254,7 +259,7 @@ func (r *review) runAs(m *model, name string, do func(*agent.Session, context.Co
 func (r *review) view(width, height int) []string {
 	title := dim.on(fmt.Sprintf("Change %d of %d: ", r.at+1, len(r.hunks))) + bold.on(safeLine(r.hunks[r.at].title))
 	pairs := []string{"k", "keep", "r", "revert", "c", "comment", "K", "keep all", "n", "next", "p", "previous", "Esc", "close"}
-	if r.reverts > 0 {
+	if len(r.reverted) > 0 {
 		pairs = append(pairs, "u", "undo the revert")
 	}
 	help := keyHelp(width, pairs...)
