@@ -192,8 +192,8 @@ func (r *review) beginsWord(key tea.KeyPressMsg, pause time.Duration) []tea.KeyP
 		return nil
 	}
 	r.letters = append(r.letters, key)
-	decidesAfterAnother := strings.Contains("kKru", key.Text) && r.letters[0].Text != key.Text
-	if decidesAfterAnother || !strings.Contains("kKrucnpq", key.Text) {
+	decidesAfterAnother := strings.ContainsAny(key.Text, "kKru") && r.letters[0].Text != key.Text
+	if decidesAfterAnother || !strings.ContainsAny(key.Text, "kKrucnpq") {
 		return r.letters
 	}
 	return nil
