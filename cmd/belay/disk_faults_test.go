@@ -51,13 +51,7 @@ func TestADiskThatRefusesWritesLosesNothing(t *testing.T) {
 				if folder == "home" {
 					s.settings()
 				}
-				s.belay(0, "audit", "verify")
-				if _, err := s.inside.store().Check(); err != nil {
-					t.Error(err)
-				}
-				if lost, err := s.inside.store().CheckContent(); err != nil || lost != nil {
-					t.Errorf("the store lacks %v: %v", lost, err)
-				}
+				s.mustHaveSoundStoreIn(s.inside)
 			})
 		}
 	}

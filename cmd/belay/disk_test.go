@@ -28,7 +28,13 @@ func (u *user) mountDisk(dir string) *disk {
 	if exec.Command("unshare", "-Urm", "nsenter", "--version").Run() != nil {
 		testkit.Missing(u.t, "user namespaces and nsenter, to mount a small disk")
 	}
-	holder := exec.Command("unshare", "-Urm", "sh", "-c", `mount -t tmpfs -o size=64m,nr_inodes=9999 tmpfs "$0" && echo && read -r _`, dir)
+	return u.mount(dir, `mount -t tmpfs -o size=64m,nr_inodes=9999 tmpfs "$0"`, "-Urm", "--user", "--mount", "--preserve-credentials")
+}
+
+// mount runs a script, which mounts something on $0, in the namespaces that a flag of unshare makes and
+// flags of nsenter enter.
+func (u *user) mount(dir, script, unshare string, nsenter ...string) *disk {
+	holder := exec.Command("unshare", unshare, "sh", "-c", script+" && echo && read -r _", dir)
 	stdin, _ := holder.StdinPipe() // If these fail, so does Start.
 	stdout, _ := holder.StdoutPipe()
 	if err := holder.Start(); err != nil {
@@ -42,7 +48,7 @@ func (u *user) mountDisk(dir string) *disk {
 		u.t.Fatal("the disk could not be mounted")
 	}
 	pid := strconv.Itoa(holder.Process.Pid)
-	d := &disk{user: u, dir: dir, root: "/proc/" + pid + "/root", enter: []string{"nsenter", "--target", pid, "--user", "--mount", "--preserve-credentials"}}
+	d := &disk{user: u, dir: dir, root: "/proc/" + pid + "/root", enter: append([]string{"nsenter", "--target", pid}, nsenter...)}
 	u.launcher = slices.Concat(d.enter, []string{"sh", "-c", `cd "$0" && exec "$@"`, u.project})
 	return d
 }
@@ -83,8 +89,13 @@ func (d *disk) impose(l limit, room uint64) {
 func (d *disk) lift() { d.remount("rw,size=64m,nr_inodes=9999") }
 
 func (d *disk) remount(options string) {
-	line := slices.Concat(d.enter[1:], []string{"mount", "--options-mode", "ignore", "-o", "remount," + options, d.dir})
+	d.run(`mount --options-mode ignore -o remount,` + options + ` "$0"`)
+}
+
+// run runs a script in the disk's namespace, with its folder as $0.
+func (d *disk) run(script string) {
+	line := slices.Concat(d.enter[1:], []string{"sh", "-ec", script, d.dir})
 	if out, err := exec.Command(d.enter[0], line...).CombinedOutput(); err != nil {
-		d.user.t.Fatalf("remount with %s: %v\n%s", options, err, out)
+		d.user.t.Errorf("%s: %v\n%s", script, err, out)
 	}
 }

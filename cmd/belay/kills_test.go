@@ -138,10 +138,16 @@ func (u *user) mustHaveStored(id string, requests []testkit.Request) {
 
 func (u *user) mustHaveSoundStore() {
 	u.t.Helper()
-	if _, err := u.store().Check(); err != nil {
+	u.mustHaveSoundStoreIn(u)
+}
+
+// mustHaveSoundStoreIn is for a user whose folders the test reaches by other paths, which inside has.
+func (u *user) mustHaveSoundStoreIn(inside *user) {
+	u.t.Helper()
+	if _, err := inside.store().Check(); err != nil {
 		u.t.Fatal(err)
 	}
-	if lost, err := u.store().CheckContent(); err != nil || lost != nil {
+	if lost, err := inside.store().CheckContent(); err != nil || lost != nil {
 		u.t.Fatalf("the store lacks %v: %v", lost, err)
 	}
 	u.belay(0, "audit", "verify")

@@ -198,9 +198,10 @@ func (s *Session) update(ctx context.Context, change func() error) (err error) {
 }
 
 // release lets other processes have the session, unless a turn or a background command is
-// still at work on it.
+// still at work on it. After a failed write it lets go all the same, so that the next claim
+// starts from what is stored, and closes any call that lost its result.
 func (s *Session) release() {
-	if !s.record.InTurn && (s.jobs.Running() == 0 || s.record.LogErr() != nil) {
+	if !s.record.InTurn && (s.jobs.Running() == 0 || s.record.WriteFailed()) {
 		s.record.Release()
 	}
 }

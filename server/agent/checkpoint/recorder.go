@@ -67,6 +67,9 @@ type recording struct {
 type watch struct {
 	manifest string
 	taken    snapshot.Moment
+	// spent reports that a scan has used up the trace of its commands. If the watch is
+	// still on record after that, what the scan found could not be stored.
+	spent bool
 }
 
 // NewRecorder returns the recorder of a session.

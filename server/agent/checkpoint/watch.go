@@ -24,7 +24,7 @@ func (r *Recorder) Watch() error {
 	if err := r.blobs.Sync(); err != nil {
 		return err
 	}
-	r.record.Watch, r.watch = manifest, watch{manifest, r.tracker.Moment()}
+	r.record.Watch, r.watch = manifest, watch{manifest: manifest, taken: r.tracker.Moment()}
 	return r.record.Commit()
 }
 
@@ -109,7 +109,7 @@ func (r *Recorder) scan(ctx context.Context, admit func(path string) bool) error
 	} else {
 		r.trace = trace.Trace{}
 	}
-	r.lastChanged = nil
+	r.watch.spent, r.lastChanged = true, nil
 	for _, c := range changes {
 		if c.By != snapshot.Others {
 			r.lastChanged = append(r.lastChanged, c.Path)
@@ -158,6 +158,7 @@ func (r *Recorder) CatchUp(ctx context.Context, mayAsk bool) error {
 			r.watch, r.trace = watch{}, trace.Trace{Incomplete: true}
 			admit = func(path string) bool { return r.keepAfterCrash(ctx, path) }
 		}
+		r.trace.Incomplete = r.trace.Incomplete || r.watch.spent
 		if err := r.tracker.Resume(r.record.Watch, r.watch.taken); err != nil {
 			r.user.Notify("What the last command changed cannot be undone: %v", err)
 			r.record.Watch = ""

@@ -186,6 +186,9 @@ func (c *connections) withSessionLock(ctx context.Context, f func() error) error
 		return err
 	}
 	defer c.gate.Record.Unlock()
+	if c.gate.Record.Run == nil { // A background command has outlived a failure of the disk.
+		return errors.New("the session could not be stored, so no connection can be audited until its next turn")
+	}
 	return f()
 }
 

@@ -36,6 +36,7 @@ type shared struct {
 	stored                 atomic.Bool
 	audit                  *audit.Log
 	deferred               []memory.Entry // notes that wait for the turn's next step
+	commitFailed           bool           // since the session was claimed
 }
 
 // New returns the record of a session, which may be in the store already. It opens nothing.
@@ -79,7 +80,7 @@ func (r *Record) Release() {
 		r.audit.Close()
 	}
 	r.Run.Release()
-	r.Run, r.audit = nil, nil
+	r.Run, r.audit, r.commitFailed = nil, nil, false
 }
 
 // ForSubAgent returns a record with a conversation of its own. Its audit log and its
@@ -104,6 +105,9 @@ func (r *Record) Log(event string, fields audit.Fields) {
 
 // LogErr returns the failure that has stopped the audit log, if any.
 func (r *Record) LogErr() error { return r.audit.Err() }
+
+// WriteFailed reports whether a commit or the audit log has failed since the session was claimed.
+func (r *Record) WriteFailed() bool { return r.commitFailed || r.LogErr() != nil }
 
 // Commit adds entries to the conversation, and stores the session together with the
 // head of its audit log.
@@ -187,6 +191,7 @@ func (r *Record) withAuditHead(commit func() error) (err error) {
 	if err == nil {
 		r.stored.Store(true)
 	}
+	r.commitFailed = r.commitFailed || err != nil
 	return err
 }
 
