@@ -37,7 +37,16 @@ func (p *process) historyCommands() []*cobra.Command {
 		return command.Changes(ctx, p.workspace(), s)
 	})
 	redo := define("redo", "Reverse the last undo", func(s *agent.Session, ctx context.Context, _ history.Scope) (string, error) { return s.Redo(ctx) })
-	diff := define("diff", "Show what the last turn changed", showDiff)
+	diff := define("diff", "Show what the last turn changed", func(s *agent.Session, ctx context.Context, scope history.Scope) (string, error) {
+		if !outputIsPiped() {
+			return s.Diff(ctx, scope)
+		}
+		patch, err := s.Patch(ctx, scope)
+		if err != nil {
+			return "", err
+		}
+		return "", printPatch(patch)
+	})
 	undo := define("undo", "Take the last turn's changes back, keeping your own", (*agent.Session).Undo)
 	for _, cmd := range []*cobra.Command{diff, undo} {
 		cmd.Flags().IntVar(&scope.Turn, "turn", 0, "turn `N` instead")
@@ -52,18 +61,6 @@ func (p *process) historyCommands() []*cobra.Command {
 		cmd.Flags().BoolVar(&scope.Force, "force", false, "do not ask, even if git's HEAD has moved")
 	}
 	return []*cobra.Command{changes, diff, undo, redo, rewind}
-}
-
-// showDiff returns a diff for a terminal, or else prints a patch.
-func showDiff(s *agent.Session, ctx context.Context, scope history.Scope) (string, error) {
-	if !outputIsPiped() {
-		return s.Diff(ctx, scope)
-	}
-	patch, err := s.Patch(ctx, scope)
-	if err != nil {
-		return "", err
-	}
-	return "", printPatch(patch)
 }
 
 func outputIsPiped() bool { return !term.IsTerminal(int(os.Stdout.Fd())) }

@@ -203,6 +203,28 @@ func TestABackgroundCommandCannotUseTheLeaveOfAnother(t *testing.T) {
 	contains(t, b.told(), "[Exit code 0.]")
 }
 
+func TestABackgroundCommandCannotConnectWhileTheStoreHasFailed(t *testing.T) {
+	t.Parallel()
+	b := newFetchingBench(t, config.Values{"allow": []any{"host:example.com"}})
+	requests := b.online(greeter)
+	sh(t, b.root, "mkfifo start tried end")
+	testkit.Write(t, b.path("job"), "read _ < start; sh get http://example.com; read _ < tried; read _ < end")
+	breakStore := func() { sh(t, b.dirs.Data, "mv belay.db aside; mkdir belay.db") }
+	o := b.send("go", testkit.Call("run_bash", args{"command": "sh job", "background": true}), testkit.After(breakStore, testkit.Say("done")))
+	if o.StopReason != chat.StopError || !b.Current().HasJobs() {
+		t.Fatalf("the turn ended with %s, or without its command: %s", o.StopReason, o.Text)
+	}
+
+	sh(t, b.root, "echo > start; echo > tried")
+	sh(t, b.dirs.Data, "rmdir belay.db; mv aside belay.db")
+	sh(t, b.root, "echo > end")
+	b.turn(testkit.Call("read_output", args{"id": 1, "wait": 600}))
+	contains(t, b.told(), "no connection can be audited")
+	if requests.Load() > 0 {
+		t.Error("the command reached the host")
+	}
+}
+
 func TestTheUserCanOpenAServerUntilItEnds(t *testing.T) {
 	t.Parallel()
 	need(t, "python3")
