@@ -166,7 +166,7 @@ func (a *analysis) checkWrite(target word) {
 // isForkBomb reports whether a function calls itself in the background, or at
 // both ends of a pipe.
 func (a *analysis) isForkBomb(f *syntax.FuncDecl) bool {
-	if !a.mayReread(sizeOf(f)) {
+	if f.Name == nil || !a.mayReread(sizeOf(f)) { // The parser takes "() cmd" for a function with no name.
 		return false
 	}
 	recurses := func(node syntax.Node) bool {
