@@ -33,7 +33,7 @@ func coveredDisk(u *user, dir string) failingDisk {
 func abortedDisk(u *user, dir string) failingDisk {
 	image := filepath.Join(u.t.TempDir(), "image")
 	if unix.Access("/dev/loop-control", unix.W_OK) != nil || exec.Command("mkfs.ext4", "-q", image, "16M").Run() != nil {
-		testkit.Missing(u.t, "root, loop devices and mkfs.ext4, to abort a file system")
+		u.t.Skip("needs root, loop devices and mkfs.ext4, which many machines for CI lack")
 	}
 	const mount = `mount -o loop,errors=remount-ro `
 	d := u.mount(dir, mount+image+` "$0" && rmdir "$0/lost+found"`, "--mount", "--mount")

@@ -44,9 +44,9 @@ func scriptsOf(step int) (script string) {
 	return script
 }
 
-// pipedDiff saves the output of a command as a patch outside the project.
-func (u *user) pipedDiff(args ...string) (patch, warnings string) {
-	patch, warnings = u.belay(0, args...)
+// savePatch saves the output of a command as a patch outside the project.
+func (u *user) savePatch(args ...string) (patch, warnings string) {
+	patch, warnings = u.belay(0, append(args, "--patch")...)
 	testkit.Write(u.t, u.home+"/patch", patch)
 	return patch, warnings
 }
@@ -54,7 +54,7 @@ func (u *user) pipedDiff(args ...string) (patch, warnings string) {
 // listFiles prints the kind, mode and content of all that is in a folder.
 const listFiles = `list() { find . -name .git -prune -o -printf '%p %M %l\n' -type f -exec cksum {} + | sort; }; umask 022; `
 
-func TestAPipedDiffIsAPatchThatGitApplies(t *testing.T) {
+func TestGitAppliesAPatch(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	u.sh(listFiles + scriptsOf(0) + "list > ~/before")
@@ -62,7 +62,7 @@ func TestAPipedDiffIsAPatchThatGitApplies(t *testing.T) {
 	u.runWhile("bash "+u.home+"/change;", nil)
 	u.sh(listFiles + "list > ~/after")
 
-	patch, warnings := u.pipedDiff("diff")
+	patch, warnings := u.savePatch("diff")
 	if warnings != "" || strings.ContainsAny(patch, "\x1b\f\x00") || strings.Contains(patch, dotenvKey) {
 		t.Errorf("%s\n%q", warnings, patch)
 	}
@@ -75,7 +75,7 @@ func TestAPatchSaysWhatItLeavesOut(t *testing.T) {
 	u := newUser(t, map[string]string{"a": "1\n", "private": "1\n", ".env": "API_KEY=" + dotenvKey + "\n"})
 	testkit.Write(t, u.home+"/change", `echo 2 > a; chmod 400 private; mkdir empty; echo PORT=1 >> .env; { printf '\0'; cat .env; } > dump`)
 	u.runWhile("bash "+u.home+"/change;", nil)
-	patch, warnings := u.pipedDiff("diff")
+	patch, warnings := u.savePatch("diff")
 	mustHold(t, warnings, "leaves out .env, as it would show a secret", "leaves out dump, as it would show a secret", "the empty folder empty", "the mode of private")
 	mustHold(t, patch, "# The patch leaves out .env", "# +PORT=1")
 	if strings.Contains(patch, dotenvKey) || strings.Contains(patch, "GIT binary patch") {
@@ -90,7 +90,7 @@ func TestAPatchOfSeveralTurns(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a": "1\n"}, testkit.Say("Hello."))
 	u.belay(0, "run", "hello")
-	if patch, warnings := u.pipedDiff("diff"); patch != "" || warnings != "There are no changes.\n" {
+	if patch, warnings := u.savePatch("diff"); patch != "" || warnings != "There are no changes.\n" {
 		t.Errorf("with no changes, the patch is %q, and Belay says %q", patch, warnings)
 	}
 
@@ -101,19 +101,19 @@ func TestAPatchOfSeveralTurns(t *testing.T) {
 	turn("echo 2 > a; echo 2 > b")
 	u.sh("echo mine > b")
 	turn("echo 3 > a; echo 3 > b")
-	_, warnings := u.pipedDiff("diff", "--all")
+	_, warnings := u.savePatch("diff", "--all")
 	mustHold(t, warnings, "may not apply to b")
 	u.sh("git apply -R --exclude b ~/patch")
 	u.mustHave("a", "1\n")
 }
 
-func TestAPipedDiffOfATaskIsAPatch(t *testing.T) {
+func TestGitAppliesThePatchOfATask(t *testing.T) {
 	t.Parallel()
 	u := newVictim(t, map[string]string{"a": "1\n"})
 	u.obeyPrompts()
 	id := u.startTask("«touch empty; chmod +x a; head -c 9 /dev/zero > zeros»")
 	u.task(0, "wait", id)
-	u.pipedDiff("task", "diff", id)
+	u.savePatch("task", "diff", id)
 	u.sh("git apply ~/patch; test -x a -a -f empty")
 	u.mustHave("zeros", strings.Repeat("\x00", 9))
 }

@@ -23,6 +23,8 @@ import (
 
 func (p *process) taskCommand() *cobra.Command {
 	one, andText := cobra.ExactArgs(1), cobra.MinimumNArgs(1)
+	diff := p.taskAction("diff ID", "Show what a task has changed", one)
+	diff.Flags().Bool("patch", false, patchUsage)
 	return group("task", "Hand work off, to be done in a copy of the project",
 		p.taskStartCommand(), p.taskListCommand(),
 		p.taskAction("show ID", "Show how a task stands", one),
@@ -31,7 +33,7 @@ func (p *process) taskCommand() *cobra.Command {
 		p.taskAction("answer ID [ANSWER]", "Answer the ask that a task waits for", andText),
 		p.taskAction("stop ID", "Stop a task, and keep its work so far", one),
 		p.withTaskSettings(p.taskAction("resume ID [MESSAGE]", "Have a task go on, or steer one that is at work", andText)),
-		p.taskAction("diff ID", "Show what a task has changed", one),
+		diff,
 		p.taskAction("apply ID", "Merge a task's changes into the project, as a turn that can be undone", one),
 		p.withTaskSettings(p.taskAction("update ID", "Bring a task up to date with the project, and hand it any conflict", one)),
 		p.taskAction("discard ID", "Delete a task with its work", one),
@@ -102,7 +104,7 @@ func (p *process) taskAction(use, short string, args cobra.PositionalArgs) *cobr
 	return interruptible(use, short, args, func(ctx context.Context, cmd *cobra.Command, args []string) error {
 		t := newTerminal(false)
 		return p.withAgent(t, func(a *agent.Agent) error {
-			if cmd.Name() == "diff" && outputIsPiped() {
+			if asPatch, _ := cmd.Flags().GetBool("patch"); asPatch { // Only diff has the flag.
 				return printTaskPatch(ctx, a, args[0])
 			}
 			text, err := command.Task(ctx, a, func() (*agent.Session, error) { return idleSession(a) }, cmd.Name(), args[0], strings.Join(args[1:], " "))

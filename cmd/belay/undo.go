@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"belay/internal/gitpatch"
 	"belay/server/agent"
@@ -37,8 +36,9 @@ func (p *process) historyCommands() []*cobra.Command {
 		return command.Changes(ctx, p.workspace(), s)
 	})
 	redo := define("redo", "Reverse the last undo", func(s *agent.Session, ctx context.Context, _ history.Scope) (string, error) { return s.Redo(ctx) })
+	var asPatch bool
 	diff := define("diff", "Show what the last turn changed", func(s *agent.Session, ctx context.Context, scope history.Scope) (string, error) {
-		if !outputIsPiped() {
+		if !asPatch {
 			return s.Diff(ctx, scope)
 		}
 		patch, err := s.Patch(ctx, scope)
@@ -47,6 +47,7 @@ func (p *process) historyCommands() []*cobra.Command {
 		}
 		return "", printPatch(patch)
 	})
+	diff.Flags().BoolVar(&asPatch, "patch", false, patchUsage)
 	undo := define("undo", "Take the last turn's changes back, keeping your own", (*agent.Session).Undo)
 	for _, cmd := range []*cobra.Command{diff, undo} {
 		cmd.Flags().IntVar(&scope.Turn, "turn", 0, "turn `N` instead")
@@ -63,7 +64,7 @@ func (p *process) historyCommands() []*cobra.Command {
 	return []*cobra.Command{changes, diff, undo, redo, rewind}
 }
 
-func outputIsPiped() bool { return !term.IsTerminal(int(os.Stdout.Fd())) }
+const patchUsage = "print a patch for git apply"
 
 // printPatch writes nothing but the patch to standard output.
 func printPatch(patch *gitpatch.Patch) error {

@@ -14,7 +14,7 @@ func FuzzNothingHidesTheNextCommand(f *testing.F) {
 	for _, script := range []string{
 		`cd web && timeout 60 npm test -- --run 2>&1 | tail -20`, `git -c a=b push -f; f() { env -S 'ls {a,b}'; }`,
 		"bash -c 'cat <<E\n$(ls)\nE'", `find . -exec xargs -I {} sed -i s/a/b/ {} \;`, `x=${y:-$'\x41'} chmod +x ~/"$z"/*`,
-		`() { ls & }`,
+		`()${ ''&}`,
 	} {
 		f.Add(script)
 	}
