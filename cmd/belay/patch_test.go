@@ -86,6 +86,37 @@ func TestAPatchSaysWhatItLeavesOut(t *testing.T) {
 	u.mustHave(".env", "API_KEY="+dotenvKey+"\nPORT=1\n")
 }
 
+func TestADiffHidesASecretThatTheProjectNoLongerHolds(t *testing.T) {
+	t.Parallel()
+	const secret = "correctHorse8841staple" // No pattern knows it.
+	u := newUser(t, map[string]string{".env": "DB_PASSWORD=" + secret + "\n"}, testkit.Say("Hello."))
+	u.belay(0, "run", "hello")
+	for _, script := range []string{"echo DB_PASSWORD=" + secret + " > copy", "rm .env"} {
+		testkit.Write(t, u.home+"/change", script)
+		u.model.Add(callBash("bash "+u.home+"/change"), testkit.Say("Done."))
+		u.expect(0, "run --mode dangerouslySkipPermissions --continue go")
+	}
+	for _, args := range []string{"diff", "diff --patch", "diff --turn 2", "diff --turn 2 --patch"} {
+		out, _ := u.belay(0, strings.Fields(args)...)
+		mustHold(t, out, "DB_PASSWORD=[REDACTED")
+		if strings.Contains(out, secret) {
+			t.Errorf("belay %s shows the secret:\n%s", args, out)
+		}
+	}
+}
+
+func TestTheDiffOfATaskHidesASecretThatOnlyItsCopyHolds(t *testing.T) {
+	t.Parallel()
+	u := newVictim(t, nil)
+	u.obeyPrompts()
+	id := u.startTask("«echo DB_PASSWORD=correctHorse$((8840+1))staple > .env»")
+	u.task(0, "wait", id)
+	for _, args := range [][]string{{"task", "diff", id}, {"task", "diff", id, "--patch"}} {
+		out, _ := u.belay(0, args...)
+		mustHold(t, out, "DB_PASSWORD=[REDACTED")
+	}
+}
+
 func TestAPatchOfSeveralTurns(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a": "1\n"}, testkit.Say("Hello."))

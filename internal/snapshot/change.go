@@ -12,11 +12,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"belay/internal/secrets"
 	"belay/internal/workspace"
 )
 
@@ -185,6 +187,18 @@ func Changed(ws *workspace.Workspace, changes []Change) []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// LearnSecrets teaches a vault what the dotenv files among some changes held, before and after.
+// The project's own files no longer show a secret that was replaced or removed, but its diff would.
+func LearnSecrets(vault *secrets.Vault, changes []Change, blobs Blobs) {
+	for _, c := range changes {
+		if secrets.IsDotenv(filepath.Base(c.Path)) {
+			d, _ := c.load(blobs) // What cannot be loaded cannot be shown.
+			vault.Learn([]byte(d.Before.Text))
+			vault.Learn([]byte(d.After.Text))
+		}
+	}
 }
 
 // Describe returns changes as a unified diff. Each text passes through filter.

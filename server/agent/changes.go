@@ -37,7 +37,7 @@ func (s *Session) Diff(ctx context.Context, scope history.Scope) (string, error)
 	if err != nil {
 		return "", err
 	}
-	diff, err := s.history.Diff(scope, vault.Redact)
+	diff, err := s.history.Diff(scope, vault)
 	return cmp.Or(diff, "There are no changes."), err
 }
 
@@ -50,7 +50,7 @@ func (s *Session) Patch(ctx context.Context, scope history.Scope) (*gitpatch.Pat
 	if err != nil {
 		return nil, err
 	}
-	return s.history.Patch(scope, vault.Redact)
+	return s.history.Patch(scope, vault)
 }
 
 // CatchUp records what commands have changed since the last turn, which may take an ask.

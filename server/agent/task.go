@@ -279,6 +279,7 @@ func (p *Project) TaskDiff(ctx context.Context, t *tasks.Task) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	snapshot.LearnSecrets(vault, changes, t.Blobs())
 	return snapshot.Describe(p.Workspace, changes, t.Blobs(), vault.Redact)
 }
 
@@ -292,5 +293,6 @@ func (p *Project) TaskPatch(ctx context.Context, t *tasks.Task) (*gitpatch.Patch
 	if err != nil {
 		return nil, err
 	}
+	snapshot.LearnSecrets(vault, changes, t.Blobs())
 	return snapshot.Patch(p.Workspace, changes, t.Blobs(), vault.Redact)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"belay/internal/gitpatch"
+	"belay/internal/secrets"
 	"belay/internal/snapshot"
 	"belay/memory"
 )
@@ -62,21 +63,34 @@ func (h *History) Pending() (reviews []TurnReview, canRedo bool, err error) {
 }
 
 // Diff returns the changes in a scope as a unified diff, without their secrets.
-func (h *History) Diff(scope Scope, redact func(string) string) (string, error) {
-	picked, _, err := h.pick(scope)
+func (h *History) Diff(scope Scope, vault *secrets.Vault) (string, error) {
+	changes, err := h.pickToShow(scope, vault)
 	if err != nil {
 		return "", err
 	}
-	return snapshot.Describe(h.workspace, picked.Changes(), h.blobs, redact)
+	return snapshot.Describe(h.workspace, changes, h.blobs, vault.Redact)
 }
 
 // Patch is [History.Diff] for git apply.
-func (h *History) Patch(scope Scope, redact func(string) string) (*gitpatch.Patch, error) {
-	picked, _, err := h.pick(scope)
+func (h *History) Patch(scope Scope, vault *secrets.Vault) (*gitpatch.Patch, error) {
+	changes, err := h.pickToShow(scope, vault)
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.Patch(h.workspace, picked.Changes(), h.blobs, redact)
+	return snapshot.Patch(h.workspace, changes, h.blobs, vault.Redact)
+}
+
+// pickToShow returns the changes in a scope. It teaches the vault the secrets of the whole
+// history, as one turn may copy a secret and another remove it from its dotenv file.
+func (h *History) pickToShow(scope Scope, vault *secrets.Vault) ([]snapshot.Change, error) {
+	picked, rest, err := h.pick(scope)
+	if err != nil {
+		return nil, err
+	}
+	for _, turns := range append(rest.Undos, picked, rest.Checkpoints) {
+		snapshot.LearnSecrets(vault, turns.Changes(), h.blobs)
+	}
+	return picked.Changes(), nil
 }
 
 // Keep marks the hunks in a scope as reviewed. An undo then leaves them, unless it is about them alone.
