@@ -29,3 +29,15 @@ func TestTheFirstFrameLeavesNothingBehind(t *testing.T) {
 		t.Errorf("the chat should have one input box:\n%s", screen)
 	}
 }
+
+func TestABackgroundJobDrawsNoFirstFrame(t *testing.T) {
+	t.Parallel()
+	p := newUser(t, nil).inTmux(80, 24)
+	p.keys("belay & wait; echo stopped $?", "Enter") // The wait ends when Belay tries to take the terminal.
+	p.sees("\nstopped ")
+	if screen := p.scrollback(); strings.Contains(screen, "›") || strings.Contains(screen, "keys and commands") {
+		t.Errorf("the input box is on the shell's screen:\n%s", screen)
+	}
+	p.keys("fg", "Enter")
+	p.sees(emptyBox, " · ")
+}

@@ -25,7 +25,7 @@ var drawn atomic.Bool
 
 // With flags, Belay may well print something else first, such as its help or a session's past.
 func init() {
-	if opensChat := len(os.Args) == 1 || slices.Equal(os.Args[1:], []string{"chat"}); !opensChat || !HasTerminal() {
+	if opensChat := len(os.Args) == 1 || slices.Equal(os.Args[1:], []string{"chat"}); !opensChat || !HasTerminal() || inBackground() {
 		return
 	}
 	if width, _, _ := term.GetSize(int(os.Stdout.Fd())); width < len(Prompt+Placeholder) {
