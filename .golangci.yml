@@ -39,12 +39,22 @@ linters:
         services:
           files: ["${base-path}/sandbox/**", "${base-path}/memory/**"]
           deny:
+            - {pkg: belay/cmd, desc: imports run downwards}
             - {pkg: belay/server, desc: imports run downwards}
             - {pkg: belay/tools, desc: imports run downwards}
+        memory:
+          files: ["${base-path}/memory/**"]
+          deny:
+            - {pkg: belay/sandbox, desc: imports run downwards}
         tools:
           files: ["${base-path}/tools/**"]
           deny:
+            - {pkg: belay/cmd, desc: imports run downwards}
             - {pkg: belay/server, desc: imports run downwards}
+        server:
+          files: ["${base-path}/server/**"]
+          deny:
+            - {pkg: belay/cmd, desc: imports run downwards}
         agent:
           files: ["${base-path}/server/agent/**", "!$test"]
           deny:
