@@ -71,28 +71,28 @@ func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawM
 			starts = append(starts, i)
 		}
 	}
-	var older [][]byte
-	if count := len(starts) - liveExchanges; count > 0 {
-		var err error
-		if older, err = e.encodeOlder(f.with(noCacheMarks), req.Messages, starts[:count+1]); err != nil {
-			return nil, err
-		}
-		req.Messages = req.Messages[starts[count]:]
+	all, older := req.Messages, max(0, len(starts)-liveExchanges)
+	if older > 0 {
+		req.Messages = all[starts[older]:]
 	}
-
-	body := f.protocol.request(f, req, schema)
+	body := f.translate(req, schema)
 	head, err1 := marshal(body.head)
 	lead, err2 := marshalElements(body.lead)
 	live, err3 := marshalElements(body.messages)
 	tail, err4 := marshalElements(body.tail)
-	parts := [][]byte{bytes.TrimSuffix(head, []byte("null}")), []byte("[")}
-	parts = appendList(parts, slices.Concat([][]byte{lead}, older, [][]byte{live})...)
-	parts = appendList(parts, []byte("]"), tail)
-	return append(parts, []byte("}\n")), cmp.Or(err1, err2, err3, err4)
+
+	parts := append(make(payload, 0, older+8), bytes.TrimSuffix(head, []byte("null}")), []byte("["), withComma(lead))
+	var err5 error
+	if older > 0 {
+		parts, err5 = e.appendOlder(parts, f.with(noCacheMarks), all, starts[:older+1])
+	}
+	parts = append(parts, withComma(live)).withoutLastComma()
+	parts = append(parts, []byte("],"), withComma(tail)).withoutLastComma()
+	return append(parts, []byte("}\n")), cmp.Or(err1, err2, err3, err4, err5)
 }
 
-// encodeOlder returns the JSON of the exchanges that lie between some offsets.
-func (e *bodyEncoder) encodeOlder(f requestFormat, messages []chat.Message, offsets []int) (all [][]byte, err error) {
+// appendOlder appends the JSON of the exchanges that lie between some offsets.
+func (e *bodyEncoder) appendOlder(parts payload, f requestFormat, messages []chat.Message, offsets []int) (payload, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	before := e.known
@@ -100,32 +100,39 @@ func (e *bodyEncoder) encodeOlder(f requestFormat, messages []chat.Message, offs
 		before = nil
 	}
 	known := before[:0] // Each is replaced only after it has been compared.
-	all = make([][]byte, len(offsets)-1)
-	for i := range all {
-		part := messages[offsets[i]:offsets[i+1]]
-		if i < len(before) && slices.EqualFunc(part, before[i].messages, chat.Message.Equal) {
-			all[i] = before[i].json
-		} else if all[i], err = marshalElements(f.protocol.request(f, chat.Request{Messages: part}, nil).messages); err != nil {
-			return nil, err
+	for i := range len(offsets) - 1 {
+		next := encodedExchange{messages: messages[offsets[i]:offsets[i+1]]}
+		if i < len(before) && slices.EqualFunc(next.messages, before[i].messages, chat.Message.Equal) {
+			next.json = before[i].json
+		} else {
+			data, err := marshalElements(f.translate(chat.Request{Messages: next.messages}, nil).messages)
+			if err != nil {
+				return parts, err
+			}
+			next.json = withComma(data)
 		}
-		known = append(known, encodedExchange{part, all[i]})
+		known, parts = append(known, next), append(parts, next.json)
 	}
 	clear(before[min(len(known), len(before)):])
 	e.format, e.known = f, known
-	return all, nil
+	return parts, nil
 }
 
-// appendList appends the elements that are not empty, with commas between them.
-func appendList(parts [][]byte, elements ...[]byte) [][]byte {
-	parts = slices.Grow(parts, 2*len(elements))
-	var separator []byte
-	comma := []byte(",")
-	for _, element := range elements {
-		if len(element) > 0 {
-			parts, separator = append(parts, separator, element), comma
-		}
+// withComma ends the elements of a list with a comma, if there are any.
+func withComma(elements []byte) []byte {
+	if len(elements) == 0 {
+		return nil
 	}
-	return parts
+	return append(elements, ',')
+}
+
+// withoutLastComma drops the comma that p ends in, if any.
+func (p payload) withoutLastComma() payload {
+	for len(p[len(p)-1]) == 0 {
+		p = p[:len(p)-1]
+	}
+	p[len(p)-1] = bytes.TrimSuffix(p[len(p)-1], []byte(","))
+	return p
 }
 
 // marshal is [json.Marshal] without the escapes that only HTML needs.

@@ -42,7 +42,7 @@ func TestAnEncoderRemembersNothingStale(t *testing.T) {
 
 		body, err := encoder.encode(f, req, nil)
 		got := body.join()
-		want, _ := marshalElements(f.protocol.request(f, req, nil).messages)
+		want, _ := marshalElements(f.translate(req, nil).messages)
 		if err != nil || !json.Valid(got) || !bytes.HasSuffix(got, append(want, "]}\n"...)) {
 			t.Fatalf("step %d sent\n%s, which should end with the messages\n%s: %v", step, got, want, err)
 		}

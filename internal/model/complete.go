@@ -246,7 +246,10 @@ func (e endpoint) checkResponse(req *http.Request, next option.MiddlewareNext) (
 // estimate guesses the tokens in the body of req. An image's have little to do with its bytes.
 func (f requestFormat) estimate(req chat.Request, body payload) int {
 	size, images := body.size(), 0
-	for _, m := range f.normalize(req.Messages) {
+	if f.has(noImages) {
+		return estimateTokens(size)
+	}
+	for _, m := range req.Messages {
 		for _, image := range m.Images {
 			size, images = size-base64.StdEncoding.EncodedLen(len(image.Data)), images+1
 		}

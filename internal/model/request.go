@@ -140,11 +140,12 @@ func withImagesMoved(messages []chat.Message) []chat.Message {
 	return moved
 }
 
-// replay makes an assistant message fit to go back. Reasoning goes only to the
-// model that made it, because others refuse it.
+// wrote reports whether a message's reasoning can go back. Other models would refuse it.
+func (f requestFormat) wrote(m chat.Message) bool { return m.Model == f.model && !f.has(noReplay) }
+
+// replay makes an assistant message fit to go back, apart from its calls.
 func (f requestFormat) replay(m chat.Message) chat.Message {
-	own := m.Model == f.model && !f.has(noReplay)
-	if !own {
+	if !f.wrote(m) {
 		m.Extra = nil
 	}
 	if strings.TrimSpace(m.Text) == "" { // Anthropic refuses mere white space
@@ -153,25 +154,29 @@ func (f requestFormat) replay(m chat.Message) chat.Message {
 	if m.Text == "" && len(m.Calls) == 0 {
 		m.Text = emptyReply
 	}
-	isUnfit := func(c chat.Call) bool {
-		return c.Name != legalName(c.Name) || !isObject(c.Args) || !own && c.Extra != nil
-	}
-	if !slices.ContainsFunc(m.Calls, isUnfit) {
-		return m
-	}
-	m.Calls = slices.Clone(m.Calls)
-	for i := range m.Calls {
-		// The call's result says what was wrong with its name or its arguments.
-		c := &m.Calls[i]
-		c.Name = legalName(c.Name)
-		if !isObject(c.Args) {
-			c.Args = "{}"
-		}
-		if !own {
-			c.Extra = nil
-		}
-	}
 	return m
+}
+
+// translate puts a normalized request in the protocol's terms. Calls are repaired only here, as
+// that parses their arguments, and the encoder does not translate an old exchange again.
+func (f requestFormat) translate(req chat.Request, schema json.RawMessage) requestBody {
+	req.Messages = slices.Clone(req.Messages)
+	for i, m := range req.Messages {
+		calls := slices.Clone(m.Calls)
+		for j := range calls {
+			// The call's result says what was wrong with its name or its arguments.
+			c := &calls[j]
+			c.Name = legalName(c.Name)
+			if !isObject(c.Args) {
+				c.Args = "{}"
+			}
+			if !f.wrote(m) {
+				c.Extra = nil
+			}
+		}
+		req.Messages[i].Calls = calls
+	}
+	return f.protocol.request(f, req, schema)
 }
 
 func legalName(name string) string {
