@@ -36,7 +36,8 @@ func (t *Tracker) readIndex(ctx context.Context) (changed bool) {
 	}
 	var stamps []workspace.Stamp
 	for _, root := range t.ws.Roots() {
-		stamps = append(stamps, cmp.Or(t.listings[root].find(".git"), &item{}).Stamp)
+		folder, _ := t.listings[root].find(".git")
+		stamps = append(stamps, cmp.Or(folder, &item{}).Stamp)
 	}
 	if slices.Equal(stamps, t.index.stamps) {
 		return false

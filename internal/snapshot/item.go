@@ -31,7 +31,12 @@ type item struct {
 	becameUnreadable bool
 	// sensitiveName reports a name that may be protected or a .env file.
 	sensitiveName bool
+	// plain reports that it was first listed as a regular file, under a name that means nothing to Belay.
+	plain bool
 }
+
+// hasStamp is false for an item that has only been listed.
+func (it *item) hasStamp() bool { return it.Stamp != workspace.Stamp{} }
 
 func (it *item) name() string { return it.Path[strings.LastIndexByte(it.Path, filepath.Separator)+1:] }
 

@@ -25,17 +25,17 @@ func (l *listing) index(name string) (at int, found bool) {
 	return slices.BinarySearchFunc(l.items, name, func(it *item, name string) int { return strings.Compare(it.Path[start:], name) })
 }
 
-// find returns the item at a path from the folder, or nil.
-func (l *listing) find(rel string) *item {
+// find returns the item at a path from the folder, and its own listing. Either may be nil.
+func (l *listing) find(rel string) (*item, *listing) {
 	name, rest, deeper := strings.Cut(rel, string(filepath.Separator))
 	at, found := l.index(name)
 	switch {
 	case !found || l.items[at].isSpecial():
-		return nil
+		return nil, nil
 	case deeper:
 		return l.subs[at].find(rest)
 	}
-	return l.items[at]
+	return l.items[at], l.subs[at]
 }
 
 // walk visits the items in and below the folder until visit returns false, and reports whether it saw all.
@@ -64,10 +64,16 @@ func (t *Tracker) seen() iter.Seq[*item] {
 
 // find returns what the latest scan found at a path, or nil.
 func (t *Tracker) find(path string) *item {
+	it, _ := t.findTree(path)
+	return it
+}
+
+// findTree is [Tracker.find], and also returns a folder's listing.
+func (t *Tracker) findTree(path string) (*item, *listing) {
 	for root, l := range t.listings {
 		if len(path) > len(root) && path[len(root)] == filepath.Separator && path[:len(root)] == root {
 			return l.find(path[len(root)+1:])
 		}
 	}
-	return nil
+	return nil, nil
 }

@@ -144,6 +144,9 @@ func markLost(ctx context.Context, items []*item, missing func(hashes []string) 
 // share returns the latest scan's item in place of a manifest's, if the file has not changed.
 func (t *Tracker) share(old *item) *item {
 	it := t.find(old.Path)
+	if it != nil && !it.hasStamp() && old.Mode.IsRegular() {
+		it.Stamp = old.Stamp // This is a guess, which the next scan checks.
+	}
 	if it == nil || it.Kind != stored || it.Fresh || it.Hash != "" || !it.isSameAs(old) {
 		return old
 	}

@@ -104,8 +104,9 @@ func bringBack(ws *workspace.Workspace, f workspace.File, quarantineDir string) 
 		return false
 	}
 	defer dir.Close()
-	names, _ := dir.Names() // What cannot be listed cannot be brought back.
-	for _, name := range names {
+	entries, _ := dir.List() // What cannot be listed cannot be brought back.
+	for _, entry := range entries {
+		name := entry.Name
 		if stamp, err := dir.Stamp(name); err == nil && stamp.Identity() == f.Unstored {
 			root, _, _ := ws.Split(f.Path)
 			aside := filepath.Join(root, ".belay-"+name)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -33,6 +34,7 @@ type scanner struct {
 	unlisted []*item
 	workers  chan struct{} // a semaphore that limits the extra goroutines
 	covered  pathSet       // what is listed even in a folder that tools make again
+	quick    bool          // see [Tracker.QuickScan]
 
 	watcher *workspace.Watcher // may be nil
 	// suspects are the only paths that may have changed in the watched folders, unless it is nil.
@@ -135,7 +137,7 @@ func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 	defer running.Wait()
 	for i := range l.items {
 		old, sub := l.items[i], &l.subs[i]
-		if watched && old.Inode != 0 && !s.suspects[old.Path] {
+		if watched && old.Inode != 0 && !s.suspects[old.Path] || s.quick && old.plain && budget == nil {
 			continue
 		}
 		stamp, err := p.dir.Stamp(old.name())
@@ -143,7 +145,7 @@ func (s *scanner) list(p *openDir, before *listing, budget *int64) *listing {
 			stamp.Mode = fs.ModeIrregular // It is then skipped, like a FIFO or a socket.
 		}
 		it := old
-		if old.Stamp != (workspace.Stamp{}) && (old.Stamp != stamp || old.Fresh || stamp.Mode.IsDir()) {
+		if old.hasStamp() && (old.Stamp != stamp || old.Fresh || stamp.Mode.IsDir()) {
 			it = &item{Path: old.Path, sensitiveName: old.sensitiveName}
 			l.items[i] = it
 		}
@@ -187,20 +189,22 @@ func (s *scanner) names(p *openDir, before *listing) *listing {
 	if before != nil && before.of.Stamp == p.Stamp && !before.of.Fresh && !p.partial {
 		return before
 	}
-	names, err := p.dir.Names()
-	slices.Sort(names)
+	entries, err := p.dir.List()
+	slices.SortFunc(entries, func(a, b workspace.Entry) int { return strings.Compare(a.Name, b.Name) })
 	pathOf := func(name string) string { return p.Path + string(filepath.Separator) + name }
 	if p.partial {
-		names = slices.DeleteFunc(names, func(name string) bool { return !s.covered[pathOf(name)] && !p.isCheckouts(name) })
+		entries = slices.DeleteFunc(entries, func(e workspace.Entry) bool { return !s.covered[pathOf(e.Name)] && !p.isCheckouts(e.Name) })
 	}
-	l := &listing{of: p.item, items: make([]*item, len(names)), subs: make([]*listing, len(names))}
+	l := &listing{of: p.item, items: make([]*item, len(entries)), subs: make([]*listing, len(entries))}
 	l.of.Fresh = s.skipOnError(p.Path, err) || l.of.Fresh
-	for i, name := range names {
-		if at, known := before.index(name); known {
+	for i, e := range entries {
+		if at, known := before.index(e.Name); known {
 			l.items[i], l.subs[i] = before.items[at], before.subs[at]
-		} else {
-			l.items[i] = &item{Path: pathOf(name), sensitiveName: isSensitiveName(s.Workspace, name)}
+			continue
 		}
+		sensitive := isSensitiveName(s.Workspace, e.Name)
+		plain := e.IsRegular && !sensitive && e.Name != ".git" && !workspace.IsTempName(e.Name)
+		l.items[i] = &item{Path: pathOf(e.Name), sensitiveName: sensitive, plain: plain}
 	}
 	return l
 }

@@ -83,6 +83,13 @@ func (t *Tracker) hardLinks() map[uint64][]string {
 	return names
 }
 
+// holdsHardLink reports whether a file that the latest scan has listed at or below a path has several names.
+func (t *Tracker) holdsHardLink(path string) bool {
+	hasOneName := func(it *item) bool { return it.Mode.IsDir() || workspace.CountNames(it.Path) <= 1 }
+	it, below := t.findTree(path)
+	return it != nil && (!hasOneName(it) || !below.walk(hasOneName))
+}
+
 // InnerLinks returns the hard links whose names the latest scan has all found.
 func (t *Tracker) InnerLinks() (paths []string) {
 	for _, found := range t.hardLinks() {

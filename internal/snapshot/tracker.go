@@ -62,6 +62,17 @@ func (t *Tracker) Close() {
 // FirstScan scans the project, and changes nothing in it.
 func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, &scanner{}) }
 
+// QuickScan is a [Tracker.FirstScan] that takes no stamps of plain files, which are half of a scan's
+// cost. Its survey has all that is protected, but may lack oversized files and the other names
+// of a .env file. So a [Tracker.Scan] must come between it and any command or snapshot.
+func (t *Tracker) QuickScan(ctx context.Context) error {
+	err := t.scan(ctx, &scanner{quick: true})
+	if err == nil && slices.ContainsFunc(t.Survey().Protected, t.holdsHardLink) {
+		return t.FirstScan(ctx) // Only stamps show which other names are then protected too.
+	}
+	return err
+}
+
 // Prepare does all that the first snapshot needs, but for storing anything. It starts from
 // an earlier manifest, if it is given one, so that unchanged files are not read again.
 func (t *Tracker) Prepare(ctx context.Context, manifest string) {

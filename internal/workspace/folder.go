@@ -42,6 +42,13 @@ func (f Folder) Below(names ...string) (Folder, error) {
 	return sub.Below(names[1:]...)
 }
 
+// An Entry is what listing a folder tells of a name in it.
+type Entry struct {
+	Name string
+	// IsRegular is false for every entry on a file system that does not say.
+	IsRegular bool
+}
+
 // entries returns as much as can be listed, in order.
 func (f Folder) entries() []fs.DirEntry {
 	file, err := f.file()

@@ -59,8 +59,9 @@ func (w *Workspace) ctime(path string) int64 {
 
 // addFolder notes the hard links in and below a folder, whether git ignores them or not.
 func (x *linkIndex) addFolder(dir Folder, path string) {
-	names, _ := dir.Names() // A name that is missed counts as one outside the project.
-	for _, name := range names {
+	entries, _ := dir.List() // A name that is missed counts as one outside the project.
+	for _, entry := range entries {
+		name := entry.Name
 		stamp, err := dir.Stamp(name)
 		switch {
 		case err != nil:

@@ -167,8 +167,13 @@ func (t *turn) begin(ctx context.Context) error {
 	t.record.Turns++
 	t.announce()
 
-	// The project's secrets must be known before any text is stored.
-	err := s.checkpoints.Begin(ctx, box, func() bool { return t.mode() == policy.Skip })
+	s.checkpoints.Begin(ctx, box, func() bool { return t.mode() == policy.Skip })
+	scan := s.checkpoints.QuickScan
+	startsEarly := box.Kind() == sandbox.Docker // The others start within milliseconds, and many turns never need one.
+	if startsEarly || s.HasJobs() { // A box that is up would be replaced if the view changed.
+		scan = s.checkpoints.FullScan
+	}
+	err := scan(ctx) // The project's secrets must be known before any text is stored.
 	if err == nil {
 		err = t.gate.UpdateGuard(ctx)
 	}
@@ -187,7 +192,7 @@ func (t *turn) begin(ctx context.Context) error {
 		}
 		return s.checkpoints.Watch()
 	case t.mode() != policy.Plan && t.gate.Tools.Has("run_bash"):
-		if box.Kind() == sandbox.Docker { // The others start within milliseconds, and many turns never need one.
+		if startsEarly {
 			box.Warm(t.gate.View(), false)
 		}
 		s.checkpoints.PrepareSnapshot(ctx)

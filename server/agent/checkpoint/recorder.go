@@ -77,13 +77,18 @@ func NewRecorder(ws *workspace.Workspace, store *memory.Store, blobs *memory.Blo
 	return &Recorder{workspace: ws, store: store, blobs: blobs, record: rec, user: u, jobs: jobs}
 }
 
-// Begin starts the checkpoint of the session's latest turn, and scans the project.
-func (r *Recorder) Begin(ctx context.Context, tracer Tracer, unattended func() bool) error {
+// Begin starts the checkpoint of the session's latest turn. A scan must follow.
+func (r *Recorder) Begin(ctx context.Context, tracer Tracer, unattended func() bool) {
 	r.reset(ctx)
 	r.tracer, r.unattended = tracer, unattended
 	r.workspace.Refresh(ctx)
-	return r.tracker.FirstScan(ctx)
 }
+
+// QuickScan makes [Recorder.Survey] good for all but commands, which scan again anyway.
+func (r *Recorder) QuickScan(ctx context.Context) error { return r.tracker.QuickScan(ctx) }
+
+// FullScan makes [Recorder.Survey] good for starting a sandbox too.
+func (r *Recorder) FullScan(ctx context.Context) error { return r.tracker.FirstScan(ctx) }
 
 func (r *Recorder) reset(ctx context.Context) {
 	r.recording = recording{
