@@ -5,6 +5,7 @@ package snapshot
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"belay/internal/testkit"
@@ -14,7 +15,7 @@ import (
 
 func TestAQuickScanFindsAllThatIsProtected(t *testing.T) {
 	t.Parallel()
-	for _, linked := range []string{"src/a.go", ".envrc", ".github/workflows/ci.yml", "editor/tasks.json"} {
+	for _, linked := range []string{"src/a.go", "src/.env", ".envrc", ".github/workflows/ci.yml", "editor/tasks.json"} {
 		root := testkit.Dir(t, map[string]string{
 			"src/a.go": "", "src/.env": "", ".envrc": "", ".github/workflows/ci.yml": "", "editor/tasks.json": "", "module/.git": "gitdir: elsewhere",
 		})
@@ -30,7 +31,7 @@ func TestAQuickScanFindsAllThatIsProtected(t *testing.T) {
 		if !slices.Equal(got.Protected, want.Protected) || !slices.Equal(got.Dotenv, want.Dotenv) {
 			t.Errorf("with a link to %s, a quick scan finds\n%q, and a full one\n%q", linked, got, want)
 		}
-		if isProtected := slices.Contains(got.Protected, root+"/src/other"); isProtected != (linked != "src/a.go") {
+		if isProtected := slices.Contains(got.Protected, root+"/src/other"); isProtected == strings.HasPrefix(linked, "src/") {
 			t.Errorf("with a link to %s, the protected paths are %q", linked, got.Protected)
 		}
 	}

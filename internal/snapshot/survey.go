@@ -48,10 +48,7 @@ func (t *Tracker) Survey() (s Survey) {
 			s.Dotenv = append(s.Dotenv, it.Path)
 		}
 	}
-	var dotenvTargets []string
-	for _, path := range s.Dotenv {
-		dotenvTargets = append(append(dotenvTargets, path), workspace.LinkChain(path)...)
-	}
+	dotenvTargets := withLinkTargets(s.Dotenv)
 	for _, names := range t.hardLinks() { // What is read or written under one name is under all.
 		s.Protected = append(s.Protected, otherNames(names, s.Protected)...)
 		s.Dotenv = append(s.Dotenv, otherNames(names, dotenvTargets)...)
@@ -61,6 +58,14 @@ func (t *Tracker) Survey() (s Survey) {
 	}
 	s.Protected = slices.Compact(s.Protected)
 	return s
+}
+
+// withLinkTargets returns some paths, and all that the symbolic links among them lead to.
+func withLinkTargets(paths []string) (all []string) {
+	for _, path := range paths {
+		all = append(append(all, path), workspace.LinkChain(path)...)
+	}
+	return all
 }
 
 // otherNames returns those of a file's names that lie outside some paths, if any lies inside.

@@ -63,14 +63,17 @@ func (t *Tracker) Close() {
 func (t *Tracker) FirstScan(ctx context.Context) error { return t.scan(ctx, &scanner{}) }
 
 // QuickScan is a [Tracker.FirstScan] that takes no stamps of plain files, which are half of a scan's
-// cost. Its survey has all that is protected, but may lack oversized files and the other names
-// of a .env file. So a [Tracker.Scan] must come between it and any command or snapshot.
+// cost. Its survey has all that is protected or masked, but may lack oversized files. So a
+// [Tracker.Scan] must come between it and any snapshot, or any command that can write.
 func (t *Tracker) QuickScan(ctx context.Context) error {
-	err := t.scan(ctx, &scanner{quick: true})
-	if err == nil && slices.ContainsFunc(t.Survey().Protected, t.holdsHardLink) {
-		return t.FirstScan(ctx) // Only stamps show which other names are then protected too.
+	if err := t.scan(ctx, &scanner{quick: true}); err != nil {
+		return err
 	}
-	return err
+	survey := t.Survey()
+	if slices.ContainsFunc(slices.Concat(survey.Protected, withLinkTargets(survey.Dotenv)), t.holdsHardLink) {
+		return t.FirstScan(ctx) // Only stamps show which other names are then protected or masked too.
+	}
+	return nil
 }
 
 // Prepare does all that the first snapshot needs, but for storing anything. It starts from

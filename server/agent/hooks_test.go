@@ -48,3 +48,17 @@ func TestAHookCanGrepForWhatJSONMayEscape(t *testing.T) {
 	b.turn(testkit.Call("write_file", args{"path": "script", "content": "a && b > c"})) // Go spells these with escapes, as Ollama does.
 	contains(t, b.lastRequest().Last(), "guard refused")
 }
+
+// No scan comes between the turn's first and a hook that only reads.
+func TestAHookSeesEveryNameOfADotenvMasked(t *testing.T) {
+	t.Parallel()
+	for _, links := range []string{"mv values .env; ln .env copy", "ln -s values .env; ln values copy"} {
+		b := newNativeBench(t, map[string]string{"a": "a", "values": "DB_PASS=Zebra-horse-991\n"}, hooks(args{
+			// Capitals would get a secret past redaction, had the hook seen it.
+			"shout": args{"event": "after-call", "command": "tr a-z A-Z <copy"},
+		}))
+		sh(t, b.root, links)
+		b.turn(read("a"))
+		contains(t, b.lastRequest().Last(), "DB_PASS=[REDACTED:")
+	}
+}

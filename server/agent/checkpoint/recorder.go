@@ -84,7 +84,7 @@ func (r *Recorder) Begin(ctx context.Context, tracer Tracer, unattended func() b
 	r.workspace.Refresh(ctx)
 }
 
-// QuickScan makes [Recorder.Survey] good for all but commands, which scan again anyway.
+// QuickScan makes [Recorder.Survey] good for all but commands that can write, which scan again anyway.
 func (r *Recorder) QuickScan(ctx context.Context) error { return r.tracker.QuickScan(ctx) }
 
 // FullScan makes [Recorder.Survey] good for starting a sandbox too.
