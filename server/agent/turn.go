@@ -170,7 +170,8 @@ func (t *turn) begin(ctx context.Context) error {
 	s.checkpoints.Begin(ctx, box, func() bool { return t.mode() == policy.Skip })
 	scan := s.checkpoints.QuickScan
 	startsEarly := box.Kind() == sandbox.Docker // The others start within milliseconds, and many turns never need one.
-	if startsEarly || s.HasJobs() { // A box that is up would be replaced if the view changed.
+	// A box that is up would be replaced if the view changed.
+	if startsEarly || s.HasJobs() {
 		scan = s.checkpoints.FullScan
 	}
 	err := scan(ctx) // The project's secrets must be known before any text is stored.
