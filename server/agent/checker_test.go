@@ -195,12 +195,16 @@ func TestARuleCoversTheWaysInWhichPeopleWriteItsCommand(t *testing.T) {
 		timeout 60 go test ./...
 		CI=1 go test
 		go test 2>&1 | tail
+		go test; rc=$?; echo $rc; exit $rc
 		cd pkg && CGO_ENABLED=0 timeout -s KILL 5m go test -v 2>&1 | grep -v '^ok' | sort | head -50`
 	rule := config.Values{"mode": "default", "allow": "go test"}
 	verdicts(t, rule, "allow", usual)
 	verdicts(t, rule, "ask", `
 		GOFLAGS=-exec=x go test
 		PATH=. go test
+		PATH=$?; go test
+		go test; rc=$? touch a.go
+		go test; exit $(touch a.go)
 		LD_PRELOAD=x.so go test
 		timeout 60 go run .
 		go test | tee a.go

@@ -16,6 +16,8 @@ const presentation = "CI NO_COLOR FORCE_COLOR TERM COLUMNS LANG LC_ALL TZ NODE_E
 
 var (
 	plainAssignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+=(\w[\w.,:*-]*)?$`) })
+	// savesStatus matches an assignment of the last exit code, as in rc=$?.
+	savesStatus = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+=\$\?$`) })
 	// namesProgram matches the variables whose value is commonly a program, or says where to find one.
 	namesProgram = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)^(ENV|BASH_\w+|LD_\w+|DYLD_\w+|GIT_\w+|CC|CXX|AR|LD|RUSTC|MAKE|` +
@@ -49,7 +51,7 @@ func WithoutHarmlessPrefix(words []string, hasRights bool) []string {
 }
 
 // IsCompanion reports whether one of a report's Commands needs no rule of its own, as it only
-// changes the folder or shapes the output.
+// changes the folder, shapes the output or passes on an exit code.
 func (r Report) IsCompanion(words []string, confined, hasRights bool) bool {
 	if len(words) == 0 {
 		return false
@@ -70,6 +72,10 @@ func (r Report) IsCompanion(words []string, confined, hasRights bool) bool {
 		return false // These run other commands, or set variables.
 	case name == "git":
 		return readsGit
+	case name == "exit":
+		return true
+	case savesStatus().MatchString(name):
+		return len(args) == 0 && !namesProgram().MatchString(strings.TrimSuffix(name, "=$?"))
 	}
 	return asWritten && !strings.Contains(name, "/") && onlyReads(literal(name), args)
 }
