@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"belay/server/agent/user"
-
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/guide"
@@ -18,6 +16,7 @@ import (
 	"belay/sandbox"
 	"belay/server/agent/markup"
 	"belay/server/agent/record"
+	"belay/server/agent/user"
 	"belay/tools"
 	"belay/tools/mcp"
 )

@@ -13,8 +13,8 @@ import (
 
 const rewriteInstructions = `You edit code. Reply with the whole of the given code, changed as the user asks, in one fenced code block. Change nothing else, and add nothing else.`
 
-// Rewrite returns a request for nothing but the selection's new text. It fails, with words
-// for the user, if the request and its reply would not fit: some servers cut them silently.
+// Rewrite returns a request for nothing but the selection's new text. If the request and its
+// reply would not fit, tooLong says so to the user: some servers cut them silently.
 func (b *Builder) Rewrite(instruction, before, selected, after string) (req chat.Request, tooLong string) {
 	name := b.Env.Workspace.Name(b.Env.Selection.Path)
 	req = chat.Request{System: rewriteInstructions, Steady: true}
