@@ -150,7 +150,7 @@ func (l *loopback) accept(listener net.Listener, port int) {
 }
 
 // caller returns the command that made a connection, or nil if that has ended, has no link
-// or cannot be told. Each command has its own leave, so none may get a connection by a guess.
+// or cannot be told. Commands differ in what they may reach, so none may get a connection by a guess.
 func (l *loopback) caller(conn net.Conn, port int) *linkedCommand {
 	l.mu.Lock()
 	users := l.users(port)

@@ -28,7 +28,7 @@ type Setup struct {
 	// The runner refuses writes under any other, and for those that are Masked reads too.
 	Guarded, Masked []string
 	// Copies are the files over which a writable copy is mounted. No rename can replace a
-	// mount, so the runner turns that of NAME.lock to NAME, by which git saves, into a write.
+	// mount, and git saves by renaming NAME.lock to NAME, so the runner turns that into a write.
 	Copies []string
 
 	// Limits are enforced by the runner itself. Leave them zero where

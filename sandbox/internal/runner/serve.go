@@ -109,7 +109,7 @@ func (s *server) send(r reply) {
 	_ = s.replies.Encode(r) // if Belay has gone, the input ends too
 }
 
-// runsOnly reports whether no command runs but the one with this ID, which may be none's.
+// runsOnly reports whether no command runs but the one with this ID. No command has ID 0.
 func (s *server) runsOnly(id int) bool {
 	for other := range s.running.Range {
 		if other != id {
