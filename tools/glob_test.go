@@ -20,14 +20,14 @@ func newGlobRig(t *testing.T) *rig {
 	const name = "my [pro,ject]{1},"
 	all := files{name + "/.gitignore": "dist/\n", "outside/o.ts": "hit\n"}
 	for _, file := range []string{
-		"a.ts", "b.tsx", "c.go", "src/s.ts", "src/s.test.ts", "src/deep/d.ts", "lib/src/l.ts", "shared/u.css", "dist/out.js",
+		"a.ts", "b.tsx", "c.go", "src/s.ts", "src/s.test.ts", "src/deep/d.ts", "lib/src/l.ts", "common/u.css", "dist/out.js",
 		"app/[id]/page.tsx", "app/i/page.tsx", "app/[[...slug]]/all.jsx", "app/[name].vue",
 	} {
 		all[name+"/"+file] = "hit\n"
 	}
 	r := newRig(t, all)
 	for link, target := range map[string]string{
-		"alias": name, name + "/linked": "shared", name + "/lib/styles": "../shared", name + "/shared/self": ".", name + "/out": "../outside",
+		"alias": name, name + "/linked": "common", name + "/lib/styles": "../common", name + "/common/self": ".", name + "/out": "../outside",
 	} {
 		if err := os.Symlink(target, r.path(link)); err != nil {
 			t.Fatal(err)
@@ -61,12 +61,12 @@ func TestGlobsMeanTheSameToBothTools(t *testing.T) {
 		{"", "**/*.js", ""},
 		{"src", "../*.go", "c.go"},
 
-		{"", "linked/*.css", "shared/u.css"},
-		{"", "linked/self/self/*.css", "shared/u.css"},
-		{"", "*/styles/**/*.css", "shared/u.css"},
-		{"", "{linked,shared}/*.css", "shared/u.css"},
-		{"", "**/self/*.css", "shared/u.css"},
-		{"lib", "styles/*.css", "shared/u.css"},
+		{"", "linked/*.css", "common/u.css"},
+		{"", "linked/self/self/*.css", "common/u.css"},
+		{"", "*/styles/**/*.css", "common/u.css"},
+		{"", "{linked,common}/*.css", "common/u.css"},
+		{"", "**/self/*.css", "common/u.css"},
+		{"lib", "styles/*.css", "common/u.css"},
 		{"lib", "**/*.css", ""},
 		{"", "**/out/*.ts", ""},
 
@@ -80,7 +80,7 @@ func TestGlobsMeanTheSameToBothTools(t *testing.T) {
 		{"", r.root + "/src/**/d.ts", "src/deep/d.ts"},
 		{"", r.root + "/*.ts", "a.ts"},
 		{"", r.root + "/c.go", "c.go"},
-		{"", r.root + "/linked/*.css", "shared/u.css"},
+		{"", r.root + "/linked/*.css", "common/u.css"},
 		{"", filepath.Dir(r.root) + "/alias/*.go", "c.go"},
 		{"src/deep", r.root + "/**/*.ts", "src/deep/d.ts"},
 	} {
@@ -92,14 +92,14 @@ func TestGlobsMeanTheSameToBothTools(t *testing.T) {
 func TestGrepTakesAListOfGlobs(t *testing.T) {
 	r := newGlobRig(t)
 	for _, c := range []struct{ path, include, want string }{
-		{"", "*.go,*.css", "c.go shared/u.css"},
-		{"", " *.{go,css}, *.vue ,", "app/[name].vue c.go shared/u.css"},
+		{"", "*.go,*.css", "c.go common/u.css"},
+		{"", " *.{go,css}, *.vue ,", "app/[name].vue c.go common/u.css"},
 		{"", "*.go,./*.go,c.*", "c.go"},
 		{"", "*.ts,!*.test.ts,!deep", "a.ts lib/src/l.ts src/s.ts"},
 		{"", "!src/**,*.ts", "a.ts lib/src/l.ts"},
 		{"", "*.ts,!src/", "a.ts"},
 		{"", "*.ts,!" + r.root + "/src", "a.ts lib/src/l.ts"},
-		{"", "*.go,linked/*.css,dist/**", "c.go shared/u.css dist/out.js"},
+		{"", "*.go,linked/*.css,dist/**", "c.go common/u.css dist/out.js"},
 		{"", "deep/*.ts", "src/deep/d.ts"},
 		{"", "deep", "src/deep/d.ts"},
 		{"src", "!*.test.ts", "src/deep/d.ts src/s.ts"},
@@ -128,7 +128,7 @@ func TestAGlobOutsideTheProjectIsRefused(t *testing.T) {
 
 func TestGlobsFindUnsavedNewFiles(t *testing.T) {
 	r := newGlobRig(t)
-	r.Workspace = workspace.New([]string{r.root}, buffers{r.path("shared/new.css"): "hit", r.path("fresh/new.go"): "hit"})
-	r.wantFiles("glob_files", args{"pattern": "linked/*.css"}, "shared/u.css shared/new.css")
+	r.Workspace = workspace.New([]string{r.root}, buffers{r.path("common/new.css"): "hit", r.path("fresh/new.go"): "hit"})
+	r.wantFiles("glob_files", args{"pattern": "linked/*.css"}, "common/u.css common/new.css")
 	r.wantFiles("glob_files", args{"pattern": "fresh/*.go"}, "fresh/new.go")
 }

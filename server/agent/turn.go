@@ -168,9 +168,10 @@ func (t *turn) begin(ctx context.Context) error {
 	t.announce()
 
 	s.checkpoints.Begin(ctx, box, func() bool { return t.mode() == policy.Skip })
-	scan := s.checkpoints.QuickScan
 	startsEarly := box.Kind() == sandbox.Docker // The others start within milliseconds, and many turns never need one.
-	// A box that is up would be replaced if the view changed.
+
+	// A quick scan may miss oversized files, and a box that is up is replaced once they are found.
+	scan := s.checkpoints.QuickScan
 	if startsEarly || s.HasJobs() {
 		scan = s.checkpoints.FullScan
 	}
