@@ -517,3 +517,18 @@ func BenchmarkChat(b *testing.B) {
 		b.ReportMetric(float64(all[len(all)/2].Microseconds())/1000, unit)
 	}
 }
+
+func TestInitDraftsAGuideAndItsAskRingsTheBell(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil, testkit.Call("write_file", object{"path": "AGENTS.md", "content": "Run make.\n"}), testkit.Say("Drafted."))
+	p := u.inTmux(80, 24)
+	p.open("")
+	hasRung := func() bool { return p.fact("#{window_bell_flag}") == "1" }
+	if hasRung() {
+		t.Error("the bell rang at the start")
+	}
+	p.keys("/init ", "Enter")
+	p.sees("+Run make.")
+	mustHold(t, p.lastRequest(), "AGENTS.md")
+	p.until("the bell", hasRung)
+}
