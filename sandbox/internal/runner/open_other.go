@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package runner
 
@@ -8,5 +8,5 @@ import (
 )
 
 // openWithoutLinks refuses, because only a confined runner is asked for files,
-// and that always runs on Linux.
+// and that always runs on Linux or macOS.
 func openWithoutLinks(string) (*os.File, error) { return nil, errors.ErrUnsupported }
