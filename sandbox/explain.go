@@ -95,6 +95,8 @@ func (s *Sandbox) explainFailure(cmd Command, exit int, output string) string {
 	switch {
 	case lines(`belay: the worktree .* did not last`) != "":
 		return "Choose a folder inside the project, or run the command again with `unsandboxed: true`."
+	case lines(`fatal: '[/.~].*' does not appear to be a git repository`) != "":
+		return "The sandbox hides folders outside the project. If that repository is in one, run the command again with `unsandboxed: true`."
 	case lines(`belay: did not keep`) != "":
 		return "If git's config must change in that way, run the command again with `unsandboxed: true`."
 	case s.lackedNetwork(cmd, output):

@@ -20,6 +20,8 @@ func TestExplain(t *testing.T) {
 		{plain, `✘ [ERROR] Could not resolve "./missing"`, ""},
 		{online, "Could not resolve host: exmaple.com", ""},
 		{online, "git@example.com: Permission denied (publickey).", "unsandboxed: true"},
+		{plain, "fatal: '../remote.git' does not appear to be a git repository", "outside the project"},
+		{plain, "fatal: 'orign' does not appear to be a git repository", ""},
 		{online, "npm error code E401", "unsandboxed: true"},
 		{plain, "--- FAIL: TestLogin: got 401 Unauthorized: authentication failed", ""},
 		{plain, "fatal: Unable to create '/p/.git/index.lock': Read-only file system", "no git command that writes"},
