@@ -50,24 +50,29 @@ func (p payload) attachTo(req *http.Request) {
 type bodyEncoder struct {
 	mu     sync.Mutex
 	format requestFormat
-	known  []encodedExchange
+	known  []encodedRun
 }
 
-// An encodedExchange is a reply and all that follows it until the next. No protocol joins the
-// messages of two exchanges, so each can be translated alone.
-type encodedExchange struct {
-	messages []chat.Message
-	json     []byte
+// An encodedRun is some exchanges in a row. An exchange is a reply and all that follows it until
+// the next. No protocol joins the messages of two exchanges, so each run can be translated alone.
+type encodedRun struct {
+	exchanges int
+	messages  []chat.Message
+	json      []byte
 }
+
+// maxRun is the most exchanges that are encoded together. That is faster than one at a time, but a
+// change to one of them has the whole run encoded again.
+const maxRun = 16
 
 // liveExchanges is how many of the last exchanges are always encoded, as they get the marks for caching.
 const liveExchanges = 2
 
 // encode returns the body for a normalized request.
 func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawMessage) (payload, error) {
-	var starts []int
-	for i, m := range req.Messages {
-		if i == 0 || m.Role == chat.Assistant && req.Messages[i-1].Role != chat.Assistant {
+	starts := make([]int, 0, len(req.Messages)/2+1)
+	for i := range req.Messages {
+		if i == 0 || req.Messages[i].Role == chat.Assistant && req.Messages[i-1].Role != chat.Assistant {
 			starts = append(starts, i)
 		}
 	}
@@ -95,27 +100,29 @@ func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawM
 func (e *bodyEncoder) appendOlder(parts payload, f requestFormat, messages []chat.Message, offsets []int) (payload, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	before := e.known
 	if e.format != f {
-		before = nil
+		e.format, e.known = f, nil
 	}
-	known := before[:0] // Each is replaced only after it has been compared.
-	for i := range len(offsets) - 1 {
-		next := encodedExchange{messages: messages[offsets[i]:offsets[i+1]]}
-		if i < len(before) && slices.EqualFunc(next.messages, before[i].messages, chat.Message.Equal) {
-			next.json = before[i].json
-		} else {
-			data, err := marshalElements(f.translate(chat.Request{Messages: next.messages}, nil).messages)
+	for i := 0; len(offsets) > 1; i++ {
+		if i == len(e.known) || !e.known[i].begins(messages, offsets) {
+			n := min(maxRun, len(offsets)-1)
+			data, err := marshalElements(f.translate(chat.Request{Messages: messages[offsets[0]:offsets[n]]}, nil).messages)
 			if err != nil {
 				return parts, err
 			}
-			next.json = withComma(data)
+			e.known = append(slices.Delete(e.known, i, len(e.known)), encodedRun{exchanges: n, json: withComma(data)})
 		}
-		known, parts = append(known, next), append(parts, next.json)
+		run := &e.known[i]
+		// A known run takes this request's messages too, so that those of an old one can be freed.
+		run.messages = messages[offsets[0]:offsets[run.exchanges]]
+		parts, offsets = append(parts, run.json), offsets[run.exchanges:]
 	}
-	clear(before[min(len(known), len(before)):])
-	e.format, e.known = f, known
 	return parts, nil
+}
+
+// begins reports whether r holds the first of the exchanges that lie between some offsets.
+func (r *encodedRun) begins(messages []chat.Message, offsets []int) bool {
+	return r.exchanges < len(offsets) && slices.EqualFunc(r.messages, messages[offsets[0]:offsets[r.exchanges]], chat.Message.Equal)
 }
 
 // withComma ends the elements of a list with a comma, if there are any.
@@ -137,11 +144,19 @@ func (p payload) withoutLastComma() payload {
 
 // marshal is [json.Marshal] without the escapes that only HTML needs.
 func marshal(v any) ([]byte, error) {
-	var out bytes.Buffer
+	var out appender
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(v)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+	return bytes.TrimSuffix(out, []byte("\n")), err
+}
+
+// An appender collects what is written. Unlike a [bytes.Buffer], it does not zero its memory first.
+type appender []byte
+
+func (a *appender) Write(p []byte) (int, error) {
+	*a = append(*a, p...)
+	return len(p), nil
 }
 
 // marshalElements returns what stands between the brackets in the JSON of a slice or a struct.

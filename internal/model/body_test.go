@@ -34,13 +34,20 @@ func TestAnEncoderRemembersNothingStale(t *testing.T) {
 	req := chat.Request{System: "Be brief."}
 	for step := range 600 {
 		req.Messages = slices.Clone(req.Messages)
-		if step%30 == 0 {
+		if step%200 == 100 {
+			req.Messages = req.Messages[:len(req.Messages)/2] // A rewind cuts a run short.
+		}
+		if step%5 == 0 {
 			req.Messages = append(req.Messages, chat.Message{Role: chat.Assistant, Text: word()}, chat.Message{Role: chat.User, Text: word()})
 		}
 		changes[random.IntN(len(changes))](&req.Messages[random.IntN(len(req.Messages))])
 		f := requestFormat{model: "m", protocol: protocolNamed([]string{chatName, responsesName, anthropicName}[step/50%3])}
 
+		before, _ := json.Marshal(req)
 		body, err := encoder.encode(f, req, nil)
+		if after, _ := json.Marshal(req); !bytes.Equal(before, after) {
+			t.Fatalf("step %d changed the request from\n%s to\n%s", step, before, after)
+		}
 		got := body.join()
 		want, _ := marshalElements(f.translate(req, nil).messages)
 		if err != nil || !json.Valid(got) || !bytes.HasSuffix(got, append(want, "]}\n"...)) {

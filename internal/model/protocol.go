@@ -14,7 +14,7 @@ import (
 // timeouts, costs and calls that are written as text are the same for all.
 type protocol interface {
 	// request returns the body of req. Its messages are normalized, and are one or more whole
-	// exchanges: see [encodedExchange]. A schema, if there is one, is to constrain the reply.
+	// exchanges: see [encodedRun]. A schema, if there is one, is to constrain the reply.
 	request(f requestFormat, req chat.Request, schema json.RawMessage) requestBody
 	// path returns where to post, below the base URL.
 	path(f requestFormat) string

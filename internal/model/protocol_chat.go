@@ -118,12 +118,13 @@ func (chatCompletions) request(f requestFormat, req chat.Request, schema json.Ra
 	for _, t := range req.Tools {
 		r.Tools = append(r.Tools, sentTool{"function", sentDefinition{t.Name, t.Description, t.Schema}})
 	}
-	var system, messages []sentMessage
+	var system []sentMessage
 	if req.System != "" {
 		system = []sentMessage{{Role: "system", Content: req.System}}
 	}
-	for _, m := range req.Messages {
-		messages = append(messages, chatMessage(f, m))
+	messages := make([]sentMessage, len(req.Messages))
+	for i, m := range req.Messages {
+		messages[i] = chatMessage(f, m)
 	}
 	return requestBody{head: r, lead: system, messages: messages, tail: r.tail}
 }

@@ -160,23 +160,28 @@ func (f requestFormat) replay(m chat.Message) chat.Message {
 // translate puts a normalized request in the protocol's terms. Calls are repaired only here, as
 // that parses their arguments, and the encoder does not translate an old exchange again.
 func (f requestFormat) translate(req chat.Request, schema json.RawMessage) requestBody {
-	req.Messages = slices.Clone(req.Messages)
 	for i, m := range req.Messages {
-		calls := slices.Clone(m.Calls)
-		for j := range calls {
-			// The call's result says what was wrong with its name or its arguments.
-			c := &calls[j]
-			c.Name = legalName(c.Name)
-			if !isObject(c.Args) {
-				c.Args = "{}"
-			}
-			if !f.wrote(m) {
-				c.Extra = nil
+		for j, call := range m.Calls {
+			if repaired, changed := repair(call, f.wrote(m)); changed {
+				req.Messages = slices.Clone(req.Messages) // The caller's must stay as they are.
+				req.Messages[i].Calls = slices.Clone(req.Messages[i].Calls)
+				req.Messages[i].Calls[j] = repaired
 			}
 		}
-		req.Messages[i].Calls = calls
 	}
 	return f.protocol.request(f, req, schema)
+}
+
+// repair makes a call fit to go back. Its result says what was wrong with its name or its arguments.
+func repair(call chat.Call, keepExtra bool) (_ chat.Call, changed bool) {
+	repaired := chat.Call{ID: call.ID, Name: legalName(call.Name), Args: "{}"}
+	if isObject(call.Args) {
+		repaired.Args = call.Args
+	}
+	if keepExtra {
+		repaired.Extra = call.Extra
+	}
+	return repaired, repaired.Name != call.Name || repaired.Args != call.Args || len(repaired.Extra) != len(call.Extra)
 }
 
 func legalName(name string) string {

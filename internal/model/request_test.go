@@ -157,11 +157,11 @@ func BenchmarkEncodeRequest(b *testing.B) {
 			chat.Message{Role: chat.Assistant, Calls: []chat.Call{{ID: id, Name: "read_file", Args: `{"path":"internal/model/request.go"}`}}},
 			chat.Message{Role: chat.Result, CallID: id, Text: strings.Repeat("\tfmt.Println(\"a line of the file\", 1234)\n", 25)})
 	}
-	for name, known := range map[string]int{"first": 0, "next": 500 - liveExchanges - 1} {
+	for name, forgotten := range map[string]int{"first": 500, "next": 1} {
 		b.Run(name, func(b *testing.B) {
 			var encoder bodyEncoder
 			for b.Loop() {
-				encoder.known = encoder.known[:min(known, len(encoder.known))]
+				encoder.known = encoder.known[:max(0, len(encoder.known)-forgotten)]
 				encoded, err := requestFormat{model: "m", protocol: chatCompletions{}}.encode(req, &encoder)
 				if err != nil {
 					b.Fatal(err)
