@@ -30,6 +30,28 @@ func TestTheFirstFrameLeavesNothingBehind(t *testing.T) {
 	}
 }
 
+func TestTheChatBeginsOnTheFirstEmptyRow(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]struct {
+		width     int
+		line, top string
+	}{
+		"after a whole line":        {80, "echo abc; belay chat", "abc"},
+		"after an unfinished line":  {80, "printf abc; belay chat", "abc"},
+		"after a full row":          {80, "printf %080d 0; belay chat", strings.Repeat("0", 80)},
+		"with a flag":               {80, "printf abc; belay chat --mode plan", "abc"},
+		"too narrow for the prompt": {40, "printf abc; belay chat", "abc"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newUser(t, nil).inTmux(start.width, 24)
+			p.keys(start.line, "Enter")
+			p.sees("Belay in ", " · ")
+			mustHold(t, p.screen(), "\n"+start.top+"\nBelay in ")
+		})
+	}
+}
+
 func TestABackgroundJobDrawsNoFirstFrame(t *testing.T) {
 	t.Parallel()
 	p := newUser(t, nil).inTmux(80, 24)

@@ -11,6 +11,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"belay/cmd/belay/tui/firstframe"
 	"belay/internal/chat"
 	"belay/server/agent"
 	"belay/server/agent/tasks"
@@ -57,6 +58,7 @@ func (s *Screen) Chat(ctx context.Context, a *agent.Agent) error {
 		a.WatchTasks(running, func(all []tasks.Summary) { s.post(update(func(m *model) tea.Cmd { return m.showTasks(all) })) })
 	})
 
+	firstframe.KeepUnfinishedLine()
 	m := newModel(running, s, a)
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithColorProfile(m.colours), tea.WithFPS(frameRate)).Run()
 	stop()

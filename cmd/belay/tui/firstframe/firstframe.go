@@ -10,6 +10,7 @@ package firstframe
 import (
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/term"
@@ -36,8 +37,23 @@ func init() {
 		prompt = Prompt
 	}
 	// The prompt is written again to leave the cursor behind it.
-	_, _ = os.Stdout.WriteString("\r" + prompt + "\x1b[2m" + Placeholder + "\x1b[m\r" + prompt)
+	_, _ = os.Stdout.WriteString(toEmptyRow() + prompt + "\x1b[2m" + Placeholder + "\x1b[m\r" + prompt)
 	drawn.Store(true)
+}
+
+// KeepUnfinishedLine moves below any text that is on the cursor's row, as the chat draws over that row.
+// If the box was drawn, that has been done already.
+func KeepUnfinishedLine() {
+	if !drawn.Load() && !inBackground() {
+		_, _ = os.Stdout.WriteString(toEmptyRow())
+	}
+}
+
+// toEmptyRow returns the output that leaves the cursor at the start of an empty row. A row's worth of
+// spaces wraps only if it begins after some text, so the terminal need not be asked where its cursor is.
+func toEmptyRow() string {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	return strings.Repeat(" ", max(width, 0)) + "\r\x1b[K"
 }
 
 // Erase makes way for other output than the chat's, if the box was drawn.
