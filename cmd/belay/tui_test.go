@@ -237,7 +237,7 @@ func TestTheReviewLosesNoWorkToAStrayKey(t *testing.T) {
 	p.inReview("r", "r", "r")
 	p.sees("Change 1 of 1: a.txt:9", "u undo the revert")
 	p.inReview("u")
-	p.sees("Change 1 of 2")
+	p.sees("Change 1 of 2", "That brought back the change that you reverted: a.txt:1. r reverts it again.")
 	u.mustHave("a.txt", changed)
 
 	p.inReview("Right", "r")
@@ -252,6 +252,21 @@ func TestTheReviewLosesNoWorkToAStrayKey(t *testing.T) {
 	u.mustHave("a.txt", before)
 	p.keys("/redo", "Enter")
 	p.until("the hunk to come back", func() bool { return strings.Contains(testkit.Read(t, filepath.Join(u.project, "a.txt")), "TWO") })
+}
+
+func TestTheReviewReturnsToTheHunkThatItRestores(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil, callWrite("a", "x\n"), callWrite("b", "x\n"), callWrite("c", "x\n"), testkit.Say("Done."))
+	u.belay(0, "run", "--mode", "acceptEdits", "go")
+	p := u.inTmux(100, 24)
+	p.open("chat -c")
+	p.keys("C-y")
+	p.inReview("Right", "r")
+	p.sees("Change 2 of 2: c")
+	p.inReview("Left", "k")
+	p.sees("Change 1 of 1: c")
+	p.inReview("u")
+	p.sees("That brought back the change that you reverted: b, ", "Change 1 of 2: b")
 }
 
 func TestTheInputBox(t *testing.T) {

@@ -24,9 +24,7 @@ type review struct {
 	diff  pager
 	busy  bool // The list is out of date until a keep or a revert has ended.
 
-	reverting string // the id of the hunk whose revert is under way
-	reverted  []int  // where in the list each hunk was that u can restore
-	restoring *int   // that place, for the hunk whose return is under way
+	reverted []hunk // those that u can restore, the latest last
 
 	// ready is set once the user has had time to see the hunk. Until then no key keeps or reverts it.
 	ready bool
@@ -44,10 +42,11 @@ type hunk struct {
 	above, below string
 }
 
-func (m *model) openReview() tea.Cmd { return m.changeReview(new(review), nil) }
+func (m *model) openReview() tea.Cmd { return m.changeReview(new(review), nil, nil) }
 
 // changeReview does something to the session, and then shows what is left to review.
-func (m *model) changeReview(r *review, change func(context.Context, *agent.Session) error) tea.Cmd {
+// If changed is set, it is called once the review has the new list.
+func (m *model) changeReview(r *review, change func(context.Context, *agent.Session) error, changed func()) tea.Cmd {
 	r.busy = true
 	return m.startJob(func(ctx context.Context, begun func()) update {
 		begun()
@@ -68,28 +67,26 @@ func (m *model) changeReview(r *review, change func(context.Context, *agent.Sess
 			if change != nil && m.panel != r || m.isEntering() {
 				return nil // The user has gone on to something else.
 			}
-			return r.show(m, hunks)
+			r.hunks, r.busy = hunks, false
+			if changed != nil {
+				changed()
+			}
+			return r.show(m)
 		}
 	})
 }
 
-// show opens the review on a new list of hunks, or closes it if there are none.
-func (r *review) show(m *model, hunks []hunk) tea.Cmd {
-	if r.reverting != "" && !slices.ContainsFunc(hunks, func(h hunk) bool { return h.ID == r.reverting }) {
-		r.reverted = append(r.reverted, r.at)
-	}
-	if r.restoring != nil {
-		r.at, r.restoring = *r.restoring, nil
-	}
-	r.hunks, r.busy, r.reverting, m.panel = hunks, false, "", r
-	if len(hunks) == 0 {
+// show opens the review, or closes it if no hunk is left.
+func (r *review) show(m *model) tea.Cmd {
+	if len(r.hunks) == 0 {
 		m.panel, m.status.hint = nil, "No change awaits review."
 		if len(r.reverted) > 0 {
 			m.status.hint += " /redo restores the last that you reverted."
 		}
 		return nil
 	}
-	r.goTo(min(r.at, len(hunks)-1))
+	m.panel = r
+	r.goTo(min(r.at, len(r.hunks)-1))
 	return r.settle()
 }
 
@@ -227,13 +224,18 @@ func (r *review) keep(m *model, hunks ...hunk) tea.Cmd {
 		ids = append(ids, h.ID)
 	}
 	scope := history.Scope{All: true, Hunk: strings.Join(ids, snapshot.HunkJoiner)}
-	return m.changeReview(r, func(ctx context.Context, s *agent.Session) error { return s.Keep(ctx, scope) })
+	return m.changeReview(r, func(ctx context.Context, s *agent.Session) error { return s.Keep(ctx, scope) }, nil)
 }
 
 func (r *review) revert(m *model, h hunk) tea.Cmd {
-	r.reverting, r.ready = h.ID, false // A key that is held must not revert the next hunk too.
-	return r.runAs(m, "/undo", func(s *agent.Session, ctx context.Context) (string, error) {
+	r.ready = false // A key that is held must not revert the next hunk too.
+	undo := m.asCommand("/undo", func(s *agent.Session, ctx context.Context) (string, error) {
 		return s.Undo(ctx, history.Scope{All: true, Hunk: h.ID})
+	})
+	return m.changeReview(r, undo, func() {
+		if r.index(h) < 0 {
+			r.reverted = append(r.reverted, h)
+		}
 	})
 }
 
@@ -243,17 +245,27 @@ func (r *review) restore(m *model) tea.Cmd {
 		m.status.hint = "You have reverted nothing in this review."
 		return nil
 	}
-	latest := len(r.reverted) - 1
-	r.restoring, r.reverted = &r.reverted[latest], r.reverted[:latest]
-	return r.runAs(m, "/redo", (*agent.Session).Redo)
+	h := r.reverted[len(r.reverted)-1]
+	r.reverted = r.reverted[:len(r.reverted)-1]
+	return m.changeReview(r, m.asCommand("/redo", (*agent.Session).Redo), func() {
+		if i := r.index(h); i >= 0 {
+			r.at = i
+			m.say("", "That brought back the change that you reverted: "+r.hunks[i].title+". r reverts it again.")
+		}
+	})
 }
 
-// runAs changes the files as a chat command would. Its events say how it went.
-func (r *review) runAs(m *model, name string, do func(*agent.Session, context.Context) (string, error)) tea.Cmd {
-	return m.changeReview(r, func(ctx context.Context, s *agent.Session) error {
+// index returns the place of a hunk in the list, or -1.
+func (r *review) index(h hunk) int {
+	return slices.IndexFunc(r.hunks, func(other hunk) bool { return other.ID == h.ID })
+}
+
+// asCommand returns a change that is made as a chat command would make it. Its events say how it went.
+func (m *model) asCommand(name string, do func(*agent.Session, context.Context) (string, error)) func(context.Context, *agent.Session) error {
+	return func(ctx context.Context, s *agent.Session) error {
 		command.Run(m.agent, s.ID(), name, func(s *agent.Session) (string, error) { return do(s, ctx) })
 		return nil
-	})
+	}
 }
 
 func (r *review) view(width, height int) []string {
