@@ -155,12 +155,18 @@ func (t *transcript) showCall(c *call) {
 		}
 		detail = firstRows(detail, 14, opens)
 	case c.start.Kind == chat.KindExecute:
-		detail = last(withoutEmpty(dim.rows(strings.TrimSpace(plain.Tail(c.output, 1000)))), 2)
+		detail = last(withoutEmpty(dim.rows(strings.TrimSpace(plain.Tail(outputIn(r.Text), 1000)))), 2)
 	}
 	t.add(fit(c.title(), t.width))
 	for _, row := range detail {
 		t.add(fit("  "+row, t.width))
 	}
+}
+
+// outputIn returns what a command wrote, from the result that says that it succeeded.
+// The live output would do too, but a resumed session has only the result.
+func outputIn(result string) string {
+	return result[:max(strings.LastIndex(result, "[Exit code 0.]"), 0)]
 }
 
 func withoutEmpty(rows []string) []string {
