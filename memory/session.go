@@ -65,6 +65,8 @@ type State struct {
 	Model string `json:"model,omitempty"`
 	// Rate is how many bytes made a token, when a model last counted them.
 	Rate Rate `json:"rate,omitzero"`
+	// Fill is how full the context was at the latest model call.
+	Fill Fill `json:"fill,omitzero"`
 
 	// Watch is set while a command may be changing the project: it names the
 	// manifest against which the changes can be found, even after a crash.
@@ -91,6 +93,12 @@ type Context struct {
 type Rate struct {
 	Model         string  `json:"model"`
 	BytesPerToken float64 `json:"bytesPerToken"`
+}
+
+// A Fill is how many tokens a model call took, and how many its window had.
+type Fill struct {
+	Tokens int `json:"tokens"`
+	Window int `json:"window"`
 }
 
 // A Plan is the model's own working notes.
@@ -175,6 +183,7 @@ type Export struct {
 	Session
 	Plan
 	Transcript []Entry `json:"transcript"`
+	Fill       Fill    `json:"-"`
 }
 
 // Export returns the session whose id starts with prefix.
@@ -184,7 +193,7 @@ func (s *Store) Export(prefix string) (e Export, err error) {
 		if err != nil {
 			return err
 		}
-		e.Session, e.Plan = session, state.Plan
+		e.Session, e.Plan, e.Fill = session, state.Plan, state.Fill
 		e.Transcript, err = scan[Entry](tx.sessionBucket(transcriptsBucket, session.ID), nil)
 		return err
 	})

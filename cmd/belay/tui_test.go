@@ -269,6 +269,32 @@ func TestTheReviewReturnsToTheHunkThatItRestores(t *testing.T) {
 	p.sees("That brought back the change that you reverted: b, ", "Change 1 of 2: b")
 }
 
+func TestAResumedChatLooksLikeTheLiveOne(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil, callBash("seq 3"), callBash("true"), callBash("echo no; false"), testkit.Say("Done."))
+	p := u.inTmux(120, 40, "BELAY_MODE=auto")
+	const turn = "› go\n\n● Run seq 3\n  2\n  3\n● Run true\n✗ Run echo no; false\n  no\n  [Exit code 1.]\n\nDone.\n"
+	p.open("")
+	p.turn("Done.", "go")
+	p.sees(turn, "context ")
+	context := regexp.MustCompile(`context \d+%`).FindString(p.screen())
+	p.keys("C-d")
+	p.sees("\nshell>")
+	p.keys("clear", "Enter")
+	p.loses("Done.")
+	p.open("chat -c")
+	p.sees(turn, context)
+	p.turn("── Session", "/new")
+	p.loses(context)
+}
+
+func TestTheStatusLineSaysThatTheSandboxIsYetToBeChosen(t *testing.T) {
+	t.Parallel()
+	p := newUser(t, nil).inTmux(80, 24, "BELAY_SANDBOX=auto")
+	p.open("")
+	p.sees("default mode · sandbox: auto · scripted")
+}
+
 func TestTheInputBox(t *testing.T) {
 	t.Parallel()
 	reached := make(chan struct{})

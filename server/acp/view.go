@@ -51,7 +51,7 @@ func (v *view) Emit(e chat.Event) {
 	case chat.EventNotice, chat.EventRetry:
 		v.notice(e.Text)
 	case chat.EventUsage:
-		if e.Past { // How full the window was is not stored.
+		if e.Past { // The usage is reported only as it changes.
 			return
 		}
 		v.update(sdk.SessionUpdate{UsageUpdate: &sdk.SessionUsageUpdate{

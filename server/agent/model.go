@@ -9,6 +9,7 @@ import (
 	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/secrets"
+	"belay/memory"
 	"belay/server/agent/prompt"
 )
 
@@ -57,12 +58,13 @@ func (l *loop) complete(ctx context.Context, req chat.Request, emit func(chat.Ev
 		l.prompt.Calibrate(req, reply.Usage.In)
 	}
 	l.record.ModelCalls++
+	l.record.Fill = memory.Fill{Tokens: reply.Usage.In + reply.Usage.Out, Window: l.prompt.Window()}
 	l.record.Usage.Add(reply.Usage)
 	if u := reply.Usage; reply.Unpriced {
 		l.record.Unpriced += u.In - u.Cached + u.Cached/10 + u.Out
 	}
 	l.record.Log("llm_response", audit.Fields{"text": reply.Message.Text, "calls": len(reply.Message.Calls), "cut": reply.Cut, "usage": reply.Usage})
-	l.user.Emit(chat.Event{Type: chat.EventUsage, Usage: new(l.record.Usage), Context: reply.Usage.In + reply.Usage.Out, Window: l.prompt.Window()})
+	l.user.Emit(chat.Event{Type: chat.EventUsage, Usage: new(l.record.Usage), Context: l.record.Fill.Tokens, Window: l.record.Fill.Window})
 	return reply, nil
 }
 

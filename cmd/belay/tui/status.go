@@ -28,9 +28,7 @@ type status struct {
 func (m *model) readSettings() {
 	set, _, _ := m.agent.Settings() // A turn reports any fault.
 	m.status.model, m.status.mode = set.Model, string(set.Mode)
-	if set.Sandbox != "auto" { // Otherwise the first turn says which it is.
-		m.status.sandbox = cmp.Or(m.status.sandbox, set.Sandbox)
-	}
+	m.status.sandbox = cmp.Or(m.status.sandbox, set.Sandbox) // The first turn says what auto has chosen.
 }
 
 func (s *status) handleEvent(e chat.Event) {
@@ -82,15 +80,14 @@ func (m *model) statusLine() string {
 func (s *status) facts(short bool) string {
 	mode, sandbox, context := s.mode+" mode", "sandbox: "+s.sandbox, "context"
 	if short {
-		mode, sandbox, context = s.mode, s.sandbox, "ctx"
+		mode, context = s.mode, "ctx"
 		if s.sandbox == "none" {
 			sandbox = "no sandbox"
+		} else if s.sandbox != "auto" { // That word alone would pass for the mode.
+			sandbox = s.sandbox
 		}
 	}
-	parts := []string{mode}
-	if s.sandbox != "" {
-		parts = append(parts, sandbox)
-	}
+	parts := []string{mode, sandbox}
 	if s.window > 0 {
 		parts = append(parts, fmt.Sprintf("%s %d%%", context, 100*s.context/s.window))
 	}

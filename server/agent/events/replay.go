@@ -42,7 +42,7 @@ func Replay(session memory.Export, resolve func(string) (string, error)) (past [
 	if len(session.Todos) > 0 {
 		past = append(past, chat.Event{Type: chat.EventTodos, Past: true, Todos: session.Todos})
 	}
-	return append(past, chat.Event{Type: chat.EventUsage, Past: true, Usage: &session.Usage})
+	return append(past, chat.Event{Type: chat.EventUsage, Past: true, Usage: &session.Usage, Context: session.Fill.Tokens, Window: session.Fill.Window})
 }
 
 // replayCall returns a call and its result. A call that a crash interrupted has no
