@@ -12,27 +12,21 @@ const keywords = `as async await break case catch chan class const continue def 
 	`extends false fi finally fn for from func function go if impl import in interface let local match mut new nil null package ` +
 	`private pub public raise range return select static struct switch then throw trait true try type use var void while with yield True False None`
 
-// A family is the languages that write comments and long strings alike. Each field is a pattern.
-type family struct {
-	comment string
-	// opener begins a comment or a string that may span lines.
-	opener string
-}
+// Each of these lexers serves the languages that write comments and long strings alike.
+var (
+	slashLexer = newLexer(`//`, `"""|`+"`"+`|(?:^|\s)/\*`)
+	hashLexer  = newLexer(`#`, `"""|'''`)
+	dashLexer  = newLexer(`--`, `(?:^|\s)/\*`)
+)
 
-func families() (slashes, hash, dashes family) {
-	return family{`//`, `"""|` + "`" + `|(?:^|\s)/\*`}, family{`#`, `"""|'''`}, family{`--`, `(?:^|\s)/\*`}
-}
-
-// lexers holds a pattern for each family. Its groups are opener, comment, string, number and keyword.
-var lexers = sync.OnceValue(func() map[family]*regexp.Regexp {
-	all := map[family]*regexp.Regexp{}
-	slashes, hash, dashes := families()
-	for _, f := range []family{slashes, hash, dashes} {
-		all[f] = regexp.MustCompile(`(` + f.opener + `)|((?:^|\s)` + f.comment + `.*)|("(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|` + "`[^`]*`)" +
+// newLexer returns a pattern that is compiled on first use. Its groups are opener, comment, string, number
+// and keyword. An opener begins a comment or a string that may span lines.
+func newLexer(comment, opener string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(` + opener + `)|((?:^|\s)` + comment + `.*)|("(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|` + "`[^`]*`)" +
 			`|\b(\d[\w.]*)|\b(` + strings.ReplaceAll(keywords, " ", "|") + `)\b`)
-	}
-	return all
-})
+	})
+}
 
 // A highlighter colours a block of code line by line, by the rules that most languages share.
 // Chroma knows each language, but reads some 250 of them in init.
@@ -43,18 +37,17 @@ type highlighter struct {
 
 func (h *highlighter) line(line string) string {
 	among := func(names string) bool { return slices.Contains(strings.Fields(names), h.language) }
-	slashes, hash, dashes := families()
 	switch {
 	case h.language == "" || among("text txt plain console markdown md"):
 		return line
 	case among("diff patch"):
 		return strings.Join(diffRows(line), "")
 	case among("python py sh bash shell zsh fish ruby rb perl r yaml yml toml make makefile dockerfile elixir nix"):
-		return h.colour(line, lexers()[hash])
+		return h.colour(line, hashLexer())
 	case among("lua sql haskell hs"):
-		return h.colour(line, lexers()[dashes])
+		return h.colour(line, dashLexer())
 	}
-	return h.colour(line, lexers()[slashes])
+	return h.colour(line, slashLexer())
 }
 
 func (h *highlighter) colour(line string, lexer *regexp.Regexp) string {

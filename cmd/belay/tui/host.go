@@ -28,7 +28,7 @@ func (m *model) runScript(script string) tea.Cmd {
 		m.status.hint = "After ! comes a command."
 		return nil
 	}
-	c := &call{start: chat.Event{Text: "!" + script, Script: script, Kind: chat.KindExecute}}
+	c := &call{start: chat.Event{Text: "!" + script, Script: script}}
 	m.calls = append(m.calls, c)
 	return m.startJob(func(ctx context.Context, begun func()) update {
 		begun()
@@ -63,7 +63,7 @@ type liveOutput struct {
 func (o *liveOutput) Write(p []byte) (int, error) {
 	text, shown := string(p), make(chan struct{})
 	o.screen.post(update(func(*model) tea.Cmd {
-		o.call.output = plain.Tail(o.call.output+text, keptOutput)
+		o.call.addOutput(text)
 		close(shown)
 		return nil
 	}))
@@ -78,7 +78,7 @@ func (o *liveOutput) Write(p []byte) (int, error) {
 func (m *model) openEditor() tea.Cmd {
 	file, err := os.CreateTemp("", "belay-message-*.md")
 	if err != nil {
-		return func() tea.Msg { return report(err) }
+		return func() tea.Msg { return failure(err) }
 	}
 	_, err = file.WriteString(m.box.text())
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
@@ -87,7 +87,7 @@ func (m *model) openEditor() tea.Cmd {
 		defer os.Remove(file.Name())
 		text, readErr := os.ReadFile(file.Name())
 		if err = cmp.Or(err, readErr); err != nil {
-			return report(fmt.Errorf("%s gave no message: %w", editor, err))
+			return failure(fmt.Errorf("%s gave no message: %w", editor, err))
 		}
 		return update(func(m *model) tea.Cmd {
 			m.box.set(strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")))
@@ -105,7 +105,7 @@ func (m *model) openEditor() tea.Cmd {
 func (m *model) signIn() tea.Cmd {
 	self, err := os.Executable()
 	if err != nil {
-		return func() tea.Msg { return report(err) }
+		return func() tea.Msg { return failure(err) }
 	}
 	return tea.ExecProcess(exec.Command(self, "login"), func(error) tea.Msg { return m.findModel() })
 }

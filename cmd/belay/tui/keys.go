@@ -135,7 +135,7 @@ func (m *model) nextMode() tea.Cmd {
 		return func(m *model) tea.Cmd {
 			if err != nil {
 				m.readSettings()
-				m.say(red, err.Error())
+				m.sayError(err)
 			}
 			return nil
 		}

@@ -72,20 +72,17 @@ func (m *model) start() tea.Cmd {
 // follow shows the past of the current session, if there is one.
 func (m *model) follow() tea.Msg {
 	if s := m.agent.Current(); s != nil {
-		return report(s.Subscribe(0, m.screen))
+		return failure(s.Subscribe(0, m.screen))
 	}
 	return nil
 }
 
-// report returns the message that shows an error, if there is one.
-func report(err error) tea.Msg {
-	if err == nil {
+// failure returns the update that shows an error, if there is one.
+func failure(err error) update {
+	return func(m *model) tea.Cmd {
+		m.sayError(err)
 		return nil
 	}
-	return update(func(m *model) tea.Cmd {
-		m.say(red, err.Error())
-		return nil
-	})
 }
 
 // Update implements [tea.Model].

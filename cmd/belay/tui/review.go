@@ -61,9 +61,7 @@ func (m *model) changeReview(r *review, change func(context.Context, *agent.Sess
 		}
 		hunks, listErr := m.pendingHunks(s)
 		return func(m *model) tea.Cmd {
-			if err = cmp.Or(err, listErr); err != nil {
-				m.say(red, err.Error())
-			}
+			m.sayError(cmp.Or(err, listErr))
 			if change != nil && m.panel != r || m.isEntering() {
 				return nil // The user has gone on to something else.
 			}

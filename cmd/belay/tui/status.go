@@ -32,10 +32,8 @@ func (m *model) readSettings() {
 }
 
 func (s *status) handleEvent(e chat.Event) {
-	if !e.Past {
-		name, _, _ := strings.Cut(e.Model, " at ")
-		s.model, s.mode, s.sandbox = cmp.Or(name, s.model), cmp.Or(e.Mode, s.mode), cmp.Or(e.Sandbox, s.sandbox)
-	}
+	name, _, _ := strings.Cut(e.Model, " at ")
+	s.model, s.mode, s.sandbox = cmp.Or(name, s.model), cmp.Or(e.Mode, s.mode), cmp.Or(e.Sandbox, s.sandbox)
 	if e.Usage != nil {
 		s.cost, s.context, s.window = e.Usage.CostUSD, e.Context, e.Window
 	}

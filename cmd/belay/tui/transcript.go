@@ -37,6 +37,8 @@ type call struct {
 
 func (c *call) running() bool { return c.result.Type == "" }
 
+func (c *call) addOutput(text string) { c.output = plain.Tail(c.output+text, keptOutput) }
+
 func (t *transcript) add(rows ...string) {
 	for _, row := range rows {
 		if row != "" || !t.endsBlank {
@@ -49,15 +51,17 @@ func (t *transcript) add(rows ...string) {
 // say adds Belay's own words.
 func (t *transcript) say(s style, text string) { t.add(wrapAfter("", s.rows(text), t.width)...) }
 
+func (t *transcript) sayError(err error) {
+	if err != nil {
+		t.say(red, err.Error())
+	}
+}
+
 func (t *transcript) show(e chat.Event) {
 	switch {
-	case e.Rewound:
 	case e.Command != "":
 		t.showCommand(e)
 	case e.Type == chat.EventText:
-		if e.Past {
-			t.endReply()
-		}
 		if !t.replying {
 			t.add("")
 		}
@@ -70,7 +74,7 @@ func (t *transcript) show(e chat.Event) {
 		t.thought = plain.Tail(t.thought+e.Text, 1000)
 	case e.Type == chat.EventToolOutput:
 		if c := t.find(e.CallID); c != nil {
-			c.output = plain.Tail(c.output+e.Text, keptOutput)
+			c.addOutput(e.Text)
 		}
 	case e.Type == chat.EventTodos:
 		t.plan = e.Todos
@@ -130,13 +134,13 @@ func (t *transcript) find(callID string) *call {
 }
 
 func (c *call) title() string {
-	s := green
+	mark := green.on("● ")
 	if c.running() {
-		s = dim
+		mark = dim.on("● ")
 	} else if c.result.Failed {
-		return red.on("✗ ") + safeLine(c.start.Text)
+		mark = red.on("✗ ")
 	}
-	return s.on("● ") + safeLine(c.start.Text)
+	return mark + safeLine(c.start.Text)
 }
 
 // showCall adds a line for a call, and a little of its diff, its output or why it failed.

@@ -42,7 +42,7 @@ func newWork(life context.Context) *work {
 }
 
 // startJob runs a job off the loop. The job calls begun as soon as the next may start, and returns
-// what is then to change on the screen, or nil. That follows any events that it has caused.
+// what is then to change on the screen. That follows any events that it has caused.
 func (m *model) startJob(job func(ctx context.Context, begun func()) update) tea.Cmd {
 	w := m.work
 	if w.jobs++; w.jobs == 1 {
@@ -69,7 +69,7 @@ func (m *model) endJob(result update) (cmd tea.Cmd) {
 	if m.work.jobs--; m.work.jobs == 0 && time.Since(m.work.since) > longWait {
 		cmd = m.ringBell()
 	}
-	if result != nil {
+	if result != nil { // A job that panicked has none.
 		cmd = tea.Batch(cmd, result(m))
 	}
 	return cmd
@@ -90,12 +90,6 @@ func (m *model) tick() tea.Cmd {
 func (m *model) stopWork() {
 	m.work.stop()
 	m.work.ctx, m.work.stop = context.WithCancel(m.work.life)
-}
-
-// failure returns the update that shows an error, if there is one.
-func failure(err error) update {
-	shown, _ := report(err).(update)
-	return shown
 }
 
 // submit acts on what is in the box.
@@ -151,9 +145,7 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			err = m.agent.Current().OfferNotes(ctx, o.Notes)
 		}
 		return func(m *model) tea.Cmd {
-			if err != nil {
-				m.say(red, err.Error())
-			}
+			m.sayError(err)
 			m.endSend(in, o)
 			if slices.Contains([]string{"/new", "/resume", "/fork"}, o.Command) && o.StopReason == chat.StopDone {
 				return m.follow
