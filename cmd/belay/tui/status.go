@@ -36,6 +36,8 @@ func (s *status) handleEvent(e chat.Event) {
 	s.model, s.mode, s.sandbox = cmp.Or(name, s.model), cmp.Or(e.Mode, s.mode), cmp.Or(e.Sandbox, s.sandbox)
 	if e.Usage != nil {
 		s.cost, s.context, s.window = e.Usage.CostUSD, e.Context, e.Window
+	} else if e.Type == chat.EventReset { // A new session has no usage to follow this.
+		s.cost, s.context, s.window = 0, 0, 0
 	}
 }
 
