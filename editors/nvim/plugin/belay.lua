@@ -15,58 +15,41 @@ end, {
   end,
 })
 
-for _, name in ipairs({
-  'toggle',
-  'answer',
-  'cancel',
-  'next',
-  'prev',
-  'keep',
-  'revert',
-  'comment',
-  'attach',
-  'resend',
-  'retry',
-  'approve',
-  'models',
-  'tasks',
-}) do
-  vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
-end
-vim.api.nvim_set_keymap('n', '<Plug>(belay-keep-all)', '<Cmd>Belay keep all<CR>', { noremap = true })
-for _, name in ipairs({ 'chat', 'edit', 'task' }) do
-  vim.api.nvim_set_keymap('n', '<Plug>(belay-' .. name .. ')', '<Cmd>Belay ' .. name .. '<CR>', { noremap = true })
-  vim.api.nvim_set_keymap(
-    'x',
-    '<Plug>(belay-' .. name .. ')',
-    ':Belay ' .. name .. '<CR>',
-    { noremap = true, silent = true }
-  )
-end
-
-local group = vim.api.nvim_create_augroup('belay', {})
-
-vim.api.nvim_create_autocmd('BufFilePre', {
-  group = group,
-  callback = function()
-    if vim.g.SessionLoad then
-      require('belay.restore').prepare()
-      vim.schedule(require('belay.restore').chats)
-    end
-  end,
-})
+vim.api.nvim_command([[
+nnoremap <Plug>(belay-toggle) <Cmd>Belay toggle<CR>
+nnoremap <Plug>(belay-answer) <Cmd>Belay answer<CR>
+nnoremap <Plug>(belay-cancel) <Cmd>Belay cancel<CR>
+nnoremap <Plug>(belay-next) <Cmd>Belay next<CR>
+nnoremap <Plug>(belay-prev) <Cmd>Belay prev<CR>
+nnoremap <Plug>(belay-keep) <Cmd>Belay keep<CR>
+nnoremap <Plug>(belay-keep-all) <Cmd>Belay keep all<CR>
+nnoremap <Plug>(belay-revert) <Cmd>Belay revert<CR>
+nnoremap <Plug>(belay-comment) <Cmd>Belay comment<CR>
+nnoremap <Plug>(belay-attach) <Cmd>Belay attach<CR>
+nnoremap <Plug>(belay-resend) <Cmd>Belay resend<CR>
+nnoremap <Plug>(belay-retry) <Cmd>Belay retry<CR>
+nnoremap <Plug>(belay-approve) <Cmd>Belay approve<CR>
+nnoremap <Plug>(belay-models) <Cmd>Belay models<CR>
+nnoremap <Plug>(belay-tasks) <Cmd>Belay tasks<CR>
+nnoremap <Plug>(belay-chat) <Cmd>Belay chat<CR>
+nnoremap <Plug>(belay-edit) <Cmd>Belay edit<CR>
+nnoremap <Plug>(belay-task) <Cmd>Belay task<CR>
+xnoremap <silent> <Plug>(belay-chat) :Belay chat<CR>
+xnoremap <silent> <Plug>(belay-edit) :Belay edit<CR>
+xnoremap <silent> <Plug>(belay-task) :Belay task<CR>
+]])
 
 -- Code actions need the server before any :Belay.
-vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWritePost', 'BufModifiedSet' }, {
-  group = group,
+local events = { 'BufReadPost', 'BufNewFile', 'BufFilePre', 'BufFilePost', 'BufWritePost', 'BufModifiedSet' }
+vim.api.nvim_create_autocmd(events, {
+  group = vim.api.nvim_create_augroup('belay', {}),
   callback = function(event)
-    vim.schedule(function()
-      if vim.fn.has('nvim-0.11') == 1 then
-        if event.event == 'BufReadPost' or event.event == 'BufWritePost' then
-          require('belay.buffers').synced(event.buf)
-        end
-        require('belay.projects').notice(event.buf)
-      end
-    end)
+    if event.event ~= 'BufFilePre' then
+      vim.schedule(function()
+        require('belay.autocmds').on_buffer(event)
+      end)
+    elseif vim.g.SessionLoad then
+      require('belay.restore').begin()
+    end
   end,
 })

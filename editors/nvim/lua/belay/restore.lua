@@ -3,7 +3,7 @@ local M = {}
 
 ---Prepares for a session file to name a buffer: a live chat gives up its names, and the naming is silent, as two
 ---such messages would bring the hit-enter prompt. The session file puts 'shortmess' back at its end.
-function M.prepare()
+local function prepare()
   vim.opt.shortmess:append('F')
   for _, buf in ipairs(vim.api.nvim_list_bufs()) do
     local name = vim.api.nvim_buf_get_name(buf)
@@ -15,7 +15,7 @@ function M.prepare()
 end
 
 ---Removes those empty buffers, and opens the real chat in each tab that had one.
-function M.chats()
+local function reopen_chats()
   local reopen = {} ---@type table<integer, string>
   for _, buf in ipairs(vim.api.nvim_list_bufs()) do
     local root, part = vim.api.nvim_buf_get_name(buf):match('^belay://(.*)/([^/]*)$')
@@ -39,6 +39,12 @@ function M.chats()
       end)
     end
   end
+end
+
+---Runs each time that a session file is about to name a buffer.
+function M.begin()
+  prepare()
+  vim.schedule(reopen_chats)
 end
 
 return M
