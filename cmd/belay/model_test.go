@@ -97,6 +97,35 @@ func TestFiftyStepsWithClaudeComeFromItsCache(t *testing.T) {
 	}
 }
 
+func TestClaudesCacheOfEarlyStepsOutlastsEachDrop(t *testing.T) {
+	const steps = 45
+	files := map[string]string{}
+	for i := range steps {
+		files[fmt.Sprint(i)] = strings.Repeat(fmt.Sprintln("A line of some length, as source file", i, "has"), 130)
+	}
+	u := newUser(t, files)
+	var step atomic.Int64
+	claude := testkit.NewClaude(t, "key", func(testkit.ClaudeRequest) testkit.ClaudeReply {
+		if step.Load() == steps {
+			return testkit.ClaudeReply{Text: "Done."}
+		}
+		return testkit.ClaudeReply{Thought: "What next?", Calls: [][2]string{{"read_file", fmt.Sprintf(`{"path":"%d"}`, step.Add(1)-1)}}}
+	})
+	u.env = append(u.env, "BELAY_BASE_URL="+claude.URL, "BELAY_MODEL=claude-fable-5", "BELAY_API=anthropic", "BELAY_API_KEY_COMMAND=echo key")
+	u.belay(0, "run", "--max-turns=200", "Go.")
+
+	var afterDrops []int // The tokens that came from the cache.
+	uses := claude.Uses()
+	for i := 1; i < len(uses); i++ {
+		if uses[i].Read < uses[i-1].Read {
+			afterDrops = append(afterDrops, uses[i].Read)
+		}
+	}
+	if len(afterDrops) != 4 || !slices.IsSorted(afterDrops) || len(slices.Compact(slices.Clone(afterDrops))) != 4 {
+		t.Errorf("each of four drops should leave more in the cache than the one before, but they left %v", afterDrops)
+	}
+}
+
 func TestARefreshGivesANewModelItsPrice(t *testing.T) {
 	u := newUser(t, map[string]string{"models.json": `[{"id":"openai","models":[{"id":"gpt-9","cost_per_1m_in":10000,"context_window":500000}]}]`},
 		testkit.Say("Hi."), testkit.Say("Hi."))

@@ -40,11 +40,15 @@ type Message struct {
 	Model string `json:"model,omitempty"`
 	// Extra holds the fields, such as reasoning, that a server wants replayed.
 	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+
+	// CacheMark asks the server to cache the request up to here. A request may have two.
+	CacheMark bool `json:"-"`
 }
 
 // Equal reports whether two messages are the same in every field.
 func (m Message) Equal(other Message) bool {
-	return m.Role == other.Role && m.Text == other.Text && m.CallID == other.CallID && m.Model == other.Model && sameExtra(m.Extra, other.Extra) &&
+	return m.Role == other.Role && m.Text == other.Text && m.CallID == other.CallID && m.Model == other.Model &&
+		m.CacheMark == other.CacheMark && sameExtra(m.Extra, other.Extra) &&
 		slices.EqualFunc(m.Images, other.Images, func(a, b Image) bool { return a.Type == b.Type && bytes.Equal(a.Data, b.Data) }) &&
 		slices.EqualFunc(m.Calls, other.Calls, func(a, b Call) bool {
 			return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && sameExtra(a.Extra, b.Extra)

@@ -65,7 +65,7 @@ type encodedRun struct {
 // change to one of them has the whole run encoded again.
 const maxRun = 16
 
-// liveExchanges is how many of the last exchanges are always encoded, as they get the marks for caching.
+// liveExchanges is how many of the last exchanges are always encoded, as the marks for caching move through them.
 const liveExchanges = 2
 
 // encode returns the body for a normalized request.
@@ -89,7 +89,7 @@ func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawM
 	parts := append(make(payload, 0, older+8), bytes.TrimSuffix(head, []byte("null}")), []byte("["), withComma(lead))
 	var err5 error
 	if older > 0 {
-		parts, err5 = e.appendOlder(parts, f.with(noCacheMarks), all, starts[:older+1])
+		parts, err5 = e.appendOlder(parts, f, all, starts[:older+1])
 	}
 	parts = append(parts, withComma(live)).withoutLastComma()
 	parts = append(parts, []byte("],"), withComma(tail)).withoutLastComma()

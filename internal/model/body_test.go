@@ -23,6 +23,7 @@ func TestAnEncoderRemembersNothingStale(t *testing.T) {
 		func(m *chat.Message) { m.Text = word() },
 		func(m *chat.Message) { m.CallID = word() },
 		func(m *chat.Message) { m.Extra = extra() },
+		func(m *chat.Message) { m.CacheMark = !m.CacheMark },
 		func(m *chat.Message) { m.Role = []chat.Role{chat.User, chat.Assistant, chat.Result}[random.IntN(3)] },
 		func(m *chat.Message) { m.Images = []chat.Image{{Type: "image/png", Data: []byte(word())}} },
 		func(m *chat.Message) { m.Calls = []chat.Call{{ID: word(), Name: "a", Args: "{}"}} },

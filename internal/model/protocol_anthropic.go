@@ -102,12 +102,12 @@ func (messagesAPI) request(f requestFormat, req chat.Request, _ json.RawMessage)
 	}
 	if req.System != "" {
 		r.System = []contentBlock{{Type: blockText, Text: req.System}}
+		if f.marksCache() {
+			mark(r.System) // This covers the tools too.
+		}
 	}
 	for _, m := range req.Messages {
 		r.add(m)
-	}
-	if !f.has(noCacheMarks) {
-		r.markForCache()
 	}
 	turns := r.Messages
 	r.Messages = nil
@@ -152,6 +152,9 @@ func (r *messagesRequest) add(m chat.Message) {
 	if blocks == nil {
 		blocks = []contentBlock{{Type: blockText, Text: "(empty)"}}
 	}
+	if m.CacheMark {
+		mark(blocks)
+	}
 	role := chat.User
 	if m.Role == chat.Assistant {
 		role, blocks = chat.Assistant, withThinking(blocks, outline)
@@ -176,19 +179,30 @@ func withThinking(blocks, outline []contentBlock) (all []contentBlock) {
 	return append(all, blocks...)
 }
 
-// markForCache marks the system prompt, which covers the tools too, and the ends of the user's
-// last two turns. The last mark stores this request. The one before finds the previous
-// request, as the server looks back only 20 blocks from a mark, and a step can have more.
-func (r *messagesRequest) markForCache() {
-	mark := func(blocks []contentBlock) {
-		if len(blocks) > 0 {
-			blocks[len(blocks)-1].CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+// markForCache marks the ends of the user's last two turns, beside the caller's marks. The last
+// stores this request. The one before finds the previous request, as the server looks back only
+// 20 blocks from a mark, and a step can have more. It gives way if the caller has made two marks,
+// as a request may have four, and the system prompt takes one.
+func (f requestFormat) markForCache(messages []chat.Message) {
+	free := 3
+	for i := range messages {
+		m := &messages[i]
+		m.CacheMark = m.CacheMark && m.Role != chat.Assistant && f.marksCache()
+		if m.CacheMark {
+			free--
 		}
 	}
-	mark(r.System)
-	for _, turn := range r.Messages[max(len(r.Messages)-3, 0):] {
-		if turn.Role == chat.User {
-			mark(turn.Content)
+	for i, turns := len(messages)-1, min(free, 2); i >= 0 && turns > 0 && f.marksCache(); i-- {
+		if messages[i].Role != chat.Assistant && (i+1 == len(messages) || messages[i+1].Role == chat.Assistant) {
+			messages[i].CacheMark = true
+			turns--
 		}
 	}
+}
+
+func (f requestFormat) marksCache() bool { return f.protocol == messagesAPI{} && !f.has(noCacheMarks) }
+
+// mark has the server cache a request up to the last of some blocks.
+func mark(blocks []contentBlock) {
+	blocks[len(blocks)-1].CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
 }

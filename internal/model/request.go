@@ -70,6 +70,7 @@ func (f requestFormat) encode(req chat.Request, encoder *bodyEncoder) (encodedRe
 			req.Tools[i].Schema = plainSchema(t.Schema)
 		}
 	}
+	f.markForCache(req.Messages)
 	binding := f.bind(req)
 	body, err := encoder.encode(f, req, schema)
 	if err != nil {
@@ -110,6 +111,7 @@ func (f requestFormat) normalize(messages []chat.Message) []chat.Message {
 		case m.Role == chat.User && before == chat.User: // many templates demand that turns alternate
 			last := &turns[len(turns)-1]
 			last.Text, last.Images = last.Text+"\n"+m.Text, slices.Concat(last.Images, m.Images)
+			last.CacheMark = m.CacheMark
 		case m.Role == chat.User && before == chat.Result && takesTurns:
 			turns = append(turns, chat.Message{Role: chat.Assistant, Text: emptyReply}, m)
 		default:

@@ -207,7 +207,7 @@ type Claude struct {
 
 	mu     sync.Mutex
 	cached map[string]bool
-	total  ClaudeUsage
+	uses   []ClaudeUsage
 }
 
 // NewClaude starts a server that takes a key. A request that it refuses fails the test.
@@ -241,11 +241,19 @@ func (c *Claude) answer(w http.ResponseWriter, r *http.Request) {
 	Raw("text/event-stream", "data: "+strings.Join(req.Events(c.script(req), c.use(req)), "\n\ndata: ")+"\n\n")(w, r)
 }
 
-// Total returns the sum of all requests' input.
-func (c *Claude) Total() ClaudeUsage {
+// Uses returns the input of each request so far.
+func (c *Claude) Uses() []ClaudeUsage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.total
+	return slices.Clone(c.uses)
+}
+
+// Total returns the sum of all requests' input.
+func (c *Claude) Total() (sum ClaudeUsage) {
+	for _, used := range c.Uses() {
+		sum = ClaudeUsage{sum.Uncached + used.Uncached, sum.Read + used.Read, sum.Written + used.Written}
+	}
+	return sum
 }
 
 // use counts a request at four bytes a token. The cache holds a prefix only if it ended at a
@@ -279,6 +287,6 @@ func (c *Claude) use(r ClaudeRequest) ClaudeUsage {
 		}
 	}
 	used.Uncached = tokens - used.Read - used.Written
-	c.total = ClaudeUsage{c.total.Uncached + used.Uncached, c.total.Read + used.Read, c.total.Written + used.Written}
+	c.uses = append(c.uses, used)
 	return used
 }

@@ -76,6 +76,7 @@ type Builder struct {
 	subAgent     bool
 	role         Role        // of a sub-agent
 	specs        []chat.Tool // those of the tools that are described to the model
+	lastCleared  int         // where dropped output ended in the latest request
 
 	environment   string      // where the model is, or nothing before [Builder.Begin]
 	describedMode policy.Mode // the mode that it names
@@ -87,7 +88,7 @@ type Builder struct {
 // New returns the builder for a session's own conversation.
 func New(c Config) *Builder {
 	b := &Builder{Config: c, conversation: c.Record.Conversation()}
-	b.specs = b.Tools.Specs(b.offer())
+	b.specs, b.lastCleared = b.Tools.Specs(b.offer()), b.conversation.Context.Cleared
 	return b
 }
 
@@ -128,6 +129,7 @@ func (b *Builder) Request(ctx context.Context) chat.Request {
 	req := b.head()
 	c := b.conversation.Context
 	req.Messages = slices.AppendSeq(slices.Grow(req.Messages, 1+len(b.conversation.Entries)-c.From), b.messages(c))
+	b.lastCleared = c.Cleared
 	if b.HeldToSchema() && !b.subAgent {
 		req.Possible = b.Tools.Possible(ctx, b.offer(), b.Env)
 	}

@@ -96,6 +96,9 @@ func (b *Builder) messages(c memory.Context) iter.Seq[chat.Message] {
 			if b.isDropped(i, c) {
 				m.Text, m.Images = dropped, nil
 			}
+			// What has been dropped changes no more, so the cache of it can outlast the next drop.
+			// The request after a drop finds that cache by the earlier mark, and extends it to the later one.
+			m.CacheMark = i+1 == b.lastCleared || i+1 == c.Cleared
 			if !e.Rewound && !yield(m) {
 				return
 			}
