@@ -49,7 +49,8 @@ type Entry struct {
 	IsRegular bool
 }
 
-// entries returns as much as can be listed, in order.
+// entries returns as much as can be listed, in order. It is slower than [Folder.List], but knows
+// each entry's type on any file system.
 func (f Folder) entries() []fs.DirEntry {
 	file, err := f.file()
 	if err != nil {

@@ -189,7 +189,7 @@ func (c *Client) ask(ctx context.Context, req request) (reply, error) {
 	case <-ctx.Done():
 		return reply{}, context.Cause(ctx)
 	case <-c.dead:
-		return reply{}, errors.New("the sandbox stopped during the read: try again")
+		return reply{}, errors.New("the sandbox stopped before it answered: try again")
 	}
 }
 

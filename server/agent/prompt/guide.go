@@ -71,14 +71,9 @@ func (b *Builder) Instruct(touched []string) error {
 // unknownGuides returns, wrapped, those of some instructions that the model does not have
 // as they now stand.
 func (b *Builder) unknownGuides(docs []guide.Doc) (text string) {
-	// The rate is fixed, or each new cut would count as a change.
-	most := min(32<<10, b.Window()*firstRate/8)
 	for _, doc := range docs {
-		name, body := b.Env.Workspace.Name(doc.Path), b.Env.Vault.Redact(doc.Body)
-		if len(body) > most {
-			b.User.NotifyOnce(fmt.Sprintf("The model is given only the first %d bytes of %s.", most, name))
-			body = plain.Head(body, most) + "\n[The rest is cut.]"
-		}
+		name := b.Env.Workspace.Name(doc.Path)
+		body := b.fitGuidance(doc.Body, name, min(32<<10, b.guidanceRoom()))
 		if wrapped := markup.Wrap("instructions", body, "from", name); !b.knows(wrapped) {
 			b.Record.HasRead = b.Record.HasRead || filetree.Within(doc.Path, b.Env.Workspace.Roots()...)
 			b.Record.Log("instructions", audit.Fields{"from": name, "text": body})
@@ -86,6 +81,20 @@ func (b *Builder) unknownGuides(docs []guide.Doc) (text string) {
 		}
 	}
 	return text
+}
+
+// guidanceRoom is the most bytes that one source's instructions may take of the window. It
+// uses a fixed rate, or each new cut would count as a change.
+func (b *Builder) guidanceRoom() int { return b.Window() * firstRate / 8 }
+
+// fitGuidance redacts instructions and cuts them to a size, and tells the user of a cut.
+func (b *Builder) fitGuidance(body, source string, most int) string {
+	body = b.Env.Vault.Redact(body)
+	if len(body) <= most {
+		return body
+	}
+	b.User.NotifyOnce(fmt.Sprintf("The model is given only the first %d bytes of %s.", most, source))
+	return plain.Head(body, most) + "\n[The rest is cut.]"
 }
 
 // knows reports whether some instructions are the latest in the context that come

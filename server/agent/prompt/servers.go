@@ -1,12 +1,10 @@
 package prompt
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"belay/internal/audit"
-	"belay/internal/plain"
 	"belay/server/agent/markup"
 	"belay/tools"
 	"belay/tools/mcp"
@@ -44,13 +42,8 @@ func (b *Builder) SetTools(set tools.Set, servers []mcp.Offer) {
 func (b *Builder) unknownServerText() (text string) {
 	servers := slices.DeleteFunc(slices.Clone(b.Servers), func(s mcp.Offer) bool { return b.Tools.NamesFrom(s.Server) == nil })
 	for _, s := range servers {
-		// The rate is fixed, or each new cut would count as a change.
-		most := min(maxServerText, b.Window()*firstRate/8/len(servers))
-		body := b.Env.Vault.Redact(strings.TrimSpace(s.Instructions))
-		if len(body) > most {
-			b.User.NotifyOnce(fmt.Sprintf("The model is given only the first %d bytes of the instructions of the MCP server %s.", most, s.Server))
-			body = plain.Head(body, most) + "\n[The rest is cut.]"
-		}
+		most := min(maxServerText, b.guidanceRoom()/len(servers))
+		body := b.fitGuidance(strings.TrimSpace(s.Instructions), "the instructions of the MCP server "+s.Server, most)
 		text += b.unknownDocument("mcp instructions", s.Server, body)
 		if b.Tools.Searches() { // It would not know what there is to search for.
 			names := b.Tools.NamesFrom(s.Server)
