@@ -49,4 +49,4 @@ $(DIST_KNOWN:%=dist/%): dist/%: dist-common vscode-bundle
 	$(call dist-print-licenses,$*) >'$(call dist-licenses,$*)'
 	cd '$(DIST_STAGE)' && $(if $(call dist-windows,$*),zip -qrX,tar --owner=0 --group=0 -czf) $(call dist-archive,$*) $(call dist-name,$*)
 	mv '$(DIST_STAGE)/$(call dist-archive,$*)' '$(DIST_DIR)'
-	$(call vscode-pack,$(call dist-binary,$*),$(DIST_DIR)/$(call dist-name,$*).vsix,--target $(call dist-vscode,$*),'$(call dist-licenses,$*)' '$(DIST_STAGE)/common/LICENSE-gitleaks')
+	$(call vscode-pack,$(call dist-binary,$*),$(DIST_DIR)/$(call dist-name,$*).vsix,$*,--target $(call dist-vscode,$*))

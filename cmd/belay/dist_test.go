@@ -82,6 +82,12 @@ func TestInstallFromAnArchive(t *testing.T) {
 	if packed, err := fs.ReadFile(vsix, "extension/dist/LICENSE-dependencies"); string(packed) != licenses {
 		t.Errorf("the .vsix lacks the archive's licences: %v", err)
 	}
+	gitleaks, _ := fs.ReadFile(vsix, "extension/dist/LICENSE-gitleaks")
+	mustHold(t, string(gitleaks), "Zachary Rice")
+	// The last two packages are bundled only through others, and minimatch has its own copy of the last.
+	npm, _ := fs.ReadFile(vsix, "extension/dist/LICENSE-npm")
+	mustHold(t, string(npm), "Apache License", "Redistributions in binary form", "Permission is hereby granted",
+		"==== vscode-languageclient ", "==== dompurify ", "==== highlight.js ", "==== markdown-it ", "==== entities ", "==== balanced-match ")
 }
 
 // mustHaveNoDeadLinks checks that each file to which a manual links is there.

@@ -10,16 +10,19 @@ vscode-bundle: $(VSCODE)/node_modules/.package-lock.json
 	rm -rf $(VSCODE)/dist
 	cd $(VSCODE) && node build.mjs
 
-# Packs the bundle with the binary $1 into the file $2. $3 has more flags for vsce, and $4 more files to put beside the binary.
+# Packs the bundle with the binary $1 and its licences into the file $2. $3 is the binary's target, such as linux/amd64,
+# and $4 has more flags for vsce.
 vscode-pack = stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
 	cp -R LICENSE $(addprefix $(VSCODE)/,README.md package.json .vscodeignore media dist) "$$stage" && \
-	cp '$1' $4 "$$stage/dist" && \
+	cp '$1' "$$stage/dist" && \
+	cp internal/secrets/gitleaks/LICENSE "$$stage/dist/LICENSE-gitleaks" && \
+	$(call dist-print-licenses,$3) >"$$stage/dist/LICENSE-dependencies" && \
 	(cd "$$stage" && '$(CURDIR)/$(VSCODE)/node_modules/.bin/vsce' package \
-		--no-dependencies --allow-missing-repository --out belay.vsix $3) && \
+		--no-dependencies --allow-missing-repository --out belay.vsix $4) && \
 	mv "$$stage/belay.vsix" '$2'
 
 vsix: build vscode-bundle
-	$(call vscode-pack,bin/belay,bin/belay.vsix)
+	$(call vscode-pack,bin/belay,bin/belay.vsix,$(shell go env GOOS)/$(shell go env GOARCH))
 
 vscode-lint: $(VSCODE)/node_modules/.package-lock.json
 	cd $(VSCODE) && npm run --silent check
