@@ -157,6 +157,10 @@ func TestWriteReplacesOnlyWhatTheModelHasRead(t *testing.T) {
 	r.expect("write_file", write("x\ny\n"), "Changed f.")
 	r.wantFile("f", "\ufeffx\r\ny\r\n")
 
+	r.Seen.Sent(func(int) bool { return false })
+	r.expect("write_file", write("z\n"), "or that output was dropped")
+
+	r.expect("read_file", args{"path": "f"}, "1\tx\n")
 	testkit.Write(t, r.path("f"), "the user's\n")
 	r.expect("write_file", write("z\n"), "read it first")
 	r.wantFile("f", "the user's\n")

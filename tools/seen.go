@@ -105,7 +105,7 @@ func overlap(a, b []lineRange) (both []lineRange) {
 func (s *Seen) check(name string, file workspace.File) error {
 	left, messages := s.unread(file)
 	if messages == nil {
-		return fmt.Errorf("%s exists, and you have not read it as it now stands: read it first", name)
+		return fmt.Errorf("%s exists, and you have not read it as it now stands, or that output was dropped: read it first", name)
 	}
 	var ranges []string
 	for _, l := range left[:min(len(left), 20)] {
