@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -23,10 +24,9 @@ type squeeze struct {
 	inside *user
 }
 
-// TestADiskThatRefusesWritesLosesNothing tries each piece of work with no room, and then with
-// more and more, so that one write after another is the first to fail. With TEST_EVERY_WRITE the
-// room grows by one block or inode at a time, and a lack of inodes is tried too.
-func TestADiskThatRefusesWritesLosesNothing(t *testing.T) {
+// onEachDisk runs a test for each folder on each kind of disk that refuses writes. With
+// TEST_EVERY_WRITE a lack of inodes is tried too.
+func onEachDisk(t *testing.T, test func(s *squeeze, folder string)) {
 	t.Parallel()
 	for _, folder := range []string{"home", "project"} {
 		for _, l := range limits() {
@@ -40,21 +40,68 @@ func TestADiskThatRefusesWritesLosesNothing(t *testing.T) {
 				s := &squeeze{user: u, limit: l, disk: u.mountDisk(map[string]string{"home": u.home, "project": u.project}[folder])}
 				s.inside = &user{t: t, home: s.disk.root + u.home, project: s.disk.root + u.project}
 				testkit.Write(t, filepath.Join(s.inside.home, "mine"), "A disk with nothing on it cannot be made full.")
-				for name, content := range someFiles(4) {
-					testkit.Write(t, filepath.Join(s.inside.project, name), content)
-				}
-				s.turnAndUndo()
-				if folder == "home" {
-					s.openChat()
-				}
-				s.task()
-				if folder == "home" {
-					s.settings()
-				}
+				test(s, folder)
 				s.mustHaveSoundStoreIn(s.inside)
 			})
 		}
 	}
+}
+
+// TestADiskThatRefusesWritesLosesNothing tries each piece of work with no room, and then with
+// more and more, so that one write after another is the first to fail. With TEST_EVERY_WRITE the
+// room grows by one block or inode at a time.
+func TestADiskThatRefusesWritesLosesNothing(t *testing.T) {
+	onEachDisk(t, func(s *squeeze, folder string) {
+		for name, content := range someFiles(4) {
+			testkit.Write(s.t, filepath.Join(s.inside.project, name), content)
+		}
+		s.turnAndUndo()
+		if folder == "home" {
+			s.openChat()
+		}
+		s.task()
+		if folder == "home" {
+			s.settings()
+		}
+	})
+}
+
+// The first write gives a released store the new format. Redo, rewind and the commands for sessions follow.
+func TestADiskThatRefusesWritesLosesNothingOfAReleasedStore(t *testing.T) {
+	onEachDisk(t, func(s *squeeze, folder string) {
+		s.inside.unpackReleasedStore()
+		released := s.inside.releasedSessions()
+		run := func(args ...string) {
+			s.retry(strings.Join(args, " "), func() (string, bool) {
+				said, ok := s.try("", args...)
+				if !reflect.DeepEqual(s.inside.releasedSessions(), released) {
+					s.t.Fatal("the sessions have changed after ", said)
+				}
+				return said, ok
+			})
+		}
+		run("sessions", "move", "--force", releasedProject)
+		run("sessions", "rename", releasedFirst, "a title")
+		run("sessions", "fork", releasedFirst)
+		run("sessions", "archive", releasedSecond)
+		run("rules", "revoke", "all")
+
+		s.belay(0, "redo", releasedFirst) // A redo that fails is tried again only after the older ones.
+		after, before := s.inside.tree(), tree{"greeting.txt": "hello\n", "old.txt": "old\n", "stamp": ""}
+		s.belay(0, "undo", "--all", releasedFirst)
+		s.retry("redo", func() (string, bool) { return s.try("", "redo", releasedFirst) })
+		s.inside.mustBe("after the redo", after)
+		rewind := []string{"rewind", "--turn", "1", releasedFirst}
+		s.retry("rewind", func() (string, bool) {
+			said, ok := s.try("", rewind...)
+			if folder == "project" { // The conversation has gone back, and undo takes back the files that were left.
+				rewind = []string{"undo", "--all", releasedFirst}
+			}
+			return said, ok
+		})
+		s.inside.mustBe("after the rewind", before)
+		s.retry("sessions delete", func() (string, bool) { return s.try("", "sessions", "delete", releasedSecond) })
+	})
 }
 
 // retry repeats some work, with more room each time, until it is done. Each failure must name its cause.

@@ -188,21 +188,11 @@ func TestMigrationSurvivesKillsAtAnyMoment(t *testing.T) {
 	killRounds(t, 4, func(t *testing.T, k *killer) {
 		u := newVictim(t, nil)
 		u.unpackReleasedStore()
-		contents := func() (all []any) {
-			for _, id := range []string{releasedFirst, releasedSecond} {
-				session, err := u.store().Export(id)
-				if err != nil {
-					t.Fatal(err)
-				}
-				all = append(all, session.Transcript, session.Plan, session.Turns)
-			}
-			return all
-		}
-		released, move := contents(), []string{"sessions", "move", "--force", releasedProject}
+		released, move := u.releasedSessions(), []string{"sessions", "move", "--force", releasedProject}
 		for u.hasReleasedFormat() {
 			model := testkit.NewModel(t, testkit.Say("Hello."))
 			k.kill(u, [][]string{move, {"memory", "add", "Likes tea."}, {"run", "--base-url", model.URL, "hello"}}[k.IntN(3)]...)
-			if !reflect.DeepEqual(contents(), released) {
+			if !reflect.DeepEqual(u.releasedSessions(), released) {
 				t.Fatal("the sessions have changed")
 			}
 		}
@@ -217,6 +207,19 @@ func TestMigrationSurvivesKillsAtAnyMoment(t *testing.T) {
 		u.mustBe("after the undo", tree{"greeting.txt": "hello\n", "old.txt": "old\n", "stamp": ""})
 		u.mustHaveSoundStore()
 	})
+}
+
+// releasedSessions returns what the store has of the two sessions that the released binary made.
+func (u *user) releasedSessions() (all []any) {
+	u.t.Helper()
+	for _, id := range []string{releasedFirst, releasedSecond} {
+		session, err := u.store().Export(id)
+		if err != nil {
+			u.t.Fatal(err)
+		}
+		all = append(all, session.Transcript, session.Plan, session.Turns)
+	}
+	return all
 }
 
 // hasReleasedFormat reports whether the store still has format 1, and so gives the present as the time of its upgrade.
