@@ -109,7 +109,7 @@ func gatherInput(ctx context.Context, a *agent.Agent, prompt string, attached []
 func (p *process) reviewCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "review [BRANCH|TASK]", Short: "Have a fresh context review changes, by default the uncommitted ones", Args: cobra.MaximumNArgs(2),
+		Use: "review [BRANCH|TASK]", Short: "Have the model review changes, by default the uncommitted ones", Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t, target := newTerminal(asJSON), strings.Join(args, " ")
 			return p.withAgent(t, func(a *agent.Agent) error {

@@ -45,7 +45,7 @@ func (p *process) memoryCommand() *cobra.Command {
 	})
 	add.Flags().StringVar(&scope, "scope", memory.ScopeProject, "project, or user for all your projects")
 
-	return group("memory", "Look after the notes that sessions are given", list, add,
+	return group("memory", "List, add and edit the notes that sessions are given", list, add,
 		define("edit [ID TEXT]", "Rewrite one note, or edit all as Markdown in $EDITOR", cobra.ArbitraryArgs, func(notes memory.Notes, args []string) error {
 			switch len(args) {
 			case 0:

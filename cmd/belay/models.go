@@ -17,7 +17,7 @@ import (
 )
 
 func (p *process) modelsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "models", Short: "Keep the catalogue of models' windows and prices"}
+	cmd := &cobra.Command{Use: "models", Short: "Update the catalogue of models' windows and prices"}
 	cmd.AddCommand(interruptible("refresh [URL|FILE]", "Fetch the latest catalogue of models' windows and prices", cobra.MaximumNArgs(1),
 		func(ctx context.Context, _ *cobra.Command, args []string) error {
 			source := append(args, model.CatalogueURL)[0]

@@ -21,7 +21,7 @@ func (p *process) sessionsCommand() *cobra.Command {
 	archive := func(archived bool) func([]string) error {
 		return func(args []string) error { return p.setArchived(args[0], archived) }
 	}
-	return group("sessions", "Look after the project's sessions",
+	return group("sessions", "List, search and manage the project's sessions",
 		p.listSessions("list", "List the sessions, the latest first", cobra.NoArgs),
 		p.listSessions("search WORDS", "List the sessions in which all the words were said", cobra.MinimumNArgs(1)),
 		leaf("show [ID]", "Print a session's conversation", cobra.MaximumNArgs(1), func(args []string) error {

@@ -25,7 +25,7 @@ func (p *process) taskCommand() *cobra.Command {
 	one, andText := cobra.ExactArgs(1), cobra.MinimumNArgs(1)
 	diff := p.taskAction("diff ID", "Show what a task has changed", one)
 	diff.Flags().Bool("patch", false, patchUsage)
-	return group("task", "Hand work off, to be done in a copy of the project",
+	return group("task", "Run a job in the background, in a copy of the project",
 		p.taskStartCommand(), p.taskListCommand(),
 		p.taskAction("show ID", "Show how a task stands", one),
 		interruptible("wait ID", "Wait for a task to end, and exit as run would", one, p.waitForTask),
