@@ -116,5 +116,5 @@ func (s *Session) ApprovePlan(ctx context.Context, mode string) Outcome {
 	if err != nil {
 		return s.refuse(err)
 	}
-	return s.Send(ctx, Input{Text: "The plan is approved. MustReapply it out."})()
+	return s.Send(ctx, Input{Text: "The plan is approved. Carry it out."})()
 }

@@ -104,6 +104,7 @@ func TestApprovingAPlanStartsTheWork(t *testing.T) {
 		w.chat("plan it")
 		w.outcome(w.Start("belay/approvePlan", nil), "done")
 		equal(t, "the files", w.onDisk(), "a=2| ")
+		holds(t, w.lastSent(), "The plan is approved. Carry it out.")
 		equal(t, "the mode", w.chat("/mode").Text, "The mode is "+want+".")
 	}
 }
