@@ -11,6 +11,7 @@ import (
 
 	"belay/internal/chat"
 	"belay/internal/plain"
+	"belay/internal/policy"
 	"belay/server/agent/markup"
 	"belay/server/agent/record"
 )
@@ -33,6 +34,9 @@ func (t *turn) runCheck(ctx context.Context) (passed bool, err error) {
 	c := t.check
 	if c == nil {
 		return true, nil
+	}
+	if t.mode() == policy.Plan { // The user chose it during the turn. A check may write, and the model can fix nothing.
+		return false, &limit{text: "The check does not run in plan mode."}
 	}
 	output, passed, err := t.gate.RunCheck(ctx, c.Command, t.prompt.Budget(1))
 	if err = cmp.Or(ctx.Err(), err); err != nil {

@@ -41,3 +41,13 @@ func TestACheckThatNeverPassesEndsAtALimit(t *testing.T) {
 	}
 	contains(t, newBench(t, nil, config.Values{"mode": "plan"}).send("/until true").Text, "plan mode")
 }
+
+func TestACheckDoesNotRunOnceTheModeIsPlan(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	o := b.send("/until touch made", testkit.After(func() { b.send("/mode plan") }, testkit.Say("Here is a plan.")))
+	if got := b.files(); got != "" || o.StopReason != chat.StopLimit || o.Check.Passed {
+		t.Errorf("the project holds %q, and the turn ended with %+v", got, o)
+	}
+	contains(t, b.notices(), "plan mode")
+}
