@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -75,4 +76,13 @@ func TestResumingByIDTakesASessionToItsRenamedFolder(t *testing.T) {
 	u.expect(0, "run --resume "+id+" where", "Here.", "now belongs to this project")
 	u.expect(0, "undo", "restored a")
 	u.mustHave("a", "1\n")
+
+	// This time a link to the folder takes its old name.
+	from := u.project
+	u.project = filepath.Join(parent, "newer")
+	if err := errors.Join(os.Rename(from, u.project), os.Symlink(u.project, from)); err != nil {
+		t.Fatal(err)
+	}
+	u.model.Add(testkit.Say("Here again."))
+	u.expect(0, "run --resume "+id+" where", "Here again.", "now belongs to this project")
 }

@@ -8,9 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -168,8 +166,7 @@ func (a *Agent) adoptIfOrphaned(prefix string) (from string, err error) {
 	if err != nil {
 		return "", nil //nolint:nilerr // It may be open and not yet stored. Session reports any other fault.
 	}
-	_, err = os.Stat(found.Project)
-	if !errors.Is(err, fs.ErrNotExist) {
+	if found.Project == a.Workspace.Root() || !memory.FolderIsGone(found.Project) {
 		return "", nil
 	}
 	return found.Project, a.Store.MoveSession(found.ID, a.Workspace.Root())
