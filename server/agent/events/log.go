@@ -12,6 +12,7 @@ import (
 
 // A Subscriber is given a session's events, in order and one at a time. The session
 // waits for each call, so Emit must not call back into the log, except to answer.
+// Subscribers are compared, so each must be comparable, as a pointer is.
 type Subscriber interface {
 	Emit(chat.Event)
 }
