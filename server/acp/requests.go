@@ -38,7 +38,7 @@ func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (_ s
 		return sdk.LoadSessionResponse{}, err
 	}
 	defer opened.showTitle()
-	err = opened.agent.Current().Subscribe(0, opened.view)
+	err = opened.agent.Current().ShowPast(opened.view)
 	return sdk.LoadSessionResponse{Modes: opened.modes(), ConfigOptions: opened.optionsForResponse()}, err
 }
 

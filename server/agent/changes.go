@@ -112,8 +112,12 @@ func (s *Session) rewind(ctx context.Context, scope history.Scope) (string, erro
 		if s.record.InTurn {
 			return "", errTurnRunning
 		}
-		defer s.log.TrimAll()
-		return s.history.Rewind(ctx, scope)
+		_, existed := s.record.Typed(scope.Turn, scope.Steer)
+		report, err := s.history.Rewind(ctx, scope)
+		if _, exists := s.record.Typed(scope.Turn, scope.Steer); existed && !exists { // One that failed may still have gone back.
+			err = cmp.Or(err, s.log.Rewound())
+		}
+		return report, err
 	})
 }
 

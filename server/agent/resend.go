@@ -15,18 +15,11 @@ import (
 
 // These methods start a turn from what has been said before, and wait for its outcome.
 
-// A Redrawer is a [Frontend] that shows a session's past, and must draw it again when a
-// message is replaced.
-type Redrawer interface{ Rewound(*Session) }
-
 // resend takes back the message that an input replaces, with all that followed, and sends the input.
 func (s *Session) resend(ctx context.Context, in Input) Outcome {
 	_, err := s.rewind(ctx, *in.Replaces)
 	if errors.Is(err, history.ErrDeclined) {
 		err = context.Canceled
-	}
-	if view, ok := s.agent.frontend.(Redrawer); ok && !s.Busy() { // One that failed may still have gone back.
-		view.Rewound(s)
 	}
 	if err != nil {
 		return s.refuse(err)

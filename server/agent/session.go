@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -217,6 +218,12 @@ func (s *Session) Answer(askID int, answer chat.Answer) error {
 
 // Subscribe gives a subscriber the session's events from a number on: see [events.Log.Subscribe].
 func (s *Session) Subscribe(from int, to events.Subscriber) error { return s.log.Subscribe(from, to) }
+
+// ShowPast is [Session.Subscribe] from 0 for a view that cannot take back what it has shown, such
+// as a terminal's scrollback. It gets the past once, and not again after a rewind.
+func (s *Session) ShowPast(to events.Subscriber) error {
+	return cmp.Or(s.log.Subscribe(0, to), s.log.Subscribe(events.Now, to))
+}
 
 // Unsubscribe ends a subscription.
 func (s *Session) Unsubscribe(to events.Subscriber) { s.log.Unsubscribe(to) }

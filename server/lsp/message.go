@@ -129,13 +129,3 @@ func retry(ctx context.Context, session *agent.Session, _ sessionParams) agent.O
 func approvePlan(ctx context.Context, session *agent.Session, p sessionParams) agent.Outcome {
 	return session.ApprovePlan(ctx, p.Mode)
 }
-
-// Rewound draws a session again for a client that shows it.
-func (s *server) Rewound(session *agent.Session) {
-	s.mu.Lock()
-	shown := s.followed == session
-	s.mu.Unlock()
-	if shown {
-		_ = s.follow(session, 0) // If the store cannot be read, the turn that follows says so.
-	}
-}

@@ -7,6 +7,7 @@ import (
 	"belay/internal/chat"
 	"belay/internal/plain"
 	"belay/server/agent"
+	"belay/server/agent/events"
 )
 
 // These requests choose a session, its mode and its model, and subscribe to its events.
@@ -45,8 +46,12 @@ func (s *server) subscribe(_ context.Context, session *agent.Session, p sessionP
 // follow sends the client a session's events from a number on.
 func (s *server) follow(session *agent.Session, from int) error {
 	s.mu.Lock()
+	left := s.followed
 	s.followed = session
 	s.mu.Unlock()
+	if left != nil && left != session { // A rewind there must not bring it back on screen.
+		_ = left.Subscribe(events.Now, s) // Only reading the past can fail.
+	}
 	defer s.announceSettings()
 	return session.Subscribe(from, s)
 }

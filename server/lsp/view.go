@@ -115,9 +115,9 @@ func (s *server) finish(o agent.Outcome, c caller) (any, error) {
 			}
 		})
 	}
-	// A client that has subscribed is given the past again when that is no longer what it shows.
+	// A client that has subscribed follows the user to another session.
 	current := s.agent.Current()
-	if followed != nil && o.Command != "" && current != nil && o.SessionID == current.ID() && (current != followed || o.Command == "/rewind") {
+	if followed != nil && o.Command != "" && current != nil && o.SessionID == current.ID() && current != followed {
 		return encodeOwnType(o), s.follow(current, 0)
 	}
 	s.announceSettings()

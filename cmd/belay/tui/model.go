@@ -72,7 +72,7 @@ func (m *model) start() tea.Cmd {
 // follow shows the past of the current session, if there is one.
 func (m *model) follow() tea.Msg {
 	if s := m.agent.Current(); s != nil {
-		return failure(s.Subscribe(0, m.screen))
+		return failure(s.ShowPast(m.screen))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package events
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -17,6 +18,11 @@ type Subscriber interface {
 	Emit(chat.Event)
 }
 
+type subscription struct {
+	Subscriber
+	showsPast bool // It did not subscribe from [Now].
+}
+
 // Now is the number to subscribe from that leaves out the past.
 const Now = -1
 
@@ -29,7 +35,7 @@ type Log struct {
 	rebuild   func(entries int) ([]chat.Event, error)
 
 	mu          sync.Mutex // guards the rest, and is held while subscribers are called
-	subscribers []Subscriber
+	subscribers []subscription
 	last        int          // the number of the latest event
 	start       *chat.Event  // of the running turn, if there is one
 	stored      int          // how many entries of the transcript stand for the older events
@@ -85,22 +91,19 @@ func (l *Log) TrimAll() {
 	l.stored, l.recent, l.start = math.MaxInt, nil, nil
 }
 
-// Subscribe gives s the events from the one numbered from, and then each new one. If
-// the log no longer has that event, as with 0, s gets a reset event and the whole
-// past. A second call for the same s replaces the first.
+// Subscribe gives s the events from the one numbered from, and then each new one. If the log no
+// longer has that event, as with 0, s gets a reset event and the whole past. Unless from is [Now], it
+// gets those again after each rewind. A second call for the same s replaces the first.
 func (l *Log) Subscribe(from int, s Subscriber) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	past, err := l.since(from)
-	if err != nil {
+	if err := l.replay(from, s); err != nil {
 		return err
 	}
-	for _, e := range past {
-		e.SessionID = l.sessionID
-		s.Emit(e)
-	}
-	if !slices.Contains(l.subscribers, s) {
-		l.subscribers = append(l.subscribers, s)
+	if i := l.indexOf(s); i >= 0 {
+		l.subscribers[i].showsPast = from != Now
+	} else {
+		l.subscribers = append(l.subscribers, subscription{s, from != Now})
 	}
 	return nil
 }
@@ -109,7 +112,38 @@ func (l *Log) Subscribe(from int, s Subscriber) error {
 func (l *Log) Unsubscribe(s Subscriber) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.subscribers = slices.DeleteFunc(l.subscribers, func(other Subscriber) bool { return other == s })
+	if i := l.indexOf(s); i >= 0 {
+		l.subscribers = slices.Delete(l.subscribers, i, i+1)
+	}
+}
+
+func (l *Log) indexOf(s Subscriber) int {
+	return slices.IndexFunc(l.subscribers, func(other subscription) bool { return other.Subscriber == s })
+}
+
+// Rewound follows a change to the transcript's past. Each subscriber that shows the past is given it anew.
+func (l *Log) Rewound() (err error) {
+	l.TrimAll()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.subscribers {
+		if s.showsPast {
+			err = cmp.Or(err, l.replay(0, s))
+		}
+	}
+	return err
+}
+
+func (l *Log) replay(from int, s Subscriber) error {
+	past, err := l.since(from)
+	if err != nil {
+		return err
+	}
+	for _, e := range past {
+		e.SessionID = l.sessionID
+		s.Emit(e)
+	}
+	return nil
 }
 
 func (l *Log) since(from int) ([]chat.Event, error) {

@@ -42,3 +42,20 @@ func TestSubscribeGivesThePastAndThenThePresent(t *testing.T) {
 		}
 	}
 }
+
+func TestARewindRedrawsThoseThatShowThePast(t *testing.T) {
+	stored := []chat.Event{{Text: "one"}, {Text: "two"}}
+	log := events.NewLog("id", func(int) ([]chat.Event, error) { return slices.Clone(stored), nil })
+	var view, live, left texts
+	err := cmp.Or(log.Subscribe(0, &view), log.Subscribe(events.Now, &live), log.Subscribe(0, &left), log.Subscribe(events.Now, &left))
+	log.Publish(chat.Event{Text: "three"})
+	stored[1].Rewound = true
+	if err := cmp.Or(err, log.Rewound()); err != nil {
+		t.Fatal(err)
+	}
+	for got, want := range map[*texts]string{&view: "reset one two three reset one", &live: "three", &left: "reset one two three"} {
+		if strings.Join(*got, " ") != want {
+			t.Errorf("got %q, want %q", *got, want)
+		}
+	}
+}
