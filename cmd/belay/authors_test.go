@@ -164,7 +164,7 @@ func TestOthersChangesAreNamedAndCanBeUndoneOnRequest(t *testing.T) {
 	go u.meanwhile(func() { u.sh("echo mine > b") })
 	u.expect(0, "run --mode auto go", "something else changed b.")
 	u.expect(0, "changes", "created a", "!modified b")
-	u.expect(0, "undo", "What others changed while commands ran stays: b.")
+	u.expect(0, "undo", "These files keep the changes that others made while commands ran: b.")
 	u.expect(0, "undo --others", "restored b")
 }
 

@@ -86,19 +86,12 @@ func TestADiskThatRefusesWritesLosesNothingOfAReleasedStore(t *testing.T) {
 		run("sessions", "archive", releasedSecond)
 		run("rules", "revoke", "all")
 
-		s.belay(0, "redo", releasedFirst) // A redo that fails is tried again only after the older ones.
+		s.retry("redo of the released undo", func() (string, bool) { return s.try("", "redo", releasedFirst) })
 		after, before := s.inside.tree(), tree{"greeting.txt": "hello\n", "old.txt": "old\n", "stamp": ""}
 		s.belay(0, "undo", "--all", releasedFirst)
 		s.retry("redo", func() (string, bool) { return s.try("", "redo", releasedFirst) })
 		s.inside.mustBe("after the redo", after)
-		rewind := []string{"rewind", "--turn", "1", releasedFirst}
-		s.retry("rewind", func() (string, bool) {
-			said, ok := s.try("", rewind...)
-			if folder == "project" { // The conversation has gone back, and undo takes back the files that were left.
-				rewind = []string{"undo", "--all", releasedFirst}
-			}
-			return said, ok
-		})
+		s.retry("rewind", func() (string, bool) { return s.try("", "rewind", "--turn", "1", releasedFirst) })
 		s.inside.mustBe("after the rewind", before)
 		s.retry("sessions delete", func() (string, bool) { return s.try("", "sessions", "delete", releasedSecond) })
 	})

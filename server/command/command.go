@@ -49,7 +49,7 @@ func overridable() []Command {
 				return s.ApprovePlan(ctx, mode)
 			}},
 		{Name: "/until", Argument: `"CHECK" [TEXT]`, Help: "Work until a command passes", Prompt: true, rewrite: parseUntil},
-		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a fresh context review changes, by default the uncommitted ones", Prompt: true,
+		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a sub-agent review changes, by default the uncommitted ones", Prompt: true,
 			rewrite: func(in *agent.Input, target string) error {
 				in.Critique, in.Expanded = &target, "Review the changes. "+target
 				return nil

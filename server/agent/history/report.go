@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"belay/internal/snapshot"
 	"belay/memory"
@@ -63,8 +64,21 @@ func (r *report) note() memory.Entry {
 	return record.Note("The user ran " + r.verb + " on your changes:\n" + markup.Wrap("attachment", markup.Clip(r.String(), 2000)))
 }
 
+// diskFailed reports whether a file was left alone for a fault of the disk, which the user can mend.
+func (r *report) diskFailed() bool {
+	for _, err := range r.failed {
+		if errno, _ := errors.AsType[syscall.Errno](err); errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EROFS || errno == syscall.EIO {
+			return true
+		}
+	}
+	return false
+}
+
 // outcome returns the report as text, and fails if any file was left alone.
 func (r *report) outcome(err error) (string, error) {
+	if r.diskFailed() {
+		r.lines = append(r.lines, "Nothing is lost: run "+r.verb+" again when the disk takes writes.")
+	}
 	if err == nil && len(r.failed) > 0 {
 		err = errors.New(r.verb + " could not do it all:\n" + r.String())
 	}

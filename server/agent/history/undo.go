@@ -111,6 +111,9 @@ func (h *History) Rewind(ctx context.Context, scope Scope) (string, error) {
 	if r == nil {
 		return "", cmp.Or(err, ErrDeclined)
 	}
+	if r.diskFailed() { // The conversation stays, so that the same rewind can be run again.
+		return r.outcome(h.commit(r, rest, r.note()))
+	}
 	err = h.commit(r, rest)
 	if err == nil {
 		err = h.record.Rewind(from)
@@ -134,7 +137,11 @@ func (h *History) Redo(ctx context.Context) (string, error) {
 	for _, c := range done {
 		stored.Add(c)
 	}
-	stored.Undos = slices.Insert(stored.Undos[:last], 0, retry) // It goes first, so that a conflict holds up no other redo.
+	place := 0 // What is left goes to the bottom, so that a conflict holds up no other redo.
+	if r.diskFailed() {
+		place = last
+	}
+	stored.Undos = slices.Insert(stored.Undos[:last], place, retry)
 	return r.outcome(h.commit(r, stored, r.note()))
 }
 
@@ -205,7 +212,7 @@ func (h *History) explainAuthors(own memory.Undo, rest memory.History) {
 		return !slices.ContainsFunc(own, func(undone memory.Checkpoint) bool { return undone.Turn == c.Turn })
 	})
 	if files := snapshot.Changed(h.workspace, others.Changes()); files != nil {
-		h.user.Notify("What others changed while commands ran stays: %s.", listBriefly(files))
+		h.user.Notify("These files keep the changes that others made while commands ran: %s.", listBriefly(files))
 	}
 }
 
