@@ -83,6 +83,18 @@ func TestASkillAndTheBackgroundCommandsSurviveCompaction(t *testing.T) {
 	}
 }
 
+func TestPlanModeNamesTheBackgroundCommandsThatGoOn(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	b.turn(testkit.Call("run_bash", args{"command": "sleep 600 # server", "background": true}))
+	b.do("/mode acceptEdits")
+	lacks(t, b.notices(), "sleep 600")
+	b.do("/mode plan")
+	contains(t, b.notices(), "may still change files", "1: sleep 600 # server")
+	b.turn(testkit.Call("stop_command", args{"id": 1}))
+	contains(t, b.told(), "[Stopped.]")
+}
+
 // chatter pushes all that came before out of the messages that compaction keeps.
 func (b *bench) chatter() {
 	for range 5 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"belay/internal/chat"
@@ -171,6 +172,11 @@ func (s *Session) SetMode(name string) (policy.Mode, error) {
 	for _, other := range s.agent.OpenSessions() {
 		if other == s || other.Busy() {
 			other.log.Publish(chat.Event{Type: chat.EventSettings, Mode: string(mode)})
+		}
+		// They are not stopped, as a user may only be passing through the modes, with a server running.
+		if jobs := other.jobs.List(); mode == policy.Plan && jobs != nil {
+			text := "Plan mode does not stop these background commands, which may still change files. To end them, ask the model to stop them:\n"
+			other.log.Publish(chat.Event{Type: chat.EventNotice, Text: text + strings.Join(jobs, "\n")})
 		}
 	}
 	return mode, nil
