@@ -156,7 +156,11 @@ func (s *Store) Latest(project string) (Session, error) {
 	if i := slices.IndexFunc(all, func(s Session) bool { return !s.Archived }); i >= 0 {
 		return all[i], nil
 	}
-	return Session{}, cmp.Or(err, fmt.Errorf("there is no session yet in %s", project))
+	var hint string
+	if gone, _ := s.GoneProjects(); gone != nil { // A fault of the store is in err already.
+		hint = fmt.Sprintf(". If this folder used to be %s, run `belay sessions move` with that name", gone[0])
+	}
+	return Session{}, cmp.Or(err, fmt.Errorf("there is no session yet in %s%s", project, hint))
 }
 
 // Find returns the session whose id starts with prefix, and its state.

@@ -33,6 +33,9 @@ func TestARenamedFolderTakesItsSessionsAlong(t *testing.T) {
 	}
 	u.project = to
 	u.expect(0, "sessions list", "belay sessions move", from)
+	for _, command := range []string{"undo", "run --continue where", "run /resume"} {
+		u.expect(exitError, command, "belay sessions move", from)
+	}
 	u.expect(0, "__complete sessions move /", from)
 	u.expect(0, "sessions move ../old/", "Moved 1 session, 1 note and 0 standing rules")
 	u.expect(0, "sessions list", "change things", "!sessions move")
