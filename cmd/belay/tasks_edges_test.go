@@ -98,6 +98,21 @@ func TestATaskInAPartOfARepositoryGoesByAllOfItsRules(t *testing.T) {
 	u.mustLack("dist")
 }
 
+func TestNoPromptOfTheUsersStandsInForAButton(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a": ""})
+	for _, name := range []string{"task.md", "review.md"} {
+		testkit.Write(t, filepath.Join(u.home, ".config/belay/prompts", name), "MY OWN PROMPT")
+	}
+	u.obeyPrompts()
+	id := u.finishTask("«echo line > a»").ID
+	editor := u.serve()
+	mustHold(t, string(editor.Call("belay/commands", object{}).Result), "MY OWN PROMPT")
+	mustHold(t, string(editor.Call("belay/task", object{"action": "review", "id": id}).Result), `"findings":[]`)
+	mustHold(t, string(editor.Call("belay/task", object{"action": "apply", "id": id}).Result), "Applied")
+	u.mustHave("a", "line\n")
+}
+
 func TestLinksIntoATasksCopyNameTheProjectOnceApplied(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a": ""})

@@ -177,7 +177,7 @@ func TestFourTasksWhileTheUserEditsAndCommits(t *testing.T) {
 	apply := func(id string) string {
 		return string(editor.Call("belay/task", object{"action": "apply", "id": id}).Result)
 	}
-	mustHold(t, apply(ids[3]), "nothing was applied", "same places in f. To hand that back to the task", "task update") // VS Code goes by these words.
+	mustHold(t, apply(ids[3]), "nothing was applied", "same places in f. To hand that back to the task", "task update", `"conflicts":["f"]`)
 	if editor.Text("f") != mine {
 		t.Fatalf("a conflict left %q", editor.Text("f"))
 	}

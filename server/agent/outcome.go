@@ -20,6 +20,8 @@ type Outcome struct {
 	// Check is the result of its check, and Findings are those of a review.
 	Check    *chat.Check    `json:"check,omitempty"`
 	Findings []chat.Finding `json:"findings,omitzero"`
+	// Conflicts names the files that kept a task from being applied.
+	Conflicts []string `json:"conflicts,omitempty"`
 	// Notes are those that it wrote and that are pending: see [Session.OfferNotes].
 	Notes []memory.Note `json:"pendingNotes,omitempty"`
 
@@ -45,6 +47,9 @@ func NewOutcome(sessionID, text string, err error) Outcome {
 		o.StopReason = chat.StopCancelled
 	case err != nil:
 		o.StopReason, o.Cause, o.Text, o.Err = chat.StopError, causeOf(err), err.Error(), err
+	}
+	if conflict, ok := errors.AsType[*ConflictError](err); ok {
+		o.Conflicts = conflict.Files
 	}
 	return o
 }

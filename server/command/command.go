@@ -49,11 +49,7 @@ func overridable() []Command {
 				return s.ApprovePlan(ctx, mode)
 			}},
 		{Name: "/until", Argument: `"CHECK" [TEXT]`, Help: "Work until a command passes", Prompt: true, rewrite: parseUntil},
-		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a sub-agent review changes, by default the uncommitted ones", Prompt: true,
-			rewrite: func(in *agent.Input, target string) error {
-				in.Critique, in.Expanded = &target, "Review the changes. "+target
-				return nil
-			}},
+		{Name: "/review", Argument: "[BRANCH|TASK]", Help: "Have a sub-agent review changes, by default the uncommitted ones", Prompt: true, rewrite: askForReview},
 		{Name: "/init", Argument: "[TEXT]", Help: "Draft an AGENTS.md for the project", Prompt: true,
 			rewrite: func(in *agent.Input, wishes string) error {
 				in.Expanded = strings.TrimSpace(initPrompt + "\n\n" + wishes)
@@ -61,6 +57,11 @@ func overridable() []Command {
 			}},
 		{Name: "/task", Argument: "[start TEXT|ACTION ID]", Help: "List, start, show, apply or stop tasks", run: (*call).task},
 	}
+}
+
+func askForReview(in *agent.Input, target string) error {
+	in.Critique, in.Expanded = &target, "Review the changes. "+target
+	return nil
 }
 
 func builtIn() []Command {

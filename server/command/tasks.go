@@ -28,7 +28,12 @@ func (c *call) task(ctx context.Context) (string, error) {
 			id, err = c.agent.StartTask(ctx, request)
 		}
 		return "Started task " + id + ".", err
-	case "diff":
+	}
+	return c.onTask(ctx, action, id, text)
+}
+
+func (c *call) onTask(ctx context.Context, action, id, text string) (string, error) {
+	if action == "diff" {
 		c.reply.Command = "/diff" // Front ends colour that.
 	}
 	return Task(ctx, c.agent, func() (*agent.Session, error) { return c.agent.Session(c.sessionID) }, action, id, text)

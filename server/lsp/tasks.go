@@ -80,10 +80,20 @@ type taskParams struct {
 	Text      string `json:"text"`
 }
 
-// onTask does what /task does. Only an apply is a part of the chat.
+// onTask does what /task does, or reviews a task. Only an apply and a review are a part of the chat.
 func (s *server) onTask(ctx context.Context, p taskParams) (any, error) {
-	if p.Action == "apply" {
-		return s.send(ctx, p.SessionID, agent.Input{Text: "/task apply " + p.ID}, caller{}), nil
+	switch p.Action {
+	case "apply":
+		return later(func() (any, error) {
+			return s.finish(command.OnTask(p.Action, p.ID).Do(ctx, s.agent, p.SessionID), caller{})
+		}), nil
+	case "review":
+		session, err := s.agent.Session(p.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		wait := session.Send(ctx, command.ReviewOfTask(p.ID))
+		return later(func() (any, error) { return s.finish(wait(), caller{}) }), nil
 	}
 	return later(func() (any, error) {
 		text, err := command.Task(ctx, s.agent, nil, p.Action, p.ID, p.Text)

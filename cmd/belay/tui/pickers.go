@@ -15,11 +15,17 @@ import (
 	"belay/server/agent"
 	"belay/server/agent/history"
 	"belay/server/agent/tasks"
+	"belay/server/command"
 )
 
-// commandChoice returns the choice that runs a chat command.
-func (m *model) commandChoice(label, command string) choice {
-	return choice{label, func() tea.Cmd { return m.send(agent.Input{Text: command}) }}
+// actionChoice returns the choice that does what a chat command would.
+func (m *model) actionChoice(label string, action command.Action) choice {
+	return choice{label, func() tea.Cmd {
+		m.showTyped(action.String())
+		return m.await(agent.Input{}, func(ctx context.Context) func() agent.Outcome {
+			return func() agent.Outcome { return action.Do(ctx, m.agent, "") }
+		})
+	}}
 }
 
 // screenChoice returns a choice that only changes the screen.
@@ -82,7 +88,7 @@ func (m *model) pickSession() tea.Cmd {
 		hits, err := m.agent.Sessions("")
 		for _, s := range hits {
 			facts := fmt.Sprintf("%s  %s  ", s.ID[:8], s.Updated.Local().Format(time.DateTime[:16]))
-			choices = append(choices, m.commandChoice(dim.on(facts)+brief(s.Title), "/resume "+s.ID[:8]))
+			choices = append(choices, m.actionChoice(dim.on(facts)+brief(s.Title), command.Resume(s.ID[:8])))
 		}
 		return choices, err
 	})
@@ -92,10 +98,10 @@ func (m *model) pickModel() tea.Cmd {
 	return m.findAndOpenPicker("Choose a model:", "The server lists no model. Name one with /model NAME.", func(ctx context.Context) (choices []choice, _ error) {
 		found, err := m.agent.Models(ctx)
 		for _, name := range found.Models {
-			choices = append(choices, m.commandChoice(safeLine(name), "/model "+name))
+			choices = append(choices, m.actionChoice(safeLine(name), command.UseModel(name)))
 		}
 		for _, name := range found.Providers {
-			choices = append(choices, m.commandChoice(safeLine(name)+dim.on(" (a provider of yours)"), "/model "+name))
+			choices = append(choices, m.actionChoice(safeLine(name)+dim.on(" (a provider of yours)"), command.UseModel(name)))
 		}
 		if choices == nil {
 			err = cmp.Or(err, found.Err)
@@ -125,11 +131,17 @@ func (m *model) pickTaskAction(t tasks.Summary) {
 	}
 	var choices []choice
 	for _, action := range actions {
-		choices = append(choices, m.commandChoice(action, "/task "+action+" "+t.ID))
+		choices = append(choices, m.actionChoice(action, command.OnTask(action, t.ID)))
 	}
-	choices = append(choices, m.commandChoice("review", "/review task "+t.ID),
+	choices = append(choices, choice{"review", func() tea.Cmd { return m.reviewTask(t.ID) }},
 		screenChoice("discard", func() { m.box.replace("/task discard " + t.ID) })) // It cannot be undone, so it takes one more key.
 	m.openPicker("Task "+t.ID+":", "", choices)
+}
+
+func (m *model) reviewTask(id string) tea.Cmd {
+	session, _ := m.agent.Session("") // Only the search for an id can fail.
+	in := command.ReviewOfTask(id)
+	return m.await(in, func(ctx context.Context) func() agent.Outcome { return session.Send(ctx, in) })
 }
 
 // findModel learns which model a turn would use, and helps with the first choice of one.

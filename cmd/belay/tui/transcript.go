@@ -187,7 +187,7 @@ func (t *transcript) showCommand(e chat.Event) {
 	case e.Type == chat.EventDone:
 		e.Changed = nil
 		t.showEnd(e)
-	case e.Command == "/diff" || e.Command == "/task" && strings.Contains(e.Text, "\n+++ "):
+	case e.Command == "/diff":
 		t.add(diffRows(e.Text)...)
 	default:
 		t.say("", e.Text)

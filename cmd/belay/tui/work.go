@@ -135,9 +135,14 @@ func (m *model) send(in agent.Input) tea.Cmd {
 			m.status.hint = "Your message waits until you have answered."
 		}
 	}
+	return m.await(in, func(ctx context.Context) func() agent.Outcome { return command.Send(ctx, m.agent, "", in) })
+}
+
+// await starts the work on an input, and follows up on its outcome.
+func (m *model) await(in agent.Input, start func(context.Context) (wait func() agent.Outcome)) tea.Cmd {
 	m.work.sends++
 	return m.startJob(func(ctx context.Context, begun func()) update {
-		wait := command.Send(ctx, m.agent, "", in)
+		wait := start(ctx)
 		begun()
 		o := wait()
 		var err error

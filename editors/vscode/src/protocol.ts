@@ -96,6 +96,8 @@ export interface Outcome {
   stopReason: StopReason;
   cause?: Event['cause'];
   text: string;
+  /** The files that kept a task from being applied. */
+  conflicts?: string[];
 }
 
 export interface Ask {

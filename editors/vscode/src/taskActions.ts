@@ -95,7 +95,7 @@ export class TaskActions {
         return this.chat.open();
       case 'review':
         await this.chat.open();
-        return this.signs.reportFailure(await this.conversation.send({ text: `/review task ${task.id}` }));
+        return this.signs.reportFailure(await this.conversation.converse('belay/task', { action, id: task.id }));
       case 'apply':
         return this.apply(task);
       case 'resume':
@@ -134,11 +134,11 @@ export class TaskActions {
     if (outcome?.stopReason === 'done') {
       return this.review.showLatestTurn(outcome.sessionId);
     }
-    // Only its advice tells a conflict from another failure.
-    const conflict = /^(.*) To hand that back to the task\b/s.exec(outcome?.text ?? '')?.[1];
-    if (!conflict) {
-      this.signs.reportFailure(outcome);
-    } else if (await vscode.window.showWarningMessage(inert(`Belay: ${conflict}`), 'Hand Back to the Task')) {
+    if (!outcome?.conflicts) {
+      return this.signs.reportFailure(outcome);
+    }
+    const conflict = `nothing was applied, as the project has changed in the same places in ${outcome.conflicts.join(', ')}.`;
+    if (await vscode.window.showWarningMessage(inert(`Belay: ${conflict}`), 'Hand Back to the Task')) {
       await this.send('update', task);
     }
   }

@@ -82,7 +82,7 @@ end
 
 function actions.review(project, task)
   project.chat:show()
-  project:converse('/review task ' .. task.id, 'belay/chat', { text = '/review task ' .. task.id }, function(outcome)
+  project:converse('/review task ' .. task.id, 'belay/task', { action = 'review', id = task.id }, function(outcome)
     local findings = vim.tbl_map(function(finding)
       local name = task.folder and vim.fs.relpath(task.folder, finding.path) or finding.path
       return ('%s:%d: %s'):format(name, finding.line, finding.message)
