@@ -58,7 +58,8 @@ func (p *process) runCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if input.Until = strings.TrimSpace(until); input.Until == "" && cmd.Flags().Changed("until") {
+				input.Until = strings.TrimSpace(until)
+				if input.Until == "" && cmd.Flags().Changed("until") {
 					return config.Errorf("--until needs a command")
 				}
 				stdinIsUsed := prompt == stdinArg || slices.Contains(attached, stdinArg)

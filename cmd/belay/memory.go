@@ -100,7 +100,8 @@ func editNotes(notes memory.Notes) error {
 	cmd := exec.Command(editor[0], append(editor[1:], file.Name())...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	var after []byte
-	if err = cmd.Run(); err == nil {
+	err = cmd.Run()
+	if err == nil {
 		after, err = os.ReadFile(file.Name())
 	}
 	if err == nil {

@@ -49,7 +49,7 @@ func (p *process) checkCommand() *cobra.Command {
 			if err := p.dirs.CheckProject(p.project); err != nil {
 				return err
 			}
-			checker, notices, err := p.openProject().NewChecker(cmd.Context())
+			dryRun, notices, err := p.openProject().NewDryRun(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -57,9 +57,9 @@ func (p *process) checkCommand() *cobra.Command {
 				fmt.Fprintln(os.Stderr, plain.Prose(notice))
 			}
 			if len(args) == 0 {
-				return checkEach(checker, os.Stdin)
+				return checkEach(dryRun, os.Stdin)
 			}
-			d := checker.Check(agent.Proposal{Command: scriptOf(args)})
+			d := dryRun.Judge(agent.Proposal{Command: scriptOf(args)})
 			if asJSON {
 				return printVerdictJSON(d)
 			}
@@ -85,14 +85,14 @@ func scriptOf(args []string) string {
 
 // checkEach prints a verdict for each proposal in a stream of JSON objects. It answers a
 // bad line with an error and goes on, and fails at the end.
-func checkEach(checker *agent.Checker, in io.Reader) error {
+func checkEach(dryRun *agent.DryRun, in io.Reader) error {
 	proposals := jsonLines{in: bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))}
 	var firstFault error
 	for n := 1; proposals.more(); n++ {
 		var proposal agent.Proposal
 		err := proposals.decode(&proposal)
 		if err == nil {
-			err = printVerdictJSON(checker.Check(proposal))
+			err = printVerdictJSON(dryRun.Judge(proposal))
 		} else {
 			fault := config.Errorf(`entry %d of the input is not like {"command": "ls"}: %w`, n, err)
 			firstFault = cmp.Or(firstFault, fault)

@@ -15,7 +15,6 @@ import (
 	"belay/internal/chat"
 	"belay/internal/config"
 	"belay/internal/plain"
-	"belay/memory"
 	"belay/server/agent"
 	"belay/server/agent/tasks"
 	"belay/server/command"
@@ -133,14 +132,15 @@ func printTaskPatch(ctx context.Context, a *agent.Agent, id string) error {
 // through all that was done. If there is none, or it is at work elsewhere, it returns a new one.
 func idleSession(a *agent.Agent) (*agent.Session, error) {
 	latest, err := a.Store.Latest(a.Workspace.Root())
-	if err == nil {
-		var run *memory.Run
-		if run, err = a.Store.Claim(latest.ID); err == nil {
-			run.Release()
-			return a.Use(latest.ID)
-		}
+	if err != nil {
+		return a.Use("")
 	}
-	return a.Use("")
+	run, err := a.Store.Claim(latest.ID)
+	if err != nil {
+		return a.Use("")
+	}
+	run.Release()
+	return a.Use(latest.ID)
 }
 
 func (p *process) waitForTask(ctx context.Context, _ *cobra.Command, args []string) error {

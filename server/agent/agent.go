@@ -153,7 +153,8 @@ func (a *Agent) Use(prefix string) (s *Session, err error) {
 	}
 	if previous != nil && previous != s {
 		busy := previous.Busy()
-		if wait := previous.leave(); !busy {
+		wait := previous.leave()
+		if !busy {
 			err = wait()
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"belay/internal/gitpatch"
 	"belay/internal/plain"
 	"belay/internal/policy"
+	"belay/internal/secrets"
 	"belay/memory"
 	"belay/server/agent/history"
 )
@@ -30,10 +31,7 @@ func (s *Session) Pending() ([]history.TurnReview, bool, error) { return s.histo
 
 // Diff returns the changes in a scope as a unified diff, without their secrets.
 func (s *Session) Diff(ctx context.Context, scope history.Scope) (string, error) {
-	if err := s.CatchUp(ctx); err != nil {
-		return "", err
-	}
-	vault, err := s.project.scanForSecrets(ctx)
+	vault, err := s.prepareDiff(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -43,14 +41,19 @@ func (s *Session) Diff(ctx context.Context, scope history.Scope) (string, error)
 
 // Patch is [Session.Diff] for git apply.
 func (s *Session) Patch(ctx context.Context, scope history.Scope) (*gitpatch.Patch, error) {
-	if err := s.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	vault, err := s.project.scanForSecrets(ctx)
+	vault, err := s.prepareDiff(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return s.history.Patch(scope, vault)
+}
+
+// prepareDiff brings the history up to date, and returns the secrets that a diff must hide.
+func (s *Session) prepareDiff(ctx context.Context) (*secrets.Vault, error) {
+	if err := s.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return s.project.scanForSecrets(ctx)
 }
 
 // CatchUp records what commands have changed since the last turn, which may take an ask.

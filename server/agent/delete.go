@@ -20,7 +20,8 @@ func DeleteSession(sources config.Sources, id string) (notices []string, err err
 	if err != nil {
 		return nil, err
 	}
-	if err = run.Delete(); err == nil {
+	err = run.Delete()
+	if err == nil {
 		err = os.RemoveAll(sources.Dirs.AuditLog(run.ID))
 	}
 	run.Release()

@@ -42,7 +42,7 @@ func (t *turn) runSubAgent(ctx context.Context, work subAgent) (report string, e
 	}
 	sub.beforeStep = func(context.Context) error {
 		if sub.overspent() || sub.model.steps >= t.settings.MaxTurns {
-			return fmt.Errorf("the helper was stopped. %s", sub.limitReached(sub.model.steps).text)
+			return fmt.Errorf("the sub-agent was stopped. %s", sub.limitReached(sub.model.steps).text)
 		}
 		if err := sub.prompt.Instruct(sub.gate.TakeTouched()); err != nil {
 			return err
@@ -56,13 +56,13 @@ func (t *turn) runSubAgent(ctx context.Context, work subAgent) (report string, e
 
 	report, err = sub.run(ctx)
 	if reached, ok := errors.AsType[*limit](err); ok && reached.cut != "" {
-		report, err = report+"\n[The helper's report was cut off here.]", nil
+		report, err = report+"\n[The sub-agent's report was cut off here.]", nil
 	}
 	if errors.Is(err, errTimeToReport) {
 		report, err = sub.askForReport(ctx, "Call no more tools. Report what you have found.")
 	}
 	if err == nil && strings.TrimSpace(report) == "" {
-		err = errors.New("the helper ended without a report: look for yourself")
+		err = errors.New("the sub-agent ended without a report: look for yourself")
 	}
 	return report, err
 }

@@ -122,7 +122,8 @@ func (s *Session) suspend() (err error) {
 	s.jobWatchers.Wait()
 	_ = s.record.Lock(context.Background()) // It fails only when its context ends.
 	defer s.record.Unlock()
-	if unasked, warn := s.checkpoints.TakeUnasked(), s.project.options.Warn; unasked != nil && warn != nil {
+	unasked, warn := s.checkpoints.TakeUnasked(), s.project.options.Warn
+	if unasked != nil && warn != nil {
 		warn(strings.Join(unasked, "\n"))
 	}
 	s.resources.close()

@@ -248,7 +248,8 @@ func (s *Session) rebuildEvents(entries int) ([]chat.Event, error) {
 // that gets no answer stays pending.
 func (s *Session) OfferNotes(ctx context.Context, pending []memory.Note) error {
 	for _, n := range pending {
-		if err := s.offerNote(ctx, n.ID); err != nil && ctx.Err() == nil {
+		err := s.offerNote(ctx, n.ID)
+		if err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
@@ -273,7 +274,8 @@ func (s *Session) offerNote(ctx context.Context, id string) error {
 	if old := slices.IndexFunc(all, func(n memory.Note) bool { return n.ID == all[i].Replaces }); old >= 0 {
 		ask.Detail += "\nIt replaces: " + all[old].Content
 	}
-	switch answer, _ := s.agent.asks.Ask(ctx, s.log, ask); answer.Option {
+	answer, _ := s.agent.asks.Ask(ctx, s.log, ask)
+	switch answer.Option {
 	case "":
 	case chat.Allow:
 		_, err = notes.Accept(id)

@@ -249,7 +249,8 @@ func (p *Project) discard(t *tasks.Task) error {
 
 // dropCopy deletes a task's copy, and the session that worked there. Its audit log stays.
 func (p *Project) dropCopy(t *tasks.Task) error {
-	if run, err := p.Store.Claim(t.SessionID); err == nil {
+	run, err := p.Store.Claim(t.SessionID)
+	if err == nil {
 		err = cmp.Or(run.Delete(), p.Store.SetManifest(t.Root(), ""))
 		run.Release()
 		if err != nil {

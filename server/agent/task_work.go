@@ -99,8 +99,9 @@ func (w *worker) run(ctx context.Context) (state memory.State, err error) {
 	w.origin.project, w.origin.objects, w.origin.separateLinks = t.Project, t.Objects, w.separateLinks
 	a.origin, a.choices, a.options.Folder = &w.origin, cmp.Or(w.choices, a.choices), t.Root()
 	outcome := w.converse(ctx, a)
-	if err := a.Close(); err != nil && outcome.Err == nil { // Background commands end here, so the copy is now at rest.
-		outcome = NewOutcome(outcome.SessionID, "", err)
+	closeErr := a.Close() // Background commands end here, so the copy is now at rest.
+	if closeErr != nil && outcome.Err == nil {
+		outcome = NewOutcome(outcome.SessionID, "", closeErr)
 	}
 	_, state, _ = a.Store.Find(outcome.SessionID) // There is none if no turn began.
 	return state, w.finish(context.WithoutCancel(ctx), outcome)

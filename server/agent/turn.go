@@ -134,7 +134,8 @@ func (t *turn) converse(ctx context.Context) (text string, err error) {
 		}
 		if err == nil {
 			var passed bool
-			if passed, err = t.runCheck(ctx); err == nil && !passed {
+			passed, err = t.runCheck(ctx)
+			if err == nil && !passed {
 				continue
 			}
 		}
@@ -242,7 +243,8 @@ func (t *turn) beforeStep(ctx context.Context) error {
 		return err
 	}
 	t.session.log.Trim(len(t.record.Entries))
-	if reached := t.offerToRaiseLimits(ctx); reached != nil {
+	reached := t.offerToRaiseLimits(ctx)
+	if reached != nil {
 		return reached
 	}
 	if t.critiqueOf != nil {

@@ -133,7 +133,8 @@ func (s *server) revertHunks(ctx context.Context, p hunksParams) (any, error) {
 		updated := func(id string) time.Time { stored, _, _ := s.agent.Store.Find(id); return stored.Updated }
 		for _, id := range slices.SortedFunc(maps.Keys(scopes), func(a, b string) int { return updated(b).Compare(updated(a)) }) {
 			o := command.Run(s.agent, id, "/undo", func(session *agent.Session) (string, error) { return session.Undo(ctx, scopes[id]) })
-			if result, err = s.finish(o, caller{}); err != nil || o.Err != nil {
+			result, err = s.finish(o, caller{})
+			if err != nil || o.Err != nil {
 				break
 			}
 		}

@@ -63,7 +63,8 @@ func (k *keyboard) readMore(ctx context.Context) error {
 	}
 	select {
 	case keys := <-k.reading:
-		if k.reading, k.typed = nil, append(k.typed, keys...); len(keys) == 0 {
+		k.reading, k.typed = nil, append(k.typed, keys...)
+		if len(keys) == 0 {
 			return io.EOF
 		}
 		return nil

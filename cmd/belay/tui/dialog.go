@@ -41,7 +41,8 @@ func (m *model) closeDialog(d *dialog) tea.Cmd {
 		m.box.paste(e.box.text())
 		m.panel = e.back
 	}
-	if m.dialogs = slices.DeleteFunc(m.dialogs, func(other *dialog) bool { return other == d }); len(m.dialogs) > 0 {
+	m.dialogs = slices.DeleteFunc(m.dialogs, func(other *dialog) bool { return other == d })
+	if len(m.dialogs) > 0 {
 		m.dialogs[0].shown = time.Now()
 	}
 	return nil

@@ -169,7 +169,8 @@ func (m *model) print() tea.Cmd {
 		m.finished = slices.Replace(m.finished, 0, 1, strings.Split(ansi.Hardwrap(m.finished[0], m.width, true), "\n")...)
 	}
 	for ; n < len(m.finished); n++ {
-		if room -= 1 + ansi.StringWidth(m.finished[n])/(m.width+1); room < 0 && n > 0 {
+		room -= 1 + ansi.StringWidth(m.finished[n])/(m.width+1)
+		if room < 0 && n > 0 {
 			break
 		}
 	}
@@ -205,7 +206,8 @@ func (m *model) View() tea.View {
 		}
 		above = append(above, plan...)
 	}
-	if above = last(above, room-len(body)); len(above) > 0 || !m.endsBlank {
+	above = last(above, room-len(body))
+	if len(above) > 0 || !m.endsBlank {
 		above = append(above, "")
 	}
 	rows := last(slices.Concat(above, body, []string{m.statusLine()}), m.frameHeight())

@@ -35,7 +35,8 @@ func (p *pager) rows(width, height int) (rows []string) {
 		}
 	}
 	all := slices.Concat(p.heading, p.wrapped, p.footing)
-	if p.rowsShown = len(all); len(all) > height {
+	p.rowsShown = len(all)
+	if len(all) > height {
 		p.rowsShown = max(height-1, 1)
 	}
 	p.top = max(min(p.top, len(all)-p.rowsShown), 0)

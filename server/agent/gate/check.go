@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -20,14 +19,14 @@ import (
 // returns the output as the model may have it. An error means that the check could not run.
 func (g *Gate) RunCheck(ctx context.Context, script string, budget int) (output string, passed bool, err error) {
 	g.Env.Budget = budget
-	s, env := g.newStep(chat.Call{ID: rand.Text()[:9], Name: "run_bash"})
-	s.action = env.OwnCommand(script, false, max(g.Settings.ToolTimeout, g.Settings.MaxToolTimeout))
-	s.action.Title, s.own = "Check: "+plain.Brief(script, 100), true
+	inv, env := g.newInvocation(chat.Call{ID: rand.Text()[:9], Name: "run_bash"})
+	inv.action = env.OwnCommand(script, false, max(g.Settings.ToolTimeout, g.Settings.MaxToolTimeout))
+	inv.action.Title, inv.own = "Check: "+plain.Brief(script, 100), true
 	if err := g.permitCheck(ctx, script); err != nil {
 		return "", false, err
 	}
-	g.show(s)
-	result, err := g.runCommand(ctx, s)
+	g.show(inv)
+	result, err := g.runCommand(ctx, inv)
 	if err != nil {
 		result.Text, result.Failed = err.Error(), true
 	}
@@ -36,13 +35,9 @@ func (g *Gate) RunCheck(ctx context.Context, script string, budget int) (output 
 		result.Text, result.Fault = strings.Replace(result.Text, result.Fault, fault, 1), fault
 	}
 	output = markup.Clip(g.Env.Vault.Redact(result.Text), budget)
-	var fault string
-	if result.Failed {
-		fault, _, _ = strings.Cut(cmp.Or(g.Env.Vault.Redact(result.Fault), output), "\n")
-	}
 	g.Record.HasRead = true
 	g.Record.Log("check_result", audit.Fields{"check": script, "passed": !result.Failed, "result": output})
-	g.User.Emit(chat.Event{Type: chat.EventToolResult, CallID: s.call.ID, Tool: s.call.Name, Text: output, Failed: result.Failed, Fault: fault})
+	g.User.Emit(chat.Event{Type: chat.EventToolResult, CallID: inv.call.ID, Tool: inv.call.Name, Text: output, Failed: result.Failed, Fault: g.faultOf(result, output)})
 	return output, !result.Failed, err
 }
 

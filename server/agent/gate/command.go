@@ -14,7 +14,7 @@ import (
 )
 
 // runCommand runs a command that has been permitted.
-func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
+func (g *Gate) runCommand(ctx context.Context, inv *invocation) (tools.Result, error) {
 	if err := g.pullImage(ctx); err != nil {
 		return tools.Result{}, err
 	}
@@ -25,51 +25,51 @@ func (g *Gate) runCommand(ctx context.Context, s *step) (tools.Result, error) {
 	if unsaved := g.Env.Workspace.Unsaved(); len(unsaved) > 0 {
 		g.User.Notify("The command does not see your unsaved changes in %s.", strings.Join(unsaved, ", "))
 	}
-	if s.action.Effects.Command.ReadOnly {
-		return g.runReadOnly(ctx, s)
+	if inv.action.Effects.Command.ReadOnly {
+		return g.runReadOnly(ctx, inv)
 	}
-	if g.SeparateLinks != nil && (s.action.Effects.Command.Unsandboxed || !g.Sandbox.KeepsLinksApart()) {
+	if g.SeparateLinks != nil && (inv.action.Effects.Command.Unsandboxed || !g.Sandbox.KeepsLinksApart()) {
 		var err error
 		if g.Record.Unlocked(func() { err = g.SeparateLinks(ctx) }); err != nil {
 			return tools.Result{}, err
 		}
 	}
-	if g.mayDestroyGit(s.action.Effects.Command) {
+	if g.mayDestroyGit(inv.action.Effects.Command) {
 		g.Checkpoints.DistrustGit()
 	}
-	result, err := g.runWatched(ctx, s, g.admitted(ctx, s.action.Effects.Command))
+	result, err := g.runWatched(ctx, inv, g.admitted(ctx, inv.action.Effects.Command))
 	if result.Failed {
-		result.Text += g.offerToUnlock(ctx, s.locked, result.Text)
+		result.Text += g.offerToUnlock(ctx, inv.locked, result.Text)
 	}
 	return result, err
 }
 
 // runReadOnly runs a command that cannot change the project, and so needs no snapshot. The
 // scan before it finds new secrets to mask.
-func (g *Gate) runReadOnly(ctx context.Context, s *step) (result tools.Result, err error) {
+func (g *Gate) runReadOnly(ctx context.Context, inv *invocation) (result tools.Result, err error) {
 	earlier, err := g.Checkpoints.Rescan(ctx)
 	if err == nil {
 		err = g.UpdateGuard(ctx)
 	}
 	if err == nil {
-		err = g.permitAgain(ctx, s)
+		err = g.permitAgain(ctx, inv)
 	}
 	if err != nil {
 		return result, fmt.Errorf("not run: %w", err)
 	}
-	result, err = g.runUnlocked(ctx, s)
+	result, err = g.runUnlocked(ctx, inv)
 	result.Text += earlier
 	return result, err
 }
 
-// runUnlocked runs a step's action, and lets other operations on the session go on meanwhile.
-func (g *Gate) runUnlocked(ctx context.Context, s *step) (result tools.Result, err error) {
-	g.Record.Unlocked(func() { result, err = s.action.Run(ctx) })
+// runUnlocked runs an invocation's action, and lets other operations on the session go on meanwhile.
+func (g *Gate) runUnlocked(ctx context.Context, inv *invocation) (result tools.Result, err error) {
+	g.Record.Unlocked(func() { result, err = inv.action.Run(ctx) })
 	for _, notice := range g.Sandbox.Notices() {
 		g.User.NotifyOnce("The sandbox " + notice + ".")
 	}
 	if result.TimedOut > 0 {
-		g.Record.Log("tool_timeout", audit.Fields{"call": s.call.ID, "seconds": result.TimedOut.Seconds()})
+		g.Record.Log("tool_timeout", audit.Fields{"call": inv.call.ID, "seconds": result.TimedOut.Seconds()})
 	}
 	return result, err
 }
@@ -84,25 +84,25 @@ func (g *Gate) mayDestroyGit(command *policy.Command) bool {
 
 // runWatched runs a command or an MCP tool between two scans of the project. Of the
 // protected paths that it creates, those that admit accepts may stay.
-func (g *Gate) runWatched(ctx context.Context, s *step, admit func(path string) bool) (result tools.Result, err error) {
+func (g *Gate) runWatched(ctx context.Context, inv *invocation, admit func(path string) bool) (result tools.Result, err error) {
 	const unsafe = "not run, as it could not have been undone: %w"
 	if err := g.Checkpoints.AwaitSnapshot(ctx); err != nil {
 		return result, fmt.Errorf(unsafe, err)
 	}
-	if err := g.permitAgain(ctx, s); err != nil {
+	if err := g.permitAgain(ctx, inv); err != nil {
 		return result, err
 	}
 	earlier, err := g.collect(ctx)
 	if err == nil {
-		err = g.Checkpoints.WatchCommand(admit, s.action.Effects.Command != nil)
+		err = g.Checkpoints.WatchCommand(admit, inv.action.Effects.Command != nil)
 	}
 	if err != nil {
 		return result, fmt.Errorf(unsafe, err)
 	}
 
-	s.locked = g.locked
+	inv.locked = g.locked
 	problemsSince := g.Env.Workspace.WatchProblems(ctx)
-	result, err = g.runUnlocked(ctx, s)
+	result, err = g.runUnlocked(ctx, inv)
 	result.Text += earlier + g.afterCommand(ctx)
 	// Letting go of the lock costs a commit, so it is done only if there is something to wait for.
 	if changed := g.Checkpoints.LastChanged(); problemsSince != nil && len(changed) > 0 && ctx.Err() == nil {

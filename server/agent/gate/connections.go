@@ -66,20 +66,20 @@ func (g *Gate) hasProxy() bool {
 }
 
 // newConnections is called without the lock, as a permitted command starts.
-func (g *Gate) newConnections(s *step, command *policy.Command, pause func() func()) *connections {
-	c := &connections{gate: g, callID: s.call.ID, command: command, pause: pause, notes: &connectionNotes{user: g.User}, verdicts: map[question]verdict{}}
+func (g *Gate) newConnections(inv *invocation, command *policy.Command, pause func() func()) *connections {
+	c := &connections{gate: g, callID: inv.call.ID, command: command, pause: pause, notes: &connectionNotes{user: g.User}, verdicts: map[question]verdict{}}
 	own := g.ownRegistries()
 	c.registries = sync.OnceValue(func() policy.Registries {
 		files, _ := g.Env.Workspace.List(g.Env.Workspace.Root()) // With none, an answer covers only the one ecosystem.
 		return policy.Registries{Files: files, Own: own}
 	})
-	if s.verdict == policy.Ask { // The ask named these hosts.
+	if inv.verdict == policy.Ask { // The ask named these hosts.
 		for _, host := range command.GitHosts {
 			c.answered = append(c.answered, policy.Rule{Host: host})
 		}
 	}
 	requested := policy.Target{Host: policy.Localhost, Port: command.HostPort}
-	for _, t := range slices.Concat(policy.NamedPorts(s.rules), policy.Registries{Own: own}.OwnTargets(), []policy.Target{requested}) {
+	for _, t := range slices.Concat(policy.NamedPorts(inv.rules), policy.Registries{Own: own}.OwnTargets(), []policy.Target{requested}) {
 		if t.Host == policy.Localhost && t.Port != 0 {
 			c.hostPorts = append(c.hostPorts, t.Port)
 		}
@@ -141,8 +141,8 @@ func (c *connections) judge(ctx context.Context, to policy.Target, private netip
 	g := c.gate
 	var d policy.ConnectionDecision
 	err := c.withSessionLock(ctx, func() error {
-		s, err := g.situationFor(policy.Effects{Command: c.command})
-		d = policy.DecideConnection(policy.Connection{To: to, Private: private, Command: c.command, Registries: c.registries(), Answered: c.answered}, s)
+		inv, err := g.situationFor(policy.Effects{Command: c.command})
+		d = policy.DecideConnection(policy.Connection{To: to, Private: private, Command: c.command, Registries: c.registries(), Answered: c.answered}, inv)
 		return err
 	})
 	if err != nil {
@@ -170,7 +170,8 @@ func (c *connections) judge(ctx context.Context, to policy.Target, private netip
 	}
 
 	refusal := c.withSessionLock(ctx, func() error {
-		if err := g.User.Audit(request, answer, err); err != nil || d.Verdict != policy.Ask {
+		err := g.User.Audit(request, answer, err)
+		if err != nil || d.Verdict != policy.Ask {
 			return err
 		}
 		c.answered = append(c.answered, d.Covers...)

@@ -81,8 +81,8 @@ func (g *Gate) ForSubAgent(rec *record.Record, u *user.User) *Gate {
 	return &Gate{Config: c}
 }
 
-// A step is one call on its way through the gate.
-type step struct {
+// An invocation is one call on its way through the gate.
+type invocation struct {
 	call   chat.Call
 	action tools.Action
 	// own marks a command of the user's own, which the policy does not judge.
@@ -114,26 +114,26 @@ func (g *Gate) Run(ctx context.Context, calls []chat.Call, budget int) error {
 			break
 		}
 
-		s := g.prepare(call)
-		if s.err == nil {
-			s.err = g.hooksBefore(ctx, s)
+		inv := g.prepare(call)
+		if inv.err == nil {
+			inv.err = g.hooksBefore(ctx, inv)
 		}
-		if onlyReads && s.err == nil && g.needsNoAsk(s.action) {
-			s.err = g.permit(ctx, s)
-			readers.start(s)
+		if onlyReads && inv.err == nil && g.needsNoAsk(inv.action) {
+			inv.err = g.permit(ctx, inv)
+			readers.start(inv)
 			continue
 		}
 		if err := readers.finish(); err != nil {
 			return err
 		}
-		g.show(s)
-		if s.err == nil {
-			s.err = g.permit(ctx, s)
+		g.show(inv)
+		if inv.err == nil {
+			inv.err = g.permit(ctx, inv)
 		}
-		if s.err == nil {
-			s.result, s.err = g.perform(ctx, s)
+		if inv.err == nil {
+			inv.result, inv.err = g.perform(ctx, inv)
 		}
-		if err := g.deliver(ctx, s); err != nil {
+		if err := g.deliver(ctx, inv); err != nil {
 			return err
 		}
 	}
@@ -163,73 +163,73 @@ func (g *Gate) repair(call chat.Call) chat.Call {
 	return repaired
 }
 
-// newStep returns a step with no action yet, and what that is to work with.
-func (g *Gate) newStep(call chat.Call) (*step, *tools.Env) {
-	s := &step{call: call, output: &output{emit: g.User.Emit, callID: call.ID}}
+// newInvocation returns an invocation with no action yet, and what that is to work with.
+func (g *Gate) newInvocation(call chat.Call) (*invocation, *tools.Env) {
+	inv := &invocation{call: call, output: &output{emit: g.User.Emit, callID: call.ID}}
 	env := *g.Env
-	env.Output = s.output
+	env.Output = inv.output
 	if g.hasProxy() {
 		env.Connect = func(command *policy.Command, pause func() func()) (*sandbox.Link, tools.ConnectionReport) {
-			c := g.newConnections(s, command, pause)
+			c := g.newConnections(inv, command, pause)
 			return c.link(), c.notes.report
 		}
 	}
-	return s, &env
+	return inv, &env
 }
 
 // prepare has the tool check a call, and say what it would do.
-func (g *Gate) prepare(call chat.Call) *step {
+func (g *Gate) prepare(call chat.Call) *invocation {
 	g.Record.ToolCalls++
-	s, env := g.newStep(call)
-	s.action, s.err = g.Tools.Prepare(env, call)
-	if outside, ok := errors.AsType[*workspace.OutsideError](s.err); ok { // It is for the policy to refuse this.
-		s.action, s.err = tools.Action{Effects: policy.Effects{Outside: outside.Path}}, nil
+	inv, env := g.newInvocation(call)
+	inv.action, inv.err = g.Tools.Prepare(env, call)
+	if outside, ok := errors.AsType[*workspace.OutsideError](inv.err); ok { // It is for the policy to refuse this.
+		inv.action, inv.err = tools.Action{Effects: policy.Effects{Outside: outside.Path}}, nil
 	}
-	if s.err != nil {
-		s.action = tools.Action{}
-		g.Record.Log("validation_error", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "error": s.err.Error()})
+	if inv.err != nil {
+		inv.action = tools.Action{}
+		g.Record.Log("validation_error", audit.Fields{"call": call.ID, "tool": call.Name, "arguments": call.Args, "error": inv.err.Error()})
 	}
-	if s.action.Path != "" {
-		g.touched = append(g.touched, s.action.Path)
+	if inv.action.Path != "" {
+		g.touched = append(g.touched, inv.action.Path)
 	}
-	for _, edit := range s.action.Effects.Edits {
+	for _, edit := range inv.action.Effects.Edits {
 		if path, err := env.Workspace.Resolve(edit.Path); err == nil {
 			g.touched = append(g.touched, path)
 		}
 	}
-	return s
+	return inv
 }
 
 // show tells the user of a call, and of its output so far.
-func (g *Gate) show(s *step) {
+func (g *Gate) show(inv *invocation) {
 	e := chat.Event{
-		Type: chat.EventToolCall, CallID: s.call.ID, Tool: s.call.Name, Kind: tools.KindOf(s.call.Name),
-		Text: g.Env.Vault.Redact(cmp.Or(s.action.Title, s.call.Name)), Path: s.action.Path,
+		Type: chat.EventToolCall, CallID: inv.call.ID, Tool: inv.call.Name, Kind: tools.KindOf(inv.call.Name),
+		Text: g.Env.Vault.Redact(cmp.Or(inv.action.Title, inv.call.Name)), Path: inv.action.Path,
 	}
-	if command := s.action.Effects.Command; command != nil {
+	if command := inv.action.Effects.Command; command != nil {
 		e.Script = g.Env.Vault.Redact(command.Script)
 	}
 	g.User.Emit(e)
-	s.output.show()
+	inv.output.show()
 }
 
 // perform runs an action so that it can be undone. An edit records itself through the
 // journal. A command or an MCP server has to be watched.
-func (g *Gate) perform(ctx context.Context, s *step) (tools.Result, error) {
+func (g *Gate) perform(ctx context.Context, inv *invocation) (tools.Result, error) {
 	switch {
-	case s.action.Effects.Command != nil:
-		return g.runCommand(ctx, s)
-	case s.action.Jobs != nil:
-		report, err := g.Delegate(ctx, s.action.Jobs, s.output)
+	case inv.action.Effects.Command != nil:
+		return g.runCommand(ctx, inv)
+	case inv.action.Jobs != nil:
+		report, err := g.Delegate(ctx, inv.action.Jobs, inv.output)
 		return tools.Result{Text: report + g.CollectBackground(ctx)}, err
-	case s.action.Effects.Remote != nil:
-		return g.runWatched(ctx, s, nil)
+	case inv.action.Effects.Remote != nil:
+		return g.runWatched(ctx, inv, nil)
 	}
-	if err := g.permitAgain(ctx, s); err != nil {
+	if err := g.permitAgain(ctx, inv); err != nil {
 		return tools.Result{}, err
 	}
-	result, err := s.action.Run(ctx)
-	for _, edit := range s.action.Effects.Edits {
+	result, err := inv.action.Run(ctx)
+	for _, edit := range inv.action.Effects.Edits {
 		g.Edited[edit.Path] = g.Edited[edit.Path] || err == nil
 	}
 	result.Text += g.CollectBackground(ctx)
@@ -244,11 +244,11 @@ func (g *Gate) perform(ctx context.Context, s *step) (tools.Result, error) {
 const maxStoredDiff = 64 << 10
 
 // deliver shows the user a result, and commits it as the model may have it.
-func (g *Gate) deliver(ctx context.Context, s *step) error {
-	added := g.hooksAfter(ctx, s)
-	call, action, result, redact := s.call, s.action, s.result, g.Env.Vault.Redact
-	if s.err != nil {
-		action, result = tools.Action{}, tools.Result{Text: s.err.Error(), Failed: true}
+func (g *Gate) deliver(ctx context.Context, inv *invocation) error {
+	added := g.hooksAfter(ctx, inv)
+	call, action, result, redact := inv.call, inv.action, inv.result, g.Env.Vault.Redact
+	if inv.err != nil {
+		action, result = tools.Action{}, tools.Result{Text: inv.err.Error(), Failed: true}
 	}
 	whole := redact(result.Text)
 	text := markup.Clip(whole, g.Env.Budget) // The cut comes last, so that it splits no secret.
@@ -258,10 +258,8 @@ func (g *Gate) deliver(ctx context.Context, s *step) error {
 
 	text += added
 
-	shown := memory.Shown{Title: redact(s.action.Title), Denied: errors.As(s.err, new(user.Denial))}
-	if result.Failed {
-		shown.Fault, _, _ = strings.Cut(cmp.Or(redact(result.Fault), text), "\n")
-	}
+	shown := memory.Shown{Title: redact(inv.action.Title), Denied: errors.As(inv.err, new(user.Denial))}
+	shown.Fault = g.faultOf(result, text)
 	if len(action.Diff) <= maxStoredDiff {
 		shown.Diff = redact(action.Diff)
 	}
@@ -280,4 +278,12 @@ func (g *Gate) deliver(ctx context.Context, s *step) error {
 		Message: chat.Message{Text: text + warning, Images: result.Images}, Failed: result.Failed, Shown: shown,
 		Pinned: result.Pinned, Unrepeatable: tools.IsUnrepeatable(call.Name),
 	})
+}
+
+// faultOf says in one line why a call failed, given the text that is shown of its result.
+func (g *Gate) faultOf(result tools.Result, text string) (fault string) {
+	if result.Failed {
+		fault, _, _ = strings.Cut(cmp.Or(g.Env.Vault.Redact(result.Fault), text), "\n")
+	}
+	return fault
 }

@@ -38,34 +38,35 @@ type hookInput struct {
 // maxHookOutput bounds what a hook adds to a result.
 const maxHookOutput = 8 << 10
 
-func (g *Gate) inputFor(event config.HookEvent, s *step) hookInput {
-	in := hookInput{Event: event, Tool: s.call.Name}
-	if remote := s.action.Effects.Remote; remote != nil { // It may have been called through another tool.
+func (g *Gate) inputFor(event config.HookEvent, inv *invocation) hookInput {
+	in := hookInput{Event: event, Tool: inv.call.Name}
+	if remote := inv.action.Effects.Remote; remote != nil { // It may have been called through another tool.
 		in.Tool = remote.Tool
 	}
-	arguments := json.NewDecoder(strings.NewReader(g.Env.Vault.Redact(s.call.Args)))
+	arguments := json.NewDecoder(strings.NewReader(g.Env.Vault.Redact(inv.call.Args)))
 	arguments.UseNumber()
 	_ = arguments.Decode(&in.Arguments) // They are left out if a secret's placeholder has spoiled them.
-	for _, edit := range s.action.Effects.Edits {
+	for _, edit := range inv.action.Effects.Edits {
 		in.Paths = append(in.Paths, edit.Path)
 	}
-	if in.Paths == nil && s.action.Path != "" {
-		in.Paths = []string{g.Env.Workspace.Name(s.action.Path)}
+	if in.Paths == nil && inv.action.Path != "" {
+		in.Paths = []string{g.Env.Workspace.Name(inv.action.Path)}
 	}
 	return in
 }
 
 // hooksBefore returns a refusal if any hook fails for a call. A hook that succeeds grants
 // nothing, as the policy has yet to judge the call.
-func (g *Gate) hooksBefore(ctx context.Context, s *step) error {
+func (g *Gate) hooksBefore(ctx context.Context, inv *invocation) error {
 	if len(g.Settings.Hooks) == 0 {
 		return nil
 	}
-	in := g.inputFor(config.BeforeCall, s)
+	in := g.inputFor(config.BeforeCall, inv)
 	for _, hook := range g.Settings.HooksFor(in.Event, in.Tool) {
-		if said, ok := g.runHook(ctx, hook, in, true); !ok {
+		said, ok := g.runHook(ctx, hook, in, true)
+		if !ok {
 			reason := fmt.Sprintf("the user's hook %s refused it: %s", hook.Name, said)
-			request := user.Request{Why: reason, Audit: audit.Fields{"call": s.call.ID, "tool": s.call.Name, "arguments": s.call.Args, "hook": hook.Name}}
+			request := user.Request{Why: reason, Audit: audit.Fields{"call": inv.call.ID, "tool": inv.call.Name, "arguments": inv.call.Args, "hook": hook.Name}}
 			return g.User.Audit(request, "", user.Denial(reason))
 		}
 	}
@@ -74,14 +75,15 @@ func (g *Gate) hooksBefore(ctx context.Context, s *step) error {
 
 // hooksAfter returns what hooks add to the result of a call that ran. After a call that
 // only reads they cannot write, as other calls may be running.
-func (g *Gate) hooksAfter(ctx context.Context, s *step) (added string) {
-	if len(g.Settings.Hooks) == 0 || s.err != nil {
+func (g *Gate) hooksAfter(ctx context.Context, inv *invocation) (added string) {
+	if len(g.Settings.Hooks) == 0 || inv.err != nil {
 		return ""
 	}
-	in := g.inputFor(config.AfterCall, s)
-	in.Result, in.Failed = new(markup.Clip(g.Env.Vault.Redact(s.result.Text), g.Env.Budget)), s.result.Failed
+	in := g.inputFor(config.AfterCall, inv)
+	in.Result, in.Failed = new(markup.Clip(g.Env.Vault.Redact(inv.result.Text), g.Env.Budget)), inv.result.Failed
 	for _, hook := range g.Settings.HooksFor(in.Event, in.Tool) {
-		if said, _ := g.runHook(ctx, hook, in, g.Tools.ReadOnly(s.call.Name)); said != "" {
+		said, _ := g.runHook(ctx, hook, in, g.Tools.ReadOnly(inv.call.Name))
+		if said != "" {
 			added += fmt.Sprintf("\n[The user's hook %s says:]\n%s", hook.Name, said)
 		}
 	}
@@ -92,7 +94,8 @@ func (g *Gate) hooksAfter(ctx context.Context, s *step) (added string) {
 func (g *Gate) HooksAtEnd(ctx context.Context, reason chat.StopReason, text string, changed []string) {
 	in := hookInput{Event: config.TurnEnd, StopReason: reason, Text: g.Env.Vault.Redact(text), Paths: changed}
 	for _, hook := range g.Settings.HooksFor(in.Event, "") {
-		if said, _ := g.runHook(ctx, hook, in, false); said != "" {
+		said, _ := g.runHook(ctx, hook, in, false)
+		if said != "" {
 			g.User.Notify("The hook %s says: %s", hook.Name, said)
 		}
 	}
@@ -133,16 +136,16 @@ func (g *Gate) runHook(ctx context.Context, hook config.Hook, in hookInput, read
 }
 
 func (g *Gate) runHookInSandbox(ctx context.Context, hook config.Hook, input string, readOnly bool) (string, error) {
-	s, env := g.newStep(chat.Call{Name: hook.Name})
-	env.Output, env.Budget, s.own = io.Discard, maxHookOutput, true
+	inv, env := g.newInvocation(chat.Call{Name: hook.Name})
+	env.Output, env.Budget, inv.own = io.Discard, maxHookOutput, true
 	readOnly = readOnly || g.Mode() == policy.Plan
 	// JSON has no line of its own that could end the document.
-	s.action = env.OwnCommand("{\n"+hook.Command+"\n} <<'END_OF_INPUT'\n"+input+"END_OF_INPUT\n", readOnly, hook.Timeout)
+	inv.action = env.OwnCommand("{\n"+hook.Command+"\n} <<'END_OF_INPUT'\n"+input+"END_OF_INPUT\n", readOnly, hook.Timeout)
 	run := g.runUnlocked
 	if !readOnly {
 		run = g.runCommand
 	}
-	result, err := run(ctx, s)
+	result, err := run(ctx, inv)
 	said, _, _ := strings.Cut(result.Text, cmp.Or(result.Fault, "\x00"))
 	switch {
 	case err != nil:

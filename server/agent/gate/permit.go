@@ -16,20 +16,20 @@ import (
 
 // permit returns nil if a call may run, and otherwise what to tell the model. Nothing
 // runs unless its decision is on record.
-func (g *Gate) permit(ctx context.Context, s *step) error {
-	s.mode = g.Mode()
-	situation, err := g.situationFor(s.action.Effects)
+func (g *Gate) permit(ctx context.Context, inv *invocation) error {
+	inv.mode = g.Mode()
+	situation, err := g.situationFor(inv.action.Effects)
 	if err != nil {
 		return err
 	}
-	d := policy.Decide(s.action.Effects, situation)
-	s.verdict, s.rules = d.Verdict, situation.Rules
+	d := policy.Decide(inv.action.Effects, situation)
+	inv.verdict, inv.rules = d.Verdict, situation.Rules
 	if len(d.Drift) > 0 {
-		g.Record.Log("intent_drift_suspected", audit.Fields{"call": s.call.ID, "terms": d.Drift})
+		g.Record.Log("intent_drift_suspected", audit.Fields{"call": inv.call.ID, "terms": d.Drift})
 	}
 	request := user.Request{
 		Why: d.Reason, Lift: d.Lift,
-		Audit: audit.Fields{"call": s.call.ID, "tool": s.call.Name, "arguments": s.call.Args, "policy": d.Verdict.String()},
+		Audit: audit.Fields{"call": inv.call.ID, "tool": inv.call.Name, "arguments": inv.call.Args, "policy": d.Verdict.String()},
 	}
 	if d.Verdict == policy.Deny {
 		if d.Hard && d.Lift != "" {
@@ -37,14 +37,14 @@ func (g *Gate) permit(ctx context.Context, s *step) error {
 		}
 		return g.User.Audit(request, "", user.Denial(d.Reason))
 	}
-	if err := g.approvePlan(ctx, s.action); err != nil {
+	if err := g.approvePlan(ctx, inv.action); err != nil {
 		return g.User.Audit(request, "plan not approved", err)
 	}
 	if d.Verdict == policy.Allow {
 		return g.User.Audit(request, "", nil)
 	}
 
-	request.Ask = askAbout(s, d)
+	request.Ask = askAbout(inv, d)
 	answer, err := g.User.Permit(ctx, request)
 	if err != nil {
 		return err
@@ -55,12 +55,12 @@ func (g *Gate) permit(ctx context.Context, s *step) error {
 
 // permitAgain covers a call that has waited since it was permitted. Meanwhile the user
 // may have chosen a stricter mode.
-func (g *Gate) permitAgain(ctx context.Context, s *step) error {
-	for !s.own && s.mode != g.Mode() {
-		s.mode = g.Mode()
-		d, err := g.decide(s.action.Effects)
-		if err == nil && d.Verdict != policy.Allow && d.Verdict != s.verdict {
-			err = g.permit(ctx, s)
+func (g *Gate) permitAgain(ctx context.Context, inv *invocation) error {
+	for !inv.own && inv.mode != g.Mode() {
+		inv.mode = g.Mode()
+		d, err := g.decide(inv.action.Effects)
+		if err == nil && d.Verdict != policy.Allow && d.Verdict != inv.verdict {
+			err = g.permit(ctx, inv)
 		}
 		if err != nil {
 			return err
@@ -82,29 +82,29 @@ func (g *Gate) decide(effects policy.Effects) (policy.Decision, error) {
 }
 
 // situationFor returns the session's situation, with the rules that could matter to some effects.
-func (g *Gate) situationFor(effects policy.Effects) (s policy.Situation, err error) {
-	s = SituationOf(g.Settings, g.Sandbox)
-	s.Mode, s.Excused, s.Tainted = g.Mode(), g.Record.Excused, g.Record.Tainted
+func (g *Gate) situationFor(effects policy.Effects) (situation policy.Situation, err error) {
+	situation = SituationOf(g.Settings, g.Sandbox)
+	situation.Mode, situation.Excused, situation.Tainted = g.Mode(), g.Record.Excused, g.Record.Tainted
 	if effects.Acts() {
-		s.Rules, err = g.rules()
+		situation.Rules, err = g.rules()
 	}
 	if err == nil && effects.Remote != nil {
-		err = g.pinVersions(s.Rules, effects.Remote)
+		err = g.pinVersions(situation.Rules, effects.Remote)
 	}
-	return s, err
+	return situation, err
 }
 
 // SituationOf returns the situation of a new session, with the rules that its settings give.
 func SituationOf(set config.Settings, box *sandbox.Sandbox) policy.Situation {
-	s := policy.Situation{
+	situation := policy.Situation{
 		Mode: set.Mode, Network: set.Network, Sandboxed: box.Kind() != sandbox.None, Confined: box.Confined(),
 		Strict: set.Strict, OwnDenials: set.DeniedPrograms != nil, Unmasked: set.UnmaskDotenv,
 	}
 	for _, r := range set.Allow {
 		r.NoSandbox = r.NoSandbox || set.Sandbox == string(sandbox.None) // The user chose both.
-		s.Rules = append(s.Rules, r)
+		situation.Rules = append(situation.Rules, r)
 	}
-	return s
+	return situation
 }
 
 // rules returns the standing rules in force. They are read for each action, so a rule
@@ -126,9 +126,9 @@ func (g *Gate) pinVersions(rules []policy.Rule, call *policy.Remote) (err error)
 }
 
 // askAbout returns what the user is shown of a call that needs their permission.
-func askAbout(s *step, d policy.Decision) chat.Ask {
-	ask := chat.Ask{Title: s.action.Title, Reason: "Belay asks because " + d.Reason + ".", CallID: s.call.ID, Edits: s.action.Edits}
-	switch e := s.action.Effects; {
+func askAbout(inv *invocation, d policy.Decision) chat.Ask {
+	ask := chat.Ask{Title: inv.action.Title, Reason: "Belay asks because " + d.Reason + ".", CallID: inv.call.ID, Edits: inv.action.Edits}
+	switch e := inv.action.Effects; {
 	case e.Command != nil:
 		ask.Title, ask.Detail = "Run a command", e.Command.Script
 	case e.Remote != nil:
@@ -136,7 +136,7 @@ func askAbout(s *step, d policy.Decision) chat.Ask {
 	case e.URL != "":
 		ask.Title, ask.Detail = "Fetch a page", e.URL
 	default:
-		ask.Detail, ask.Diff = s.action.Diff, true
+		ask.Detail, ask.Diff = inv.action.Diff, true
 	}
 	if len(d.Rules) > 0 {
 		ask.Options = user.StandingOptions()

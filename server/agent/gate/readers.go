@@ -19,7 +19,7 @@ type readers struct {
 }
 
 type reader struct {
-	*step
+	*invocation
 	done chan struct{}
 }
 
@@ -38,19 +38,19 @@ func (r *readers) makeRoom(nextOnlyReads bool) error {
 	return err
 }
 
-// start runs a step, unless it was refused.
-func (r *readers) start(s *step) {
+// start runs an invocation, unless it was refused.
+func (r *readers) start(inv *invocation) {
 	done := make(chan struct{})
-	r.running = append(r.running, reader{s, done})
+	r.running = append(r.running, reader{inv, done})
 	go func() {
 		defer close(done)
-		defer debuglog.Recover(&s.err)
+		defer debuglog.Recover(&inv.err)
 		switch {
-		case s.err != nil:
-		case s.action.Task != "":
-			s.result.Text, s.err = r.gate.Explore(r.ctx, s.action.Task, s.output)
+		case inv.err != nil:
+		case inv.action.Task != "":
+			inv.result.Text, inv.err = r.gate.Explore(r.ctx, inv.action.Task, inv.output)
 		default:
-			s.result, s.err = s.action.Run(r.ctx)
+			inv.result, inv.err = inv.action.Run(r.ctx)
 		}
 	}()
 }
@@ -59,13 +59,13 @@ func (r *readers) start(s *step) {
 func (r *readers) finish() error {
 	for len(r.running) > 0 {
 		next := r.running[0]
-		r.gate.show(next.step)
+		r.gate.show(next.invocation)
 		r.gate.Record.Unlocked(func() { <-next.done })
 		r.running = r.running[1:]
 		if len(r.running) == 0 {
 			next.result.Text += r.gate.CollectBackground(r.ctx)
 		}
-		if err := r.gate.deliver(r.ctx, next.step); err != nil {
+		if err := r.gate.deliver(r.ctx, next.invocation); err != nil {
 			return err
 		}
 	}

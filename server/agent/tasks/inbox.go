@@ -101,8 +101,11 @@ func (t *Task) TakeOrders() (orders []Order) {
 		if !strings.HasSuffix(path, ".json") {
 			continue
 		}
+		content, readErr := os.ReadFile(path)
+		removeErr := os.Remove(path) // Whoever removes an order has it.
 		var o Order
-		if content, err := os.ReadFile(path); os.Remove(path) == nil && err == nil && json.Unmarshal(content, &o) == nil {
+		decodeErr := json.Unmarshal(content, &o)
+		if cmp.Or(readErr, removeErr, decodeErr) == nil {
 			orders = append(orders, o)
 		}
 	}

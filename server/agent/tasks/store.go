@@ -66,9 +66,11 @@ func (s Store) List() (groups []Group, err error) {
 	}
 	for _, entry := range entries {
 		t := &Task{dir: filepath.Join(s.dir, entry.Name())}
-		if err := t.Reload(); errors.Is(err, fs.ErrNotExist) || !entry.IsDir() {
+		err := t.Reload()
+		if errors.Is(err, fs.ErrNotExist) || !entry.IsDir() {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Project, t.Summary = s.project, Summary{ID: entry.Name(), Status: Failed, Text: err.Error()}
 		}
 		if n := len(groups); n > 0 && groups[n-1][0].group() == t.group() {
@@ -201,7 +203,8 @@ func (t *Task) lock(name string) (release func(), err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	lock := flock.New(filepath.Join(t.dir, name))
-	if _, err := lock.TryLockContext(ctx, lockPoll); errors.Is(err, context.DeadlineExceeded) {
+	_, err = lock.TryLockContext(ctx, lockPoll)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another process is busy with task %s", t.ID)
 	} else if err != nil {
 		return nil, err

@@ -13,15 +13,15 @@ import (
 	"belay/tools"
 )
 
-// A Checker says what would happen to a command in a new session. It runs nothing.
-type Checker struct {
+// A DryRun says what would happen to a command in a new session. It runs nothing.
+type DryRun struct {
 	tools     tools.Set
 	env       *tools.Env
 	situation policy.Situation
 }
 
-// NewChecker returns a checker for the project's settings, sandbox and standing rules.
-func (p *Project) NewChecker(ctx context.Context) (_ *Checker, notices []string, _ error) {
+// NewDryRun returns a dry run for the project's settings, sandbox and standing rules.
+func (p *Project) NewDryRun(ctx context.Context) (_ *DryRun, notices []string, _ error) {
 	set, notices, err := p.Settings()
 	if err != nil {
 		return nil, nil, err
@@ -46,13 +46,13 @@ func (p *Project) NewChecker(ctx context.Context) (_ *Checker, notices []string,
 	}
 	defer box.Close() // Only its kind matters.
 
-	c := &Checker{
+	d := &DryRun{
 		env:       &tools.Env{Workspace: p.Workspace, Guard: protectedPaths(survey.Protected), Shell: p.shell(set, box, nil)},
 		situation: gate.SituationOf(set, box),
 	}
-	c.situation.Rules = append(c.situation.Rules, always...)
-	c.tools, err = tools.New([]string{"run_bash"})
-	return c, notices, err
+	d.situation.Rules = append(d.situation.Rules, always...)
+	d.tools, err = tools.New([]string{"run_bash"})
+	return d, notices, err
 }
 
 // A Proposal is a command as a model would ask for it.
@@ -62,25 +62,25 @@ type Proposal struct {
 	Unsandboxed bool   `json:"unsandboxed"`
 }
 
-// Check returns the policy's decision. A command that the tool would refuse counts as denied.
-func (c *Checker) Check(proposal Proposal) policy.Decision {
+// Judge returns the policy's decision. A command that the tool would refuse counts as denied.
+func (d *DryRun) Judge(proposal Proposal) policy.Decision {
 	if strings.TrimSpace(proposal.Command) == "" {
 		return policy.Decision{Verdict: policy.Deny, Reason: "the command is empty"}
 	}
 	args, _ := json.Marshal(proposal) // Strings and booleans always encode.
-	action, err := c.tools.Prepare(c.env, chat.Call{Name: "run_bash", Args: string(args)})
+	action, err := d.tools.Prepare(d.env, chat.Call{Name: "run_bash", Args: string(args)})
 	if err != nil {
 		return policy.Decision{Verdict: policy.Deny, Reason: err.Error()}
 	}
-	d := policy.Decide(action.Effects, c.situation)
+	decision := policy.Decide(action.Effects, d.situation)
 	switch {
-	case d.Reason != "":
+	case decision.Reason != "":
 	case action.Effects.Command.ReadOnly:
-		d.Reason = "it only reads, and runs where the project is read-only"
+		decision.Reason = "it only reads, and runs where the project is read-only"
 	default:
-		d.Reason = string(c.situation.Mode) + " mode runs such a command unasked"
+		decision.Reason = string(d.situation.Mode) + " mode runs such a command unasked"
 	}
-	return d
+	return decision
 }
 
 // protectedPaths is the guard of a project in which no command will run.

@@ -29,13 +29,13 @@ func verdicts(t *testing.T, settings config.Values, want, scripts string) {
 	t.Helper()
 	b := newNativeBench(t, map[string]string{"a.go": "package a\n", "AGENTS.md": "Be brief.\n"}, settings)
 	sh(t, b.root, "git init -q; git add .; git commit -qm one; git branch side; git branch fix.it")
-	checker, _, err := b.NewChecker(t.Context())
+	dryRun, _, err := b.NewDryRun(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	for script := range strings.Lines(strings.TrimSpace(scripts)) {
 		script, online := strings.CutSuffix(strings.TrimSpace(script), " +network")
-		if d := checker.Check(agent.Proposal{Command: script, Network: online}); d.Verdict.String() != want {
+		if d := dryRun.Judge(agent.Proposal{Command: script, Network: online}); d.Verdict.String() != want {
 			t.Errorf("with %v, %s: %s (%s), want %s", settings, script, d.Verdict, d.Reason, want)
 		}
 	}
@@ -177,12 +177,12 @@ func TestAUsersOwnListOfDeniedProgramsHoldsInTheSandbox(t *testing.T) {
 	t.Parallel()
 	b := newNativeBench(t, nil, nil)
 	testkit.Write(t, b.dirs.Config+"/config.toml", `denied-programs = ["chmod", "curl", "cat"]`)
-	checker, _, err := b.NewChecker(t.Context())
+	dryRun, _, err := b.NewDryRun(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	for script, want := range map[string]string{"chmod 755 a": "deny", "curl localhost": "deny", "cat a": "deny", "$TOOL a": "ask", "ls": "allow"} {
-		if d := checker.Check(agent.Proposal{Command: script}); d.Verdict.String() != want {
+		if d := dryRun.Judge(agent.Proposal{Command: script}); d.Verdict.String() != want {
 			t.Errorf("%s: %s, want %s", script, d.Verdict, want)
 		}
 	}
@@ -223,7 +223,7 @@ func TestACheckKnowsTheAddedFolders(t *testing.T) {
 	t.Parallel()
 	library := t.TempDir()
 	verdicts(t, config.Values{"mode": "auto", "add-dir": library}, "deny", "rm -rf "+library)
-	if _, _, err := newBench(t, nil, config.Values{"add-dir": library + "/missing"}).NewChecker(t.Context()); err == nil {
+	if _, _, err := newBench(t, nil, config.Values{"add-dir": library + "/missing"}).NewDryRun(t.Context()); err == nil {
 		t.Error("a missing folder was accepted")
 	}
 }
