@@ -9,9 +9,25 @@ import (
 	"belay/internal/audit"
 	"belay/internal/chat"
 	"belay/internal/policy"
+	"belay/internal/snapshot"
 	"belay/server/agent/user"
 	"belay/tools"
 )
+
+// Checkpoints records what commands change. It is all that the gate knows of a checkpoint.Recorder.
+type Checkpoints interface {
+	// These come before a command.
+	AwaitSnapshot(context.Context) error
+	DistrustGit()
+	WatchCommand(admit func(path string) bool, traced bool) error
+	// These come after it.
+	Watching() bool
+	Collect(context.Context) (report string, err error)
+	LastChanged() []string
+	// These find the paths that need guarding.
+	Rescan(context.Context) (report string, err error)
+	Survey() snapshot.Survey
+}
 
 // runCommand runs a command that has been permitted.
 func (g *Gate) runCommand(ctx context.Context, inv *invocation) (tools.Result, error) {

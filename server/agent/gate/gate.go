@@ -18,7 +18,6 @@ import (
 	"belay/internal/workspace"
 	"belay/memory"
 	"belay/sandbox"
-	"belay/server/agent/checkpoint"
 	"belay/server/agent/markup"
 	"belay/server/agent/record"
 	"belay/server/agent/user"
@@ -34,7 +33,7 @@ type Config struct {
 	Env         *tools.Env
 	Record      *record.Record
 	User        *user.User
-	Checkpoints *checkpoint.Recorder // nil for a sub-agent
+	Checkpoints Checkpoints // nil for a sub-agent
 	Sandbox     *sandbox.Sandbox
 	Dirs        config.Dirs
 	// Environ is the user's environment, which may name a proxy of their own.
