@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"belay/internal/debuglog"
 )
 
 // A batch of blobs becomes a pack if it has minPackBlobs or minPackBytes. At maxBatchBytes it
@@ -278,6 +280,7 @@ func (b *Blobs) writeLoose(d digest, blob []byte) (err error) {
 			b.synced.Store(d, b.looseModTime(d))
 		}
 	}()
+	defer debuglog.Recover(&err) // This runs first, so a write that panicked does not count as synced.
 	path := b.loosePath(d)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

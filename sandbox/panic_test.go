@@ -43,3 +43,18 @@ func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
 		}
 	}
 }
+
+// A brokenStdio panics when a server's input is read from it.
+type brokenStdio struct{ io.Writer }
+
+func (brokenStdio) Read([]byte) (int, error) { panic("boom") }
+func (brokenStdio) Close() error             { return nil }
+
+func TestAPanicWhileReadingAServersInputEndsThatInput(t *testing.T) {
+	var view View
+	s := newWorld(t, none).open()
+	exit, err := s.Serve(t.Context(), Server{Script: "cat", Stdio: brokenStdio{io.Discard}}, view, io.Discard)
+	if exit != 0 || err != nil {
+		t.Errorf("got %d, %v", exit, err)
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	"golang.org/x/net/html/charset"
 
+	"belay/internal/debuglog"
 	"belay/internal/policy"
 )
 
@@ -38,6 +39,7 @@ func SystemWeb() Web {
 // dialPublic dials the very addresses that it has checked, so a name cannot
 // answer one way for the check and another for the connection.
 func (w Web) dialPublic(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	defer debuglog.Recover(&err) // The HTTP transport calls this from its own goroutines.
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err

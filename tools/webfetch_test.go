@@ -111,3 +111,9 @@ func TestFetchDialsOnlyPublicAddresses(t *testing.T) {
 		})
 	}
 }
+
+func TestAPanicWhileDiallingFailsTheFetch(t *testing.T) {
+	r := newRig(t, nil)
+	r.Web = Web{Lookup: func(context.Context, string, string) ([]netip.Addr, error) { panic("boom") }}
+	r.expect("webfetch", args{"url": "http://docs.example/"}, "internal error: boom")
+}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"sync"
 
+	"belay/internal/debuglog"
 	"belay/internal/policy"
 	"belay/internal/splice"
 )
@@ -84,7 +85,16 @@ func relay(ctx context.Context, req *http.Request, client *bufferedConn, server 
 		write = req.WriteProxy
 	}
 	// A server may answer before it has the whole body, or before the client will send it.
-	sending.Go(func() { _ = write(server) })
+	sending.Go(func() {
+		var panicked error
+		defer func() {
+			if panicked != nil {
+				server.Close() // It would wait for the rest of the request.
+			}
+		}()
+		defer debuglog.Recover(&panicked)
+		_ = write(server)
+	})
 
 	responses := newBuffered(server)
 	for {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"belay/internal/debuglog"
 	"belay/internal/splice"
 )
 
@@ -78,6 +79,8 @@ func (p *PublishedPort) Serve(ctx context.Context, dial func() io.ReadWriteClose
 	var wg sync.WaitGroup
 	for _, listener := range p.listeners {
 		wg.Go(func() {
+			defer debuglog.Recover(nil)
+			defer listener.Close() // After a panic, clients are refused and not left waiting.
 			for {
 				conn, err := listener.Accept()
 				if errors.Is(err, net.ErrClosed) {
@@ -87,7 +90,11 @@ func (p *PublishedPort) Serve(ctx context.Context, dial func() io.ReadWriteClose
 					time.Sleep(100 * time.Millisecond)
 					continue
 				}
-				wg.Go(func() { splice.Join(ctx, conn, dial()) })
+				wg.Go(func() {
+					defer debuglog.Recover(nil)
+					defer conn.Close()
+					splice.Join(ctx, conn, dial())
+				})
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"belay/internal/chat"
+	"belay/internal/debuglog"
 	"belay/internal/plain"
 	"belay/internal/workspace"
 )
@@ -70,6 +71,7 @@ func (v *view) addOutput(e chat.Event) {
 	}
 	call.due = true
 	time.AfterFunc(livePause, func() {
+		defer debuglog.Recover(nil) // Only this update is lost: the call still ends with its result.
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		call.due = false

@@ -75,8 +75,9 @@ func carryStdio(ctx context.Context, s *stream, stdio io.ReadWriteCloser) {
 	defer context.AfterFunc(ctx, func() { stdio.Close() })()
 	var input sync.WaitGroup
 	input.Go(func() {
-		_, _ = io.Copy(s, stdio) // However the input ends, the command sees its end.
-		_ = s.CloseWrite()
+		defer debuglog.Recover(nil)
+		defer func() { _ = s.CloseWrite() }() // However the input ends, the command sees its end.
+		_, _ = io.Copy(s, stdio)
 	})
 	_, _ = io.Copy(stdio, s)
 	stdio.Close()
