@@ -43,7 +43,7 @@ func grep() tool {
 			q.context, q.filesOnly = a.Context, a.FilesOnly
 			return Action{Title: "Search for " + a.Pattern, Run: func(ctx context.Context) (Result, error) {
 				found := listing{budget: env.Budget}
-				look := func(file string, text []byte, err error) []string { return env.search(q, file, text, err) }
+				findInFile := func(file string, text []byte, err error) []string { return env.search(q, file, text, err) }
 				add := func(line string) bool {
 					if line == groupSeparator && found.Len() == 0 {
 						return true
@@ -51,7 +51,7 @@ func grep() tool {
 					return found.add(line)
 				}
 				err := files.eachFolder(func(top string, wants func(string) bool) (bool, error) {
-					err := env.Workspace.Search(ctx, top, workspace.Search{Wants: wants, Look: look, Found: add})
+					err := env.Workspace.Search(ctx, top, workspace.Search{Wants: wants, FindInFile: findInFile, Found: add})
 					return !found.full, err
 				})
 				return found.result("No line matches."), err

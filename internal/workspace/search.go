@@ -15,9 +15,9 @@ import (
 type Search struct {
 	// Wants reports whether a file is to be read.
 	Wants func(path string) bool
-	// Look returns the findings for one file, given its text as the user sees it or the
+	// FindInFile returns the findings for one file, given its text as the user sees it or the
 	// error from reading it. It runs on several goroutines, and must not keep text.
-	Look func(path string, text []byte, err error) []string
+	FindInFile func(path string, text []byte, err error) []string
 	// Found takes each finding, in the files' order, and reports whether to go on.
 	Found func(finding string) bool
 }
@@ -110,7 +110,7 @@ func (r *searchReader) search(ctx context.Context, b batch, s Search) (err error
 			break
 		}
 		text, err := r.text(b.dir, path)
-		if findings := s.Look(path, text, err); len(findings) > 0 {
+		if findings := s.FindInFile(path, text, err); len(findings) > 0 {
 			b.found <- findings
 		}
 	}

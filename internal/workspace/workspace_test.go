@@ -107,7 +107,7 @@ func TestAPanicFailsOnlyTheSearch(t *testing.T) {
 	root := testkit.Dir(t, files)
 	for name, s := range map[string]Search{
 		"in the walk": {Wants: func(string) bool { panic("oops") }},
-		"in a reader": {Wants: func(string) bool { return true }, Look: func(string, []byte, error) []string { panic("oops") }},
+		"in a reader": {Wants: func(string) bool { return true }, FindInFile: func(string, []byte, error) []string { panic("oops") }},
 	} {
 		if err := New([]string{root}, nil).Search(t.Context(), root, s); err == nil || !strings.Contains(err.Error(), "oops") {
 			t.Errorf("a panic %s gave %v", name, err)
