@@ -51,7 +51,8 @@ func (s *Store) Claim(id string) (*Run, error) {
 		return nil, err
 	}
 	err = s.view(func(tx txn) error {
-		if r.Session, r.State, err = tx.find(id); err == nil {
+		r.Session, r.State, err = tx.find(id)
+		if err == nil {
 			r.Entries, err = scan[Entry](tx.sessionBucket(transcriptsBucket, id), nil)
 		}
 		return err

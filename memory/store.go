@@ -146,7 +146,8 @@ func (s *Store) lock() (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	lock := s.lockFile("store")
-	switch _, err := lock.TryLockContext(ctx, time.Millisecond); {
+	_, err = lock.TryLockContext(ctx, time.Millisecond)
+	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("waiting for %s, which another Belay holds (is one suspended?): %w", s.path(), err)
 	case err != nil:

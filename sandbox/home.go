@@ -99,7 +99,8 @@ func (p *planner) addSettings(name, text string) {
 // commands write there with the project's own caches.
 func (p *planner) addOverlay(source, name string) {
 	target := filepath.Join(p.guestHome, name)
-	if source = p.cacheDir(source); source == "" || p.shows(target) {
+	source = p.cacheDir(source)
+	if source == "" || p.shows(target) {
 		return
 	}
 	upper, work := p.mkdir(p.cache, "overlay", name), p.mkdir(p.TempDir, "work", name)

@@ -92,7 +92,8 @@ func followPull(events io.Reader, report func(done, total int64)) error {
 			ID, Status, Error string
 			ProgressDetail    amount
 		}
-		switch err := decoder.Decode(&event); {
+		err := decoder.Decode(&event)
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:

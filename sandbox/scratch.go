@@ -69,7 +69,8 @@ func clearAbandoned(parent string) {
 	for _, entry := range entries {
 		dir := filepath.Join(parent, entry.Name())
 		lock := flock.New(filepath.Join(dir, "lock"))
-		if free, _ := lock.TryLock(); free {
+		free, _ := lock.TryLock()
+		if free {
 			_ = filetree.Remove(dir) // The next session tries again.
 		}
 		lock.Close()

@@ -105,7 +105,8 @@ for try in 'cat ../secret' 'cat masked' 'echo x > ../new' 'echo x > pinned/guard
 	if (eval "$try") 2>/dev/null; then echo "it allowed: $try"; exit 1; fi
 done`
 	var out stderrBuffer
-	if exit, err := b.Run(ctx, runner.Command{Script: script}, &out); err != nil || exit != 0 {
+	exit, err := b.Run(ctx, runner.Command{Script: script}, &out)
+	if err != nil || exit != 0 {
 		return out.errorOr(errors.Join(err, errors.New("a trial command failed")))
 	}
 	return nil

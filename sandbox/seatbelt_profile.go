@@ -80,7 +80,9 @@ func (l layout) makeHome() error {
 			continue
 		}
 		link := l.home + m.Target[len(l.guestHome):]
-		if dir := filepath.Dir(link); os.MkdirAll(dir, 0o700) == nil && resolve(dir) == dir {
+		dir := filepath.Dir(link)
+		mkdirErr := os.MkdirAll(dir, 0o700)
+		if mkdirErr == nil && resolve(dir) == dir {
 			err = errors.Join(err, os.Symlink(m.Source, link))
 		}
 	}

@@ -191,7 +191,10 @@ func (b *batch) apply(ctx context.Context, changes []change) (Result, error) {
 	for _, c := range changes {
 		if !c.scratch {
 			deltas = append(deltas, workspace.Delta{Before: c.file, After: c.after})
-		} else if err := b.env.Shell.Sandbox.WriteScratch(c.file.Path, c.after.Bytes()); err != nil {
+			continue
+		}
+		err := b.env.Shell.Sandbox.WriteScratch(c.file.Path, c.after.Bytes())
+		if err != nil {
 			return Result{}, err
 		}
 	}

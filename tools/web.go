@@ -53,7 +53,8 @@ func (w Web) dialPublic(ctx context.Context, network, address string) (conn net.
 	}
 	err = fmt.Errorf("%s has no address", host)
 	for _, addr := range addrs {
-		if conn, err = w.Dial(ctx, network, net.JoinHostPort(addr.Unmap().String(), port)); err == nil {
+		conn, err = w.Dial(ctx, network, net.JoinHostPort(addr.Unmap().String(), port))
+		if err == nil {
 			break
 		}
 	}

@@ -47,7 +47,8 @@ func killDescendants() {
 			_ = unix.Kill(pid, unix.SIGKILL) // It may have ended by itself.
 		}
 		// A child that was born since the listing has not been killed, so this must not block.
-		if _, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); errors.Is(err, unix.ECHILD) {
+		_, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		if errors.Is(err, unix.ECHILD) {
 			return
 		}
 	}

@@ -42,7 +42,8 @@ func (p project) fetch(ctx context.Context, cache string) error {
 		return nil
 	}
 	unfinished := repository + ".part"
-	if err := errors.Join(os.RemoveAll(unfinished), os.MkdirAll(unfinished, 0o755)); err != nil {
+	err := errors.Join(os.RemoveAll(unfinished), os.MkdirAll(unfinished, 0o755))
+	if err != nil {
 		return err
 	}
 	for folder, module := range p.modules {

@@ -40,16 +40,19 @@ func (s *subject) measureChat(ctx context.Context) error {
 	}
 	defer stop(cmd)
 	device.Close() // From now on, the terminal's output ends when the agent does.
-	if err := t.typeUntil(ctx, "", time.Hour, func() bool { return t.text() != "" }); err != nil {
+	err = t.typeUntil(ctx, "", time.Hour, func() bool { return t.text() != "" })
+	if err != nil {
 		return fmt.Errorf("wait for text: %w", err)
 	}
 	firstText := time.Since(launched)
-	if err := t.typeUntil(ctx, key, 20*time.Millisecond, func() bool { return strings.Contains(t.text(), key) }); err != nil {
+	err = t.typeUntil(ctx, key, 20*time.Millisecond, func() bool { return strings.Contains(t.text(), key) })
+	if err != nil {
 		return fmt.Errorf("wait for the echo of a key: %w", err)
 	}
 	echo := time.Since(launched)
 	// An Enter that closely follows other keys may be taken for part of a paste, so it too is repeated.
-	if err := t.typeUntil(ctx, "\r", 300*time.Millisecond, func() bool { return len(s.model.played()) > 0 }); err != nil {
+	err = t.typeUntil(ctx, "\r", 300*time.Millisecond, func() bool { return len(s.model.played()) > 0 })
+	if err != nil {
 		return fmt.Errorf("wait for the key to reach the model: %w", err)
 	}
 	s.record(firstTextTime, milliseconds(firstText))

@@ -60,7 +60,8 @@ func (b belay) run(ctx context.Context, prompt string, flags ...string) (events 
 		if err := json.Unmarshal([]byte(line), &e); err != nil {
 			return nil, fmt.Errorf("belay printed %q: %w", line, err)
 		}
-		if events = append(events, e); e.Type == chat.EventDone {
+		events = append(events, e)
+		if e.Type == chat.EventDone {
 			return events, ctx.Err()
 		}
 	}

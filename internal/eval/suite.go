@@ -50,7 +50,8 @@ func (s suite) run(ctx context.Context, tasks []task, out io.Writer) error {
 func (s suite) try(ctx context.Context, t task, answered bool) (score, error) {
 	// The mode comes first, so that the user's variable wins.
 	agent := belay{s.binary, s.project(), slices.Concat([]string{"BELAY_MODE=auto"}, s.env, []string{"BELAY_HOME=" + s.workDir("home")}), s.until}
-	if err := errors.Join(os.RemoveAll(s.workDir("home")), s.resetProject(ctx, t.project)); err != nil {
+	err := errors.Join(os.RemoveAll(s.workDir("home")), s.resetProject(ctx, t.project))
+	if err != nil {
 		return score{}, err
 	}
 	events, err := agent.attempt(ctx, t)

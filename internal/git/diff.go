@@ -29,8 +29,10 @@ func (g Git) Diff(ctx context.Context, dir, branch string, include func(path str
 	for some := range slices.Chunk(paths, 200) { // A command line has a limit.
 		parts = append(parts, g.Text(ctx, dir, slices.Concat(args, []string{"--"}, some)...))
 	}
-	if onDisk = len(revisions) == 1; onDisk {
-		if untracked := g.List(ctx, dir, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"); len(untracked) > 0 {
+	onDisk = len(revisions) == 1
+	if onDisk {
+		untracked := g.List(ctx, dir, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+		if len(untracked) > 0 {
 			parts = append(parts, "Not tracked: "+strings.Join(untracked, ", "))
 		}
 	}
@@ -49,7 +51,8 @@ func (g Git) span(ctx context.Context, dir, branch string) ([]string, error) {
 	trunks := []string{"main", "master", "origin/HEAD", "origin/main", "origin/master"}
 	isTrunk := slices.Contains(trunks, branch)
 	if !isTrunk && branch == g.Text(ctx, dir, "branch", "--show-current") {
-		if i := slices.IndexFunc(trunks, func(name string) bool { return g.commit(ctx, dir, name) != "" }); i >= 0 {
+		i := slices.IndexFunc(trunks, func(name string) bool { return g.commit(ctx, dir, name) != "" })
+		if i >= 0 {
 			tip, isTrunk = g.commit(ctx, dir, trunks[i]), true
 		}
 	}

@@ -14,10 +14,11 @@ import (
 
 func TestFindPassesOverWhatLeadsThroughTheProject(t *testing.T) {
 	base := testkit.Dir(t, map[string]string{"project/bin/git": "", "elsewhere/git": "", "system/git": ""})
-	if err := cmp.Or(
+	err := cmp.Or(
 		os.Chmod(base+"/project/bin/git", 0o755), os.Chmod(base+"/elsewhere/git", 0o755), os.Chmod(base+"/system/git", 0o755),
 		os.Symlink("../elsewhere", base+"/project/out"), os.Symlink("project/out", base+"/linked"),
-	); err != nil {
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	got := Find([]string{"PATH=" + base + "/project/bin:" + base + "/linked:" + base + "/system"}, []string{base + "/project"})

@@ -92,7 +92,8 @@ func entry(frontMatter, key string) (at int, raw string) {
 // scalar returns a value in one line. Unless it is quoted or a block, it is taken
 // literally: YAML would refuse a colon in it, and end it at " #12".
 func scalar(raw string) (text string, err error) {
-	if text, _, _ = strings.Cut(raw, " # "); strings.IndexAny(raw, `"'|>`) == 0 {
+	text, _, _ = strings.Cut(raw, " # ")
+	if strings.IndexAny(raw, `"'|>`) == 0 {
 		var entry struct{ Key string } // without a key, YAML would ignore text after the closing quote
 		err = yaml.Unmarshal([]byte("key: "+raw), &entry)
 		text = entry.Key

@@ -78,7 +78,8 @@ func classesOf(program *syntax.Prog) []rune {
 		if len(inst.Rune) == 1 { // It is one character, perhaps in any letter case.
 			for r := inst.Rune[0]; ; {
 				starts[r], starts[r+1] = true, true
-				if r = unicode.SimpleFold(r); r == inst.Rune[0] {
+				r = unicode.SimpleFold(r)
+				if r == inst.Rune[0] {
 					break
 				}
 			}
@@ -168,7 +169,8 @@ func (a *automaton) expand(s *state, next rune) (readers []*syntax.Inst, found b
 	seen := make([]bool, len(a.program.Inst))
 	for stack := append(slices.Clone(s.waiting), uint32(a.program.Start)); len(stack) > 0; {
 		at := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; seen[at] {
+		stack = stack[:len(stack)-1]
+		if seen[at] {
 			continue
 		}
 		seen[at] = true

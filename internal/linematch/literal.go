@@ -33,7 +33,8 @@ func requiredLiterals(re *syntax.Regexp) (literals []*syntax.Regexp) {
 	case syntax.OpAlternate:
 		for _, choice := range re.Sub {
 			more := requiredLiterals(choice)
-			if literals = append(literals, more...); more == nil || len(literals) > maxLiterals {
+			literals = append(literals, more...)
+			if more == nil || len(literals) > maxLiterals {
 				return nil
 			}
 		}
@@ -81,7 +82,8 @@ func needlesFor(literal *syntax.Regexp) (needles []needle) {
 		if utf8.RuneLen(r) == utf8.RuneLen(anchor) {
 			needles = append(needles, needle{[]byte(text), fold, []byte(string(r)), strings.IndexRune(text, anchor)})
 		}
-		if r = unicode.SimpleFold(r); r == anchor || !fold {
+		r = unicode.SimpleFold(r)
+		if r == anchor || !fold {
 			return needles
 		}
 	}

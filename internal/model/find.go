@@ -39,7 +39,8 @@ func (f finder) servesModel(p provider) bool {
 
 func (f finder) connect(ctx context.Context) (*Client, error) {
 	f.Provider, f.Model = strings.TrimSpace(f.Provider), strings.TrimSpace(f.Model)
-	if f.API = strings.ToLower(strings.TrimSpace(f.API)); protocolNamed(f.API) == nil {
+	f.API = strings.ToLower(strings.TrimSpace(f.API))
+	if protocolNamed(f.API) == nil {
 		f.API = ""
 	}
 	if err := checkKeyEnv(f.Options); err != nil {
@@ -182,7 +183,8 @@ func (f finder) named(ctx context.Context, name string) (*Client, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: the provider %q has no base-url; give it one, or choose one of %s", ErrNoModel, name, strings.Join(Providers(), ", "))
 	}
-	if p.keyEnv = cmp.Or(f.KeyEnv, p.keyEnv); f.env(p.keyEnv) == "" && f.KeyCommand == "" {
+	p.keyEnv = cmp.Or(f.KeyEnv, p.keyEnv)
+	if f.env(p.keyEnv) == "" && f.KeyCommand == "" {
 		return nil, fmt.Errorf("%w: %s needs a key; export %s", ErrNoModel, p.id, p.keyEnv)
 	}
 	return f.hosted(ctx, p)

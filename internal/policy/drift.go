@@ -80,7 +80,8 @@ func suspectTerms(e Effects, s Situation) []string {
 	case len(e.Edits) > 0:
 		var texts []string
 		for _, edit := range e.Edits {
-			if texts = append(texts, edit.Path); s.Tainted {
+			texts = append(texts, edit.Path)
+			if s.Tainted {
 				texts = append(texts, edit.Added)
 			}
 		}

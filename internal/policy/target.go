@@ -34,7 +34,8 @@ func ParseTarget(address string) (Target, error) {
 
 func normalHost(host string) (string, error) {
 	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
-		if host = addr.Unmap().String(); host == "127.0.0.1" || host == "::1" {
+		host = addr.Unmap().String()
+		if host == "127.0.0.1" || host == "::1" {
 			return Localhost, nil
 		}
 		return host, nil

@@ -66,12 +66,17 @@ func (d *Dialer) connect(ctx context.Context, to policy.Target, mayBePrivate boo
 
 // resolve returns a host's addresses, if it has some and all of them may be dialled.
 func (d *Dialer) resolve(ctx context.Context, host string, mayBePrivate bool) (addrs []netip.Addr, err error) {
-	if addr, parseErr := netip.ParseAddr(host); parseErr == nil {
-		addrs = []netip.Addr{addr}
-	} else if host == policy.Localhost {
+	literal, parseErr := netip.ParseAddr(host)
+	switch {
+	case parseErr == nil:
+		addrs = []netip.Addr{literal}
+	case host == policy.Localhost:
 		addrs = loopbacks()
-	} else if addrs, err = d.Lookup(ctx, "ip", host); err != nil {
-		return nil, err
+	default:
+		addrs, err = d.Lookup(ctx, "ip", host)
+		if err != nil {
+			return nil, err
+		}
 	}
 	for _, addr := range addrs {
 		if err := policy.CheckDial(addr, mayBePrivate); err != nil {

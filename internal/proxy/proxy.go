@@ -50,7 +50,8 @@ func (p *Proxy) Serve(ctx context.Context, conn io.ReadWriteCloser) {
 // Forward joins conn to a target, for a client that knows of no proxy. On the user's machine
 // it would not use theirs either.
 func (p *Proxy) Forward(ctx context.Context, to policy.Target, conn io.ReadWriteCloser) {
-	if server, err := p.open(ctx, to, direct); err == nil {
+	server, err := p.open(ctx, to, direct)
+	if err == nil {
 		splice.Join(ctx, conn, server)
 	}
 }

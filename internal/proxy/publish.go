@@ -36,14 +36,16 @@ type PublishedPort struct {
 // A port of localhost that one of the user's settings names is reserved too.
 func Publish(port int, settings []string) (*PublishedPort, error) {
 	if !isReserved(port, settings) {
-		if published, err := listenOn(port); err == nil {
+		published, err := listenOn(port)
+		if err == nil {
 			return published, nil
 		}
 	}
 	var err error
 	for range 5 { // The port that IPv4 picks may be in use on IPv6.
 		var published *PublishedPort
-		if published, err = listenOn(0); err == nil {
+		published, err = listenOn(0)
+		if err == nil {
 			return published, nil
 		}
 	}

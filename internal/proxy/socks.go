@@ -33,7 +33,8 @@ const (
 func (p *Proxy) serveSOCKS(ctx context.Context, client *bufferedConn) {
 	in := &socksReader{r: client}
 	in.next(1) // the version
-	if methods := in.counted(); !slices.Contains(methods, socksNoLogin) || in.err != nil {
+	methods := in.counted()
+	if !slices.Contains(methods, socksNoLogin) || in.err != nil {
 		_, _ = client.Write([]byte{socksVersion, socksNoWay})
 		return
 	}

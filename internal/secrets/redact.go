@@ -122,7 +122,8 @@ func (v *Vault) keepHidden(secrets []string, restored, original string) {
 func (v *Vault) Exposes(before, after string, dotenv bool) bool {
 	redactFresh := func(text string) redaction {
 		next := &Vault{key: v.key, exempt: v.exempt}
-		if next.remember(v.inherited); dotenv {
+		next.remember(v.inherited)
+		if dotenv {
 			next.Learn([]byte(text))
 		}
 		return next.redact(text)

@@ -47,7 +47,8 @@ func Replacement(reply, original string) (code string, found bool) {
 	all := candidates(reply, original)
 	for i, text := range all {
 		// A reply may show the original first, and may end with an example of its use.
-		if code = matchWhitespace(text, original); code != toLF(original) && (i == 0 || resembles(text, original)) {
+		code = matchWhitespace(text, original)
+		if code != toLF(original) && (i == 0 || resembles(text, original)) {
 			return code, true
 		}
 	}

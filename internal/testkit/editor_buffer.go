@@ -223,7 +223,8 @@ func (e *Editor) apply(uri string, version *int, edits []textEdit) bool {
 	}
 	slices.SortStableFunc(edits, func(a, b textEdit) int { return cmp.Compare(a.start, b.start) })
 	for _, edit := range slices.Backward(edits) {
-		if e.change(b, edit.start, edit.end, edit.NewText); e.manner.Piecemeal {
+		e.change(b, edit.start, edit.end, edit.NewText)
+		if e.manner.Piecemeal {
 			e.flush()
 		}
 	}

@@ -69,7 +69,8 @@ func readPacket(r *bufio.Reader) (p Packet, err error) {
 	header, _ := r.ReadString('\n')
 	blank, _ := r.ReadString('\n')
 	var size int
-	if _, err := fmt.Sscanf(header, "Content-Length: %d\r\n", &size); err != nil || blank != "\r\n" {
+	_, err = fmt.Sscanf(header, "Content-Length: %d\r\n", &size)
+	if err != nil || blank != "\r\n" {
 		return p, fmt.Errorf("%q is no header", header+blank)
 	}
 	body := make([]byte, size)
@@ -133,7 +134,8 @@ func (e *Editor) take(what string, matches func(Packet) bool) Packet {
 			e.t.Fatalf("the server never sent %s. It sent:\n%s", what, e.inbox.list(from))
 		}
 		if matches(p) {
-			if _, taken := e.inbox.taken.LoadOrStore(i, true); !taken {
+			_, taken := e.inbox.taken.LoadOrStore(i, true)
+			if !taken {
 				return p
 			}
 		}

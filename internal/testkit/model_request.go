@@ -34,14 +34,19 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 		*fields
 		Content json.RawMessage `json:"content"`
 	}{fields: (*fields)(m)}
-	if err := json.Unmarshal(data, &wire); err != nil || wire.Content == nil || json.Unmarshal(wire.Content, &m.Content) == nil {
+	err := json.Unmarshal(data, &wire)
+	if err != nil || wire.Content == nil {
 		return err
+	}
+	err = json.Unmarshal(wire.Content, &m.Content)
+	if err == nil {
+		return nil
 	}
 	var parts []struct {
 		Text  string
 		Image *struct{ URL string } `json:"image_url"`
 	}
-	err := json.Unmarshal(wire.Content, &parts)
+	err = json.Unmarshal(wire.Content, &parts)
 	for _, part := range parts {
 		m.Content += part.Text
 		if part.Image != nil {

@@ -44,7 +44,8 @@ func (w *Workspace) parent(path string, create bool) (dir *os.Root, name string,
 		}
 		sub, err := descend(dir, name)
 		if create && errors.Is(err, fs.ErrNotExist) {
-			if err = dir.Mkdir(name, newDirMode().Perm()); err == nil {
+			err = dir.Mkdir(name, newDirMode().Perm())
+			if err == nil {
 				sub, err = descend(dir, name)
 			}
 		}
@@ -152,7 +153,8 @@ func readRegular(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 	}
 	defer file.Close()
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if n, err := data.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil || n <= MaxFileSize {
+	n, err := data.ReadFrom(io.LimitReader(file, MaxFileSize+1))
+	if err != nil || n <= MaxFileSize {
 		return data.Bytes(), err
 	}
 	return nil, ErrTooBig
@@ -239,10 +241,15 @@ func create(dir *os.Root, name string, f File, old fs.FileInfo) error {
 	if f.Mode&fs.ModeSymlink != 0 {
 		return dir.Symlink(f.Text, name)
 	}
-	if file, link := createUnnamed(dir, name); file != nil {
-		defer file.Close()
-		if err := fill(file, f, old); err != nil || link() == nil {
+	unnamed, link := createUnnamed(dir, name)
+	if unnamed != nil {
+		defer unnamed.Close()
+		if err := fill(unnamed, f, old); err != nil {
 			return err
+		}
+		linkErr := link()
+		if linkErr == nil {
+			return nil
 		}
 	}
 	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -63,7 +63,8 @@ func (f Folder) read(name string, buffer []byte) ([]byte, error) {
 	}
 	size := int(st.Size)
 	for data = slices.Grow(data, size); len(data) < size; {
-		switch n, err := unix.Read(fd, data[len(data):size]); {
+		n, err := unix.Read(fd, data[len(data):size])
+		switch {
 		case n > 0:
 			data = data[:len(data)+n]
 		case err != unix.EINTR:

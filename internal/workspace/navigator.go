@@ -84,7 +84,8 @@ func (w *Workspace) WatchProblems(ctx context.Context) (since func(changed []str
 		var checked []string
 		for _, path := range changed[:min(len(changed), 10*maxChecked)] {
 			if f, err := w.Read(path); err == nil && len(checked) < maxChecked && f.IsText() && f.roundTrips() {
-				if checked = append(checked, path); !f.InEditor() {
+				checked = append(checked, path)
+				if !f.InEditor() {
 					editor.Load(ctx, path)
 				}
 			}

@@ -22,7 +22,8 @@ func (w *Workspace) NewReader() *Reader { return &Reader{ws: w} }
 func (r *Reader) Read(path string) (content []byte, kind fs.FileMode, err error) {
 	if dir := filepath.Dir(path); dir != r.path {
 		r.Close()
-		if r.folder, err = r.ws.folder(dir); err == nil {
+		r.folder, err = r.ws.folder(dir)
+		if err == nil {
 			r.path = dir
 		}
 	}

@@ -82,7 +82,8 @@ func (p *Pool) Offers(ctx context.Context) (offers []Offer, faults []error) {
 		updates[i] = s.update()
 	}
 	for i, s := range p.servers {
-		if offer, err := s.awaitOffer(ctx, updates[i]); err != nil {
+		offer, err := s.awaitOffer(ctx, updates[i])
+		if err != nil {
 			faults = append(faults, s.fault(err))
 		} else {
 			offers = append(offers, offer)
@@ -95,7 +96,8 @@ func (p *Pool) Offers(ctx context.Context) (offers []Offer, faults []error) {
 // that has failed since keeps its offer, as the next call will start it again.
 func (p *Pool) Refresh(ctx context.Context, had []Offer) (offers []Offer) {
 	for _, s := range p.servers {
-		if offer, err := s.awaitOffer(ctx, s.followChange()); err == nil {
+		offer, err := s.awaitOffer(ctx, s.followChange())
+		if err == nil {
 			offers = append(offers, offer)
 		} else if i := slices.IndexFunc(had, func(o Offer) bool { return o.Server == s.spec.Name }); i >= 0 {
 			offers = append(offers, had[i])

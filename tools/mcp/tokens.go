@@ -64,7 +64,8 @@ func (t Tokens) lock(ctx context.Context, address string) (unlock func(), err er
 		return nil, err
 	}
 	lock := flock.New(t.file(address) + ".lock")
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
+	if err != nil {
 		return nil, err
 	}
 	return func() { lock.Close() }, nil

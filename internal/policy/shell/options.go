@@ -108,7 +108,8 @@ func takeOption(opts options, args []word, valued string) (options, []word) {
 			opts = append(opts, o)
 			continue
 		}
-		if o.value = arg.after(arg.value[:i+1]); o.value.value == "" && len(rest) > 0 {
+		o.value = arg.after(arg.value[:i+1])
+		if o.value.value == "" && len(rest) > 0 {
 			o.value, rest = rest[0], rest[1:]
 		}
 		return append(opts, o), rest

@@ -77,7 +77,8 @@ func (ev *events) expectClose(e *entry) {
 	// The kernel merges an event with the one before if they are alike. With a watch on the
 	// file itself, another comes between any two closes.
 	if e.existed || e.due[eventClose] > 1 {
-		if watch, err := unix.InotifyAddWatch(ev.inotify, e.path, unix.IN_CLOSE_WRITE|unix.IN_DONT_FOLLOW); err == nil {
+		watch, err := unix.InotifyAddWatch(ev.inotify, e.path, unix.IN_CLOSE_WRITE|unix.IN_DONT_FOLLOW)
+		if err == nil {
 			ev.watches[watch], e.fileWatch = true, watch
 		}
 	}

@@ -118,7 +118,8 @@ func listen(port int) (listeners []net.Listener) {
 		addresses = []string{fmt.Sprint("127.0.0.1:", proxyPort), "127.0.0.1:0"}
 	}
 	for _, address := range addresses {
-		if listener, err := net.Listen("tcp", address); err == nil {
+		listener, err := net.Listen("tcp", address)
+		if err == nil {
 			listeners = append(listeners, listener)
 			if port == toProxy {
 				break
@@ -227,7 +228,8 @@ func clientSocket(from, to uint16) string {
 func (l *loopback) connect(s *stream, port int) {
 	defer s.Close()
 	for _, address := range bothLoopbacks(port) {
-		if conn, err := new(net.Dialer).DialContext(l.server.ctx, "tcp", address); err == nil {
+		conn, err := new(net.Dialer).DialContext(l.server.ctx, "tcp", address)
+		if err == nil {
 			splice.Join(l.server.ctx, conn, s)
 			return
 		}

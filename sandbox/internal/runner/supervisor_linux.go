@@ -46,7 +46,8 @@ func newSupervisor(limits Limits) (*supervisor, error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("shield the runner: %w", err)
 	}
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
+	err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	if err != nil && os.Getpid() != 1 {
 		return nil, fmt.Errorf("adopt orphans: %w", err)
 	}
 	runtime.GOMAXPROCS(waitingGoroutines + 2)
