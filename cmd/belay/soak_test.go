@@ -33,6 +33,11 @@ func (f footprint) mustNotOutgrow(t *testing.T, first footprint, turns int) {
 	if f.descriptors > first.descriptors+4 || f.processes > first.processes+2 || f.containers > 2 { // One is the read-only view.
 		t.Fatalf("it grew from %+v", first)
 	}
+	// A short soak takes its first sample before the heap has settled.
+	const mostGrowthMB = 20
+	if os.Getenv("TEST_SOAK") != "" && f.residentMB > first.residentMB+mostGrowthMB {
+		t.Fatalf("its resident memory grew by more than %d MB, from %d MB", mostGrowthMB, first.residentMB)
+	}
 }
 
 // soakFlags starts a web server, and returns flags that let a long session reach it. With only
