@@ -16,10 +16,14 @@ import (
 	"belay/server/agent/tasks"
 )
 
-// Four tasks change one file. Kills hit their start, their work and their apply.
+// Four tasks change one file. Kills hit their start, their work and their apply. In the native
+// sandbox a copy has hard links to the user's packages, and each task writes to one of those.
 func TestTasksSurviveKillsAtAnyMoment(t *testing.T) {
 	killRounds(t, 12, func(t *testing.T, k *killer) {
-		u := newVictim(t, map[string]string{"f": "1\n\n2\n\n3\n\n4\n\n5\n"})
+		u := newVictim(t, map[string]string{"f": "1\n\n2\n\n3\n\n4\n\n5\n", ".gitignore": "node_modules\n", "node_modules/dep": "installed\n"})
+		if k.IntN(2) == 0 {
+			u.useNative()
+		}
 		u.commitAll()
 		u.obeyPrompts()
 		stored := func() []*tasks.Task {
@@ -40,11 +44,13 @@ func TestTasksSurviveKillsAtAnyMoment(t *testing.T) {
 		}
 		for i := 1; i <= 4; i++ {
 			for len(stored()) < i {
-				k.kill(u, "task", "start", "--until", fmt.Sprint("test -e made", i), fmt.Sprintf("«sed -i s/^%d/task%[1]d/ f; echo x > made%[1]d» redo«sed -i 's/^mine$/mine too/' f»", i))
+				const prompt = "«sed -i s/^%d/task%[1]d/ f; echo more >> node_modules/dep && echo x > made%[1]d» redo«sed -i 's/^mine$/mine too/' f»"
+				k.kill(u, "task", "start", "--until", fmt.Sprint("test -e made", i), fmt.Sprintf(prompt, i))
 			}
 			finish(i - 1)
 		}
 		u.mustHave("f", "1\n\n2\n\n3\n\n4\n\n5\n")
+		u.mustHave("node_modules/dep", "installed\n")
 		testkit.Write(t, filepath.Join(u.project, "f"), "1\n\n2\n\n3\n\nmine\n\n5 and more\n")
 		u.runGit("commit", "-qam", "mine")
 		before := u.tree()
