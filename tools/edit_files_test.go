@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"belay/internal/chat"
 	"belay/internal/testkit"
 	"belay/internal/workspace"
@@ -219,4 +221,65 @@ func FuzzPatch(f *testing.F) {
 			t.Errorf("a patch with no change made %q of %q", got, text)
 		}
 	})
+}
+
+// A patch that is made from two texts turns the first into the second, whether its hunks have
+// line numbers or its one hunk has every line. The file keeps its way of ending lines.
+func FuzzPatchBetweenTwoTexts(f *testing.F) {
+	f.Add("a\nb\n", "a\nc\n", false)
+	f.Add("", "*** End Patch\n@@ -1\n\n", false)
+	f.Add("x \n\nx\n\n", "\n", false)
+	f.Add("aaaaaaaabaaaaaaaabaaaaaaaa", "aaaaaaaaaaaaaaaabbaaaaaaaac", true)
+	f.Fuzz(func(t *testing.T, before, after string, repetitive bool) {
+		before, after = wholeLines(before, repetitive), wholeLines(after, repetitive)
+		if before == after {
+			return
+		}
+		_, numbered, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
+		whole := "@@\n" + markLines("-", before) + markLines("+", after)
+		forms := map[string]string{before: after}
+		if before != "" {
+			forms[withEnding(before, "\r\n")] = withEnding(after, "\r\n")
+		}
+		if unended := strings.TrimSuffix(before, "\n"); unended != "" && !strings.HasSuffix(unended, "\n") {
+			forms[unended] = strings.TrimSuffix(after, "\n")
+		}
+		for _, hunks := range []string{numbered, whole} {
+			files, err := parsePatch("*** Begin Patch\n*** Update File: f\n" + hunks + "*** End Patch")
+			if err != nil {
+				t.Fatalf("%q was refused: %v", hunks, err)
+			}
+			for text, want := range forms {
+				if got, err := applyHunks(text, files[0].hunks); err != nil || got != want {
+					t.Errorf("%q made %q of %q, want %q: %v", hunks, got, text, want, err)
+				}
+			}
+		}
+	})
+}
+
+// wholeLines returns a text whose every line ends in LF. In a repetitive one, each byte
+// stands for one of a few lines, so that a hunk fits in many places.
+func wholeLines(text string, repetitive bool) string {
+	if repetitive {
+		few := []string{"\n", "a\n", "a \n", "b\n"}
+		var lines strings.Builder
+		for _, b := range []byte(text) {
+			lines.WriteString(few[int(b)%len(few)])
+		}
+		return lines.String()
+	}
+	text = strings.ReplaceAll(text, "\r", "")
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
+}
+
+func markLines(mark, text string) string {
+	var marked strings.Builder
+	for line := range strings.Lines(text) {
+		marked.WriteString(mark + line)
+	}
+	return marked.String()
 }
