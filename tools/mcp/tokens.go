@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -110,7 +111,12 @@ func (t Tokens) access(ctx context.Context, address, refused string) (string, er
 		return g.Token.AccessToken, nil
 	}
 
+	release, err := t.reserveSpace(address)
+	if err != nil {
+		return "", err
+	}
 	token, err := g.renew(context.WithoutCancel(ctx)) // To stop halfway could lose the only refresh token.
+	release()
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		if status := refusal.Response.StatusCode; status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
 			return "", nil
@@ -122,6 +128,15 @@ func (t Tokens) access(ctx context.Context, address, refused string) (string, er
 	}
 	g.Token = *token
 	return token.AccessToken, t.store(address, g)
+}
+
+// reserveSpace holds room on the disk for a renewed sign-in. A renewal may spend the stored
+// refresh token, so it must not begin unless the new one can be stored. The caller holds the lock.
+func (t Tokens) reserveSpace(address string) (release func(), err error) {
+	path, filler := t.file(address)+".reserve", make([]byte, 32<<10)
+	rand.Read(filler) // A file system that compresses would keep no room for zeros.
+	// A file that is left behind is replaced at the next renewal.
+	return func() { _ = os.Remove(path) }, atomicfile.Write(path, filler)
 }
 
 // renew trades the refresh token for new tokens. The protocol wants the resource named in that
