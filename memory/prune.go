@@ -160,12 +160,18 @@ func (s *Store) Sweep(quota int64) (Pruned, error) {
 				return err
 			}
 		}
-		return errors.Join(tx.setSize(sizeKey, kept.size), tx.setSize(sweptKey, kept.size))
+		return nil
 	})
 	if err != nil {
 		return Pruned{}, err
 	}
-	return Pruned{kept.dropped, kept.size, quota}, inv.keepOnly(kept.needed)
+	pruned := Pruned{kept.dropped, kept.size, quota}
+	if err := inv.keepOnly(kept.needed); err != nil {
+		return pruned, err // The old size stays on record, so the next turn tries again.
+	}
+	return pruned, s.update(func(tx txn) error {
+		return errors.Join(tx.setSize(sizeKey, kept.size), tx.setSize(sweptKey, kept.size))
+	})
 }
 
 // A selection is what a sweep keeps and drops.
