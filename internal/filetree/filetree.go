@@ -3,6 +3,7 @@
 package filetree
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -25,6 +26,9 @@ func Remove(dir string) error {
 		return nil
 	}
 	root, err := os.OpenRoot(dir)
+	if errors.Is(err, fs.ErrNotExist) { // A read-only disk refuses to remove even what is not there.
+		return nil
+	}
 	if err != nil {
 		return err
 	}
