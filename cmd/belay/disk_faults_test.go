@@ -68,7 +68,7 @@ func TestADiskThatRefusesWritesLosesNothing(t *testing.T) {
 
 // The first write gives a released store the new format. Redo, rewind and the commands for sessions follow.
 func TestADiskThatRefusesWritesLosesNothingOfAReleasedStore(t *testing.T) {
-	onEachDisk(t, func(s *squeeze, folder string) {
+	onEachDisk(t, func(s *squeeze, _ string) {
 		s.inside.unpackReleasedStore()
 		released := s.inside.releasedSessions()
 		run := func(args ...string) {

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
+
+	"belay/internal/debuglog"
 )
 
 // maxMessageSize is the longest line that the library reads, with its newline.
@@ -45,7 +47,12 @@ func (s *stream) run(ctx context.Context, in io.ReadCloser) error {
 	defer stop()
 
 	lines, ended := make(chan []byte), make(chan error, 1)
-	go func() { ended <- readLines(ctx, in, lines) }() // not waited for, as no Close ends a read of standard input
+	go func() { // It is not waited for, as no Close ends a read of standard input.
+		var err error
+		defer func() { ended <- err }()
+		defer debuglog.Recover(&err)
+		err = readLines(ctx, in, lines)
+	}()
 	for {
 		select {
 		case line := <-lines:

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"belay/internal/debuglog"
 )
 
 // watchEditor ends the server once the editor's process has gone. The end of input usually
@@ -27,6 +29,7 @@ func (s *server) watchEditor(pid int) {
 		return
 	}
 	s.work.Go(func() {
+		defer debuglog.Recover(nil)
 		for tick := time.Tick(time.Second); alive(); {
 			select {
 			case <-tick:

@@ -39,7 +39,13 @@ func TestASubscriberFollowsTheCurrentSession(t *testing.T) {
 	w.chat("/resume " + first)
 	holds(t, events(), "reset message text usage")
 	w.chat("/rewind 1")
-	equal(t, "after a rewind", events(), "text done reset usage text done settings")
+	equal(t, "after a rewind", events(), "reset usage text done settings")
+
+	w.Call("belay/chat", object{"text": "again"})
+	w.Call("belay/useSession", nil)
+	events()
+	holds(t, string(w.Call("belay/rewind", object{"sessionId": first, "turn": 2}).Result), "Went back")
+	equal(t, "after a rewind of the session that was left", events(), "text done settings")
 }
 
 func TestStopReachesATurnInASessionThatWasLeft(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"belay/cmd/belay/tui/firstframe"
 	"belay/internal/chat"
+	"belay/internal/debuglog"
 	"belay/server/agent"
 	"belay/server/agent/tasks"
 )
@@ -55,6 +56,7 @@ func (s *Screen) Chat(ctx context.Context, a *agent.Agent) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	watching.Go(func() {
+		defer debuglog.Recover(nil)
 		a.WatchTasks(running, func(all []tasks.Summary) { s.post(update(func(m *model) tea.Cmd { return m.showTasks(all) })) })
 	})
 
