@@ -40,6 +40,8 @@ type Outcome struct {
 	Unsaved bool
 	// QuarantinedAt says where the old content was moved, if it could not be stored.
 	QuarantinedAt string
+	// NotEmpty reports a folder that was to be removed, and stays for what else it holds.
+	NotEmpty bool
 	// Err says why the file was left as it is.
 	Err error
 }
@@ -263,6 +265,7 @@ func (r *replay) write(o *Outcome, d workspace.Delta) {
 	}
 	switch err := r.WriteDisk(d.Before, d.After); {
 	case errors.Is(err, syscall.ENOTEMPTY) && !d.After.Exists: // A folder that holds the user's files stays.
+		o.NotEmpty = true
 	case err != nil:
 		o.Err = r.PathError(o.Path, err)
 	case d.After.Exists && !d.After.Mode.IsDir():

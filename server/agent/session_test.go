@@ -231,7 +231,7 @@ func TestOperationsInterleaveWithATurn(t *testing.T) {
 		case 5:
 			s.Unsubscribe(b.watch(s))
 		}
-		if err != nil {
+		if err != nil && !strings.Contains(err.Error(), "was changed since") { // The running command may be writing that file.
 			t.Fatal(err)
 		}
 	}
@@ -240,6 +240,23 @@ func TestOperationsInterleaveWithATurn(t *testing.T) {
 	}
 	b.do("/undo all force")
 	b.do("/undo all force") // The first spares what was kept, if there is anything else.
+	sameTrees(t, "after the undo", tree(t, b.root), before)
+}
+
+func TestAFolderThatAnUndoLeavesDuringATurnCanBeUndoneLater(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nil)
+	before := tree(t, b.root)
+	undo := func() {
+		testkit.Write(t, b.path("d/late"), "It stands for what a command writes after the scan.")
+		b.send("/undo")
+		if err := os.Remove(b.path("d/late")); err != nil {
+			t.Error(err)
+		}
+	}
+	b.do("work", bash("mkdir d; touch d/f"), testkit.After(undo, testkit.Say("done")))
+	b.wantNo("d/f")
+	b.do("/undo")
 	sameTrees(t, "after the undo", tree(t, b.root), before)
 }
 

@@ -20,11 +20,14 @@ type report struct {
 	lines   []string // one for each file
 	touched map[string]bool
 	failed  map[string]error
+	// postponed are the folders that could not be removed during a turn. What fills them may be
+	// the work of a running command, and then a later undo must remove them too.
+	postponed map[string]bool
 }
 
 // apply makes changes in the project.
 func (h *History) apply(ctx context.Context, verb string, changes []snapshot.Change) *report {
-	r := &report{verb: verb, touched: map[string]bool{}, failed: map[string]error{}}
+	r := &report{verb: verb, touched: map[string]bool{}, failed: map[string]error{}, postponed: map[string]bool{}}
 	for _, o := range snapshot.Replay(ctx, h.workspace, changes, h.blobs, h.store.QuarantineDir(h.sessionID)) {
 		line := o.Verb + " " + h.workspace.Name(o.Path)
 		switch {
@@ -33,6 +36,7 @@ func (h *History) apply(ctx context.Context, verb string, changes []snapshot.Cha
 			r.failed[cmp.Or(o.From, o.Path)] = o.Err
 			continue
 		case o.Verb == "":
+			r.postponed[o.Path] = o.NotEmpty && h.record.InTurn
 			continue
 		case o.Unsaved:
 			line += " (in the editor, not saved)"
@@ -50,7 +54,7 @@ func (r *report) fail(path string, err error) {
 
 // partition returns the changes that were made, and those that are worth another try.
 func (r *report) partition(all memory.Undo) (done, retry memory.Undo) {
-	done, failed := all.Part(func(c snapshot.Change) bool { return r.failed[c.Path] == nil })
+	done, failed := all.Part(func(c snapshot.Change) bool { return r.failed[c.Path] == nil && !r.postponed[c.Path] })
 	_, retry = failed.Part(func(c snapshot.Change) bool { return errors.Is(r.failed[c.Path], snapshot.ErrUnstored) })
 	return done, retry
 }
