@@ -46,19 +46,21 @@ func (p payload) attachTo(req *http.Request) {
 }
 
 // A bodyEncoder remembers the JSON of a conversation's exchanges, as each request repeats those
-// of the request before. It is safe for concurrent use.
+// of the request before.
 type bodyEncoder struct {
-	mu     sync.Mutex
+	mu     sync.Mutex // [requestFormat.encode] holds it
 	format requestFormat
 	known  []encodedRun
+	// previous has the messages of the request before. The next request's go in the room of spare, as
+	// a new slice at each step would keep the collector busy.
+	previous, spare []chat.Message
 }
 
 // An encodedRun is some exchanges in a row. An exchange is a reply and all that follows it until
 // the next. No protocol joins the messages of two exchanges, so each run can be translated alone.
 type encodedRun struct {
-	exchanges int
-	messages  []chat.Message
-	json      []byte
+	end  int // the index of the message that follows it
+	json []byte
 }
 
 // maxRun is the most exchanges that are encoded together. That is faster than one at a time, but a
@@ -68,61 +70,74 @@ const maxRun = 16
 // liveExchanges is how many of the last exchanges are always encoded, as the marks for caching move through them.
 const liveExchanges = 2
 
-// encode returns the body for a normalized request.
+// encode returns the body for a normalized request, whose messages it keeps.
 func (e *bodyEncoder) encode(f requestFormat, req chat.Request, schema json.RawMessage) (payload, error) {
-	starts := make([]int, 0, len(req.Messages)/2+1)
-	for i := range req.Messages {
-		if i == 0 || req.Messages[i].Role == chat.Assistant && req.Messages[i-1].Role != chat.Assistant {
-			starts = append(starts, i)
+	all := req.Messages
+	liveFrom := len(all)
+	for n := 0; n < liveExchanges && liveFrom > 0; {
+		liveFrom--
+		if beginsExchange(all, liveFrom) {
+			n++
 		}
 	}
-	all, older := req.Messages, max(0, len(starts)-liveExchanges)
-	if older > 0 {
-		req.Messages = all[starts[older]:]
+	e.forgetChanged(f, all, liveFrom)
+	if err := e.encodeOlder(all[:liveFrom]); err != nil {
+		return nil, err
 	}
+
+	req.Messages = all[liveFrom:]
 	body := f.translate(req, schema)
 	head, err1 := marshal(body.head)
 	lead, err2 := marshalElements(body.lead)
 	live, err3 := marshalElements(body.messages)
 	tail, err4 := marshalElements(body.tail)
 
-	parts := append(make(payload, 0, older+8), bytes.TrimSuffix(head, []byte("null}")), []byte("["), withComma(lead))
-	var err5 error
-	if older > 0 {
-		parts, err5 = e.appendOlder(parts, f, all, starts[:older+1])
+	parts := append(make(payload, 0, len(e.known)+8), bytes.TrimSuffix(head, []byte("null}")), []byte("["), withComma(lead))
+	for _, run := range e.known {
+		parts = append(parts, run.json)
 	}
 	parts = append(parts, withComma(live)).withoutLastComma()
 	parts = append(parts, []byte("],"), withComma(tail)).withoutLastComma()
-	return append(parts, []byte("}\n")), cmp.Or(err1, err2, err3, err4, err5)
+	return append(parts, []byte("}\n")), cmp.Or(err1, err2, err3, err4)
 }
 
-// appendOlder appends the JSON of the exchanges that lie between some offsets.
-func (e *bodyEncoder) appendOlder(parts payload, f requestFormat, messages []chat.Message, offsets []int) (payload, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.format != f {
-		e.format, e.known = f, nil
+func beginsExchange(messages []chat.Message, i int) bool {
+	return i == 0 || messages[i].Role == chat.Assistant && messages[i-1].Role != chat.Assistant
+}
+
+// forgetChanged keeps only the runs that still hold for some messages, and that end by liveFrom.
+func (e *bodyEncoder) forgetChanged(f requestFormat, messages []chat.Message, liveFrom int) {
+	same := 0
+	for e.format == f && same < min(len(messages), len(e.previous)) && messages[same].Equal(e.previous[same]) {
+		same++
 	}
-	for i := 0; len(offsets) > 1; i++ {
-		if i == len(e.known) || !e.known[i].begins(messages, offsets) {
-			n := min(maxRun, len(offsets)-1)
-			data, err := marshalElements(f.translate(chat.Request{Messages: messages[offsets[0]:offsets[n]]}, nil).messages)
-			if err != nil {
-				return parts, err
-			}
-			e.known = append(slices.Delete(e.known, i, len(e.known)), encodedRun{exchanges: n, json: withComma(data)})
+	// The message after a run must be the same too, or the run might no longer end with an exchange.
+	e.known = slices.DeleteFunc(e.known, func(run encodedRun) bool { return run.end >= same || run.end > liveFrom })
+	e.format, e.previous, e.spare = f, messages, e.previous
+}
+
+// encodeOlder adds runs for the messages that have none yet.
+func (e *bodyEncoder) encodeOlder(messages []chat.Message) error {
+	from, exchanges := 0, 0
+	if len(e.known) > 0 {
+		from = e.known[len(e.known)-1].end
+	}
+	for end := from + 1; end <= len(messages); end++ {
+		if end < len(messages) && !beginsExchange(messages, end) {
+			continue
 		}
-		run := &e.known[i]
-		// A known run takes this request's messages too, so that those of an old one can be freed.
-		run.messages = messages[offsets[0]:offsets[run.exchanges]]
-		parts, offsets = append(parts, run.json), offsets[run.exchanges:]
+		exchanges++
+		if exchanges < maxRun && end < len(messages) {
+			continue
+		}
+		data, err := marshalElements(e.format.translate(chat.Request{Messages: messages[from:end]}, nil).messages)
+		if err != nil {
+			return err
+		}
+		e.known = append(e.known, encodedRun{end, withComma(data)})
+		from, exchanges = end, 0
 	}
-	return parts, nil
-}
-
-// begins reports whether r holds the first of the exchanges that lie between some offsets.
-func (r *encodedRun) begins(messages []chat.Message, offsets []int) bool {
-	return r.exchanges < len(offsets) && slices.EqualFunc(r.messages, messages[offsets[0]:offsets[r.exchanges]], chat.Message.Equal)
+	return nil
 }
 
 // withComma ends the elements of a list with a comma, if there are any.

@@ -11,7 +11,8 @@ import (
 	"belay/internal/chat"
 )
 
-// However a conversation grows or its past changes, its body is what translating all of it at once gives.
+// However a conversation grows or its past changes, its body is what a new encoder gives, and what
+// translating all of it at once gives.
 func TestAnEncoderRemembersNothingStale(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(21, 0))
@@ -31,7 +32,7 @@ func TestAnEncoderRemembersNothingStale(t *testing.T) {
 		func(m *chat.Message) { m.Calls = []chat.Call{{ID: "1", Name: "a", Args: `{"` + word() + `":1}`}} },
 		func(m *chat.Message) { m.Calls = []chat.Call{{ID: "1", Name: "a", Args: "{}", Extra: extra()}} },
 	}
-	var encoder bodyEncoder
+	var encoder, whole bodyEncoder
 	req := chat.Request{System: "Be brief."}
 	for step := range 600 {
 		req.Messages = slices.Clone(req.Messages)
@@ -53,6 +54,13 @@ func TestAnEncoderRemembersNothingStale(t *testing.T) {
 		want, _ := marshalElements(f.translate(req, nil).messages)
 		if err != nil || !json.Valid(got) || !bytes.HasSuffix(got, append(want, "]}\n"...)) {
 			t.Fatalf("step %d sent\n%s, which should end with the messages\n%s: %v", step, got, want, err)
+		}
+
+		// This way also normalizes the messages, in the room of earlier ones.
+		remembered, err1 := f.encode(req, &whole)
+		fresh, err2 := f.encode(req, &bodyEncoder{})
+		if !bytes.Equal(remembered.body.join(), fresh.body.join()) || err1 != nil || err2 != nil {
+			t.Fatalf("step %d sent\n%s, want\n%s: %v, %v", step, remembered.body.join(), fresh.body.join(), err1, err2)
 		}
 	}
 }

@@ -64,7 +64,9 @@ func (f requestFormat) encode(req chat.Request, encoder *bodyEncoder) (encodedRe
 	if req.TextCalls {
 		req = f.asText(req)
 	}
-	req.Messages = f.normalize(req.Messages)
+	encoder.mu.Lock()
+	defer encoder.mu.Unlock()
+	req.Messages = f.appendNormalized(encoder.spare[:0], req.Messages)
 	if f.has(plainSchemas) {
 		for i, t := range req.Tools {
 			req.Tools[i].Schema = plainSchema(t.Schema)
@@ -82,7 +84,7 @@ func (f requestFormat) encode(req chat.Request, encoder *bodyEncoder) (encodedRe
 // cacheKey returns the value for prompt_cache_key, which many servers refuse. One that
 // Belay does not know is sent it only for OpenAI's models.
 func (f requestFormat) cacheKey(req chat.Request) string {
-	if f.has(noCacheKey) || f.provider.id == anthropic || f.provider.id == "" && familyOf(f.model).maker != openAI {
+	if req.CacheKey == "" || f.has(noCacheKey) || f.provider.id == anthropic || f.provider.id == "" && familyOf(f.model).maker != openAI {
 		return ""
 	}
 	return req.CacheKey
@@ -95,9 +97,9 @@ func (f requestFormat) toolChoice(req chat.Request) string {
 	return ""
 }
 
-// normalize returns a conversation in a shape that servers accept, whichever models made it.
-func (f requestFormat) normalize(messages []chat.Message) []chat.Message {
-	turns := make([]chat.Message, 0, len(messages))
+// appendNormalized appends a conversation in a shape that servers accept, whichever models made it.
+func (f requestFormat) appendNormalized(turns, messages []chat.Message) []chat.Message {
+	turns = slices.Grow(turns, len(messages))
 	// Mistral's models refuse a user's message straight after a result.
 	takesTurns := familyOf(f.model).maker == mistral || f.provider.id == mistral
 	var before chat.Role

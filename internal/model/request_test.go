@@ -157,12 +157,15 @@ func BenchmarkEncodeRequest(b *testing.B) {
 			chat.Message{Role: chat.Assistant, Calls: []chat.Call{{ID: id, Name: "read_file", Args: `{"path":"internal/model/request.go"}`}}},
 			chat.Message{Role: chat.Result, CallID: id, Text: strings.Repeat("\tfmt.Println(\"a line of the file\", 1234)\n", 25)})
 	}
-	for name, forgotten := range map[string]int{"first": 500, "next": 1} {
+	for _, name := range []string{"first", "next"} {
 		b.Run(name, func(b *testing.B) {
-			var encoder bodyEncoder
+			encoder := new(bodyEncoder)
 			for b.Loop() {
-				encoder.known = encoder.known[:max(0, len(encoder.known)-forgotten)]
-				encoded, err := requestFormat{model: "m", protocol: chatCompletions{}}.encode(req, &encoder)
+				encoder.known = encoder.known[:max(0, len(encoder.known)-1)]
+				if name == "first" {
+					encoder = new(bodyEncoder)
+				}
+				encoded, err := requestFormat{model: "m", protocol: chatCompletions{}}.encode(req, encoder)
 				if err != nil {
 					b.Fatal(err)
 				}

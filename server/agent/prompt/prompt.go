@@ -76,7 +76,9 @@ type Builder struct {
 	subAgent     bool
 	role         Role        // of a sub-agent
 	specs        []chat.Tool // those of the tools that are described to the model
-	lastCleared  int         // where dropped output ended in the latest request
+
+	lastMessages []chat.Message // those of the latest request, whose room the next one uses
+	lastCleared  int            // where dropped output ended in it
 
 	environment   string      // where the model is, or nothing before [Builder.Begin]
 	describedMode policy.Mode // the mode that it names
@@ -123,13 +125,13 @@ func (b *Builder) ForSubAgent(role Role, task string, rec *record.Record, set to
 	return sub, rec.Commit(record.Entry(chat.User, first))
 }
 
-// Request returns the next request.
+// Request returns the next request. The call after it overwrites its messages.
 func (b *Builder) Request(ctx context.Context) chat.Request {
 	b.Env.Seen.Sent(b.inContext)
 	req := b.head()
 	c := b.conversation.Context
-	req.Messages = slices.AppendSeq(slices.Grow(req.Messages, 1+len(b.conversation.Entries)-c.From), b.messages(c))
-	b.lastCleared = c.Cleared
+	req.Messages = slices.AppendSeq(append(b.lastMessages[:0], req.Messages...), b.messages(c))
+	b.lastMessages, b.lastCleared = req.Messages, c.Cleared
 	if b.HeldToSchema() && !b.subAgent {
 		req.Possible = b.Tools.Possible(ctx, b.offer(), b.Env)
 	}
