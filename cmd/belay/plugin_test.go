@@ -387,7 +387,8 @@ func TestPluginMessages(t *testing.T) {
 			script: steps(callEdit("a.txt", "one", "two"), say("Apples."), say("Pears."), testkit.Fail(400, "overloaded"), say("Plums.")),
 			told:   []string{"about plums"}, untold: []string{"apples", "pears"},
 		},
-		"plan": {files: one, env: []string{"BELAY_MODE=plan"}, script: steps(say("I would edit."), callEdit("a.txt", "one", "two"), say("Done."))},
+		"refold": {files: one, env: []string{unasked}, script: steps(callBash("true"), say("Apples."), say("Pears."), say("Plums."))},
+		"plan":   {files: one, env: []string{"BELAY_MODE=plan"}, script: steps(say("I would edit."), callEdit("a.txt", "one", "two"), say("Done."))},
 	})
 }
 

@@ -96,12 +96,11 @@ function Page:fold(block)
 end
 
 ---@param buf integer
----@param first integer
----@param last integer
-local function make_fold(buf, first, last)
+---@param command string
+local function in_each_window(buf, command)
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
     vim.api.nvim_win_call(win, function()
-      vim.cmd(('silent! %d,%dfold'):format(first, last))
+      vim.cmd('silent! ' .. command)
     end)
   end
 end
@@ -138,6 +137,9 @@ function Page:draw()
     return self:changed(first)
   end
   self.dirty = nil
+  if first == 1 then -- Old folds outlast their lines, and would hide whatever stands there now.
+    in_each_window(buf, 'normal! zE')
+  end
   for i, line in ipairs(lines) do
     if line.group then
       vim.api.nvim_buf_set_extmark(
@@ -149,7 +151,7 @@ function Page:draw()
       )
     end
     if line.fold then
-      make_fold(buf, first + i - 1, first + i + line.fold - 2)
+      in_each_window(buf, ('%d,%dfold'):format(first + i - 1, first + i + line.fold - 2))
     end
   end
   for _, win in ipairs(following) do

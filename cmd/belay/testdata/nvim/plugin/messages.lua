@@ -85,6 +85,23 @@ function scenarios.resend()
   e.lose('Plums.')
 end
 
+function scenarios.refold()
+  e.ex('edit a.txt') -- This gives each message a caption, which a redraw leaves out.
+  e.ex('Belay')
+  e.keys('about apples<CR>')
+  e.see('Apples.')
+  e.idle()
+  e.keys('about pears<CR>')
+  e.see('Pears.')
+  e.idle()
+  e.keys('/retry<CR>')
+  e.see('Plums.')
+  e.idle()
+  e.keys('<Esc><C-w>k')
+  e.becomes([[foldclosed(search('^Apples', 'nw'))]], -1)
+  e.equal(e.eval([[foldclosed(search('^● ', 'nw'))]]), 3)
+end
+
 function scenarios.plan()
   e.ex('Belay')
   e.keys('make a plan<CR>')
