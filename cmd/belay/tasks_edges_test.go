@@ -113,6 +113,17 @@ func TestNoPromptOfTheUsersStandsInForAButton(t *testing.T) {
 	u.mustHave("a", "line\n")
 }
 
+func TestRetryLeavesAnAppliedTaskInPlace(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a": ""})
+	u.obeyPrompts()
+	id := u.finishTask("«echo line > a»").ID
+	editor := u.serve()
+	editor.Call("belay/task", object{"action": "apply", "id": id})
+	mustHold(t, string(editor.Call("belay/retry", object{}).Result), "the last turn applied a task")
+	u.mustHave("a", "line\n")
+}
+
 func TestLinksIntoATasksCopyNameTheProjectOnceApplied(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a": ""})

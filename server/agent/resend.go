@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"belay/internal/chat"
 	"belay/internal/config"
@@ -58,6 +59,9 @@ func (s *Session) Retry(ctx context.Context) Outcome {
 	for i, e := range slices.Backward(entries) {
 		if e.Typed == "" {
 			continue
+		}
+		if strings.Contains(e.Text, appliedNote) { // Its words are no message, and the model would do the task again.
+			return s.refuse(errors.New("the last turn applied a task, so there is no message to try again"))
 		}
 		if stoppedPartWay(entries[i+1:]) {
 			return s.Send(ctx, Input{Text: "Go on where you stopped.", Until: last.Until})()
