@@ -6,6 +6,8 @@ import { files, inEditor, onDisk, says, vs } from '../window.mjs';
 
 const FILE = 'errand.txt';
 const SAVED = files({ [FILE]: 'one\n\ntwo\n\nthree\n' })[FILE];
+const DISPUTED = 'disputed.txt';
+files({ [DISPUTED]: 'grey\n' });
 const row = (name) => vs.page.getByRole('tree', { name: 'Tasks' }).getByRole('treeitem', { name });
 
 /** Acts on the latest task, by keys. */
@@ -77,5 +79,36 @@ scenario("a review's finding is a diagnostic with a fix, and an applied task is 
 
   await act('Discard');
   await eventually(async () => assert.equal(await row('Shout').count(), 0));
+  await vs.command('Notifications: Clear All Notifications');
+});
+
+scenario('a task that conflicts is not applied, and can be handed back', async () => {
+  vs.model.will(read(DISPUTED), edit(DISPUTED, 'grey', 'blue'), 'Painted.');
+  await vs.press('Control+Alt+j');
+  await vs.enter('Start a task…', '');
+  await vs.enter('What should it do?', 'Paint');
+  await vs.enter('A command that must pass', '');
+  await row(/Paint.*1 file/).waitFor();
+  vs.write(DISPUTED, 'red\n');
+
+  await act('Apply');
+  const offer = vs.page.locator('.notification-toast', { hasText: 'nothing was applied' });
+  await says(offer, /the same places in disputed\.txt/);
+  assert.equal(vs.read(DISPUTED), 'red\n');
+  const reading = paused(read(DISPUTED));
+  vs.model.will(reading, call('write_file', { path: DISPUTED, content: 'purple\n' }), 'Mixed them.');
+  await offer.getByRole('button', { name: 'Hand Back to the Task' }).click();
+  await row('Paint, running').waitFor();
+  reading.go();
+  await row('Paint, done').waitFor();
+  assert.match(vs.model.heard(), /conflict/);
+
+  await act('Apply');
+  await onDisk(DISPUTED, 'purple\n');
+  await row('applied').waitFor();
+  await vs.keepAll();
+  await act('Discard');
+  await vs.page.getByRole('dialog').getByRole('button', { name: 'Discard' }).click(); // Its first version was set aside.
+  await eventually(async () => assert.equal(await row('Paint').count(), 0));
   await vs.command('Notifications: Clear All Notifications');
 });
