@@ -126,6 +126,8 @@ type Entry struct {
 	// Unrepeatable marks a result that the same call would not simply bring back, such as the
 	// user's answer. Only a summary may take it from the context.
 	Unrepeatable bool `json:"unrepeatable,omitempty"`
+	// AppliesTask marks the entry of a turn that merged in a task's work. The user did not type its words.
+	AppliesTask bool `json:"appliesTask,omitempty"`
 	// Rewound reports that the conversation went back to before this message.
 	Rewound bool `json:"rewound,omitempty"`
 }

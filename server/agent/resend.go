@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"belay/internal/chat"
 	"belay/internal/config"
@@ -60,7 +59,7 @@ func (s *Session) Retry(ctx context.Context) Outcome {
 		if e.Typed == "" {
 			continue
 		}
-		if strings.Contains(e.Text, appliedNote) { // Its words are no message, and the model would do the task again.
+		if e.AppliesTask { // Its words are no message, and the model would do the task again.
 			return s.refuse(errors.New("the last turn applied a task, so there is no message to try again"))
 		}
 		if stoppedPartWay(entries[i+1:]) {

@@ -61,18 +61,16 @@ func (s *Session) ApplyTask(ctx context.Context, g tasks.Group) (string, error) 
 	return report, err
 }
 
-// appliedNote begins the entry of a turn in which a task was applied.
-const appliedNote = "The user has merged in the work of a task, which changed these files. Nothing is asked of you.\n"
-
 // recordApplied puts a task's changes on record as a new turn, before they are made.
 func (s *Session) recordApplied(ctx context.Context, t *tasks.Task, changes []snapshot.Change) (retract func(), err error) {
 	r, ws := s.record, s.project.Workspace
 	typed := r.Redact(fmt.Sprintf("Apply task %s: %s", t.ID, plain.Brief(t.Prompt, 200)))
 	r.Turns++
 	r.Title = cmp.Or(r.Title, plain.Brief(typed, 60))
-	note := appliedNote + markup.Wrap("attachment", markup.Clip(typed+"\n"+strings.Join(snapshot.Changed(ws, changes), "\n"), 2000))
+	note := "The user has merged in the work of a task, which changed these files. Nothing is asked of you.\n" +
+		markup.Wrap("attachment", markup.Clip(typed+"\n"+strings.Join(snapshot.Changed(ws, changes), "\n"), 2000))
 	entry := record.Note(note)
-	entry.Typed, entry.Plan = typed, r.Plan
+	entry.Typed, entry.Plan, entry.AppliesTask = typed, r.Plan, true
 	checkpoint := memory.Checkpoint{Turn: r.Turns, Time: time.Now().UTC(), Head: ws.Head(ctx), Changes: changes}
 	r.StageCheckpoint(checkpoint)
 	if err := r.Commit(entry); err != nil {
