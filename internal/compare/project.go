@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // A project is the small files that the steps read, and the source of some Go modules.
@@ -89,6 +90,12 @@ func (p project) checkOut(ctx context.Context, cache, dir string, steps int) (fi
 		}
 	}
 	if err := commitAll(ctx, dir); err != nil {
+		return 0, err
+	}
+	// Git reads a file again at every status if it was written in the same second as the index. How
+	// many files that is depends on chance, so the index is written once more, a second later.
+	time.Sleep(time.Second)
+	if _, err := git(ctx, dir, "update-index", "--refresh", "--force-write-index"); err != nil {
 		return 0, err
 	}
 	list, err := git(ctx, dir, "ls-files")
