@@ -312,8 +312,16 @@ export class Editor {
   }
 
   async rewind(message) {
-    await this.chat.locator('.item.user', { hasText: message }).getByRole('button', { name: 'Rewind' }).press('Enter');
-    await this.page.getByRole('dialog').getByRole('button', { name: 'Rewind' }).click();
+    const button = this.chat.locator('.item.user', { hasText: message }).getByRole('button', { name: 'Rewind' });
+    const confirm = this.page.getByRole('dialog').getByRole('button', { name: 'Rewind' });
+    // The key is lost if a window that has just been reloaded moves the focus, or draws the chat again.
+    await eventually(async () => {
+      if (!(await confirm.isVisible())) {
+        await button.press('Enter');
+      }
+      await confirm.waitFor({ timeout: 5000 });
+    });
+    await confirm.click();
   }
 
   /** Waits until the chat shows some text, and no work is under way. */
