@@ -358,3 +358,25 @@ func TestADiskThatTurnsReadOnlyInAnAskSaysThatTheRuleIsNotStored(t *testing.T) {
 	disk.run(disk.mendScript)
 	u.expect(0, "rules", "!touch")
 }
+
+func TestADiskThatRefusesWritesStillQuarantines(t *testing.T) {
+	onSmallDisk(t, "held", func(s *squeeze) {
+		s.disk.impose(s.limit, 0)
+		said, _ := s.tryTurn(nil, callBash("d=.vs; mkdir ${d}code; echo canary > ${d}code/tasks.json"))
+		s.mustLack(".vscode")
+		aside, _ := filepath.Glob(filepath.Join(s.project, ".belay-held-*", "tasks.json"))
+		if len(aside) != 1 || testkit.Read(s.t, aside[0]) != "canary\n" {
+			s.t.Errorf("the file should have been set aside in the project, but there is %q after:\n%s", aside, said)
+		}
+	})
+}
+
+func TestADiskThatRefusesWritesLosesNoTaskInTheNativeSandbox(t *testing.T) {
+	onSmallDisk(t, "tasks", func(s *squeeze) {
+		s.useNative()
+		for name, content := range someFiles(4) {
+			testkit.Write(s.t, filepath.Join(s.inside.project, name), content)
+		}
+		s.task()
+	})
+}
