@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { scenario } from '../editor.mjs';
+import { eventually, scenario } from '../editor.mjs';
 import { files, says, vs } from '../window.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
@@ -128,8 +128,14 @@ scenario("one key attaches the buffer, the problems, git's diff and a terminal's
   git('-c', 'user.name=A', '-c', 'user.email=a@example.com', 'commit', '-m', 'First');
   vs.write('tracked.txt', 'uncommitted\n');
   const attach = async (source, chip) => {
-    await vs.press('Control+Alt+a');
-    await vs.enter('Attach to the next message', source);
+    const picker = vs.page.locator('.quick-input-widget', { hasText: 'Attach to the next message' });
+    const input = picker.locator('.quick-input-box input');
+    // The picker closes if the chat takes the focus late, after the attachment before.
+    await eventually(async () => {
+      await vs.press('Control+Alt+a');
+      await input.fill(source, { timeout: 5000 });
+      await input.press('Enter', { timeout: 5000 });
+    });
     await vs.chat.locator('.attached', { hasText: chip }).waitFor();
     await vs.chat.locator('textarea:focus').waitFor();
   };
